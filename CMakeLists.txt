@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.18)
+project(dynhlo VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Builds, analyses and runs XLA HLO with bounded dynamic dimensions")
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+option(DYNHLO_TESTS "Build the tests and examples" OFF)
+option(DYNHLO_WERROR "Make warnings errors" OFF)
+set(DYNHLO_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(top_level AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  set(CMAKE_C_FLAGS_RELEASE "-O2" CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Contracting a * b + c would change the roundings that define a program's result.
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno
+                    $<$<BOOL:${DYNHLO_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE)
+if(DYNHLO_SANITIZE)
+  add_compile_options(-fsanitize=${DYNHLO_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${DYNHLO_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+# Each folder adds its sources and dependencies to this target. Tests link it to reach internals.
+add_library(dynhlo_objects OBJECT)
+target_include_directories(dynhlo_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(dynhlo_objects PRIVATE DYNHLO_VERSION="${PROJECT_VERSION}")
+target_link_libraries(dynhlo_objects PUBLIC m Threads::Threads)
+
+# Adds the C files that the patterns match, at any depth, to the library.
+function(dynhlo_sources)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(dynhlo_objects PRIVATE ${sources})
+endfunction()
+
+dynhlo_sources(hlo/*.c builder/*.c stablehlo/*.c api/*.c interp/reference/*.c)
+target_sources(dynhlo_objects PRIVATE interp/run_context.c)
+include(proto/build.cmake OPTIONAL)
+include(io/build.cmake OPTIONAL)
+include(interp/custom_calls/build.cmake OPTIONAL)
+include(interp/fast/build.cmake OPTIONAL)
+include(interp/fast/kernels/build.cmake OPTIONAL)
+include(cmake/libraries.cmake)
+include(cli/build.cmake OPTIONAL)
+
+if(DYNHLO_TESTS)
+  enable_testing()
+  include(tests/build.cmake)
+endif()

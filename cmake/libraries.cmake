@@ -1,0 +1,4 @@
+add_library(dynhlo_shared SHARED)
+target_link_libraries(dynhlo_shared PRIVATE dynhlo_objects)
+target_include_directories(dynhlo_shared PUBLIC ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(dynhlo_shared PROPERTIES OUTPUT_NAME dynhlo)

@@ -1,0 +1,45 @@
+/* The one allocator. It enforces a run's memory limit, and tests can make it fail. */
+#ifndef HLO_BASE_MEMORY_H
+#define HLO_BASE_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Uninitialized memory, aligned to 16 bytes, or to 64 from 1 KiB up. Raises on failure. */
+void *memory_allocate(size_t size);
+
+/* The same, but returns NULL. For callbacks from other libraries, which must not raise. */
+void *memory_try_allocate(size_t size);
+
+void memory_free(void *block);
+
+/* count * size; raises if that overflows. */
+size_t memory_product(size_t count, size_t size);
+
+typedef struct memory_budget {
+  uint64_t limit, used, peak;
+} memory_budget;
+
+/* Counts this thread's allocations and frees against `budget` (NULL for none) from now on. Returns
+ * the budget that it replaces. */
+memory_budget *memory_use_budget(memory_budget *budget);
+
+/* Count memory that a run takes from, or returns to, a cache that outlives it. memory_charge raises
+ * past the limit. */
+void memory_charge(size_t size);
+void memory_refund(size_t size);
+
+/* The machine's memory, which no single allocation may exceed. */
+uint64_t memory_of_machine(void);
+
+/* For tests: lets this thread make `count` more allocations and fails the next; -1 fails none. */
+void memory_fail_after(int64_t count);
+
+/* For tests: whether the failure that memory_fail_after asked for is still to come. */
+bool memory_failure_pending(void);
+
+/* For tests: the blocks that this thread has allocated, less those that it has freed. */
+int64_t memory_live_blocks(void);
+
+#endif

@@ -1,0 +1,53 @@
+/* Literals inside the library. The functions that make one return it *held by scratch()*: it lives
+ * until that arena is rewound or its trap ends. To keep it longer, retain it or literal_hold it. */
+#ifndef HLO_LITERAL_H
+#define HLO_LITERAL_H
+
+#include "dynhlo/literal.h"
+#include "hlo/shape.h"
+
+#include <stdatomic.h>
+
+struct hlo_literal {
+  atomic_size_t references;
+  void *data;             /* Arrays. Only the holder of the sole reference may write to it. */
+  hlo_literal **elements; /* Tuples: `shape.count` references. */
+  void (*release)(void *context); /* Lets go of `data` that is not part of this allocation. */
+  void *context;
+  hlo_shape shape; /* Actual sizes: nothing dynamic, no layout. */
+};
+
+/* An array with the type and dimensions of `shape`, or a token. literal_new leaves the elements
+ * unset. literal_zeros also takes tuples. */
+hlo_literal *literal_new(const hlo_shape *shape);
+hlo_literal *literal_zeros(const hlo_shape *shape);
+
+hlo_literal *literal_scalar(hlo_type type, scalar value);
+hlo_literal *literal_tuple(hlo_literal *const *elements, size_t count);
+
+/* An array over `data`. `release`, if not NULL, is called even when this raises. */
+hlo_literal *literal_wrap(const hlo_shape *shape, const void *data, void (*release)(void *),
+                          void *context);
+
+/* An array over memory that `owner` holds, such as its own elements under another shape. */
+hlo_literal *literal_alias(const hlo_literal *owner, const hlo_shape *shape, const void *data);
+
+hlo_literal *literal_convert(const hlo_literal *literal, hlo_type type);
+
+/* Adds a reference that `memory` holds, and returns the literal. */
+hlo_literal *literal_hold(arena *memory, const hlo_literal *literal);
+
+/* Whether the caller has the only reference to elements that the literal itself allocated. */
+bool literal_is_writable(const hlo_literal *literal);
+
+/* Equal shapes and equal bits. */
+bool literal_equal(const hlo_literal *a, const hlo_literal *b);
+
+static inline scalar literal_get(const hlo_literal *literal, int64_t index) {
+  return scalar_load(literal->shape.type, literal->data, index);
+}
+static inline void literal_set(hlo_literal *literal, int64_t index, scalar value) {
+  scalar_store(literal->shape.type, literal->data, index, value);
+}
+
+#endif

@@ -1,0 +1,18 @@
+/* The fast engine, as hlo_compile and hlo_run see it. Everything here raises on failure. */
+#ifndef INTERP_FAST_FAST_H
+#define INTERP_FAST_FAST_H
+
+#include "interp/run_context.h"
+
+typedef struct fast_plan fast_plan;
+
+/* Plans a runnable module, which outlives the plan. `memory` owns the plan and all that it holds.
+ */
+fast_plan *fast_compile(arena *memory, const hlo_module *module,
+                        const hlo_compile_options *options);
+
+/* Runs on arguments that fit the parameters; several threads may do so at once. The result is held
+ * by scratch(), and stays valid after the plan is freed. */
+hlo_literal *fast_run(fast_plan *plan, run_context *run, hlo_literal *const *arguments);
+
+#endif

@@ -1,0 +1,1 @@
+#include "interp/run_context.h"

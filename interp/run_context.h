@@ -1,0 +1,34 @@
+/* What both engines share during one run. */
+#ifndef INTERP_RUN_CONTEXT_H
+#define INTERP_RUN_CONTEXT_H
+
+#include "dynhlo/run.h"
+#include "hlo/ir.h"
+
+/* A zeroed context is valid, and is what constant folding uses: no callbacks, deadline or budget.
+ */
+typedef struct run_context {
+  hlo_run_options options;
+  const hlo_registry *registry; /* May be NULL. */
+  bool strict;
+  double deadline;          /* On clock_seconds; 0 for none. */
+  int64_t work_limit;       /* Raises HLO_LIMIT once `work` passes it; 0 for none. */
+  int64_t work;             /* Roughly, the elements processed so far. */
+  int64_t next_poll;        /* The value of `work` at which to look at the limits again. */
+  uint64_t random_count;    /* Values that rng has drawn. */
+  uint64_t random_state[2]; /* rng-get-and-update-state. */
+} run_context;
+
+/* Raises if the run is past its deadline or work limit, or was told to stop. */
+void run_poll(run_context *run);
+
+/* Counts work, and polls now and then. Every loop that can run long calls it on the run's own
+ * thread, so that a run stops within milliseconds. */
+static inline void run_spend(run_context *run, int64_t work) {
+  run->work += work;
+  if (run->work >= run->next_poll) run_poll(run);
+}
+
+double clock_seconds(void);
+
+#endif
