@@ -1,0 +1,12 @@
+/* StableHLO text, read into an ordinary bounded HLO module. */
+#ifndef STABLEHLO_STABLEHLO_H
+#define STABLEHLO_STABLEHLO_H
+
+#include "dynhlo/formats.h"
+#include "hlo/ir.h"
+
+/* Raises on failure; the module is held by scratch(). `options` is normalised and not NULL. MLIR
+ * bytecode and serialized exports are refused, with a message that says what to pass instead. */
+hlo_module *stablehlo_read(byte_string source, const hlo_read_options *options);
+
+#endif
