@@ -1,0 +1,168 @@
+#include "hlo/annotations.h"
+
+#include "hlo/base/map.h"
+
+#include <inttypes.h>
+
+const op_annotations *annotations_of(const hlo_op *op) {
+  static const op_annotations blank;
+  return op->annotations ? op->annotations : &blank;
+}
+
+const module_annotations *annotations_of_module(const hlo_module *module) {
+  static const module_annotations blank;
+  return module->annotations ? module->annotations : &blank;
+}
+
+static bool is_id(int64_t id, size_t count) { return id >= 1 && (uint64_t)id <= count; }
+
+static const char *nonempty(const char *string) { return string && *string ? string : NULL; }
+
+const op_source *source_from_metadata(arena *memory, const op_metadata *metadata,
+                                      const stack_frame_tables *tables) {
+  op_source source = {nonempty(metadata->op_name), nonempty(metadata->source_file),
+                      (int32_t)metadata->source_line, (int32_t)metadata->source_column};
+  if (!source.file && is_id(metadata->stack_frame_id, tables->frames.count)) {
+    int64_t id = tables->frames.at[metadata->stack_frame_id - 1].file_location_id;
+    const file_location *place =
+        is_id(id, tables->locations.count) ? &tables->locations.at[id - 1] : NULL;
+    if (place && is_id(place->file_name_id, tables->file_names.count)) {
+      source.file = nonempty(tables->file_names.at[place->file_name_id - 1]);
+      source.line = (int32_t)place->line;
+      source.column = (int32_t)place->column;
+    }
+  }
+  return source.name || source.file ? arena_copy(memory, &source, 1, sizeof source) : NULL;
+}
+
+/* Both compact forms are a walk over a grid of devices, one stride at a time. */
+typedef struct device_walk {
+  int64_t group_size, rank, sizes[2 * MAX_RANK], strides[2 * MAX_RANK];
+} device_walk;
+
+static _Noreturn void fail_groups(const char *cause) {
+  fail(HLO_INVALID, "bad replica groups: %s", cause);
+}
+
+static void walk_add(device_walk *walk, int64_t size, int64_t stride) {
+  if (size == 1) return; /* So the limit on devices bounds the rank too. */
+  walk->sizes[walk->rank] = size;
+  walk->strides[walk->rank++] = stride;
+}
+
+static int64_t times_devices(int64_t product, int64_t size) {
+  if (size < 1) fail_groups("a size is less than 1");
+  if (size > MAX_GROUPED_DEVICES / product)
+    fail(HLO_LIMIT, "replica groups name more than %d devices", MAX_GROUPED_DEVICES);
+  return product * size;
+}
+
+/* Sets row-major strides, and returns the number of devices. */
+static int64_t grid_strides(const int64_t *sizes, size_t rank, int64_t *strides) {
+  int64_t count = 1;
+  for (size_t i = rank; i-- > 0;) {
+    strides[i] = count;
+    count = times_devices(count, sizes[i]);
+  }
+  return count;
+}
+
+static int64_t walk_iota(device_walk *walk, const compact_groups *groups) {
+  int_list dims = groups->iota_dims, order = groups->iota_permutation;
+  if (dims.count > MAX_RANK) fail_groups("the iota has too many dimensions");
+  if (order.count && order.count != dims.count) fail_groups("the permutation has the wrong length");
+  int64_t strides[MAX_RANK], count = grid_strides(dims.at, dims.count, strides);
+  if (count != times_devices(times_devices(1, groups->group_count), groups->group_size))
+    fail_groups("the iota and the groups differ in size");
+  uint32_t seen = 0;
+  for (size_t i = 0; i < dims.count; i++) {
+    int64_t axis = order.count ? order.at[i] : (int64_t)i;
+    if (axis < 0 || axis >= (int64_t)dims.count || set_has(seen, axis))
+      fail_groups("the transposition is not a permutation");
+    seen |= UINT32_C(1) << axis;
+    walk_add(walk, dims.at[axis], strides[axis]);
+  }
+  walk->group_size = groups->group_size;
+  return count;
+}
+
+/* Adds, major first, the stretches of the mesh's device numbers that `grouped` leaves out. */
+static void walk_between(device_walk *walk, const device_walk *grouped, int64_t count) {
+  int64_t placed = 0;
+  for (int64_t top = count;; placed++) {
+    int64_t next = -1;
+    for (int64_t i = 0; i < grouped->rank; i++)
+      if (grouped->strides[i] < top && (next < 0 || grouped->strides[i] > grouped->strides[next]))
+        next = i;
+    int64_t bottom = next < 0 ? 1 : grouped->strides[next] * grouped->sizes[next];
+    if (top % bottom || (next < 0 && placed != grouped->rank)) fail_groups("mesh axes overlap");
+    walk_add(walk, top / bottom, bottom);
+    if (next < 0) return;
+    top = grouped->strides[next];
+  }
+}
+
+static int64_t walk_mesh(device_walk *walk, const compact_groups *groups) {
+  size_t rank = groups->mesh.axes.count;
+  if (rank > MAX_RANK) fail_groups("the mesh has too many axes");
+  int64_t sizes[MAX_RANK], strides[MAX_RANK];
+  for (size_t i = 0; i < rank; i++) sizes[i] = groups->mesh.axes.at[i].size;
+  int64_t count = grid_strides(sizes, rank, strides);
+  if (groups->mesh.device_ids.count && (int64_t)groups->mesh.device_ids.count != count)
+    fail_groups("the mesh has the wrong number of devices");
+
+  device_walk grouped = {.group_size = 1};
+  for (size_t i = 0; i < groups->axes.count; i++) {
+    axis_reference part = groups->axes.at[i];
+    if (part.axis < 0 || part.axis >= (int64_t)rank) fail_groups("the mesh has no such axis");
+    int64_t whole = sizes[part.axis], size = part.size ? part.size : whole;
+    int64_t span = times_devices(times_devices(1, part.size ? part.pre_size : 1), size);
+    if (whole % span) fail_groups("a sub-axis does not divide its axis");
+    grouped.group_size = times_devices(grouped.group_size, size);
+    walk_add(&grouped, size, strides[part.axis] * (whole / span));
+  }
+  walk_between(walk, &grouped, count);
+  for (int64_t i = 0; i < grouped.rank; i++) walk_add(walk, grouped.sizes[i], grouped.strides[i]);
+  walk->group_size = grouped.group_size;
+  return count;
+}
+
+static int_lists write_out(arena *memory, const device_walk *walk, int64_t count, int_list ids) {
+  int64_t *devices = NEW_ARRAY(memory, int64_t, (size_t)count);
+  for (int64_t i = 0; i < count; i++) {
+    for (int64_t axis = walk->rank, rest = i; axis-- > 0; rest /= walk->sizes[axis])
+      devices[i] += rest % walk->sizes[axis] * walk->strides[axis];
+    if (ids.count) devices[i] = ids.at[devices[i]];
+  }
+  size_t size = (size_t)walk->group_size, group_count = (size_t)count / size;
+  int_list *lists = NEW_ARRAY(memory, int_list, group_count);
+  for (size_t i = 0; i < group_count; i++) lists[i] = (int_list){devices + i * size, size};
+  return (int_lists){lists, group_count};
+}
+
+/* Counts devices against a total for the module, since a few bytes can name a million. */
+static void charge_devices(map *known, int64_t count) {
+  const int64_t limit = 16 * (int64_t)MAX_GROUPED_DEVICES;
+  void **slot = map_slot(known, "total", 5);
+  if (!*slot) *slot = NEW(known->memory, int64_t);
+  int64_t *total = *slot;
+  if ((*total += count) > limit)
+    fail(HLO_LIMIT, "the module's replica groups have more than %" PRId64 " members", limit);
+}
+
+int_lists compact_groups_expand(arena *memory, map *known, const compact_groups *groups) {
+  device_walk walk = {0};
+  int64_t count = groups->mesh.axes.count ? walk_mesh(&walk, groups) : walk_iota(&walk, groups);
+  /* Listed devices take as much room in the input as here. */
+  if (groups->mesh.axes.count && groups->mesh.device_ids.count)
+    return write_out(memory, &walk, count, groups->mesh.device_ids);
+
+  int_lists *lists = map_get(known, &walk, sizeof walk);
+  if (!lists) {
+    charge_devices(known, count);
+    lists = NEW(known->memory, int_lists);
+    *lists = write_out(memory, &walk, count, (int_list){0});
+    *map_slot(known, &walk, sizeof walk) = lists;
+  }
+  return *lists;
+}
