@@ -1,0 +1,83 @@
+/* Derivatives and batching: a computation in, a computation out, so that they compose.
+ *
+ * `function` comes from `builder` or a builder related to it, or from a module that outlives
+ * `builder`. The result is owned by `builder`; call it, transform it again, or make a module of it.
+ * Like any builder call, a transform that fails returns NULL and records the error for hlo_build,
+ * and only one thread at a time may use the builder.
+ *
+ * A tangent or cotangent has the shape of its primal, tuples and run-time sizes included. Arrays in
+ * it that are neither float nor complex are ignored as inputs, and are zero as results. */
+#ifndef DYNHLO_TRANSFORMS_H
+#define DYNHLO_TRANSFORMS_H
+
+#include "dynhlo/builder.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct hlo_derivative_options {
+  size_t struct_size;
+  /* The numbers of the parameters to differentiate with respect to, in the order of their tangents
+   * or gradients. The default is every parameter that holds a float or complex array. */
+  const int64_t *wrt;
+  size_t wrt_count;
+  /* hlo_jvp: gives every tangent, the result's too, a leading axis of this size. The primal is
+   * computed once for them all. The default is no such axis. */
+  int64_t batch;
+  /* Reverse mode: the most iterations of any loop for which value inference finds no smaller bound.
+   * A run that needs more fails. By default a loop with no inferred bound is an error. */
+  int64_t trip_bound;
+  /* hlo_jacobian: uses reverse mode, which is cheaper when the result is smaller than the
+   * parameters. */
+  int32_t reverse;
+} hlo_derivative_options;
+
+/* Forward mode: (parameters..., a tangent for each of `wrt`...) -> (value, tangent). */
+HLO_API const hlo_computation *hlo_jvp(hlo_builder *builder, const hlo_computation *function,
+                                       const hlo_derivative_options *options);
+
+/* Reverse mode: (parameters..., the result's cotangent) -> (value, a cotangent for each of
+ * `wrt`...). As in JAX, this is the transpose of hlo_jvp, with no complex conjugate. */
+HLO_API const hlo_computation *hlo_vjp(hlo_builder *builder, const hlo_computation *function,
+                                       const hlo_derivative_options *options);
+
+/* For a function whose result is one float scalar: (parameters...) -> (value, a gradient for each
+ * of `wrt`...). */
+HLO_API const hlo_computation *hlo_grad(hlo_builder *builder, const hlo_computation *function,
+                                        const hlo_derivative_options *options);
+
+/* (parameters...) -> the Jacobian. For a result f32[m] and a parameter f32[n] that is f32[m,n].
+ * Tuples nest likewise: the result's outermost, then one over `wrt` if that has several, then the
+ * parameter's. Complex functions must be holomorphic. */
+HLO_API const hlo_computation *hlo_jacobian(hlo_builder *builder, const hlo_computation *function,
+                                            const hlo_derivative_options *options);
+
+/* (parameters...) -> the Jacobian of the Jacobian, by forward mode over reverse mode. */
+HLO_API const hlo_computation *hlo_hessian(hlo_builder *builder, const hlo_computation *function,
+                                           const hlo_derivative_options *options);
+
+/* The value of `operand`, which may be a tuple, with a derivative of zero. */
+HLO_API hlo_op *hlo_stop_gradient(hlo_builder *builder, hlo_op *operand);
+
+enum { HLO_NOT_MAPPED = -1 };
+
+typedef struct hlo_vmap_options {
+  size_t struct_size;
+  /* For each parameter, where the new axis goes in every array of it, or HLO_NOT_MAPPED. By default
+   * it leads in every parameter. */
+  const int64_t *in_axes;
+  size_t in_axis_count;
+  /* Makes the new axis `<=size`. Its run-time size is the least among the mapped arguments. */
+  int32_t is_dynamic;
+} hlo_vmap_options;
+
+/* Applies `function` to each of the `size` elements along a new axis of its parameters. The axis
+ * leads in every array of the result. */
+HLO_API const hlo_computation *hlo_vmap(hlo_builder *builder, const hlo_computation *function,
+                                        int64_t size, const hlo_vmap_options *options);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
