@@ -184,6 +184,7 @@ struct hlo_module {
   size_t computation_count;
   const hlo_computation *entry;
   const struct module_annotations *annotations;
+  const hlo_op *volatile faulty_op; /* If module_finish raises: the op that failed to verify. */
 };
 
 /* An op whose attributes have their defaults, such as group counts of 1. */

@@ -76,6 +76,9 @@ const hlo_shape *shape_keep(arena *memory, hlo_shape shape);
 /* Copies the list, not the elements. Raises past the limits on tuples. */
 const hlo_shape *shape_tuple(arena *memory, const hlo_shape *const *elements, size_t count);
 
+/* The same, in place, and pointing at the caller's list. */
+void shape_make_tuple(hlo_shape *tuple, const hlo_shape *const *elements, size_t count);
+
 /* The product of an array's dimensions, and the bytes that those elements take. */
 int64_t shape_element_count(const hlo_shape *shape);
 size_t shape_byte_size(const hlo_shape *shape);

@@ -15,6 +15,7 @@ typedef struct run_context {
   int64_t work_limit;       /* Raises HLO_LIMIT once `work` passes it; 0 for none. */
   int64_t work;             /* Roughly, the elements processed so far. */
   int64_t next_poll;        /* The value of `work` at which to look at the limits again. */
+  double next_question;     /* When should_stop may be asked again. */
   uint64_t random_count;    /* Values that rng has drawn. */
   uint64_t random_state[2]; /* rng-get-and-update-state. */
 } run_context;

@@ -38,6 +38,9 @@ void arena_defer(arena *memory, void (*cleanup)(void *), void *object);
 arena_mark arena_position(const arena *memory);
 void arena_rewind(arena *memory, arena_mark mark);
 
+/* Makes an empty arena use `buffer`, aligned to 16 bytes, before it allocates. */
+void arena_start_in(arena *memory, char *buffer, size_t size);
+
 /* Leaves the arena empty and ready. */
 void arena_free(arena *memory);
 

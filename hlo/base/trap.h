@@ -45,7 +45,8 @@ arena *scratch(void);
 
 _Noreturn void fail(hlo_code code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Raises `error`, and takes it over. Does nothing with NULL. */
+/* Raise `error`, and take it over. raise_if does nothing with NULL. */
+_Noreturn void raise_error(hlo_error *error);
 void raise_if(hlo_error *error);
 
 /* Takes over `error`, and returns it with the formatted text put before its message. NULL and

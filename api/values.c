@@ -1,0 +1,108 @@
+/* The public face of shapes and literals. */
+#include "api/call.h"
+#include "hlo/literal.h"
+
+#include <string.h>
+
+hlo_type hlo_shape_type(const hlo_shape *shape) { return shape ? shape->type : HLO_NO_TYPE; }
+size_t hlo_shape_rank(const hlo_shape *shape) { return shape ? (size_t)shape->rank : 0; }
+const int64_t *hlo_shape_dims(const hlo_shape *shape) { return shape ? shape->dims : NULL; }
+size_t hlo_shape_tuple_size(const hlo_shape *shape) { return shape ? shape->count : 0; }
+
+int32_t hlo_shape_is_dynamic(const hlo_shape *shape, size_t dimension) {
+  return dimension < hlo_shape_rank(shape) && dim_is_dynamic(shape, (int64_t)dimension);
+}
+
+const hlo_shape *hlo_shape_tuple_element(const hlo_shape *shape, size_t index) {
+  return index < hlo_shape_tuple_size(shape) ? shape->elements[index] : NULL;
+}
+
+static char *export_shape(const hlo_shape *shape) {
+  REQUIRE_ARGUMENT(shape);
+  const char *written = shape_string(shape);
+  char *copy;
+  bytes_export((byte_string){written, strlen(written)}, &copy, NULL);
+  return copy;
+}
+
+hlo_error *hlo_shape_to_string(const hlo_shape *shape, char **text) {
+  RETURN_THROUGH(text, export_shape(shape));
+}
+
+/* Kernels rely on a pred being 0 or 1, and on the spare bits of a narrow type being 0. */
+static bool is_canonical(const hlo_shape *shape, const uint8_t *bytes) {
+  int bits = shape->type == HLO_PRED ? 1 : type_table[shape->type].bits;
+  if (bits >= 8) return true;
+  uint8_t used = 0;
+  for (size_t i = 0, size = shape_byte_size(shape); i < size; i++) used |= bytes[i];
+  return used >> bits == 0;
+}
+
+static hlo_literal *copy_array(hlo_type type, const int64_t *dims, size_t rank, const void *data) {
+  hlo_shape shape = shape_array(type, dims, rank);
+  if (!data || !shape_is_array(&shape)) return literal_zeros(&shape);
+  hlo_literal *literal = literal_new(&shape);
+  memcpy(literal->data, data, shape_byte_size(&shape));
+  return is_canonical(&shape, data) ? literal : literal_convert(literal, type);
+}
+
+hlo_error *hlo_literal_new(hlo_type type, const int64_t *dims, size_t rank, const void *data,
+                           hlo_literal **literal) {
+  RETURN_THROUGH(literal, hlo_literal_retain(copy_array(type, dims, rank, data)));
+}
+
+static hlo_literal *wrap_array(hlo_type type, const int64_t *dims, size_t rank, const void *data,
+                               void (*release)(void *), void *context) {
+  hlo_shape shape = shape_array(type, dims, rank);
+  if (!shape_is_array(&shape)) fail(HLO_INVALID, "a %s has no elements to wrap", type_name(type));
+  if (shape_byte_size(&shape)) REQUIRE_ARGUMENT(data);
+  if ((uintptr_t)data % type_size(type_real_of(type)))
+    fail(HLO_INVALID, "the memory to wrap is not aligned for %s; copy it with hlo_literal_new",
+         type_name(type));
+  if (!is_canonical(&shape, data))
+    fail(HLO_INVALID,
+         "the memory to wrap has bits set that %s does not use; copy it with "
+         "hlo_literal_new",
+         type_name(type));
+  hlo_literal *literal = literal_wrap(&shape, data, NULL, context);
+  literal->release = release;
+  return literal;
+}
+
+hlo_error *hlo_literal_wrap(hlo_type type, const int64_t *dims, size_t rank, const void *data,
+                            void (*release)(void *), void *context, hlo_literal **literal) {
+  RETURN_THROUGH(literal, hlo_literal_retain(wrap_array(type, dims, rank, data, release, context)));
+}
+
+static hlo_literal *make_tuple(hlo_literal *const *elements, size_t count) {
+  if (count) REQUIRE_ARGUMENT(elements);
+  for (size_t i = 0; i < count; i++)
+    if (!elements[i]) fail(HLO_INVALID, "element %zu of the tuple is NULL", i);
+  return literal_tuple(elements, count);
+}
+
+hlo_error *hlo_literal_tuple(hlo_literal *const *elements, size_t count, hlo_literal **literal) {
+  RETURN_THROUGH(literal, hlo_literal_retain(make_tuple(elements, count)));
+}
+
+static hlo_literal *convert_array(const hlo_literal *literal, hlo_type type) {
+  REQUIRE_ARGUMENT(literal);
+  if (!hlo_type_size(type)) fail(HLO_INVALID, "%d is not an element type", type);
+  if (!shape_is_array(&literal->shape))
+    fail(HLO_INVALID, "only arrays can be converted, not %s", shape_string(&literal->shape));
+  return literal_convert(literal, type);
+}
+
+hlo_error *hlo_literal_convert(const hlo_literal *literal, hlo_type type, hlo_literal **converted) {
+  RETURN_THROUGH(converted, hlo_literal_retain(convert_array(literal, type)));
+}
+
+const hlo_shape *hlo_literal_shape(const hlo_literal *literal) {
+  return literal ? &literal->shape : NULL;
+}
+
+const void *hlo_literal_data(const hlo_literal *literal) { return literal ? literal->data : NULL; }
+
+hlo_literal *hlo_literal_tuple_element(const hlo_literal *literal, size_t index) {
+  return literal && index < literal->shape.count ? literal->elements[index] : NULL;
+}

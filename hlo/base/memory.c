@@ -1,0 +1,115 @@
+#include "hlo/base/memory.h"
+
+#include "hlo/base/trap.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Each block's size is kept just before it, in a header as wide as the block's alignment. */
+enum { SMALL_HEADER = 16, LARGE_HEADER = 64, LARGE_BLOCK = 1024 };
+
+static _Thread_local struct {
+  memory_budget *budget;
+  int64_t countdown; /* The allocation that brings this from 1 to 0 fails. */
+  int64_t live_blocks;
+} this_thread;
+
+static size_t header_size(size_t size) { return size < LARGE_BLOCK ? SMALL_HEADER : LARGE_HEADER; }
+
+uint64_t memory_of_machine(void) {
+  static _Atomic uint64_t bytes;
+  uint64_t known = atomic_load_explicit(&bytes, memory_order_relaxed);
+  if (!known) {
+    known = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    atomic_store_explicit(&bytes, known, memory_order_relaxed);
+  }
+  return known;
+}
+
+static bool budget_allows(size_t size) {
+  const memory_budget *budget = this_thread.budget;
+  return !budget || size <= budget->limit - budget->used;
+}
+
+static bool machine_allows(size_t size) { return size < (1 << 24) || size <= memory_of_machine(); }
+
+static void count_use(size_t size) {
+  memory_budget *budget = this_thread.budget;
+  if (!budget) return;
+  budget->used += size;
+  if (budget->used > budget->peak) budget->peak = budget->used;
+}
+
+static void require_budget(size_t size) {
+  if (budget_allows(size)) return;
+  fail(HLO_LIMIT,
+       "%zu more bytes, on top of %" PRIu64 ", would pass the run's memory limit of %" PRIu64, size,
+       this_thread.budget->used, this_thread.budget->limit);
+}
+
+void *memory_try_allocate(size_t size) {
+  if (!budget_allows(size) || !machine_allows(size)) return NULL;
+  if (this_thread.countdown > 0 && --this_thread.countdown == 0) return NULL;
+  size_t header = header_size(size);
+  void *start = NULL;
+  if (header == SMALL_HEADER)
+    start = malloc(header + size);
+  else if (posix_memalign(&start, header, header + size) != 0)
+    start = NULL;
+  if (!start) return NULL;
+  size_t *block = (size_t *)((char *)start + header);
+  block[-1] = size;
+  count_use(size);
+  this_thread.live_blocks++;
+  return block;
+}
+
+void *memory_allocate(size_t size) {
+  void *block = memory_try_allocate(size);
+  if (block) return block;
+  require_budget(size);
+  if (!machine_allows(size))
+    fail(HLO_LIMIT, "%zu bytes are more than this machine's memory of %" PRIu64, size,
+         memory_of_machine());
+  raise_error(error_out_of_memory());
+}
+
+void memory_free(void *block) {
+  if (!block) return;
+  size_t size = ((size_t *)block)[-1];
+  memory_refund(size);
+  this_thread.live_blocks--;
+  free((char *)block - header_size(size));
+}
+
+void hlo_free(void *bytes) { memory_free(bytes); }
+
+size_t memory_product(size_t count, size_t size) {
+  size_t product;
+  if (__builtin_mul_overflow(count, size, &product) || product > SIZE_MAX / 4)
+    fail(HLO_LIMIT, "%zu items of %zu bytes are more than memory can hold", count, size);
+  return product;
+}
+
+memory_budget *memory_use_budget(memory_budget *budget) {
+  memory_budget *replaced = this_thread.budget;
+  this_thread.budget = budget;
+  return replaced;
+}
+
+void memory_charge(size_t size) {
+  require_budget(size);
+  count_use(size);
+}
+
+void memory_refund(size_t size) {
+  /* A run may free what was allocated before it began. */
+  memory_budget *budget = this_thread.budget;
+  if (budget) budget->used -= size < budget->used ? size : budget->used;
+}
+
+void memory_fail_after(int64_t count) { this_thread.countdown = count + 1; }
+bool memory_failure_pending(void) { return this_thread.countdown > 0; }
+int64_t memory_live_blocks(void) { return this_thread.live_blocks; }

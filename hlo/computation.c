@@ -1,0 +1,68 @@
+#include "hlo/ir.h"
+
+#include <inttypes.h>
+
+static void number_parameters(arena *memory, hlo_computation *computation) {
+  size_t count = 0;
+  for (size_t i = 0; i < computation->op_count; i++)
+    count += computation->ops[i]->opcode == OP_PARAMETER;
+  hlo_op **parameters = NEW_ARRAY(memory, hlo_op *, count);
+  for (size_t i = 0; i < computation->op_count; i++) {
+    hlo_op *op = computation->ops[i];
+    if (op->opcode != OP_PARAMETER) continue;
+    if (op->parameter_number < 0 || (size_t)op->parameter_number >= count)
+      fail_at(op, HLO_INVALID,
+              "its number is %" PRId64 ", but the %zu parameters of %s must be numbered from 0",
+              op->parameter_number, count, computation->name);
+    if (parameters[op->parameter_number])
+      fail_at(op, HLO_INVALID, "%s has two parameters numbered %" PRId64, computation->name,
+              op->parameter_number);
+    parameters[op->parameter_number] = op;
+  }
+  computation->parameters = parameters;
+  computation->parameter_count = count;
+}
+
+void computation_finish(arena *memory, hlo_computation *computation) {
+  if (!computation->root) fail(HLO_INVALID, "%s has no root instruction", computation->name);
+  for (size_t i = 0; i < computation->op_count; i++) {
+    hlo_op *op = computation->ops[i];
+    op->parent = computation;
+    op->index = op->last_use = i;
+  }
+  computation->depth = 1;
+  computation->has_side_effect = false;
+  for (size_t i = 0; i < computation->op_count; i++) {
+    const hlo_op *op = computation->ops[i];
+    for (size_t k = 0; k < op->operand_count; k++) {
+      hlo_op *operand = op->operands[k];
+      if (operand->index >= i || computation->ops[operand->index] != operand)
+        fail_at(op, HLO_INVALID, "operand %zu is not an earlier instruction of %s", k,
+                computation->name);
+      operand->last_use = i;
+    }
+    for (size_t k = 0; k < op->callee_count; k++)
+      if (op->callees[k]->depth >= computation->depth)
+        computation->depth = op->callees[k]->depth + 1;
+    if (computation->depth > MAX_CALL_DEPTH)
+      fail_at(op, HLO_LIMIT, "calls are nested deeper than the limit of %d", MAX_CALL_DEPTH);
+    computation->has_side_effect |= op_has_side_effect(op);
+  }
+  hlo_op *root = computation->root;
+  if (root->index >= computation->op_count || computation->ops[root->index] != root)
+    fail_at(root, HLO_INVALID, "it is the root of %s, but not one of its instructions",
+            computation->name);
+  root->last_use = computation->op_count;
+  number_parameters(memory, computation);
+}
+
+const hlo_op *computation_as_binary_op(const hlo_computation *computation) {
+  const hlo_op *root = computation->root;
+  if (computation->parameter_count != 2 || root->operand_count != 2 || root->callee_count ||
+      computation->has_side_effect || !(op_row(root)->flags & ELEMENTWISE))
+    return NULL;
+  hlo_op *const *parameters = computation->parameters;
+  if (root->operands[0] == parameters[0] && root->operands[1] == parameters[1]) return root;
+  bool swapped = root->operands[0] == parameters[1] && root->operands[1] == parameters[0];
+  return swapped && op_row(root)->flags & COMMUTATIVE ? root : NULL;
+}
