@@ -52,7 +52,8 @@ enum {
   COMMUTATIVE = 2,   /* Its two operands may be swapped. */
   SIDE_EFFECT = 4,   /* Runs even when unused, and is never merged or moved. */
   COLLECTIVE = 8,    /* Talks to other devices, unless its group is of one. */
-  COMPILER_ONLY = 16 /* Made by XLA's passes, so the builder has no function for it. */
+  COMPILER_ONLY = 16, /* Made by XLA's passes, so the builder has no function for it. */
+  SIZED = 32 /* Not element-wise, but also a function of arrays that shape_resolve applies to. */
 };
 
 enum { ANY_COUNT = -1, MAX_OP_ATTRIBUTES = 10 };
