@@ -1,11 +1,12 @@
 /* hlo_compile and hlo_run: what is the same for both engines. */
 #include "api/call.h"
 #include "hlo/base/memory.h"
-#include "interp/custom_calls/registry.h"
 #include "interp/fast/fast.h"
 #include "interp/reference/reference.h"
 
 #include <inttypes.h>
+
+const hlo_registry *registry_copy(arena *memory, const hlo_registry *registry);
 
 struct hlo_executable {
   atomic_size_t references;
@@ -84,7 +85,8 @@ static void check_arguments(const hlo_module *module, hlo_literal *const *argume
     const char *why = misfit(&arguments[i]->shape, parameter->shape);
     if (why)
       fail(HLO_INVALID, "argument %zu is %s, but the parameter %s is %s: %s", i,
-           shape_string(&arguments[i]->shape), parameter->name, shape_string(parameter->shape), why);
+           shape_string(&arguments[i]->shape), parameter->name, shape_string(parameter->shape),
+           why);
   }
 }
 

@@ -1,4 +1,5 @@
 /* A module's lifetime, and the ordering and checking of what a reader has put in one. */
+#include "hlo/annotations.h"
 #include "hlo/base/memory.h"
 #include "hlo/shape_rule.h"
 
@@ -32,7 +33,9 @@ typedef enum progress { UNSEEN, ENTERED, PLACED } progress;
 /* Operands, then control predecessors. NULL past the last. */
 static hlo_op *prerequisite(const hlo_op *op, size_t index) {
   if (index < op->operand_count) return op->operands[index];
-  return NULL; /*CONTROL*/
+  index -= op->operand_count;
+  if (!op->annotations || index >= op->annotations->control_predecessors.count) return NULL;
+  return op->annotations->control_predecessors.at[index];
 }
 
 /* A depth-first walk from each op in turn, which leaves a valid order as it is. It keeps its own
