@@ -1,0 +1,134 @@
+/* The law of dynamic shapes: resolve the sizes, fit the operands to them, run the static op. */
+#include "interp/reference/static_ops.h"
+
+#include "hlo/shape_rule.h"
+#include "interp/reference/deferred.h"
+
+hlo_literal **static_op_outputs(const static_op *task, size_t count) {
+  const hlo_shape *declared = task->op->shape;
+  hlo_literal **outputs = NEW_ARRAY(scratch(), hlo_literal *, count);
+  hlo_shape shape = *task->shape;
+  for (size_t i = 0; i < count; i++) {
+    shape.type = shape_is_tuple(declared) ? declared->elements[i]->type : declared->type;
+    outputs[i] = literal_new(&shape);
+  }
+  return outputs;
+}
+
+hlo_literal *static_op_value(const static_op *task, hlo_literal *const *outputs) {
+  const hlo_shape *declared = task->op->shape;
+  return shape_is_tuple(declared) ? literal_tuple(outputs, declared->count) : outputs[0];
+}
+
+static hlo_literal *empty_value(const static_op *task) {
+  const hlo_shape *declared = task->op->shape;
+  size_t count = shape_is_tuple(declared) ? declared->count : 1;
+  return static_op_value(task, static_op_outputs(task, count));
+}
+
+/* An empty result needs no work, however long its other dimensions are. */
+static bool gives_nothing(const static_op *task) {
+  opcode code = task->op->opcode;
+  bool has_other_results =
+      code == OP_BATCH_NORM_TRAINING || code == OP_BATCH_NORM_GRAD || code == OP_RNG_BIT_GENERATOR;
+  return !has_other_results && shape_element_count(task->shape) == 0;
+}
+
+hlo_literal *static_op_run(const static_op *task) {
+  if (gives_nothing(task)) return empty_value(task);
+  switch (task->op->opcode) {
+  case OP_BATCH_NORM_GRAD: return static_batch_norm_grad(task);
+  case OP_BATCH_NORM_INFERENCE: return static_batch_norm_inference(task);
+  case OP_BATCH_NORM_TRAINING: return static_batch_norm_training(task);
+  case OP_BITCAST: return static_bitcast(task);
+  case OP_BITCAST_CONVERT: return static_bitcast_convert(task);
+  case OP_BROADCAST: return static_broadcast(task);
+  case OP_CHOLESKY: return static_cholesky(task);
+  case OP_CONCATENATE: return static_concatenate(task);
+  case OP_CONVOLUTION: return static_convolution(task);
+  case OP_DOT: return static_dot(task);
+  case OP_DYNAMIC_RESHAPE: return static_dynamic_reshape(task);
+  case OP_DYNAMIC_SLICE: return static_dynamic_slice(task);
+  case OP_DYNAMIC_UPDATE_SLICE: return static_dynamic_update_slice(task);
+  case OP_FFT: return static_fft(task);
+  case OP_GATHER: return static_gather(task);
+  case OP_IOTA: return static_iota(task);
+  case OP_MAP: return static_map(task);
+  case OP_PAD: return static_pad(task);
+  case OP_RAGGED_DOT: return static_ragged_dot(task);
+  case OP_REDUCE: return static_reduce(task);
+  case OP_REDUCE_WINDOW: return static_reduce_window(task);
+  case OP_RESHAPE: return static_reshape(task);
+  case OP_REVERSE: return static_reverse(task);
+  case OP_RNG: return static_rng(task);
+  case OP_RNG_BIT_GENERATOR: return static_rng_bit_generator(task);
+  case OP_SCALED_DOT: return static_scaled_dot(task);
+  case OP_SCATTER: return static_scatter(task);
+  case OP_SELECT: return static_select(task);
+  case OP_SELECT_AND_SCATTER: return static_select_and_scatter(task);
+  case OP_SLICE: return static_slice(task);
+  case OP_SORT: return static_sort(task);
+  case OP_TOPK: return static_topk(task);
+  case OP_TRANSPOSE: return array_transposed(task->run, task->operands[0], task->op->dimensions.at);
+  case OP_TRIANGULAR_SOLVE: return static_triangular_solve(task);
+  default: return static_elementwise(task);
+  }
+}
+
+/* An element-wise op repeats an operand's dimensions of size 1 where it wants more. */
+static hlo_literal *fitted(interpreter *self, const hlo_op *op, hlo_literal *operand,
+                           const hlo_shape *shape) {
+  if (int_list_equal(shape_dims(&operand->shape), shape_dims(shape))) return operand;
+  hlo_shape distinct = *shape;
+  uint32_t repeated = 0;
+  for (int d = 0; d < shape->rank && op_row(op)->flags & ELEMENTWISE; d++) {
+    if (operand->shape.dims[d] != 1 || shape->dims[d] <= 1) continue;
+    distinct.dims[d] = 1;
+    repeated |= UINT32_C(1) << d;
+  }
+  operand = value_resized(self, operand, &distinct);
+  if (!repeated) return operand;
+  placement from = row_major(&distinct);
+  for (int d = 0; d < shape->rank; d++)
+    if (set_has(repeated, d)) from.strides[d] = 0;
+  return array_read(self->run, shape, value_settled(self, operand), &from);
+}
+
+static void resolve_and_fit(interpreter *self, const hlo_op *op, hlo_literal **operands,
+                            hlo_shape *result) {
+  size_t count = op->operand_count;
+  hlo_shape *shapes = arena_allocate_uninitialized(scratch(), count, sizeof *shapes);
+  for (size_t i = 0; i < count; i++) shapes[i] = operands[i]->shape;
+  int64_t sizes[MAX_RANK];
+  bool has_sizes = op->opcode == OP_SET_DIMENSION_SIZE || op->opcode == OP_DYNAMIC_RESHAPE;
+  for (size_t i = 1; i < count && has_sizes; i++) sizes[i - 1] = index_at(operands[i], 0);
+  shape_resolve(op, self->run->strict, shapes, has_sizes ? sizes : NULL, result);
+  for (size_t i = 0; i < count; i++)
+    slot_set(&operands[i], fitted(self, op, operands[i], &shapes[i]));
+}
+
+static bool only_cuts(const hlo_op *op) {
+  if (op->opcode != OP_SLICE) return op->opcode == OP_SET_DIMENSION_SIZE;
+  for (size_t d = 0; d < op->slice.count; d++)
+    if (op->slice.at[d].start != 0 || op->slice.at[d].stride != 1) return false;
+  return true;
+}
+
+hlo_literal *interpret_array_op(interpreter *self, const hlo_op *op, hlo_literal **operands) {
+  if (op->opcode == OP_GET_DIMENSION_SIZE)
+    return literal_scalar(op->shape->type,
+                          (scalar){.s = operands[0]->shape.dims[op->dimensions.at[0]]});
+  hlo_shape shape;
+  arena_mark mark = arena_position(scratch());
+  resolve_and_fit(self, op, operands, &shape);
+  arena_rewind(scratch(), mark);
+  if (only_cuts(op)) return value_resized(self, operands[0], &shape);
+
+  static_op task = {self, self->run, op, operands, &shape};
+  if (gives_nothing(&task)) return empty_value(&task);
+  hlo_literal *deferred = value_deferred(&task);
+  if (deferred) return deferred;
+  for (size_t i = 0; i < op->operand_count; i++)
+    slot_set(&operands[i], value_settled(self, operands[i]));
+  return static_op_run(&task);
+}
