@@ -1,0 +1,218 @@
+/* Picks the reader or writer for a format, and puts the input's name on what it raises. */
+#include "dynhlo/formats.h"
+
+#include "api/call.h"
+#include "hlo/text/hlo_text.h"
+#include "io/file.h"
+#include "proto/proto.h"
+#include "stablehlo/stablehlo.h"
+
+#include <string.h>
+#include <strings.h>
+
+static bool skip_prefix(byte_string *rest, const char *prefix) {
+  size_t size = strlen(prefix);
+  if (rest->size < size || memcmp(rest->at, prefix, size) != 0) return false;
+  *rest = (byte_string){rest->at + size, rest->size - size};
+  return true;
+}
+
+static void skip_blanks_and_comments(byte_string *rest) {
+  skip_prefix(rest, "\xef\xbb\xbf");
+  for (;;) {
+    if (skip_prefix(rest, "//"))
+      while (rest->size && *rest->at != '\n') rest->at++, rest->size--;
+    if (!rest->size || !memchr(" \t\r\n", *rest->at, 4)) return;
+    rest->at++, rest->size--;
+  }
+}
+
+static bool looks_like_mlir(byte_string source) {
+  static const char *const openings[] = {"ML\xefR",  "module ",  "module{", "module\t",
+                                         "module\n", "module\r", "func.",   "builtin.",
+                                         "sdy.",     "\"",       "#",       "!"};
+  skip_blanks_and_comments(&source);
+  for (size_t i = 0; i < COUNT_OF(openings); i++)
+    if (skip_prefix(&source, openings[i])) return true;
+  return false;
+}
+
+/* What jax.export serializes is a flatbuffer around MLIR bytecode. */
+static bool holds_mlir_bytecode(byte_string source) {
+  return memchr(source.at, 0, source.size < 8 ? source.size : 8) &&
+         memmem(source.at, source.size, "ML\xefR", 4);
+}
+
+static hlo_format format_of(byte_string source) {
+  if (looks_like_proto(source)) return HLO_FORMAT_PROTO;
+  return looks_like_mlir(source) || holds_mlir_bytecode(source) ? HLO_FORMAT_STABLEHLO
+                                                                : HLO_FORMAT_TEXT;
+}
+
+static void check_format(hlo_format format) {
+  if (format < HLO_FORMAT_AUTO || format > HLO_FORMAT_STABLEHLO)
+    fail(HLO_INVALID, "%d is not a format", format);
+}
+
+static byte_string bytes_given(const void *bytes, size_t size) {
+  if (size) REQUIRE_ARGUMENT(bytes);
+  return (byte_string){size ? bytes : "", size};
+}
+
+static hlo_module *read_proto_module(byte_string source) {
+  proto_parts parts = proto_split(source);
+  if (parts.literal.at) fail(HLO_INVALID, "the proto holds a literal, not a module");
+  if (!parts.module.at) fail(HLO_INVALID, "the snapshot holds no module");
+  return proto_read_module(parts.module);
+}
+
+/* Text readers name the input themselves, with a line and column, so they clear `*blamed`. */
+static hlo_module *read_module(const char *path, const void *bytes, size_t size,
+                               const hlo_read_options *given, const char *volatile *blamed) {
+  hlo_read_options options;
+  options_read(&options, sizeof options, given);
+  check_format(options.format);
+  *blamed = options.name = options.name ? options.name : path;
+  byte_string source =
+      path ? file_bytes(file_read(path, MAX_MODULE_FILE_BYTES)) : bytes_given(bytes, size);
+  if (!source.size) fail(HLO_INVALID, "the input is empty");
+  hlo_format format = options.format ? options.format : format_of(source);
+  if (format == HLO_FORMAT_PROTO) return read_proto_module(source);
+  *blamed = NULL;
+  return format == HLO_FORMAT_TEXT ? parse_module(source, options.name)
+                                   : stablehlo_read(source, &options);
+}
+
+static hlo_error *blame(hlo_error *error, const char *name) {
+  return name ? error_prefix(error, "%s: ", name) : error;
+}
+
+static hlo_error *read_or_load(const char *path, const void *bytes, size_t size,
+                               const hlo_read_options *options, const char *volatile *blamed,
+                               hlo_module **module) {
+  RETURN_THROUGH(module, hlo_module_retain(read_module(path, bytes, size, options, blamed)));
+}
+
+hlo_error *hlo_module_read(const void *bytes, size_t size, const hlo_read_options *options,
+                           hlo_module **module) {
+  const char *volatile blamed = NULL;
+  hlo_error *error = read_or_load(NULL, bytes, size, options, &blamed, module);
+  return blame(error, blamed);
+}
+
+hlo_error *hlo_module_load(const char *path, const hlo_read_options *options, hlo_module **module) {
+  if (module) *module = NULL;
+  if (!path) return hlo_error_new(HLO_INVALID, "the argument `path` is NULL");
+  const char *volatile blamed = NULL;
+  hlo_error *error = read_or_load(path, NULL, 0, options, &blamed, module);
+  return blame(error, blamed);
+}
+
+static void check_writable(hlo_format format) {
+  check_format(format);
+  if (format == HLO_FORMAT_STABLEHLO)
+    fail(HLO_UNSUPPORTED, "StableHLO can only be read; write HLO text (.hlo) or a proto (.pb)");
+}
+
+static byte_string module_bytes(const hlo_module *module, hlo_format format) {
+  REQUIRE_ARGUMENT(module);
+  check_writable(format);
+  if (format == HLO_FORMAT_PROTO) return proto_write_module(module);
+  text out = {.memory = scratch()};
+  print_module(&out, module);
+  return (byte_string){out.at, out.size};
+}
+
+static char *exported(byte_string source, size_t *size) {
+  char *bytes;
+  bytes_export(source, &bytes, size);
+  return bytes;
+}
+
+hlo_error *hlo_module_write(const hlo_module *module, hlo_format format, char **bytes,
+                            size_t *size) {
+  if (size) *size = 0;
+  RETURN_THROUGH(bytes, exported(module_bytes(module, format), size));
+}
+
+static void save_module(const hlo_module *module, hlo_format format, const char *path) {
+  REQUIRE_ARGUMENT(path);
+  if (!format && strcasecmp(path_extension(path), ".pb") == 0) format = HLO_FORMAT_PROTO;
+  if (!format && strcasecmp(path_extension(path), ".mlir") == 0) format = HLO_FORMAT_STABLEHLO;
+  byte_string bytes = module_bytes(module, format);
+  file_write(path, &bytes, 1);
+}
+
+hlo_error *hlo_module_save(const hlo_module *module, hlo_format format, const char *path) {
+  trap attempt;
+  TRY (attempt) save_module(module, format, path);
+  return blame(trap_end(&attempt), path);
+}
+
+static hlo_literal *read_literal(byte_string source, hlo_format format) {
+  check_writable(format);
+  if (format == HLO_FORMAT_PROTO || (!format && looks_like_proto(source)))
+    return proto_read_literal(source);
+  return parse_literal(source, NULL);
+}
+
+hlo_error *hlo_literal_read(const void *bytes, size_t size, hlo_format format,
+                            hlo_literal **literal) {
+  RETURN_THROUGH(literal, hlo_literal_retain(read_literal(bytes_given(bytes, size), format)));
+}
+
+static byte_string literal_bytes(const hlo_literal *literal, hlo_format format) {
+  REQUIRE_ARGUMENT(literal);
+  check_writable(format);
+  if (format == HLO_FORMAT_PROTO) return proto_write_literal(literal);
+  text out = {.memory = scratch()};
+  print_literal(&out, literal);
+  return (byte_string){out.at, out.size};
+}
+
+hlo_error *hlo_literal_write(const hlo_literal *literal, hlo_format format, char **bytes,
+                             size_t *size) {
+  if (size) *size = 0;
+  RETURN_THROUGH(bytes, exported(literal_bytes(literal, format), size));
+}
+
+static void load_snapshot(const char *path, hlo_module **module, hlo_literal **arguments,
+                          hlo_literal **result) {
+  REQUIRE_ARGUMENT(path);
+  byte_string source = file_bytes(file_read(path, MAX_MODULE_FILE_BYTES));
+  proto_parts parts = {0};
+  if (!source.size || looks_like_proto(source)) parts = proto_split(source);
+  if (!parts.is_snapshot) fail(HLO_INVALID, "the file is not an HloSnapshot");
+  hlo_module *its_module = module && parts.module.at ? proto_read_module(parts.module) : NULL;
+  hlo_literal *its_arguments = arguments ? proto_read_arguments(&parts) : NULL;
+  hlo_literal *its_result = result && parts.result.at ? proto_read_literal(parts.result) : NULL;
+  if (module) *module = hlo_module_retain(its_module);
+  if (arguments) *arguments = hlo_literal_retain(its_arguments);
+  if (result) *result = hlo_literal_retain(its_result);
+}
+
+hlo_error *hlo_snapshot_load(const char *path, hlo_module **module, hlo_literal **arguments,
+                             hlo_literal **result) {
+  if (module) *module = NULL;
+  if (arguments) *arguments = NULL;
+  if (result) *result = NULL;
+  trap attempt;
+  TRY (attempt) load_snapshot(path, module, arguments, result);
+  return blame(trap_end(&attempt), path);
+}
+
+static void save_snapshot(const hlo_module *module, const hlo_literal *arguments,
+                          const hlo_literal *result, const char *path) {
+  REQUIRE_ARGUMENT(path);
+  if (arguments && !shape_is_tuple(&arguments->shape))
+    fail(HLO_INVALID, "the arguments must be a tuple, not %s", shape_string(&arguments->shape));
+  byte_string bytes = proto_write_snapshot(module, arguments, result);
+  file_write(path, &bytes, 1);
+}
+
+hlo_error *hlo_snapshot_save(const hlo_module *module, const hlo_literal *arguments,
+                             const hlo_literal *result, const char *path) {
+  trap attempt;
+  TRY (attempt) save_snapshot(module, arguments, result, path);
+  return blame(trap_end(&attempt), path);
+}

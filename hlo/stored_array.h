@@ -1,0 +1,15 @@
+/* Arrays as files store them, in any order of dimensions and with any bits in a narrow type's spare
+ * ones. Results are held by scratch(), and are the argument itself where nothing has to change. */
+#ifndef HLO_STORED_ARRAY_H
+#define HLO_STORED_ARRAY_H
+
+#include "hlo/literal.h"
+
+/* `stored` has the array's logical shape, but its elements lie in the order of `minor_to_major`, a
+ * permutation or empty. Gives them in row-major order, with spare bits zero. */
+hlo_literal *array_from_stored(hlo_literal *stored, int_list minor_to_major);
+
+/* The other way. */
+const hlo_literal *array_to_stored(const hlo_literal *array, int_list minor_to_major);
+
+#endif

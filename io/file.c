@@ -1,0 +1,180 @@
+#include "io/file.h"
+
+#include "hlo/base/memory.h"
+#include "hlo/base/trap.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Below this, reading costs less than the page faults of a mapping. */
+enum { SMALLEST_MAPPING = 1 << 16 };
+
+static _Noreturn void fail_with_errno(const char *action) {
+  fail(HLO_IO, "cannot %s: %s", action, strerror(errno));
+}
+
+typedef struct open_file {
+  int descriptor;
+  const char *unfinished_path; /* Removed when the file is let go. */
+} open_file;
+
+static void let_go(void *object) {
+  open_file *file = object;
+  if (file->descriptor >= 0) close(file->descriptor);
+  if (file->unfinished_path) unlink(file->unfinished_path);
+}
+
+static open_file *no_file_yet(void) {
+  open_file *file = NEW(scratch(), open_file);
+  file->descriptor = -1;
+  arena_defer(scratch(), let_go, file);
+  return file;
+}
+
+static hlo_shape shape_of_bytes(int64_t size) { return shape_array(HLO_U8, &size, 1); }
+
+static void check_size(int64_t size, int64_t limit) {
+  if (size > limit)
+    fail(HLO_LIMIT, "the file is larger than the limit of %" PRId64 " bytes", limit);
+}
+
+typedef struct file_mapping {
+  void *address;
+  size_t size;
+} file_mapping;
+
+static void unmap(void *context) {
+  file_mapping *mapping = context;
+  munmap(mapping->address, mapping->size);
+  memory_free(mapping);
+}
+
+/* NULL where the file system cannot map. */
+static hlo_literal *map_whole(int descriptor, int64_t size) {
+  hlo_shape shape = shape_of_bytes(size);
+  file_mapping *mapping = memory_allocate(sizeof *mapping);
+  mapping->size = (size_t)size;
+  mapping->address = mmap(NULL, mapping->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (mapping->address != MAP_FAILED) return literal_wrap(&shape, mapping->address, unmap, mapping);
+  memory_free(mapping);
+  return NULL;
+}
+
+static hlo_literal *read_whole(int descriptor, int64_t expected, int64_t limit) {
+  hlo_shape shape = shape_of_bytes(expected ? expected + 1 : SMALLEST_MAPPING);
+  hlo_literal *buffer = literal_new(&shape);
+  for (int64_t size = 0;;) {
+    if (size == shape.dims[0]) {
+      shape = shape_of_bytes(2 * size > limit ? limit + 1 : 2 * size);
+      hlo_literal *larger = literal_new(&shape);
+      memcpy(larger->data, buffer->data, (size_t)size);
+      buffer = larger;
+    }
+    ssize_t got = read(descriptor, (char *)buffer->data + size, (size_t)(shape.dims[0] - size));
+    if (got < 0 && errno != EINTR) fail_with_errno("read");
+    if (got > 0) check_size(size += got, limit);
+    if (got == 0) {
+      buffer->shape.dims[0] = size;
+      return buffer;
+    }
+  }
+}
+
+hlo_literal *file_read(const char *path, int64_t limit) {
+  open_file *file = no_file_yet();
+  file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  struct stat status;
+  if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0) fail_with_errno("open");
+  if (S_ISREG(status.st_mode)) {
+    check_size(status.st_size, limit);
+    hlo_literal *mapped =
+        status.st_size >= SMALLEST_MAPPING ? map_whole(file->descriptor, status.st_size) : NULL;
+    return mapped ? mapped : read_whole(file->descriptor, status.st_size, limit);
+  }
+  /* A device such as /dev/zero has no end, and must not take all of the machine's memory. */
+  int64_t share = (int64_t)(memory_of_machine() / 8);
+  return read_whole(file->descriptor, 0, share < limit ? share : limit);
+}
+
+static void write_pieces(int descriptor, const byte_string *pieces, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    for (size_t done = 0; done < pieces[i].size;) {
+      ssize_t written = write(descriptor, pieces[i].at + done, pieces[i].size - done);
+      if (written < 0 && errno != EINTR) fail_with_errno("write");
+      if (written > 0) done += (size_t)written;
+    }
+  }
+}
+
+static void write_and_close(open_file *file, const byte_string *pieces, size_t count) {
+  write_pieces(file->descriptor, pieces, count);
+  int descriptor = file->descriptor;
+  file->descriptor = -1;
+  if (close(descriptor) != 0) fail_with_errno("write");
+}
+
+/* The open descriptor that a path stands for, or -1. Opening it afresh would lose its position. */
+static int descriptor_named(const char *path) {
+  if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
+  if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
+  int descriptor, length = 0;
+  return sscanf(path, "/dev/fd/%9d%n", &descriptor, &length) == 1 && !path[length] ? descriptor
+                                                                                   : -1;
+}
+
+static const char *last_part(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+static open_file *create_beside(const char *path) {
+  static atomic_uint counter;
+  open_file *file = no_file_yet();
+  do {
+    const char *name = arena_printf(scratch(), "%.*s.dynhlo-%ld-%u", (int)(last_part(path) - path),
+                                    path, (long)getpid(), atomic_fetch_add(&counter, 1));
+    file->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file->descriptor >= 0) file->unfinished_path = name;
+  } while (file->descriptor < 0 && errno == EEXIST);
+  if (file->descriptor < 0) fail_with_errno("write");
+  return file;
+}
+
+void file_write(const char *path, const byte_string *pieces, size_t count) {
+  int descriptor = descriptor_named(path);
+  if (descriptor >= 0) {
+    write_pieces(descriptor, pieces, count);
+    return;
+  }
+  struct stat status;
+  bool exists = stat(path, &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) {
+    open_file *device = no_file_yet();
+    device->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (device->descriptor < 0) fail_with_errno("write");
+    write_and_close(device, pieces, count);
+    return;
+  }
+  /* Replacing a file keeps the links to it and its permissions, and respects them. */
+  char resolved[PATH_MAX];
+  if (exists && (access(path, W_OK) != 0 || !(path = realpath(path, resolved))))
+    fail_with_errno("write");
+  open_file *file = create_beside(path);
+  if (exists) (void)fchmod(file->descriptor, status.st_mode & 0777);
+  write_and_close(file, pieces, count);
+  if (rename(file->unfinished_path, path) != 0) fail_with_errno("write");
+  file->unfinished_path = NULL;
+}
+
+const char *path_extension(const char *path) {
+  const char *dot = strrchr(last_part(path), '.');
+  return dot ? dot : "";
+}

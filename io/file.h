@@ -1,0 +1,22 @@
+/* Reading and writing whole files. Errors do not name the path; the public calls add it. */
+#ifndef IO_FILE_H
+#define IO_FILE_H
+
+#include "hlo/literal.h"
+
+/* A file's contents as a u8 vector held by scratch(), so that arrays can alias it. A large regular
+ * file is mapped; pipes and the like are read to their end. Raises past `limit` bytes. */
+hlo_literal *file_read(const char *path, int64_t limit);
+
+static inline byte_string file_bytes(const hlo_literal *contents) {
+  return (byte_string){contents->data, (size_t)contents->shape.dims[0]};
+}
+
+/* Writes the pieces end to end. A regular file is replaced whole or not at all; pipes, devices,
+ * /dev/stdout and /dev/fd/N are written in place. */
+void file_write(const char *path, const byte_string *pieces, size_t count);
+
+/* As in ".npy"; "" if the path's last part has none. */
+const char *path_extension(const char *path);
+
+#endif
