@@ -65,7 +65,7 @@ typedef struct dimension_sharding {
 typedef struct named_sharding {
   device_mesh mesh;
   LIST_OF(dimension_sharding) dimensions;
-  axis_references replicated_axes, unreduced_axes;
+  axis_references replicated_axes, unreduced_axes, manual_axes;
 } named_sharding;
 
 enum {

@@ -16,11 +16,18 @@ void print_module(text *out, const hlo_module *module);
 /* As in "f32[2] {1, 2}". */
 void print_literal(text *out, const hlo_literal *literal);
 
-/* One element, in the fewest digits that read back to the same bits, whatever the locale. */
+/* One element, in the fewest digits that read back to the same bits, whatever the locale. Floats
+ * of 8 bits or fewer are written as the doubles that they equal. */
 void print_element(text *out, hlo_type type, const void *data, int64_t index);
 
 /* Reads a decimal number at the start of `source`, correctly rounded to the float type `type`,
  * whatever the locale. Returns how many bytes it took: 0 if there is no number. */
 size_t parse_float(byte_string source, hlo_type type, double *value);
+
+/* Takes over `cause`, and returns it with "name:line:column: " before it, and after it the line at
+ * `place` with a caret. With no place, adds only the name. NULL and out-of-memory errors pass
+ * through. Never raises. */
+hlo_error *error_with_place(hlo_error *cause, byte_string source, const char *place,
+                            const char *name);
 
 #endif
