@@ -36,6 +36,11 @@ const tile_kernel *tile_prepare_simple(arena *memory, const kernel_isa *isa, opc
 const tile_kernel *tile_prepare_convert(arena *memory, const kernel_isa *isa, hlo_type from,
                                         hlo_type to);
 
+/* `(a first b) second c` in one pass, rounded after each op; NULL if there is no such kernel. The
+ * pair of shift-left and shift-right-logical stands for `a << b | a >> c`. */
+const tile_kernel *tile_prepare_pair(arena *memory, const kernel_isa *isa, opcode first,
+                                     opcode second, hlo_type type, unsigned scalars);
+
 /* Repeats one element of `size` bytes. */
 void tile_fill(void *out, const void *element, size_t size, int64_t count);
 

@@ -1,0 +1,32 @@
+pkg_check_modules(sleef REQUIRED IMPORTED_TARGET GLOBAL sleef)
+target_link_libraries(dynhlo_objects PUBLIC PkgConfig::sleef)
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
+file(GLOB simd_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/simd/*.c)
+target_sources(dynhlo_objects PRIVATE ${kernel_sources})
+
+# Compiles simd/ once more into `target`, for vectors of `bytes`; the other arguments are flags.
+function(dynhlo_simd target isa bytes)
+  # The first two flags let the compiler turn the loops that are marked for it into vector code.
+  set(flags -fopenmp-simd -fno-trapping-math -fno-strict-aliasing -Wno-psabi ${ARGN})
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    list(APPEND flags --param=vect-epilogues-nomask=0 -fpeel-loops)
+  else()
+    list(APPEND flags -Wno-pass-failed)
+  endif()
+  foreach(source ${simd_sources})
+    get_filename_component(name ${source} NAME)
+    set(variant ${PROJECT_BINARY_DIR}/simd/${isa}_${name})
+    file(CONFIGURE OUTPUT ${variant} CONTENT "#include \"interp/fast/kernels/simd/${name}\"\n")
+    set_source_files_properties(${variant} PROPERTIES
+      COMPILE_OPTIONS "${flags}" COMPILE_DEFINITIONS "ISA=${isa};VECTOR_BYTES=${bytes}")
+    target_sources(${target} PRIVATE ${variant})
+  endforeach()
+endfunction()
+
+dynhlo_simd(dynhlo_objects portable 16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  dynhlo_simd(dynhlo_objects avx2 32 -mavx2 -mfma -mf16c)
+  dynhlo_simd(dynhlo_objects avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c
+              -mprefer-vector-width=512)
+endif()

@@ -1,0 +1,150 @@
+/* Two-dimensional copies, to which every other copy comes down. Memory bounds them, so 16-byte
+ * vectors serve on every processor. */
+#include "interp/fast/kernels/strides.h"
+
+typedef uint32_t four_words __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t two_longs __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* Below, strides count bytes. */
+ALWAYS_INLINE char *cell(matrix_view matrix, int64_t row, int64_t column) {
+  return (char *)matrix.data + row * matrix.row_stride + column * matrix.column_stride;
+}
+
+ALWAYS_INLINE matrix_view corner(matrix_view matrix, int64_t row, int64_t column) {
+  return (matrix_view){cell(matrix, row, column), matrix.row_stride, matrix.column_stride};
+}
+
+ALWAYS_INLINE matrix_view flipped(matrix_view matrix) {
+  return (matrix_view){matrix.data, matrix.column_stride, matrix.row_stride};
+}
+
+ALWAYS_INLINE void copy_cells(size_t size, matrix_view to, matrix_view from, int64_t rows,
+                              int64_t columns) {
+  for (int64_t r = 0; r < rows; r++) {
+    char *target = cell(to, r, 0);
+    const char *source = cell(from, r, 0);
+#pragma GCC unroll 4
+    for (int64_t c = 0; c < columns; c++)
+      memcpy(target + c * to.column_stride, source + c * from.column_stride, size);
+  }
+}
+
+/* Copies rows of `piece` to 2 * `piece` bytes as two pieces that overlap. */
+ALWAYS_INLINE void copy_short_rows(size_t piece, matrix_view to, matrix_view from, int64_t rows,
+                                   size_t bytes) {
+  for (int64_t r = 0; r < rows; r++) {
+    memcpy(cell(to, r, 0), cell(from, r, 0), piece);
+    memcpy(cell(to, r, 0) + bytes - piece, cell(from, r, 0) + bytes - piece, piece);
+  }
+}
+
+static void copy_rows(matrix_view to, matrix_view from, int64_t rows, size_t bytes) {
+  if (bytes > 128)
+    for (int64_t r = 0; r < rows; r++) memcpy(cell(to, r, 0), cell(from, r, 0), bytes);
+  else if (bytes > 64)
+    copy_short_rows(64, to, from, rows, bytes);
+  else if (bytes > 32)
+    copy_short_rows(32, to, from, rows, bytes);
+  else if (bytes >= 16)
+    copy_short_rows(16, to, from, rows, bytes);
+  else if (bytes >= 8)
+    copy_short_rows(8, to, from, rows, bytes);
+  else if (bytes >= 4)
+    copy_short_rows(4, to, from, rows, bytes);
+  else if (bytes >= 2)
+    copy_short_rows(2, to, from, rows, bytes);
+  else
+    copy_short_rows(1, to, from, rows, bytes);
+}
+
+/* Fills rows of at least 16 bytes, each with its first element in `from`. */
+ALWAYS_INLINE void fill_rows(size_t size, matrix_view to, matrix_view from, int64_t rows,
+                             int64_t bytes) {
+  for (int64_t r = 0; r < rows; r++) {
+    char pattern[16], *row = cell(to, r, 0);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < 16; i += size) memcpy(pattern + i, cell(from, r, 0), size);
+    four_words vector = *(four_words *)pattern;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < bytes - 16; i += 16) *(four_words *)(row + i) = vector;
+    *(four_words *)(row + bytes - 16) = vector;
+  }
+}
+
+ALWAYS_INLINE void transpose_words(matrix_view to, matrix_view from) {
+  four_words a = *(four_words *)cell(from, 0, 0), b = *(four_words *)cell(from, 0, 1);
+  four_words c = *(four_words *)cell(from, 0, 2), d = *(four_words *)cell(from, 0, 3);
+  four_words ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+  four_words ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+  four_words cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
+  four_words cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+  *(four_words *)cell(to, 0, 0) = __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5);
+  *(four_words *)cell(to, 1, 0) = __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7);
+  *(four_words *)cell(to, 2, 0) = __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5);
+  *(four_words *)cell(to, 3, 0) = __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
+}
+
+ALWAYS_INLINE void transpose_longs(matrix_view to, matrix_view from) {
+  two_longs a = *(two_longs *)cell(from, 0, 0), b = *(two_longs *)cell(from, 0, 1);
+  *(two_longs *)cell(to, 0, 0) = __builtin_shufflevector(a, b, 0, 2);
+  *(two_longs *)cell(to, 1, 0) = __builtin_shufflevector(a, b, 1, 3);
+}
+
+/* `to` has contiguous rows and `from` contiguous columns. Each strip fills whole cache lines. */
+ALWAYS_INLINE void transpose(size_t size, matrix_view to, matrix_view from, int64_t rows,
+                             int64_t columns) {
+  int64_t side = 16 / (int64_t)size, strip = 4 * side;
+  int64_t whole_rows = rows - rows % side, whole_columns = columns - columns % side;
+  for (int64_t first = 0; first < whole_columns; first += strip)
+    for (int64_t r = 0; r < whole_rows; r += side)
+      for (int64_t c = first; c < least(first + strip, whole_columns); c += side)
+        (size == 4 ? transpose_words : transpose_longs)(corner(to, r, c), corner(from, r, c));
+  if (whole_rows < rows)
+    copy_cells(size, corner(to, whole_rows, 0), corner(from, whole_rows, 0), rows - whole_rows,
+               columns);
+  if (whole_columns < columns)
+    copy_cells(size, flipped(corner(to, 0, whole_columns)), flipped(corner(from, 0, whole_columns)),
+               columns - whole_columns, whole_rows);
+}
+
+ALWAYS_INLINE void copy_sized(size_t size, matrix_view to, matrix_view from, int64_t rows,
+                              int64_t columns) {
+  int64_t unit = (int64_t)size;
+  bool to_rows = to.column_stride == unit;
+  if (to_rows && from.column_stride == 0 && columns * unit >= 16)
+    fill_rows(size, to, from, rows, columns * unit);
+  else if (to_rows && from.row_stride == unit && (size == 4 || size == 8))
+    transpose(size, to, from, rows, columns);
+  else if (columns < 8 && rows > columns)
+    copy_cells(size, flipped(to), flipped(from), columns, rows);
+  else
+    copy_cells(size, to, from, rows, columns);
+}
+
+void copy_matrix(size_t size, matrix_view to, matrix_view from, int64_t rows, int64_t columns) {
+  if (rows == 0 || columns == 0) return;
+  if (columns == 1 || (to.column_stride != 1 && to.row_stride == 1 && rows > 1)) {
+    int64_t old_rows = rows;
+    to = flipped(to), from = flipped(from), rows = columns, columns = old_rows;
+  }
+  bool whole_rows = to.column_stride == 1 && from.column_stride == 1;
+  int64_t unit = (int64_t)size;
+  to.row_stride *= unit, to.column_stride *= unit;
+  from.row_stride *= unit, from.column_stride *= unit;
+  if (whole_rows)
+    copy_rows(to, from, rows, (size_t)columns * size);
+  else if (size == 1)
+    copy_sized(1, to, from, rows, columns);
+  else if (size == 2)
+    copy_sized(2, to, from, rows, columns);
+  else if (size == 4)
+    copy_sized(4, to, from, rows, columns);
+  else if (size == 8)
+    copy_sized(8, to, from, rows, columns);
+  else
+    copy_sized(16, to, from, rows, columns);
+}
+
+void tile_fill(void *out, const void *element, size_t size, int64_t count) {
+  copy_matrix(size, (matrix_view){out, 0, 1}, (matrix_view){(void *)element, 0, 0}, 1, count);
+}

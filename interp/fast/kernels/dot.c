@@ -1,0 +1,278 @@
+/* Turns a dot into a batch of tiny products, of products with a vector, or of blocked products. */
+#include "hlo/base/memory.h"
+#include "interp/fast/kernels/families.h"
+#include "interp/fast/kernels/product.h"
+
+/* Multiply-adds: in each product of a batch, and in a whole dot that is bound to fixed sizes. */
+enum { TINY_PRODUCT = 100, SMALL_DOT = 400 };
+
+/* Vector products are cut at multiples of this, so that a result's lane never depends on the cut.
+ */
+enum { VECTOR_GRAIN = 64, MOST_VECTOR_OUTPUTS = 64 * VECTOR_GRAIN };
+
+typedef struct dot_kernel {
+  array_kernel kernel;
+  product_domain domain;
+  const dot_attributes *dims;
+  bool left_is_vector; /* At every size. */
+} dot_kernel;
+
+/* An operand's dimensions by role. `batch.data` is its memory. */
+typedef struct dot_side {
+  array_view batch, free, depth;
+} dot_side;
+
+static void split_side(dot_side *side, const array_view *operand, int_list batch,
+                       int_list contracting) {
+  view_begin(&side->batch, operand->data, operand->type);
+  view_begin(&side->free, NULL, operand->type);
+  view_begin(&side->depth, NULL, operand->type);
+  uint32_t named = dimension_set(batch) | dimension_set(contracting);
+  for (size_t i = 0; i < batch.count; i++) view_append_from(&side->batch, operand, batch.at[i]);
+  for (size_t i = 0; i < contracting.count; i++)
+    view_append_from(&side->depth, operand, contracting.at[i]);
+  for (int d = 0; d < operand->rank; d++)
+    if (!set_has(named, d)) view_append_from(&side->free, operand, d);
+  view_simplify(&side->batch);
+  view_simplify(&side->free);
+  view_simplify(&side->depth);
+}
+
+static void load_side(const kernel_context *context, const dot_kernel *dot, dot_side *side,
+                      const array_view *operand, bool is_left) {
+  const tile_kernel *convert = is_left ? dot->domain.to_left : dot->domain.to_right;
+  array_view converted;
+  if (convert) {
+    view_assign(&converted, operand);
+    kernel_retype(context, &converted, dot->domain.kernels->type, convert);
+    operand = &converted;
+  }
+  split_side(side, operand, is_left ? dot->dims->lhs_batch : dot->dims->rhs_batch,
+             is_left ? dot->dims->lhs_contracting : dot->dims->rhs_contracting);
+}
+
+static bool is_matrix(const dot_side *side) {
+  return side->free.rank <= 1 && side->depth.rank <= 1;
+}
+
+static bool is_contiguous(const array_view *role) {
+  return role->rank <= 1 && view_last_stride(role, 1) == 1;
+}
+
+/* Copies the side so that `inner`, which is its free or its depth part, is contiguous. */
+static void rearrange(const kernel_context *context, dot_side *side, array_view *inner) {
+  array_view *roles[] = {&side->batch, inner == &side->free ? &side->depth : &side->free, inner};
+  array_view whole;
+  view_begin(&whole, side->batch.data, side->batch.type);
+  for (int i = 0; i < 3; i++)
+    for (int d = 0; d < roles[i]->rank; d++) view_append_from(&whole, roles[i], d);
+  kernel_make_dense(context, &whole);
+  side->batch.data = whole.data;
+  for (int i = 0, at = 0; i < 3; i++) {
+    for (int d = 0; d < roles[i]->rank; d++) roles[i]->strides[d] = whole.strides[at++];
+    view_simplify(roles[i]);
+  }
+}
+
+/* False unless each role has one stride and the batch's products take at most `most` steps. */
+static bool describe_small(small_product *small, const product_kernels *kernels,
+                           const dot_side *left, const dot_side *right, int64_t most) {
+  if (!is_matrix(left) || !is_matrix(right) || left->batch.rank > 1 || right->batch.rank > 1)
+    return false;
+  *small = (small_product){{kernels->small, 1},
+                           view_element_count(&left->batch),
+                           view_element_count(&left->free),
+                           view_element_count(&right->free),
+                           view_element_count(&left->depth),
+                           {view_last_stride(&left->batch, 0), view_last_stride(&left->free, 0),
+                            view_last_stride(&left->depth, 0)},
+                           {view_last_stride(&right->batch, 0), view_last_stride(&right->free, 0),
+                            view_last_stride(&right->depth, 0)}};
+  return cost_of(cost_of(small->rows, small->columns), greatest(small->depth, 1)) <= most;
+}
+
+typedef struct tiny_job {
+  small_product shape;
+  void *out;
+  const void *left, *right;
+  size_t size;
+} tiny_job;
+
+static void multiply_tiny(void *context, int worker, int64_t begin, int64_t end) {
+  (void)worker;
+  const tiny_job *job = context;
+  small_product part = job->shape;
+  part.batches = end - begin;
+  part.kernel.run(&part.kernel, element_at(job->out, begin * part.rows * part.columns, job->size),
+                  element_at(job->left, begin * part.left.batch, job->size),
+                  element_at(job->right, begin * part.right.batch, job->size), NULL, 0);
+}
+
+static bool run_tiny(const kernel_context *context, const product_kernels *kernels, void *out,
+                     const dot_side *left, const dot_side *right) {
+  tiny_job job = {.out = out, left->batch.data, right->batch.data, type_size(kernels->type)};
+  const small_product *shape = &job.shape;
+  if (!describe_small(&job.shape, kernels, left, right, TINY_PRODUCT)) return false;
+  parallel_for(context->run, context->threads, shape->batches,
+               5 * shape->rows * shape->columns * shape->depth, multiply_tiny, &job);
+  return true;
+}
+
+typedef struct vector_job {
+  vector_product *multiply;
+  const dot_side *vector, *matrix;
+  void *out;
+  size_t size;
+  int64_t outputs, depth, stride, chunk, chunks;
+} vector_job;
+
+static void multiply_vectors(void *context, int worker, int64_t begin, int64_t end) {
+  (void)worker;
+  const vector_job *job = context;
+  const array_view *vectors = &job->vector->batch, *matrices = &job->matrix->batch;
+  for (int64_t task = begin; task < end; task++) {
+    int64_t batch = task / job->chunks, first = task % job->chunks * job->chunk;
+    int64_t corner = view_offset(matrices, batch) + first * view_last_stride(&job->matrix->free, 0);
+    job->multiply(element_at(job->out, batch * job->outputs + first, job->size),
+                  element_at(vectors->data, view_offset(vectors, batch), job->size),
+                  element_at(matrices->data, corner, job->size),
+                  least(job->chunk, job->outputs - first), job->depth, job->stride);
+  }
+}
+
+static void run_with_vector(const kernel_context *context, const product_kernels *kernels,
+                            void *out, dot_side *vector, dot_side *matrix) {
+  if (!is_contiguous(&vector->depth)) rearrange(context, vector, &vector->depth);
+  vector_job job = {NULL,
+                    vector,
+                    matrix,
+                    out,
+                    type_size(kernels->type),
+                    .outputs = view_element_count(&matrix->free),
+                    .depth = view_element_count(&matrix->depth)};
+  bool by_columns = matrix->free.rank == 1 && is_contiguous(&matrix->free) && is_matrix(matrix);
+  if (!by_columns && !(is_matrix(matrix) && is_contiguous(&matrix->depth)))
+    rearrange(context, matrix, &matrix->depth);
+  job.multiply = by_columns ? kernels->by_columns : kernels->by_rows;
+  job.stride = view_last_stride(by_columns ? &matrix->depth : &matrix->free, 0);
+
+  int64_t batches = view_element_count(&vector->batch);
+  int64_t parts = batches >= context->threads ? 1 : context->threads;
+  job.chunk = by_columns ? round_up(divide_up(job.outputs, parts), VECTOR_GRAIN)
+                         : round_up(divide_up(8192, job.depth), 4);
+  job.chunk = least(least(job.chunk, MOST_VECTOR_OUTPUTS), job.outputs);
+  job.chunks = divide_up(job.outputs, job.chunk);
+  parallel_for(context->run, context->threads, batches * job.chunks,
+               200 + cost_of(job.chunk, job.depth), multiply_vectors, &job);
+}
+
+static void describe_right(const kernel_context *context, product *problem, dot_side *right) {
+  if (!is_matrix(right)) rearrange(context, right, &right->free);
+  view_assign(&problem->right, &right->batch);
+  problem->depth = view_element_count(&right->depth);
+  problem->columns = view_element_count(&right->free);
+  problem->right_depth_stride = view_last_stride(&right->depth, 0);
+  problem->right_column_stride = view_last_stride(&right->free, 1);
+}
+
+static void run_blocked(const kernel_context *context, const dot_kernel *dot,
+                        const kernel_call *call, void *out, dot_side *left, dot_side *right) {
+  if (!is_contiguous(&left->depth)) rearrange(context, left, &left->depth);
+  product problem;
+  problem.kernels = dot->domain.kernels;
+  view_assign(&problem.left, &left->batch);
+  view_assign(&problem.rows, &left->free);
+  view_begin(&problem.segments, NULL, HLO_NO_TYPE);
+  problem.packed = call->packed;
+  if (call->packed) {
+    problem.depth = view_element_count(&left->depth);
+    problem.columns = view_element_count(call->results) / view_element_count(&left->batch) /
+                      view_element_count(&left->free);
+  } else {
+    describe_right(context, &problem, right);
+  }
+  problem.out = out;
+  problem.out_row_stride = problem.columns;
+  problem.out_batch_stride = view_element_count(&left->free) * problem.columns;
+  problem.call = dot->domain.to_result ? NULL : call;
+  product_run(context, &problem);
+  if (!problem.call) product_domain_finish(&dot->domain, context, call, out);
+}
+
+static void run_dot(const array_kernel *self, const kernel_context *context,
+                    const kernel_call *call) {
+  const dot_kernel *dot = (const dot_kernel *)self;
+  const product_kernels *kernels = dot->domain.kernels;
+  int64_t count = view_element_count(call->results);
+  if (count == 0) return;
+  void *out = product_domain_sums(&dot->domain, context, call);
+  if (view_element_count(&call->operands[0]) == 0) {
+    memset(out, 0, (size_t)count * type_size(kernels->type));
+    product_domain_finish(&dot->domain, context, call, out);
+    return;
+  }
+  dot_side left, right;
+  load_side(context, dot, &left, &call->operands[0], true);
+  if (call->packed) {
+    run_blocked(context, dot, call, out, &left, NULL);
+    return;
+  }
+  load_side(context, dot, &right, &call->operands[1], false);
+  if (!run_tiny(context, kernels, out, &left, &right)) {
+    if (left.free.rank && right.free.rank) {
+      run_blocked(context, dot, call, out, &left, &right);
+      return;
+    }
+    bool swaps = left.free.rank > 0;
+    run_with_vector(context, kernels, out, swaps ? &right : &left, swaps ? &left : &right);
+  }
+  product_domain_finish(&dot->domain, context, call, out);
+}
+
+static size_t dot_packed_size(const array_kernel *self, const array_view *operand) {
+  const dot_kernel *dot = (const dot_kernel *)self;
+  const product_kernels *kernels = dot->domain.kernels;
+  dot_side right;
+  split_side(&right, operand, dot->dims->rhs_batch, dot->dims->rhs_contracting);
+  int64_t columns = view_element_count(&right.free);
+  if (columns < 8 || (dot->left_is_vector && !dot->domain.to_right)) return 0;
+  int64_t lines = view_element_count(&right.batch) * view_element_count(&right.depth);
+  return memory_product((size_t)lines,
+                        (size_t)round_up(columns, kernels->panel_width) * type_size(kernels->type));
+}
+
+static void dot_pack(const array_kernel *self, const kernel_context *context,
+                     const array_view *operand, void *packed) {
+  const dot_kernel *dot = (const dot_kernel *)self;
+  dot_side right;
+  load_side(context, dot, &right, operand, false);
+  product problem = {.kernels = dot->domain.kernels};
+  describe_right(context, &problem, &right);
+  product_pack(context, &problem, packed);
+}
+
+const array_kernel *prepare_dot_kernel(arena *memory, const kernel_isa *isa, const hlo_op *op) {
+  dot_kernel dot = {{"dot", run_dot, true, false, dot_packed_size, dot_pack}, .dims = &op->dot};
+  if (!product_domain_prepare(memory, isa, op, &dot.domain)) return NULL;
+  const hlo_shape *left = operand_shape(op, 0);
+  uint32_t named = dimension_set(op->dot.lhs_batch) | dimension_set(op->dot.lhs_contracting);
+  dot.left_is_vector = true;
+  for (int d = 0; d < left->rank; d++)
+    dot.left_is_vector &= set_has(named, d) || left->dims[d] == 1;
+  return arena_copy(memory, &dot, 1, sizeof dot);
+}
+
+const tile_kernel *kernel_prepare_small_dot(arena *memory, const kernel_isa *isa, const hlo_op *op,
+                                            const array_view *lhs, const array_view *rhs) {
+  product_domain domain;
+  if (!product_domain_prepare(memory, isa, op, &domain) || domain.to_left || domain.to_right ||
+      domain.to_result || !view_element_count(lhs) || !view_element_count(rhs))
+    return NULL;
+  dot_side left, right;
+  split_side(&left, lhs, op->dot.lhs_batch, op->dot.lhs_contracting);
+  split_side(&right, rhs, op->dot.rhs_batch, op->dot.rhs_contracting);
+  small_product small;
+  int64_t most = SMALL_DOT / view_element_count(&left.batch);
+  if (!describe_small(&small, domain.kernels, &left, &right, most)) return NULL;
+  return arena_copy(memory, &small, 1, sizeof small);
+}

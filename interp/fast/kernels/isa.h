@@ -1,0 +1,94 @@
+/* What simd/ provides for each instruction set. */
+#ifndef INTERP_FAST_KERNELS_ISA_H
+#define INTERP_FAST_KERNELS_ISA_H
+
+#include "interp/fast/kernels/strides.h"
+
+/* A compare's variant is its direction, plus this for a float's total order. */
+enum { VARIANT_TOTAL_ORDER = 8 };
+
+/* A pair's variant is this plus its second opcode. */
+enum { VARIANT_PAIR = 16 };
+
+/* Tables of both kinds end with a zeroed row. Sets of types have a bit for each. */
+typedef struct tile_row {
+  tile_function *run;
+  uint32_t operand_types, result_types;
+  uint8_t code, variant, scalars, cost;
+} tile_row;
+
+/* out[i] = in[0] + ... + in[i], or the like for another op, with elements `step` apart in both. */
+typedef void scan_function(void *out, const void *in, int64_t count, int64_t step);
+
+typedef struct reducer_row {
+  tile_reducer reducer;
+  scan_function *scan;
+  uint32_t types;
+  uint8_t code;
+} reducer_row;
+
+enum { PRODUCT_ROWS = 6 };
+
+/* Up to PRODUCT_ROWS rows of a product. A row of the left side is made of segments, each of `depth`
+ * contiguous elements. The right side is cut into panels of `panel_width` columns, of which even
+ * the last can be read in full. Strides count elements. */
+typedef struct product_strip {
+  const void *left[PRODUCT_ROWS];
+  const int64_t *segment_offsets;
+  int64_t rows, segments, depth, columns;
+  const void *right;
+  int64_t right_stride, panel_stride;
+  void *out;
+  int64_t out_stride;
+  bool accumulates; /* Adds to `out`. */
+} product_strip;
+
+/* out[p][c] = the sum over t of in[p * pixel_stride + tap_offsets[t] + c] * weights[t][c]. */
+typedef struct channel_row {
+  void *out;
+  const void *in, *weights;
+  const int64_t *tap_offsets;
+  int64_t pixels, pixel_stride, taps, channels;
+  bool accumulates;
+} channel_row;
+
+/* A batch of small products with any strides, and a row-major result. */
+typedef struct small_product {
+  tile_kernel kernel;
+  int64_t batches, rows, columns, depth;
+  struct {
+    int64_t batch, free, depth;
+  } left, right;
+} small_product;
+
+/* The product of a vector and a matrix that has `count` outputs' worth of lines. */
+typedef void vector_product(void *out, const void *vector, const void *matrix, int64_t count,
+                            int64_t depth, int64_t stride);
+
+typedef struct product_kernels {
+  hlo_type type;
+  int64_t panel_width;
+  void (*strip)(const product_strip *strip);
+  /* Cuts contiguous rows into panels of `depth` rows each, and pads the last with zeros. */
+  void (*pack)(void *panels, const void *matrix, int64_t depth, int64_t columns, int64_t stride);
+  vector_product *by_rows;    /* out[i] = the sum over k of vector[k] * matrix[i * stride + k] */
+  vector_product *by_columns; /* out[i] = the sum over k of vector[k] * matrix[k * stride + i] */
+  void (*channels)(const channel_row *row);
+  tile_function *small; /* Its `self` is a small_product. */
+} product_kernels;
+
+enum { TILE_TABLES = 5, PRODUCT_TYPES = 3 };
+
+struct kernel_isa {
+  const char *name;
+  const tile_row *tiles[TILE_TABLES];
+  const reducer_row *reducers;
+  const product_kernels *products[PRODUCT_TYPES];
+};
+
+extern const kernel_isa avx512_isa, avx2_isa, portable_isa;
+
+/* NULL where tile_reducer_for gives NULL. */
+const reducer_row *reducer_row_for(const kernel_isa *isa, opcode code, hlo_type type);
+
+#endif

@@ -1,0 +1,253 @@
+/* A task is a block of the result. It takes the depth in slabs: the right side's part of a slab is
+ * packed to stay in the second-level cache, while strips of the left side pass through the first.
+ * How the depth is cut settles the order of the sums, and so never depends on the threads. */
+#include "interp/fast/kernels/product.h"
+
+enum {
+  SLAB_ROW_BYTES = 2048,
+  PACKED_BYTES = 192 * 1024,
+  MOST_SEGMENTS = 256,
+  MOST_ROWS = 170 * PRODUCT_ROWS,
+  MOST_COLUMNS = 1024,
+  /* With so few rows, packing costs more than it saves. Shallow slabs then keep the reads of the
+   * right side in a few streams. */
+  FEW_ROWS = 2 * PRODUCT_ROWS,
+  SHALLOW_SLAB = 16,
+  SMALL_RIGHT_BYTES = 16 * 1024,
+  ROWS_AT_ONCE = 8 * PRODUCT_ROWS, /* Between epilogues. */
+  WORTH_CUTTING = 30 * 1000,
+};
+
+typedef struct product_job {
+  const product *problem;
+  size_t size;
+  int64_t rows, segments, strips, panels;
+  int64_t slab_segments, slab_depth; /* A slab is several whole segments, or part of one. */
+  int64_t row_blocks, column_blocks;
+  bool reads_in_place;
+  char *buffers; /* One for each worker. */
+  int64_t buffer_length;
+} product_job;
+
+typedef struct product_block {
+  int worker;
+  int64_t batch, first_row, end_row, first_column, columns;
+} product_block;
+
+static const void *right_at(const product *problem, int64_t batch, int64_t k, int64_t column) {
+  int64_t offset = view_offset(&problem->right, batch) + k * problem->right_depth_stride +
+                   column * problem->right_column_stride;
+  return element_at(problem->right.data, offset, type_size(problem->kernels->type));
+}
+
+static void pack_panels(const product *problem, void *panels, const void *corner, int64_t depth,
+                        int64_t columns) {
+  const product_kernels *kernels = problem->kernels;
+  if (problem->right_column_stride == 1) {
+    kernels->pack(panels, corner, depth, columns, problem->right_depth_stride);
+    return;
+  }
+  size_t size = type_size(kernels->type);
+  int64_t width = kernels->panel_width;
+  for (int64_t first = 0; first < columns; first += width) {
+    matrix_view to = {element_at(panels, first * depth, size), width, 1};
+    matrix_view from = {element_at(corner, first * problem->right_column_stride, size),
+                        problem->right_depth_stride, problem->right_column_stride};
+    if (columns - first < width) memset(to.data, 0, (size_t)(depth * width) * size);
+    copy_matrix(size, to, from, depth, least(width, columns - first));
+  }
+}
+
+/* Runs the strip, whose right side is set, down the block's rows. `first_k` is within a segment. */
+static void sweep_rows(const product_job *job, const product_block *block, product_strip *strip,
+                       int64_t first_k, bool is_last) {
+  const product *problem = job->problem;
+  const char *left = element_at(problem->left.data,
+                                view_offset(&problem->left, block->batch) + first_k, job->size);
+  strip->out_stride = problem->out_row_stride;
+  strip->columns = block->columns;
+  for (int64_t first = block->first_row; first < block->end_row; first += ROWS_AT_ONCE) {
+    int64_t rows = least(ROWS_AT_ONCE, block->end_row - first), offsets[ROWS_AT_ONCE];
+    int64_t corner =
+        block->batch * problem->out_batch_stride + first * strip->out_stride + block->first_column;
+    view_offsets(&problem->rows, first, rows, offsets);
+    for (int64_t done = 0; done < rows; done += strip->rows) {
+      /* Strips of one or two rows wait on their few sums, so the last two are evened out. */
+      int64_t left_over = rows - done;
+      strip->rows = left_over > PRODUCT_ROWS + 3 ? PRODUCT_ROWS
+                    : left_over > PRODUCT_ROWS   ? (left_over + 1) / 2
+                                                 : left_over;
+      for (int r = 0; r < strip->rows; r++)
+        strip->left[r] = element_at(left, offsets[done + r], job->size);
+      strip->out = element_at(problem->out, corner + done * strip->out_stride, job->size);
+      problem->kernels->strip(strip);
+    }
+    const kernel_call *call = problem->call;
+    if (is_last && call && call->epilogue)
+      call->epilogue(call->epilogue_context, block->worker, corner, rows, block->columns,
+                     strip->out_stride);
+  }
+}
+
+/* Points the strip at the block's columns of the right side, from row `k` on. */
+static void find_right(const product_job *job, const product_block *block, product_strip *strip,
+                       int64_t k) {
+  const product *problem = job->problem;
+  int64_t width = problem->kernels->panel_width, depth = strip->segments * strip->depth;
+  strip->right_stride = width;
+  if (problem->packed) {
+    strip->panel_stride = job->segments * problem->depth * width;
+    int64_t panel = block->batch * job->panels + block->first_column / width;
+    strip->right = element_at(problem->packed, panel * strip->panel_stride + k * width, job->size);
+    return;
+  }
+  strip->right = right_at(problem, block->batch, k, block->first_column);
+  if (job->reads_in_place && block->columns % width == 0) {
+    strip->right_stride = problem->right_depth_stride;
+    strip->panel_stride = width;
+    return;
+  }
+  void *buffer = element_at(job->buffers, block->worker * job->buffer_length, job->size);
+  pack_panels(problem, buffer, strip->right, depth, block->columns);
+  strip->right = buffer;
+  strip->panel_stride = depth * width;
+}
+
+static void multiply_block(const product_job *job, const product_block *block) {
+  const product *problem = job->problem;
+  int64_t offsets[MOST_SEGMENTS];
+  product_strip strip;
+  strip.segment_offsets = offsets;
+  for (int64_t s = 0; s < job->segments; s += job->slab_segments) {
+    strip.segments = least(job->slab_segments, job->segments - s);
+    view_offsets(&problem->segments, s, strip.segments, offsets);
+    for (int64_t k = 0; k < problem->depth; k += job->slab_depth) {
+      strip.depth = least(job->slab_depth, problem->depth - k);
+      strip.accumulates = s || k;
+      find_right(job, block, &strip, s * problem->depth + k);
+      sweep_rows(job, block, &strip, k,
+                 s + strip.segments == job->segments && k + strip.depth == problem->depth);
+    }
+  }
+}
+
+/* Where part `index` starts, when `count` things are cut into `parts` that differ by one at most.
+ */
+static int64_t part_start(int64_t count, int64_t parts, int64_t index) {
+  return count / parts * index + least(index, count % parts);
+}
+
+static void multiply_blocks(void *context, int worker, int64_t begin, int64_t end) {
+  const product_job *job = context;
+  int64_t width = job->problem->kernels->panel_width;
+  for (int64_t task = begin; task < end; task++) {
+    int64_t across = task % job->column_blocks, down = task / job->column_blocks % job->row_blocks;
+    product_block block = {worker,
+                           task / job->column_blocks / job->row_blocks,
+                           PRODUCT_ROWS * part_start(job->strips, job->row_blocks, down),
+                           PRODUCT_ROWS * part_start(job->strips, job->row_blocks, down + 1),
+                           width * part_start(job->panels, job->column_blocks, across),
+                           0};
+    block.end_row = least(block.end_row, job->rows);
+    int64_t end_column = width * part_start(job->panels, job->column_blocks, across + 1);
+    block.columns = least(end_column, job->problem->columns) - block.first_column;
+    if (job->reads_in_place && block.columns % width && block.columns > width) {
+      product_block whole = block; /* Only the ragged panel has to be packed. */
+      whole.columns -= block.columns % width;
+      multiply_block(job, &whole);
+      block.first_column += whole.columns;
+      block.columns -= whole.columns;
+    }
+    multiply_block(job, &block);
+  }
+}
+
+/* The size of the fewest equal parts of `count` that are at most `most`. */
+static int64_t even_part(int64_t count, int64_t most) {
+  return divide_up(count, divide_up(count, most));
+}
+
+static void cut_depth(product_job *job) {
+  const product *problem = job->problem;
+  int64_t size = (int64_t)job->size, most = SLAB_ROW_BYTES / size;
+  if (!problem->packed && problem->right_column_stride == 1) {
+    int64_t span = cost_of(job->segments * problem->depth,
+                           greatest(problem->columns, problem->right_depth_stride));
+    bool is_small = span <= SMALL_RIGHT_BYTES / size;
+    job->reads_in_place = is_small || job->rows <= FEW_ROWS;
+    if (job->reads_in_place && !is_small && job->panels > 4) most = SHALLOW_SLAB;
+  }
+  job->slab_depth = even_part(problem->depth, most);
+  job->slab_segments = even_part(job->segments, clamped(most / problem->depth, 1, MOST_SEGMENTS));
+}
+
+/* Cuts the longer side until each thread has an equal number of blocks, and more than one. */
+static void cut_result(product_job *job, int64_t batches, int threads, int64_t cost) {
+  int64_t width = job->problem->kernels->panel_width;
+  int64_t slab_bytes = job->slab_segments * job->slab_depth * (int64_t)job->size;
+  int64_t most_panels = greatest(1, least(PACKED_BYTES / slab_bytes, MOST_COLUMNS) / width);
+  job->column_blocks = divide_up(job->panels, most_panels);
+  job->row_blocks = divide_up(job->rows, MOST_ROWS);
+  while (threads > 1) {
+    int64_t blocks = batches * job->row_blocks * job->column_blocks;
+    if (blocks >= 8 * threads || cost / blocks < WORTH_CUTTING) break;
+    if (blocks % threads == 0 && (blocks >= 4 * threads || cost / blocks < 50 * WORTH_CUTTING))
+      break;
+    bool more_rows = job->row_blocks < job->strips / 2;
+    bool more_columns = job->column_blocks < job->panels;
+    if (more_rows && more_columns)
+      more_rows = job->rows / job->row_blocks > 2 * job->problem->columns / job->column_blocks;
+    if (more_rows)
+      job->row_blocks++;
+    else if (more_columns)
+      job->column_blocks++;
+    else
+      break;
+  }
+}
+
+void product_run(const kernel_context *context, const product *problem) {
+  const product_kernels *kernels = problem->kernels;
+  product_job job = {.problem = problem,
+                     .size = type_size(kernels->type),
+                     .rows = view_element_count(&problem->rows),
+                     .segments = view_element_count(&problem->segments),
+                     .panels = divide_up(problem->columns, kernels->panel_width)};
+  job.strips = divide_up(job.rows, PRODUCT_ROWS);
+  int64_t batches = view_element_count(&problem->left);
+  int64_t padded_results = batches * greatest(job.rows, 8) * job.panels * kernels->panel_width;
+  int64_t cost = product_cost(kernels, cost_of(padded_results, job.segments * problem->depth + 8));
+  cut_depth(&job);
+  cut_result(&job, batches, context->threads, cost);
+
+  int64_t packed_panels = job.reads_in_place ? problem->columns % kernels->panel_width != 0
+                                             : divide_up(job.panels, job.column_blocks);
+  job.buffer_length = packed_panels * kernels->panel_width * job.slab_segments * job.slab_depth;
+  if (!problem->packed && packed_panels)
+    job.buffers = kernel_temporary(context, context->threads * job.buffer_length, job.size);
+  int64_t blocks = batches * job.row_blocks * job.column_blocks;
+  parallel_for(context->run, context->threads, blocks, 500 + cost / blocks, multiply_blocks, &job);
+}
+
+static void pack_whole_panels(void *context, int worker, int64_t begin, int64_t end) {
+  (void)worker;
+  const product_job *job = context;
+  const product *problem = job->problem;
+  int64_t width = problem->kernels->panel_width;
+  for (int64_t panel = begin; panel < end; panel++) {
+    int64_t column = panel % job->panels * width;
+    pack_panels(problem, element_at(job->buffers, panel * problem->depth * width, job->size),
+                right_at(problem, panel / job->panels, 0, column), problem->depth,
+                least(width, problem->columns - column));
+  }
+}
+
+void product_pack(const kernel_context *context, const product *problem, void *packed) {
+  int64_t width = problem->kernels->panel_width;
+  product_job job = {.problem = problem,
+                     .size = type_size(problem->kernels->type),
+                     .panels = divide_up(problem->columns, width),
+                     .buffers = packed};
+  parallel_for(context->run, context->threads, view_element_count(&problem->right) * job.panels,
+               cost_of(problem->depth, 3 * width), pack_whole_panels, &job);
+}

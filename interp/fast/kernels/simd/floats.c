@@ -1,0 +1,42 @@
+/* Float arithmetic that IEEE 754 defines exactly. `f` is the suffix of a type's C functions. */
+#include "interp/fast/kernels/simd/tile_rows.h"
+
+#include <math.h>
+
+#define PAIR(X, first, second, F, ...)                                                             \
+  PAIR_FORM(X, first, second, F, 0, __VA_ARGS__)                                                   \
+  PAIR_FORM(X, first, second, F, 2, __VA_ARGS__)                                                   \
+  PAIR_FORM(X, first, second, F, 4, __VA_ARGS__)                                                   \
+  PAIR_FORM(X, first, second, F, 6, __VA_ARGS__)
+
+#define ARITHMETIC(X, F, f)                                                                        \
+  BINARY(X, ADD, F, a + b)                                                                         \
+  BINARY(X, MULTIPLY, F, (a * b))                                                                  \
+  BINARY_BOTH_WAYS(X, SUBTRACT, F, a - b)                                                          \
+  BINARY_BOTH_WAYS(X, DIVIDE, F, a / b)                                                            \
+  BINARY(X, MAXIMUM, F, maximum_##F(a, b))                                                         \
+  BINARY(X, MINIMUM, F, minimum_##F(a, b))                                                         \
+  FORM(X, CLAMP, F, 3, 0, minimum_##F(maximum_##F(a, b), c))                                       \
+  FORM(X, CLAMP, F, 3, 5, minimum_##F(maximum_##F(a, b), c))                                       \
+  UNARY(X, NEGATE, F, -a)                                                                          \
+  UNARY(X, ABS, F, fabs##f(a))                                                                     \
+  UNARY(X, SIGN, F, a > 0 ? 1 : a < 0 ? -1 : a)                                                    \
+  UNARY(X, SQRT, F, sqrt##f(a))                                                                    \
+  UNARY(X, RSQRT, F, 1 / sqrt##f(a))                                                               \
+  UNARY(X, FLOOR, F, floor##f(a))                                                                  \
+  UNARY(X, CEIL, F, ceil##f(a))                                                                    \
+  UNARY(X, ROUND_NEAREST_EVEN, F, rint##f(a))                                                      \
+  UNARY(X, ROUND_NEAREST_AFZ, F, round##f(a))                                                      \
+  BINARY(X, REMAINDER, F, fmod##f(a, b))                                                           \
+  X(IS_FINITE_##F, OP_IS_FINITE, 0, 0, 1, pred, F, F, fabs##f(a) < INFINITY)                       \
+  PAIR(X, MULTIPLY, ADD, F, (a * b) + c)                                                           \
+  PAIR(X, MULTIPLY, SUBTRACT, F, (a * b) - c)                                                      \
+  PAIR(X, MULTIPLY, MULTIPLY, F, (a * b) * c)                                                      \
+  PAIR(X, ADD, ADD, F, (a + b) + c)                                                                \
+  PAIR(X, ADD, MULTIPLY, F, (a + b) * c)                                                           \
+  PAIR(X, SUBTRACT, MULTIPLY, F, (a - b) * c)
+
+#define ROWS(X) ARITHMETIC(X, f32, f) ARITHMETIC(X, f64, )
+
+ROWS(TILE_FUNCTION)
+const tile_row PER_ISA(float_rows)[] = {ROWS(TILE_ROW){0}};

@@ -1,0 +1,198 @@
+/* Transcendental functions: our own minimax polynomials for the commonest in f32, and SLEEF's for
+ * the rest. */
+#include "interp/fast/kernels/simd/tile_rows.h"
+
+#include <math.h>
+#include <sleef.h>
+
+ALWAYS_INLINE f32 multiply_add(f32 a, f32 b, f32 c) {
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+  return __builtin_fmaf(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+ALWAYS_INLINE f32 cubic(f32 x, f32 c3, f32 c2, f32 c1, f32 c0) {
+  return multiply_add(multiply_add(multiply_add(c3, x, c2), x, c1), x, c0);
+}
+
+ALWAYS_INLINE f32 quintic(f32 x, f32 c5, f32 c4, f32 c3, f32 c2, f32 c1, f32 c0) {
+  return cubic(x, multiply_add(multiply_add(c5, x, c4), x, c3), c2, c1, c0);
+}
+
+/* ln 2 in two parts, of which the first is short enough to multiply exactly. */
+#define LN2_HIGH 0x1.62e4p-1f
+#define LN2_LOW 0x1.7f7d1cp-20f
+
+/* Adding it rounds to an integer, which is left in the low bits. */
+#define ROUNDER 0x1.8p23f
+
+/* Both keep a NaN. */
+ALWAYS_INLINE f32 at_most(f32 limit, f32 x) { return limit < x ? limit : x; }
+ALWAYS_INLINE f32 at_least(f32 limit, f32 x) { return limit > x ? limit : x; }
+
+/* exp(x) is 2^n * (1 + exp_fraction(x)), where exp_rounded(x) is ROUNDER + n. */
+ALWAYS_INLINE f32 exp_rounded(f32 x) { return multiply_add(x, (f32)M_LOG2E, ROUNDER); }
+
+ALWAYS_INLINE f32 exp_fraction(f32 x) {
+  f32 n = exp_rounded(x) - ROUNDER;
+  f32 r = multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x));
+  f32 tail = cubic(r, multiply_add(0.00138825178f, r, 0.00836653821f), 0.0416672006f, 0.166665435f,
+                   0.49999997f);
+  return multiply_add(r * r, tail, r);
+}
+
+/* Only the low 9 bits of n count. */
+ALWAYS_INLINE f32 power_of_two(u32 n) { return f32_of_bits((n << 23) + bits_of_f32(1)); }
+
+/* Scaling in two steps reaches infinity and the subnormals. */
+ALWAYS_INLINE f32 exp_f32(f32 x) {
+  x = at_least(-150, at_most(100, x));
+  u32 n = bits_of_f32(exp_rounded(x));
+  f32 half_scale = power_of_two(n >> 1);
+  return multiply_add(exp_fraction(x), half_scale, half_scale) * power_of_two(n - (n >> 1));
+}
+
+ALWAYS_INLINE f32 tanh_f32(f32 x) {
+  f32 twice = at_most(20, fabsf(x + x)), scale = power_of_two(bits_of_f32(exp_rounded(twice)));
+  f32 grown = multiply_add(exp_fraction(twice), scale, scale - 1);
+  return copysignf(grown / (grown + 2), x);
+}
+
+ALWAYS_INLINE f32 logistic_f32(f32 x) {
+  f32 small = exp_f32(-fabsf(x));
+  return (x < 0 ? small : 1) / (1 + small);
+}
+
+ALWAYS_INLINE f32 erf_f32(f32 x) {
+  f32 size = at_most(4, fabsf(x)), square = size * size;
+  f32 above = quintic(square, 2.05008769e-06f, 0.000284883456f, 0.00376563659f, 0.0527487844f,
+                      0.190406889f, 1.12837911f);
+  f32 below = quintic(square, 3.80917554e-05f, 0.00116254075f, 0.0149692558f, 0.114109293f,
+                      0.502076447f, 1);
+  return copysignf(size > 3.92f ? 1 : at_most(1, size * above / below), x);
+}
+
+/* log(x / 2^shift) + correction, for a normal x. */
+ALWAYS_INLINE f32 log_of_normal(f32 x, f32 shift, f32 correction) {
+  u32 above_root = bits_of_f32(x) - bits_of_f32((f32)M_SQRT1_2);
+  f32 n = (f32)((s32)above_root >> 23) - shift;
+  f32 f = f32_of_bits(bits_of_f32(x) - (above_root & 0xff800000)) - 1;
+  f32 tail = multiply_add(multiply_add(0.0873483643f, f, -0.143075183f), f, 0.149179742f);
+  tail = quintic(f, tail, -0.165705085f, 0.199620724f, -0.250017554f, 0.333339512f, -0.499999911f);
+  f32 small = multiply_add(f * f, tail, multiply_add(n, LN2_LOW, correction));
+  return multiply_add(n, LN2_HIGH, small + f);
+}
+
+ALWAYS_INLINE f32 log_at_edges(f32 x, f32 usual) {
+  f32 positive = x < INFINITY ? usual : x, other = x == 0 ? -INFINITY : NAN;
+  return x > 0 ? positive : other;
+}
+
+ALWAYS_INLINE f32 log_f32(f32 x) {
+  f32 scale = x < 0x1p-126f ? 0x1p24f : 1, shift = x < 0x1p-126f ? 24 : 0;
+  return log_at_edges(x, log_of_normal(x * scale, shift, 0));
+}
+
+ALWAYS_INLINE f32 log1p_f32(f32 x) {
+  f32 sum = 1 + x;
+  return copysignf(log_at_edges(sum, log_of_normal(sum, 0, (x - (sum - 1)) / sum)), x);
+}
+
+#define OWN_ROW(name, code, ...) {name, TYPES_f32, TYPES_f32, code, 0, 0, 6},
+#define OWN_ROWS(X)                                                                                \
+  UNARY(X, EXPONENTIAL, f32, exp_f32(a))                                                           \
+  UNARY(X, TANH, f32, tanh_f32(a))                                                                 \
+  UNARY(X, LOGISTIC, f32, logistic_f32(a))                                                         \
+  UNARY(X, ERF, f32, erf_f32(a))                                                                   \
+  UNARY(X, LOG, f32, log_f32(a))                                                                   \
+  UNARY(X, LOG_PLUS_ONE, f32, log1p_f32(a))
+
+/* The variants whose result for one lane does not depend on the others. */
+#if defined(__AVX512F__)
+#define SLEEF_BYTES 64
+#define SLEEF_f32(name, ulp) Sleef_finz_##name##f16_##ulp##avx512f
+#define SLEEF_f64(name, ulp) Sleef_finz_##name##d8_##ulp##avx512f
+#elif defined(__AVX2__)
+#define SLEEF_BYTES 32
+#define SLEEF_f32(name, ulp) Sleef_finz_##name##f8_##ulp##avx2
+#define SLEEF_f64(name, ulp) Sleef_finz_##name##d4_##ulp##avx2
+#elif defined(__SSE2__)
+#define SLEEF_BYTES 16
+#define SLEEF_f32(name, ulp) Sleef_cinz_##name##f4_##ulp##sse2
+#define SLEEF_f64(name, ulp) Sleef_cinz_##name##d2_##ulp##sse2
+#else
+#define SLEEF_BYTES 16
+#define SLEEF_f32(name, ulp) Sleef_finz_##name##f4_##ulp##advsimd
+#define SLEEF_f64(name, ulp) Sleef_finz_##name##d2_##ulp##advsimd
+#endif
+
+typedef f32 f32_lanes __attribute__((vector_size(SLEEF_BYTES)));
+typedef f64 f64_lanes __attribute__((vector_size(SLEEF_BYTES)));
+
+#define ARGUMENTS_1(a, b) (a)
+#define ARGUMENTS_2(a, b) (a, b)
+#define CALL(function, arguments) function arguments
+
+/* SLEEF is right up to `limit`; past it the C library's function serves. */
+#define SLEEF_FUNCTION(code, F, arity, limit, function, scalar_function)                           \
+  TILE_SIGNATURE(code##_##F) {                                                                     \
+    enum { LANES = SLEEF_BYTES / sizeof(F) };                                                      \
+    for (int64_t i = 0; i < count; i += LANES) {                                                   \
+      F##_lanes a = {0}, b = {0};                                                                  \
+      size_t bytes = (size_t)least(LANES, count - i) * sizeof(F);                                  \
+      copy_lanes(&a, (const F *)as + i, bytes);                                                    \
+      if (arity == 2) copy_lanes(&b, (const F *)bs + i, bytes);                                    \
+      F##_lanes result = (F##_lanes)CALL(function, ARGUMENTS_##arity(a, b));                       \
+      for (int lane = 0; limit < INFINITY && lane < LANES; lane++)                                 \
+        if (fabs(a[lane]) > limit)                                                                 \
+          result[lane] = (F)CALL(scalar_function, ARGUMENTS_##arity(a[lane], b[lane]));            \
+      copy_lanes((F *)out + i, &result, bytes);                                                    \
+    }                                                                                              \
+  }
+
+ALWAYS_INLINE void copy_lanes(void *to, const void *from, size_t bytes) {
+  if (bytes == SLEEF_BYTES)
+    memcpy(to, from, SLEEF_BYTES);
+  else
+    memcpy(to, from, bytes);
+}
+
+#define SLEEF_ROW(code, F, ...) {code##_##F, TYPES_##F, TYPES_##F, OP_##code, 0, 0, 5 * sizeof(F)},
+#define SLEEF(X, code, F, arity, limit, name, ulp)                                                 \
+  X(code, F, arity, limit, SLEEF_##F(name, ulp), name)
+
+static f64 logistic(f64 x) { return exp(fmin(x, 0)) / (1 + exp(-fabs(x))); }
+static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u10)(-x)); }
+
+#define EITHER_TYPE(X, F)                                                                          \
+  SLEEF(X, SINE, F, 1, INFINITY, sin, u35)                                                         \
+  SLEEF(X, COSINE, F, 1, INFINITY, cos, u35)                                                       \
+  SLEEF(X, TAN, F, 1, INFINITY, tan, u35)                                                          \
+  SLEEF(X, ASIN, F, 1, INFINITY, asin, u35)                                                        \
+  SLEEF(X, ACOS, F, 1, INFINITY, acos, u35)                                                        \
+  SLEEF(X, ATAN, F, 1, INFINITY, atan, u35)                                                        \
+  SLEEF(X, ATAN2, F, 2, INFINITY, atan2, u35)                                                      \
+  SLEEF(X, SINH, F, 1, 88, sinh, u10)                                                              \
+  SLEEF(X, COSH, F, 1, 88, cosh, u10)                                                              \
+  SLEEF(X, ASINH, F, 1, 1e18, asinh, u10)                                                          \
+  SLEEF(X, ACOSH, F, 1, 1e18, acosh, u10)                                                          \
+  SLEEF(X, ATANH, F, 1, INFINITY, atanh, u10)                                                      \
+  SLEEF(X, CBRT, F, 1, INFINITY, cbrt, u10)                                                        \
+  SLEEF(X, EXPONENTIAL_MINUS_ONE, F, 1, INFINITY, expm1, u10)                                      \
+  SLEEF(X, POWER, F, 2, INFINITY, pow, u10)
+
+#define SLEEF_ROWS(X)                                                                              \
+  EITHER_TYPE(X, f32)                                                                              \
+  EITHER_TYPE(X, f64)                                                                              \
+  SLEEF(X, EXPONENTIAL, f64, 1, INFINITY, exp, u10)                                                \
+  SLEEF(X, TANH, f64, 1, INFINITY, tanh, u35)                                                      \
+  SLEEF(X, ERF, f64, 1, INFINITY, erf, u10)                                                        \
+  SLEEF(X, LOG, f64, 1, INFINITY, log, u35)                                                        \
+  SLEEF(X, LOG_PLUS_ONE, f64, 1, 1e300, log1p, u10)                                                \
+  X(LOGISTIC, f64, 1, 700, logistic_lanes, logistic)
+
+OWN_ROWS(TILE_FUNCTION)
+SLEEF_ROWS(SLEEF_FUNCTION)
+const tile_row PER_ISA(maths_rows)[] = {OWN_ROWS(OWN_ROW) SLEEF_ROWS(SLEEF_ROW){0}};

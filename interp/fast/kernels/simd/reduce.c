@@ -1,0 +1,132 @@
+/* Reductions and scans. */
+#include "interp/fast/kernels/simd/simd.h"
+
+/* Rows narrower than this are reduced across lanes, one column at a time. */
+enum { NARROW = 16 };
+
+/* Narrow contiguous rows are folded this many at a time, as one wide row. */
+enum { STACKED_ROWS = 16 };
+
+/* `fold` does totals[i] = op(totals[i], in[i]). Four vectors of totals hide the op's latency. */
+#define TUNED_FUNCTIONS(name, code, T, ...)                                                        \
+  ALWAYS_INLINE T name(T a, T b) { return (T)(__VA_ARGS__); }                                      \
+  ALWAYS_INLINE void name##_fold(T *totals, const T *in, int64_t count) {                          \
+    EACH_LANE for (int64_t i = 0; i < count; i++) totals[i] = name(totals[i], in[i]);              \
+  }                                                                                                \
+  ALWAYS_INLINE T name##_row(const T *in, int64_t count) {                                         \
+    enum { LANES = NARROW * sizeof(T) < VECTOR_BYTES ? NARROW : VECTOR_BYTES / sizeof(T) };        \
+    T lanes[4][LANES];                                                                             \
+    int64_t done = LANES;                                                                          \
+    memcpy(lanes[0], in, sizeof *lanes);                                                           \
+    if (count >= 4 * LANES) {                                                                      \
+      UNROLLED for (int v = 1; v < 4; v++) memcpy(lanes[v], in + v * LANES, sizeof *lanes);        \
+      for (done = 4 * LANES; done + 4 * LANES <= count; done += 4 * LANES)                         \
+        UNROLLED for (int v = 0; v < 4; v++) name##_fold(lanes[v], in + done + v * LANES, LANES);  \
+      UNROLLED for (int v = 1; v < 4; v++) name##_fold(lanes[0], lanes[v], LANES);                 \
+    }                                                                                              \
+    for (; done + LANES <= count; done += LANES) name##_fold(lanes[0], in + done, LANES);          \
+    UNROLLED for (int half = LANES / 2; half; half /= 2)                                           \
+        name##_fold(lanes[0], lanes[0] + half, half);                                              \
+    T total = lanes[0][0];                                                                         \
+    for (; done < count; done++) total = name(total, in[done]);                                    \
+    return total;                                                                                  \
+  }                                                                                                \
+  static void name##_rows(void *out_, const void *in_, int64_t rows, int64_t columns,              \
+                          int64_t stride) {                                                        \
+    T *out = out_;                                                                                 \
+    const T *in = in_;                                                                             \
+    if (columns >= NARROW) {                                                                       \
+      for (int64_t r = 0; r < rows; r++) out[r] = name##_row(in + r * stride, columns);            \
+      return;                                                                                      \
+    }                                                                                              \
+    for (int64_t first = 0; first < rows; first += 256) {                                          \
+      int64_t end = least(first + 256, rows);                                                      \
+      for (int64_t r = first; r < end; r++) out[r] = in[r * stride];                               \
+      for (int64_t c = 1; c < columns; c++)                                                        \
+        EACH_LANE for (int64_t r = first; r < end; r++) out[r] = name(out[r], in[r * stride + c]); \
+    }                                                                                              \
+  }                                                                                                \
+  __attribute__((noinline)) static void name##_columns(                                            \
+      void *totals, const void *in_, int64_t rows, int64_t columns, int64_t stride) {              \
+    const T *in = in_;                                                                             \
+    int64_t done = 0;                                                                              \
+    if (columns < NARROW && stride == columns && rows >= 4 * STACKED_ROWS) {                       \
+      T stack[STACKED_ROWS * NARROW];                                                              \
+      int64_t width = STACKED_ROWS * columns;                                                      \
+      memcpy(stack, in, (size_t)width * sizeof(T));                                                \
+      name##_columns(stack, in + width, rows / STACKED_ROWS - 1, width, width);                    \
+      name##_columns(totals, stack, STACKED_ROWS, columns, columns);                               \
+      done = rows - rows % STACKED_ROWS;                                                           \
+    }                                                                                              \
+    for (; done < rows; done++) name##_fold(totals, in + done * stride, columns);                  \
+  }                                                                                                \
+  /* The running total enters once per block, so that blocks overlap in the processor. */          \
+  static void name##_scan(void *out_, const void *in_, int64_t count, int64_t step) {              \
+    T *out = out_;                                                                                 \
+    const T *in = in_;                                                                             \
+    T total = out[0] = in[0];                                                                      \
+    int64_t i = 1;                                                                                 \
+    for (; i + 4 <= count; i += 4) {                                                               \
+      T part = in[i * step], before = total;                                                       \
+      UNROLLED for (int j = 0; j < 4; j++) {                                                       \
+        if (j) part = name(part, in[(i + j) * step]);                                              \
+        out[(i + j) * step] = total = name(before, part);                                          \
+      }                                                                                            \
+    }                                                                                              \
+    for (; i < count; i++) out[i * step] = total = name(total, in[i * step]);                      \
+  }
+
+/* For rare reductions, which do not earn that much code. */
+#define PLAIN_FUNCTIONS(name, code, T, ...)                                                        \
+  ALWAYS_INLINE T name(T a, T b) { return (T)(__VA_ARGS__); }                                      \
+  static void name##_rows(void *out, const void *in, int64_t rows, int64_t columns,                \
+                          int64_t stride) {                                                        \
+    for (int64_t r = 0; r < rows; r++) {                                                           \
+      T total = ((const T *)in)[r * stride];                                                       \
+      for (int64_t c = 1; c < columns; c++) total = name(total, ((const T *)in)[r * stride + c]);  \
+      ((T *)out)[r] = total;                                                                       \
+    }                                                                                              \
+  }                                                                                                \
+  static void name##_columns(void *totals, const void *in, int64_t rows, int64_t columns,          \
+                             int64_t stride) {                                                     \
+    for (int64_t r = 0; r < rows; r++)                                                             \
+      EACH_LANE for (int64_t c = 0; c < columns; c++)((T *)totals)[c] =                            \
+          name(((T *)totals)[c], ((const T *)in)[r * stride + c]);                                 \
+  }                                                                                                \
+  static void name##_scan(void *out, const void *in, int64_t count, int64_t step) {                \
+    T total = *(T *)out = *(const T *)in;                                                          \
+    for (int64_t i = 1; i < count; i++)                                                            \
+      ((T *)out)[i * step] = total = name(total, ((const T *)in)[i * step]);                       \
+  }
+
+#define REDUCER_ROW(name, code, T, ...)                                                            \
+  {{name##_rows, name##_columns}, name##_scan, TYPES_##T, code},
+#define REDUCER(X, code, T, ...) X(code##_##T, OP_##code, T, __VA_ARGS__)
+
+#define FLOATS(TUNED, PLAIN, F)                                                                    \
+  REDUCER(TUNED, ADD, F, a + b)                                                                    \
+  REDUCER(TUNED, MAXIMUM, F, maximum_##F(a, b))                                                    \
+  REDUCER(TUNED, MINIMUM, F, minimum_##F(a, b))                                                    \
+  REDUCER(PLAIN, MULTIPLY, F, (a * b))
+
+#define INTEGERS(bits, SUMS, ORDERS, MASKS, PLAIN)                                                 \
+  REDUCER(SUMS, ADD, i##bits, a + b)                                                               \
+  REDUCER(ORDERS, MAXIMUM, s##bits, a > b ? a : b)                                                 \
+  REDUCER(ORDERS, MINIMUM, s##bits, a < b ? a : b)                                                 \
+  REDUCER(MASKS, AND, b##bits, a &b)                                                               \
+  REDUCER(MASKS, OR, b##bits, a | b)                                                               \
+  REDUCER(PLAIN, XOR, b##bits, a ^ b)                                                              \
+  REDUCER(PLAIN, MULTIPLY, i##bits, 1u * a * b)                                                    \
+  REDUCER(PLAIN, MAXIMUM, u##bits, a > b ? a : b)                                                  \
+  REDUCER(PLAIN, MINIMUM, u##bits, a < b ? a : b)
+
+#define ROWS(TUNED, PLAIN)                                                                         \
+  FLOATS(TUNED, PLAIN, f32)                                                                        \
+  FLOATS(TUNED, PLAIN, f64)                                                                        \
+  INTEGERS(32, TUNED, TUNED, PLAIN, PLAIN)                                                         \
+  INTEGERS(64, TUNED, PLAIN, PLAIN, PLAIN)                                                         \
+  INTEGERS(8, PLAIN, PLAIN, TUNED, PLAIN)                                                          \
+  INTEGERS(16, PLAIN, PLAIN, PLAIN, PLAIN)
+
+ROWS(TUNED_FUNCTIONS, PLAIN_FUNCTIONS)
+const reducer_row PER_ISA(reducer_rows)[] = {ROWS(REDUCER_ROW, REDUCER_ROW){.scan = NULL}};

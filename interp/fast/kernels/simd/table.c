@@ -1,0 +1,12 @@
+#include "interp/fast/kernels/simd/simd.h"
+
+#define QUOTE_NOW(word) #word
+#define QUOTE(word) QUOTE_NOW(word)
+
+const kernel_isa PER_ISA(isa) = {
+    .name = QUOTE(ISA),
+    .tiles = {PER_ISA(float_rows), PER_ISA(maths_rows), PER_ISA(compare_rows),
+              PER_ISA(convert_rows), PER_ISA(integer_rows)},
+    .reducers = PER_ISA(reducer_rows),
+    .products = {&PER_ISA(products_f32), &PER_ISA(products_f64), &PER_ISA(products_u32)},
+};
