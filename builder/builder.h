@@ -1,0 +1,107 @@
+/* The builder inside the library. Everything here raises. So do the public builder functions, when
+ * the builder is in *raising* mode: within a BUILDER_CALL, and for one from builder_new. Each
+ * public call has a scratch() of its own, so a long run of them piles nothing up. */
+#ifndef BUILDER_BUILDER_H
+#define BUILDER_BUILDER_H
+
+#include "dynhlo/dynamic.h"
+#include "hlo/ir.h"
+
+typedef struct inference inference;
+
+/* A root builder in raising mode, held by scratch(). */
+hlo_builder *builder_new(const char *name);
+
+/* hlo_build_module, for a module held by scratch(). */
+hlo_module *builder_module(hlo_builder *builder, const hlo_computation *entry);
+
+typedef struct builder_call {
+  trap attempt;
+  hlo_builder *builder;
+  bool was_raising;
+} builder_call;
+
+/* False if the builder is NULL or holds an error. Otherwise enters raising mode. */
+bool builder_call_begin(builder_call *call, hlo_builder *builder);
+
+/* Restores the mode, and raises or records what was raised. Returns whether nothing was. */
+bool builder_call_end(builder_call *call, const char *function);
+
+/* The whole body of a public function that returns a pointer: `work`, or NULL if that raises. */
+#define BUILDER_CALL(builder, type, work)                                                          \
+  builder_call call_;                                                                              \
+  if (!builder_call_begin(&call_, builder)) return NULL;                                           \
+  type volatile result_ = NULL;                                                                    \
+  TRY (call_.attempt) result_ = (work);                                                            \
+  return builder_call_end(&call_, __func__) ? result_ : NULL
+
+#define RETURN_OP(builder, work) BUILDER_CALL(builder, hlo_op *, work)
+#define RETURN_COMPUTATION(builder, work) BUILDER_CALL(builder, const hlo_computation *, work)
+
+/* The whole body of a public function that returns an error: a copy of the builder's if it has
+ * one, or else what the statement `work` raises, which is not recorded. */
+#define RETURN_ERROR(builder, work)                                                                \
+  builder_call call_;                                                                              \
+  if (!builder_call_begin(&call_, builder)) return builder_error_copy(builder);                    \
+  TRY (call_.attempt) work;                                                                        \
+  return builder_call_error(&call_)
+
+hlo_error *builder_error_copy(const hlo_builder *builder);
+hlo_error *builder_call_error(builder_call *call);
+
+/* Calls a user's function outside raising mode, then raises what it recorded. A function of the
+ * library's own starts with builder_start_raising. */
+hlo_op *builder_callback(hlo_builder *builder, hlo_build_function function, void *context,
+                         hlo_op *operand);
+void builder_start_raising(hlo_builder *builder);
+
+/* Lasts as long as the root builder or any module that it built. */
+arena *builder_memory(hlo_builder *builder);
+
+/* Lasts as long as the root builder. */
+arena *builder_workspace(hlo_builder *builder);
+
+/* The builder's ops so far, which never change or move. It is their `parent`, and is never
+ * finished: finished computations hold copies. */
+const hlo_computation *builder_computation(const hlo_builder *builder);
+
+/* One per root. */
+inference *builder_inference(hlo_builder *builder);
+
+/* Sets the source of later ops, which is copied, or none with NULL. Returns the one before. */
+const op_source *builder_set_source(hlo_builder *builder, const op_source *source);
+
+/* Adds an op with no implicit broadcast or matching of bounds. Start the prototype from op_blank;
+ * all that it points to is checked or copied, so it may be on the stack. Its shape is NULL, or what
+ * shape_infer needs. Layouts and annotations are dropped. */
+hlo_op *builder_add(hlo_builder *builder, const hlo_op *prototype);
+
+/* The same, but the result has the prototype's shape, `<=` marks and all. */
+hlo_op *builder_add_declared(hlo_builder *builder, const hlo_op *prototype);
+
+/* Sets the prototype's operands, and adds it. */
+hlo_op *builder_add_on(hlo_builder *builder, hlo_op *prototype, hlo_op *const *operands,
+                       size_t count);
+
+/* An array and its count, as two arguments: hlo_tuple(builder, OPS(x, y)). */
+#define OPS(...)                                                                                   \
+  (hlo_op *const[]){__VA_ARGS__}, sizeof((hlo_op *const[]){__VA_ARGS__}) / sizeof(hlo_op *)
+#define DIMS(...) (const int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)
+
+/* A scalar constant; `value` is in the type's own domain. */
+hlo_op *builder_scalar(hlo_builder *builder, hlo_type type, scalar value);
+
+/* A static array with the type and bounds of `shape`, every element of which is `value`. */
+hlo_op *builder_filled(hlo_builder *builder, const hlo_shape *shape, double value);
+
+/* Each raises unless the op is this builder's, and returns its shape. */
+const hlo_shape *checked_shape(const hlo_builder *builder, const hlo_op *op);
+const hlo_shape *checked_array(const hlo_builder *builder, const hlo_op *op);
+
+/* Raises unless the op is an array of this builder's with that dimension. */
+const hlo_shape *checked_dimension(const hlo_builder *builder, const hlo_op *op, int64_t dimension);
+
+/* Raises unless the computation was built under this root or imported. */
+void check_computation(const hlo_builder *builder, const hlo_computation *computation);
+
+#endif

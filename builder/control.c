@@ -1,0 +1,167 @@
+/* Tuples, calls and control flow. */
+#include "builder/parts.h"
+
+hlo_op *hlo_tuple(hlo_builder *builder, hlo_op *const *elements, size_t count) {
+  RETURN_OP(builder, add_plain(builder, OP_TUPLE, elements, count));
+}
+
+static hlo_op *tuple_element(hlo_builder *builder, hlo_op *tuple, int64_t index) {
+  checked_shape(builder, tuple);
+  if (tuple->opcode == OP_TUPLE && index >= 0 && (size_t)index < tuple->operand_count)
+    return tuple->operands[index];
+  op_key key = {{OP_GET_TUPLE_ELEMENT, tuple->index, (uint64_t)index}};
+  hlo_op *element = *remembered_op(builder, key);
+  hlo_op op = op_blank(OP_GET_TUPLE_ELEMENT);
+  op.tuple_index = index;
+  if (!element) element = builder_add_on(builder, &op, &tuple, 1);
+  return *remembered_op(builder, key) = element;
+}
+
+hlo_op *hlo_get_tuple_element(hlo_builder *builder, hlo_op *tuple, int64_t index) {
+  RETURN_OP(builder, tuple_element(builder, tuple, index));
+}
+
+/* Whether `given` has a `<=` that the compatible shape `declared` lacks. */
+static bool varies_more(const hlo_shape *given, const hlo_shape *declared) {
+  if (given == declared) return false;
+  for (size_t i = 0; i < given->count; i++)
+    if (varies_more(given->elements[i], declared->elements[i])) return true;
+  return given->dynamic & ~declared->dynamic;
+}
+
+/* A callee that takes as static what is dynamic is built again, so that its result has its `<=`. */
+static const hlo_computation *callee_for(hlo_builder *builder, const hlo_computation *callee,
+                                         hlo_op *const *operands, size_t count) {
+  check_computation(builder, callee);
+  if (callee->parameter_count != count) return callee;
+  bool is_stale = false;
+  for (size_t i = 0; i < count; i++) {
+    const hlo_shape *given = checked_shape(builder, operands[i]),
+                    *declared = callee->parameters[i]->shape;
+    if (!shape_compatible(given, declared)) return callee;
+    is_stale |= varies_more(given, declared);
+  }
+  if (!is_stale) return callee;
+  hlo_builder *body = hlo_builder_new(callee->name, builder);
+  hlo_op **parameters = NEW_ARRAY(scratch(), hlo_op *, count);
+  for (size_t i = 0; i < count; i++)
+    parameters[i] =
+        hlo_parameter(body, (int64_t)i, operands[i]->shape, callee->parameters[i]->name);
+  return hlo_build_computation(body, hlo_inline(body, callee, parameters, count));
+}
+
+static hlo_op *call(hlo_builder *builder, const hlo_computation *callee, hlo_op *const *operands,
+                    size_t count) {
+  callee = callee_for(builder, callee, checked_operands(builder, operands, count, 0), count);
+  hlo_op op = op_calling(OP_CALL, &callee, 1);
+  return builder_add_on(builder, &op, operands, count);
+}
+
+hlo_op *hlo_call(hlo_builder *builder, const hlo_computation *computation, hlo_op *const *operands,
+                 size_t count) {
+  RETURN_OP(builder, call(builder, computation, operands, count));
+}
+
+const hlo_computation **checked_branches(hlo_builder *builder,
+                                         const hlo_computation *const *branches,
+                                         hlo_op *const *operands, size_t count) {
+  check_array_argument(branches, count, MAX_TUPLE_LEAVES, "branches");
+  checked_operands(builder, operands, count, 0);
+  if (!count) fail(HLO_INVALID, "it needs a branch");
+  const hlo_computation **callees = NEW_ARRAY(scratch(), const hlo_computation *, count);
+  for (size_t i = 0; i < count; i++) callees[i] = callee_for(builder, branches[i], &operands[i], 1);
+  return callees;
+}
+
+static hlo_op *conditional(hlo_builder *builder, hlo_op *selector,
+                           const hlo_computation *const *branches, hlo_op *const *given,
+                           size_t count) {
+  hlo_op op = op_calling(OP_CONDITIONAL, checked_branches(builder, branches, given, count), count);
+  hlo_op **operands = checked_operands(builder, &selector, 1, count);
+  for (size_t i = 0; i < count; i++) operands[1 + i] = given[i];
+  return builder_add_on(builder, &op, operands, 1 + count);
+}
+
+hlo_op *checked_predicate(const hlo_builder *builder, hlo_op *predicate) {
+  const hlo_shape *shape = checked_shape(builder, predicate);
+  if (shape->type != HLO_PRED || shape->rank)
+    fail(HLO_INVALID, "the predicate must be pred[], not %s", shape_string(shape));
+  return predicate;
+}
+
+hlo_op *hlo_conditional(hlo_builder *builder, hlo_op *predicate, hlo_op *true_operand,
+                        const hlo_computation *on_true, hlo_op *false_operand,
+                        const hlo_computation *on_false) {
+  const hlo_computation *branches[] = {on_true, on_false};
+  RETURN_OP(builder, conditional(builder, checked_predicate(builder, predicate), branches,
+                                 OPS(true_operand, false_operand)));
+}
+
+hlo_op *hlo_switch(hlo_builder *builder, hlo_op *index, const hlo_computation *const *branches,
+                   hlo_op *const *operands, size_t count) {
+  RETURN_OP(builder, conditional(builder, index, branches, operands, count));
+}
+
+/* The body's result can bring new `<=` marks round to its parameter. Trial loops find them all,
+ * in a builder of their own, since a loop with side effects is never dropped. */
+static hlo_op *loop(hlo_builder *builder, const hlo_computation *condition,
+                    const hlo_computation *body, hlo_op *initial) {
+  hlo_builder *trial = hlo_builder_new("trial", builder);
+  hlo_op *value = hlo_parameter(trial, 0, checked_shape(builder, initial), NULL), *before;
+  const hlo_computation *callees[] = {condition, body};
+  hlo_op op = op_calling(OP_WHILE, callees, 2);
+  do {
+    for (size_t i = 0; i < 2; i++) callees[i] = callee_for(trial, callees[i], &value, 1);
+    before = value;
+    value = builder_add_on(trial, &op, &before, 1);
+  } while (varies_more(value->shape, before->shape));
+  return builder_add_on(builder, &op, &initial, 1);
+}
+
+hlo_op *hlo_while(hlo_builder *builder, const hlo_computation *condition,
+                  const hlo_computation *body, hlo_op *initial) {
+  RETURN_OP(builder, loop(builder, condition, body, initial));
+}
+
+hlo_op *hlo_scan(hlo_builder *builder, hlo_op *const *operands, size_t count, size_t carry_count,
+                 const hlo_computation *body, int64_t dimension, int32_t reverse) {
+  hlo_op op = op_calling(OP_SCAN, &body, 1);
+  op.dimensions = INTS(dimension);
+  op.scan.carry_count = (int64_t)carry_count;
+  op.scan.is_reverse = reverse;
+  RETURN_OP(builder, builder_add_on(builder, &op, operands, count));
+}
+
+hlo_op *hlo_copy(hlo_builder *builder, hlo_op *x) {
+  RETURN_OP(builder, add_plain(builder, OP_COPY, &x, 1));
+}
+
+hlo_op *hlo_domain(hlo_builder *builder, hlo_op *x) {
+  RETURN_OP(builder, add_plain(builder, OP_DOMAIN, &x, 1));
+}
+
+hlo_op *hlo_optimization_barrier(hlo_builder *builder, hlo_op *x) {
+  RETURN_OP(builder, add_plain(builder, OP_OPT_BARRIER, &x, 1));
+}
+
+static hlo_op *custom_call(hlo_builder *builder, const char *target, hlo_op *const *operands,
+                           size_t count, const hlo_shape *shape,
+                           const hlo_custom_call_options *given) {
+  REQUIRE_ARGUMENT(target);
+  hlo_custom_call_options options;
+  options_read(&options, sizeof options, given);
+  check_array_argument(options.config, options.config_size, INT32_MAX, "bytes of config");
+  hlo_op op = op_calling(OP_CUSTOM_CALL, options.computations, options.computation_count);
+  op.shape = shape;
+  op.custom.target = target;
+  if (options.config_size) op.custom.config = (byte_string){options.config, options.config_size};
+  op.custom.literal = options.literal;
+  op.custom.has_side_effect = options.has_side_effect;
+  return builder_add_on(builder, &op, operands, count);
+}
+
+hlo_op *hlo_custom_call(hlo_builder *builder, const char *target, hlo_op *const *operands,
+                        size_t count, const hlo_shape *shape,
+                        const hlo_custom_call_options *options) {
+  RETURN_OP(builder, custom_call(builder, target, operands, count, shape, options));
+}

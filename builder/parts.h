@@ -1,0 +1,118 @@
+/* What the builder's op families share. Everything here raises. */
+#ifndef BUILDER_PARTS_H
+#define BUILDER_PARTS_H
+
+#include "builder/builder.h"
+
+#include <inttypes.h>
+
+static inline int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t greater(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline uint32_t only_dimension(int64_t dimension) { return UINT32_C(1) << dimension; }
+
+static inline hlo_op op_calling(opcode code, const hlo_computation *const *callees, size_t count) {
+  hlo_op op = op_blank(code);
+  op.callees = callees;
+  op.callee_count = count;
+  return op;
+}
+
+/* ---- builder.c ---- */
+
+/* Where the builder keeps an op that is made once for a key; valid until the next such call. */
+typedef struct op_key {
+  uint64_t words[4];
+} op_key;
+hlo_op **remembered_op(hlo_builder *builder, op_key key);
+
+/* The same, under the whole root, for a computation by a description of it. */
+const hlo_computation **remembered_computation(hlo_builder *builder, const char *description);
+
+/* A copy that modules can share, with what HLO text forbids in a name replaced. */
+const char *legal_name(hlo_builder *builder, const char *name);
+
+/* ---- add.c ---- */
+
+/* A copy without layouts that modules can share. */
+const hlo_shape *own_shape(hlo_builder *builder, const hlo_shape *shape);
+const op_source *own_source(hlo_builder *builder, const op_source *source);
+
+/* An op with no attributes; and one with only `dimensions`. */
+hlo_op *add_plain(hlo_builder *builder, opcode code, hlo_op *const *operands, size_t count);
+hlo_op *add_along(hlo_builder *builder, opcode code, int_list dimensions, hlo_op *const *operands,
+                  size_t count);
+
+/* ---- arguments.c: each checks what a caller has passed. ---- */
+
+void check_array_argument(const void *array, size_t count, size_t most, const char *what);
+void check_type(hlo_type type);
+
+/* A list with no more entries than an array can have dimensions. */
+int_list checked_list(const int64_t *values, size_t count);
+
+/* A list of distinct dimensions below `rank`. */
+int_list checked_dimensions(const int64_t *dimensions, size_t count, int rank);
+
+/* Raises unless x is an array of that rank. */
+const hlo_shape *checked_rank(const hlo_builder *builder, const hlo_op *x, size_t rank);
+
+/* A copy of the operands in scratch(), with room for `spare` more. */
+hlo_op **checked_operands(const hlo_builder *builder, hlo_op *const *operands, size_t count,
+                          size_t spare);
+
+/* ---- bounds.c: changes of bounds and marks that need no value inference. ---- */
+
+hlo_op *s32_constant(hlo_builder *builder, int64_t value);
+
+/* A slice in which every dynamic dimension gives just the elements that it has. */
+hlo_op *slice_exactly(hlo_builder *builder, hlo_op *x, int64_t dimension, slice_dimension range);
+
+/* Both keep the dimension's size, as far as the new bound lets them. */
+hlo_op *lower_bound_to(hlo_builder *builder, hlo_op *x, int64_t dimension, int64_t bound);
+hlo_op *raise_bound_to(hlo_builder *builder, hlo_op *x, int64_t dimension, int64_t bound);
+
+/* Slice dimensions that must be equal to the least bound among them. What is wrong in other ways,
+ * such as static sizes that differ, is left for the op's shape rule to report. */
+void match_pair(hlo_builder *builder, hlo_op **a, int64_t a_dimension, hlo_op **b,
+                int64_t b_dimension);
+void match_operands(hlo_builder *builder, hlo_op **operands, size_t count, uint32_t except);
+
+/* Removes a set of static dimensions of size 1. */
+hlo_op *drop_dimensions(hlo_builder *builder, hlo_op *x, uint32_t dropped);
+
+/* A broadcast to the bounds of `shape`, in which a static 1 expands. */
+hlo_op *broadcast_at_bounds(hlo_builder *builder, hlo_op *x, const hlo_shape *shape,
+                            const int64_t *dimensions);
+
+/* ---- The op families ---- */
+
+/* Any element-wise op with no attributes, with implicit broadcasts. */
+hlo_op *add_elementwise(hlo_builder *builder, opcode code, hlo_op *const *operands, size_t count);
+
+/* A scatter's combiner that keeps the updates of `count` inputs. */
+const hlo_computation *overwriter(hlo_builder *builder, hlo_op *const *inputs, size_t count);
+
+hlo_op *checked_predicate(const hlo_builder *builder, hlo_op *predicate);
+
+/* A conditional's branches, in scratch(), each with the `<=` marks that its operand gives it. */
+const hlo_computation **checked_branches(hlo_builder *builder,
+                                         const hlo_computation *const *branches,
+                                         hlo_op *const *operands, size_t count);
+
+indexing_attributes read_indexing(const hlo_indexing *indexing);
+hlo_op *add_gather(hlo_builder *builder, hlo_op *x, hlo_op *indices,
+                   const indexing_attributes *map);
+
+/* `count` dimensions of a window, in scratch(). `sizes` replaces the window's own unless NULL. */
+window_dimension *read_window(const hlo_window *given, size_t count, const int64_t *sizes,
+                              bool *same_padding);
+
+/* Gives a window dimension SAME padding over a dimension of `count` inputs. If that depends on the
+ * actual size, pads them with `values` and returns the size to cut the result to; else NULL. */
+hlo_op *pad_same(hlo_builder *builder, window_dimension *along, hlo_op **inputs,
+                 hlo_op *const *values, size_t count, int64_t dimension);
+
+/* Cuts an array, or each array of a tuple, to what pad_same returned. */
+hlo_op *cut_results(hlo_builder *builder, hlo_op *result, hlo_op *size, int64_t dimension);
+
+#endif
