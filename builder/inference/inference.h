@@ -1,0 +1,55 @@
+/* Value inference: what holds of an op's value on every execution that does not fail. It works on
+ * the ops of modules and of unfinished builders alike, remembers what it has found, and raises only
+ * when memory runs out. */
+#ifndef BUILDER_INFERENCE_INFERENCE_H
+#define BUILDER_INFERENCE_INFERENCE_H
+
+#include "hlo/ir.h"
+
+typedef struct inference inference;
+
+/* `memory` owns the inference and all that it finds. */
+inference *inference_new(arena *memory);
+
+/* Inclusive. Where nothing is known these are the type's limits; u64 saturates at INT64_MAX. */
+typedef struct int_range {
+  int64_t lower, upper;
+} int_range;
+
+/* One element of an integer or pred array, by its row-major position within the bounds. */
+int_range inference_element(inference *known, const hlo_op *op, int64_t position);
+
+/* The actual size of one dimension of an array. */
+int_range inference_size(inference *known, const hlo_op *op, int dimension);
+
+/* Whether these are provably equal: two dimensions' sizes; a dimension's size and an element. */
+bool inference_same_size(inference *known, const hlo_op *a, int a_dimension, const hlo_op *b,
+                         int b_dimension);
+bool inference_size_is(inference *known, const hlo_op *array, int dimension, const hlo_op *sizes,
+                       int64_t position);
+
+/* The op's whole value if it is known, sizes included; else NULL. Held by scratch(). */
+hlo_literal *inference_constant(inference *known, const hlo_op *op);
+
+/* How often a while runs its body; `upper` is INT64_MAX if no limit is known. */
+int_range inference_trip_count(inference *known, const hlo_op *loop);
+
+/* A computation that is still being built has no caller yet. These give what its one future caller
+ * guarantees about `op` (a parameter, or an element of one), before anything is asked of its users.
+ * `source` belongs to another computation. The first says that they are equal; the second, that
+ * only their sizes are; the third bounds every element of an integer op. */
+void inference_assume_equal(inference *known, const hlo_op *op, const hlo_op *source);
+void inference_assume_sizes(inference *known, const hlo_op *op, const hlo_op *source);
+void inference_assume_range(inference *known, const hlo_op *op, int_range range);
+
+typedef enum inference_question {
+  ASK_LOWER,     /* The op's type; its lowest value where nothing is known. */
+  ASK_UPPER,     /* Likewise. */
+  ASK_CONSTANT,  /* The op's type; zero where no constant is known. */
+  ASK_IS_DYNAMIC /* pred: whether no constant is known. */
+} inference_question;
+
+/* One answer per element, in the op's shape at its bounds, tuples included. Held by scratch(). */
+hlo_literal *inference_answer(inference *known, const hlo_op *op, inference_question question);
+
+#endif
