@@ -16,7 +16,7 @@
 #define SEPARATE_BLOCKS 0
 #endif
 
-enum { ALIGNMENT = 16, FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20, LARGEST_SPARE = 1 << 16 };
+enum { ALIGNMENT = 16, FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 24, LARGEST_SPARE = 1 << 16 };
 
 typedef struct arena_chunk {
   struct arena_chunk *previous;

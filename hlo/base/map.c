@@ -83,6 +83,11 @@ void **map_slot(map *table, const void *key, size_t size) {
   return &entry->value;
 }
 
+void map_prefetch(const map *table, const void *key, size_t size) {
+  if (table->capacity > 1 << 14)
+    __builtin_prefetch(&table->entries[hash_key(key, size) & (table->capacity - 1)], 1);
+}
+
 void *map_get_pointer(const map *table, const void *key) {
   return map_get(table, &key, sizeof key);
 }

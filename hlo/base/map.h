@@ -19,7 +19,11 @@ void *map_get(const map *table, const void *key, size_t size);
  */
 void **map_slot(map *table, const void *key, size_t size);
 
-/* The same, keyed by an address. */
+/* Starts to fetch where the key belongs, for a look-up soon after in a map too large to be cached.
+ */
+void map_prefetch(const map *table, const void *key, size_t size);
+
+/* map_get and map_slot, keyed by an address. */
 void *map_get_pointer(const map *table, const void *key);
 void **map_pointer_slot(map *table, const void *key);
 

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Each block's size is kept just before it, in a header as wide as the block's alignment. */
@@ -49,6 +50,16 @@ static void require_budget(size_t size) {
        this_thread.budget->used, this_thread.budget->limit);
 }
 
+/* Faulting a large block in page by page costs more than filling it does. */
+static void prefer_huge_pages(char *start, size_t size) {
+#ifdef MADV_HUGEPAGE
+  const size_t page = 1 << 21, skipped = -(uintptr_t)start % page;
+  if (size >= 2 * page) madvise(start + skipped, (size - skipped) / page * page, MADV_HUGEPAGE);
+#else
+  (void)start, (void)size;
+#endif
+}
+
 void *memory_try_allocate(size_t size) {
   if (!budget_allows(size) || !machine_allows(size)) return NULL;
   if (this_thread.countdown > 0 && --this_thread.countdown == 0) return NULL;
@@ -59,6 +70,7 @@ void *memory_try_allocate(size_t size) {
   else if (posix_memalign(&start, header, header + size) != 0)
     start = NULL;
   if (!start) return NULL;
+  prefer_huge_pages(start, size);
   size_t *block = (size_t *)((char *)start + header);
   block[-1] = size;
   count_use(size);

@@ -82,8 +82,13 @@ static hlo_op *op_named(parser *p, const scope *body, byte_string name) {
 static hlo_op *scan_operand(parser *p, scope *body) {
   scanner *in = p->in;
   const char *place = scan_place(in);
-  const hlo_shape *shape = scan_is_at_shape(in) ? scan_shape(in) : NULL;
-  byte_string name = scan_name(in, "an operand");
+  const hlo_shape *shape = NULL;
+  byte_string name = scan_word(in);
+  if (scan_peek(in) == (name.size ? '[' : '(')) {
+    in->at = place;
+    shape = scan_shape(in);
+  }
+  if (shape || !name.size) name = scan_name(in, "an operand");
   if (scan_peek(in) == '(') {
     in->at = name.at;
     descend(p);
@@ -185,6 +190,16 @@ static bool accept_op_attribute(parser *p, draft *next, byte_string key) {
   return false;
 }
 
+/* Later releases of XLA write a comparison's `order` in place of its `type`. */
+static bool accept_order(parser *p, draft *next, byte_string key) {
+  hlo_op *op = next->op;
+  if (op->opcode != OP_COMPARE || !word_equals(key, "order")) return false;
+  bool is_total = scan_choice(p->in, "an order", (const char *[]){"PARTIAL", "TOTAL"}, 2);
+  if (is_total && op->operand_count && type_is(operand_shape(op, 0)->type, KIND_FLOAT))
+    op->compare.order = ORDER_TOTAL;
+  return true;
+}
+
 static bool draft_takes(const draft *next, const field_syntax *field) {
   return field_belongs_on(field, next->op->opcode) ||
          (next->is_async && field_belongs_on(field, OP_ASYNC_START));
@@ -217,7 +232,8 @@ static void scan_attributes(parser *p, const scope *body, draft *next) {
   while (scan_accept(p->in, ',')) {
     byte_string key = scan_key(p->in);
     if (!accept_op_attribute(p, next, key) && !accept_annotation(p, next, key) &&
-        !accept_callees(p, next, key) && !accept_predecessors(p, body, next, key))
+        !accept_callees(p, next, key) && !accept_predecessors(p, body, next, key) &&
+        !accept_order(p, next, key))
       fail_unknown_attribute(p, next, key);
   }
 }
@@ -357,6 +373,7 @@ static hlo_op *scan_instruction(parser *p, scope *body) {
   scanner *in = p->in;
   const char *place = scan_place(in);
   byte_string name = scan_name(in, "an instruction or `}`");
+  map_prefetch(&body->names, name.at, name.size);
   scan_expect(in, '=');
   const hlo_shape *shape = scan_is_at_shape(in) ? scan_shape(in) : NULL;
   hlo_op *op = scan_expression(p, body, shape, name, place);

@@ -61,8 +61,9 @@ static inline bool scan_touches(const scanner *in, char character) {
 static inline bool is_decimal_digit(int character) { return character >= '0' && character <= '9'; }
 
 static inline bool word_equals(byte_string word, const char *string) {
-  return word.size && *word.at == *string && strlen(string) == word.size &&
-         !memcmp(word.at, string, word.size);
+  size_t i = 0;
+  while (i < word.size && word.at[i] == string[i]) i++;
+  return i == word.size && !string[i];
 }
 
 void scan_expect(scanner *in, char character);
