@@ -1,6 +1,7 @@
 /* Runs computations an op at a time, and lets go of each value at its last use. */
 #include "interp/reference/interpreter.h"
 
+#include "hlo/annotations.h"
 #include "hlo/shape_rule.h"
 #include "interp/custom_calls/custom_call.h"
 #include "interp/reference/deferred.h"
@@ -83,7 +84,7 @@ static hlo_literal **settle_all(interpreter *self, hlo_literal **slots, size_t c
 }
 
 hlo_literal *interpret_op(interpreter *self, const hlo_op *op, hlo_literal **operands) {
-  if (op_has_size_rule(op) && op->opcode != OP_SCAN) return interpret_array_op(self, op, operands);
+  if (op_has_size_rule(op)) return interpret_array_op(self, op, operands);
   switch (op->opcode) {
   case OP_CONSTANT: check_constant(op); return (hlo_literal *)op->literal;
   case OP_TUPLE: return literal_tuple(operands, op->operand_count);
@@ -196,7 +197,18 @@ hlo_literal *reference_evaluate(run_context *run, const hlo_op *op, hlo_literal 
   return interpret(run, NULL, op, operands);
 }
 
+static bool declares_several_devices(const hlo_module *module) {
+  string_pairs header = annotations_of_module(module)->text_only;
+  for (size_t i = 0; i < header.count; i++) {
+    const char *key = header.at[i].key;
+    bool counts_devices = strcmp(key, "replica_count") == 0 || strcmp(key, "num_partitions") == 0;
+    if (counts_devices && strcmp(header.at[i].value, "1") != 0) return true;
+  }
+  return false;
+}
+
 void reference_check_runnable(const hlo_module *module, const hlo_registry *registry) {
+  bool has_peers = declares_several_devices(module);
   for (size_t c = 0; c < module->computation_count; c++) {
     const hlo_computation *computation = module->computations[c];
     for (size_t i = 0; i < computation->op_count; i++) {
@@ -204,7 +216,7 @@ void reference_check_runnable(const hlo_module *module, const hlo_registry *regi
       arena_mark mark = arena_position(scratch());
       if (op->opcode == OP_CONSTANT) check_constant(op);
       if (op->opcode == OP_CUSTOM_CALL) custom_call_check(op, registry);
-      require_one_device(op);
+      require_one_device(op, has_peers);
       arena_rewind(scratch(), mark);
     }
   }

@@ -40,7 +40,9 @@ hlo_literal *interpret_scan(interpreter *self, const hlo_op *op, hlo_literal **o
 
 /* transfers.c: collectives, feeds and asynchronous pairs. The operands are not deferred. */
 hlo_literal *interpret_transfer(interpreter *self, const hlo_op *op, hlo_literal **operands);
-void require_one_device(const hlo_op *op);
+
+/* `has_peers` is whether the module says that it runs on several devices. */
+void require_one_device(const hlo_op *op, bool has_peers);
 
 /* static_ops.c: any op that has a size rule. */
 hlo_literal *interpret_array_op(interpreter *self, const hlo_op *op, hlo_literal **operands);

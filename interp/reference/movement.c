@@ -119,12 +119,16 @@ hlo_literal *static_pad(const static_op *task) {
   return result;
 }
 
-static int stored_bits(hlo_type type) { return type == HLO_PRED ? 8 : type_table[type].bits; }
+static int bits_per_byte(hlo_type type) { return (int)lesser(type_table[type].bits, 8); }
 
 /* Elements narrower than a byte are held one to a byte, but count as packed, lowest bits first. */
 static hlo_literal *reinterpreted(run_context *run, hlo_literal *array, const hlo_shape *shape) {
-  int from_bits = (int)lesser(stored_bits(array->shape.type), 8);
-  int to_bits = (int)lesser(stored_bits(shape->type), 8);
+  int from_bits = bits_per_byte(array->shape.type), to_bits = bits_per_byte(shape->type);
+  if (shape->type == HLO_PRED && array->shape.type != HLO_PRED) {
+    hlo_shape bytes = *shape;
+    bytes.type = HLO_U8;
+    return array_converted(run, reinterpreted(run, array, &bytes), HLO_PRED);
+  }
   bool is_aligned = (uintptr_t)array->data % type_size(shape->type) == 0;
   if (from_bits == to_bits && is_aligned) return viewed_as(array, shape);
   hlo_literal *result = literal_zeros(shape);
@@ -151,6 +155,9 @@ static void major_to_minor(const hlo_shape *declared, int64_t *order) {
 
 /* Lays the operand out as its layout says, and reads that memory by the result's layout. */
 hlo_literal *static_bitcast(const static_op *task) {
+  if (bits_per_byte(task->shape->type) != bits_per_byte(task->operands[0]->shape.type))
+    fail_at(task->op, HLO_UNSUPPORTED,
+            "how a device packs elements narrower than a byte is unknown");
   int64_t order[MAX_RANK] = {0};
   major_to_minor(operand_shape(task->op, 0), order);
   hlo_literal *memory = array_transposed(task->run, task->operands[0], order);

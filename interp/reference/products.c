@@ -156,23 +156,17 @@ hlo_literal *static_ragged_dot(const static_op *task) {
 
 /* Operand `side` times its scales, each of which serves a block of elements. */
 static hlo_literal *scaled(const static_op *task, size_t side) {
-  const hlo_shape *declared = operand_shape(task->op, side);
-  const hlo_shape *all_scales = operand_shape(task->op, 2 + side);
+  const hlo_shape *whole = operand_shape(task->op, side);
   hlo_literal *values = array_converted(task->run, task->operands[side], HLO_F64);
-  hlo_shape needed = task->operands[2 + side]->shape;
-  int64_t block[MAX_RANK] = {0}, offset = 0;
-  for (int d = 0; d < needed.rank; d++) {
-    block[d] = greater(declared->dims[d] / greater(all_scales->dims[d], 1), 1);
-    needed.dims[d] = (values->shape.dims[d] + block[d] - 1) / block[d];
-  }
-  hlo_literal *scales = array_converted(
-      task->run, array_resized(task->run, task->operands[2 + side], &needed), HLO_F64);
-  placement in_scales = row_major(&needed);
+  hlo_literal *scales = array_converted(task->run, task->operands[2 + side], HLO_F64);
+  placement in_scales = row_major(&scales->shape);
   hlo_literal *result = literal_new(&values->shape);
+  int64_t offset = 0;
   FOR_EACH_INDEX (index, &values->shape) {
     run_spend(task->run, 1);
     int64_t scale = 0;
-    for (int d = 0; d < needed.rank; d++) scale += index[d] / block[d] * in_scales.strides[d];
+    for (int d = 0; d < scales->shape.rank; d++)
+      scale += index[d] / (whole->dims[d] / scales->shape.dims[d]) * in_scales.strides[d];
     literal_set(result, offset,
                 (scalar){.f = literal_get(values, offset).f * literal_get(scales, scale).f});
     offset++;

@@ -101,6 +101,10 @@ static uint64_t fill_by_philox(run_context *run, hlo_literal *bits, uint64_t key
 /* The state is 64-bit words: a key, then a counter. Philox's counter has two words, of which the
  * key is also the high one if the state has no third. */
 hlo_literal *static_rng_bit_generator(const static_op *task) {
+  if (shape_byte_size(&task->operands[0]->shape) < 16 ||
+      type_size(task->operands[0]->shape.type) < 4)
+    fail_at(task->op, HLO_UNSUPPORTED,
+            "its state must be at least 128 bits, in 32- or 64-bit words");
   hlo_literal *state = array_writable(task->run, task->operands[0]);
   hlo_literal *bits = literal_new(task->shape);
   uint64_t words[3] = {0};

@@ -29,15 +29,16 @@ static bool keeps_shapes(const hlo_op *op) {
   return true;
 }
 
-static bool needs_other_devices(const hlo_op *op) {
+static bool needs_other_devices(const hlo_op *op, bool has_peers) {
   if (op->opcode == OP_SEND || op->opcode == OP_RECV) return !op->collective.is_host_transfer;
   if (!(op_row(op)->flags & COLLECTIVE)) return false;
-  if (names_another_device(op->collective.groups)) return true;
+  int_lists groups = op->collective.groups;
+  if (names_another_device(groups) || (has_peers && groups.count == 0)) return true;
   return op->opcode != OP_RAGGED_ALL_TO_ALL && !keeps_shapes(op);
 }
 
-void require_one_device(const hlo_op *op) {
-  if (needs_other_devices(op))
+void require_one_device(const hlo_op *op, bool has_peers) {
+  if (needs_other_devices(op, has_peers))
     fail_at(op, HLO_UNSUPPORTED,
             "it needs several devices, and dynhlo runs on one; the module can still be converted "
             "and handed to XLA");
@@ -48,7 +49,9 @@ static hlo_literal *with_context(const hlo_shape *declared, hlo_literal *const *
                                  size_t count) {
   hlo_literal **elements = NEW_ARRAY(scratch(), hlo_literal *, declared->count);
   for (size_t i = 0; i < declared->count; i++)
-    elements[i] = i < count ? leading[i] : literal_zeros(declared->elements[i]);
+    elements[i] = i < count && shape_within(&leading[i]->shape, declared->elements[i])
+                      ? leading[i]
+                      : literal_zeros(declared->elements[i]);
   return literal_tuple(elements, declared->count);
 }
 
@@ -121,7 +124,7 @@ static void to_host(interpreter *self, const hlo_op *op, hlo_literal *value) {
 }
 
 hlo_literal *interpret_transfer(interpreter *self, const hlo_op *op, hlo_literal **operands) {
-  require_one_device(op);
+  require_one_device(op, false);
   switch (op->opcode) {
   case OP_AFTER_ALL:
   case OP_PARTITION_ID:

@@ -1,0 +1,174 @@
+/* Finds a custom-call's target, and holds the small built-in ones. */
+#include "interp/custom_calls/custom_call.h"
+
+#include "hlo/shape_rule.h"
+#include "interp/custom_calls/builtins.h"
+#include "interp/custom_calls/registry.h"
+#include "interp/reference/reference.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+void builtin_require(const hlo_op *op, bool condition, const char *expected) {
+  if (!condition) fail_at(op, HLO_INVALID, "%s takes %s", op->custom.target, expected);
+}
+
+hlo_op builtin_as(const hlo_op *op, opcode code) {
+  hlo_op stand_in = op_blank(code);
+  stand_in.name = op->name;
+  stand_in.source = op->source;
+  stand_in.shape = op->shape;
+  stand_in.operands = op->operands;
+  stand_in.operand_count = op->operand_count;
+  return stand_in;
+}
+
+/* These tell a compiler about placement, layout or derivatives, and change no value. */
+static bool is_annotation(const char *target) {
+  static const char *const names[] = {
+      "LayoutConstraint",     "MoveToDevice", "MoveToHost",    "SPMDFullToShardShape",
+      "SPMDShardToFullShape", "Sharding",     "stop_gradient", "annotate_device_placement"};
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    if (strcmp(target, names[i]) == 0) return true;
+  return strncmp(target, "xla.sdy.", strlen("xla.sdy.")) == 0;
+}
+
+static bool returns_its_operand(const hlo_op *op) {
+  return op->operand_count == 1 && shape_compatible(operand_shape(op, 0), op->shape);
+}
+
+/* Several operands come back as a tuple, and some annotations give an empty one. */
+static void check_annotation(const hlo_op *op) {
+  const hlo_shape *result = op->shape;
+  bool fits = shape_is_tuple(result) && (result->count == 0 || result->count == op->operand_count);
+  for (size_t i = 0; fits && i < result->count; i++)
+    fits = shape_compatible(operand_shape(op, i), result->elements[i]);
+  if (!fits && !returns_its_operand(op))
+    fail_at(op, HLO_UNSUPPORTED, "on one device %s returns its operands, but it is declared as %s",
+            op->custom.target, shape_string(result));
+}
+
+static hlo_literal *run_annotation(run_context *run, const hlo_op *op,
+                                   hlo_literal *const *operands) {
+  (void)run;
+  if (returns_its_operand(op)) return literal_hold(scratch(), operands[0]);
+  return literal_tuple(operands, op->shape->count);
+}
+
+static void check_allocation(const hlo_op *op) {
+  builtin_require(op, op->operand_count == 0, "no operands");
+}
+
+static hlo_literal *run_allocation(run_context *run, const hlo_op *op,
+                                   hlo_literal *const *operands) {
+  (void)run, (void)operands;
+  return literal_zeros(op->shape);
+}
+
+static hlo_op as_topk(const hlo_op *op) {
+  const hlo_shape *values = op->shape->elements[0];
+  hlo_op topk = builtin_as(op, OP_TOPK);
+  topk.topk.k = values->dims[values->rank - 1];
+  topk.topk.largest = true;
+  return topk;
+}
+
+static void check_topk(const hlo_op *op) {
+  builtin_require(op, op->shape->count == 2 && op->shape->elements[0]->rank > 0,
+                  "an array, and gives its largest values and their s32 indices");
+  hlo_op topk = as_topk(op);
+  op_verify(&topk);
+}
+
+static hlo_literal *run_topk(run_context *run, const hlo_op *op, hlo_literal *const *operands) {
+  hlo_op topk = as_topk(op);
+  return reference_evaluate(run, &topk, operands);
+}
+
+static void check_assertion(const hlo_op *op) {
+  bool fits = op->operand_count > 0 && shape_is_tuple(op->shape) && op->shape->count == 0 &&
+              shape_compatible(operand_shape(op, 0), &(hlo_shape){.type = HLO_PRED});
+  for (size_t i = 1; i < op->operand_count; i++)
+    fits &= shape_is_integer_scalar(operand_shape(op, i));
+  builtin_require(op, fits, "a pred[] and integer scalars, and gives the empty tuple");
+}
+
+/* The config, with {0}, {1}... replaced by the operands that follow the condition. */
+static const char *assertion_message(const hlo_op *op, hlo_literal *const *operands) {
+  if (op->custom.config.size == 0) return "an assertion failed";
+  text message = {.memory = scratch()};
+  for (const char *next = op->custom.config.at; *next; next++) {
+    size_t digits = *next == '{' ? strspn(next + 1, "0123456789") : 0;
+    size_t number = digits > 0 && next[1 + digits] == '}' ? strtoul(next + 1, NULL, 10) : SIZE_MAX;
+    if (number >= op->operand_count - 1) {
+      text_add_char(&message, *next);
+      continue;
+    }
+    const hlo_literal *value = operands[1 + number];
+    if (type_is(value->shape.type, KIND_SIGNED))
+      text_printf(&message, "%" PRId64, literal_get(value, 0).s);
+    else
+      text_printf(&message, "%" PRIu64, literal_get(value, 0).u);
+    next += 1 + digits;
+  }
+  return text_string(&message);
+}
+
+static hlo_literal *run_assertion(run_context *run, const hlo_op *op,
+                                  hlo_literal *const *operands) {
+  (void)run;
+  if (!literal_get(operands[0], 0).u)
+    fail_at(op, HLO_RUN_FAILED, "%s", assertion_message(op, operands));
+  return literal_tuple(NULL, 0);
+}
+
+static const builtin_target *builtin_for(const hlo_op *op) {
+  static const builtin_target annotation = {NULL, check_annotation, run_annotation};
+  static const builtin_target targets[] = {{"AllocateBuffer", check_allocation, run_allocation},
+                                           {"TopK", check_topk, run_topk},
+                                           {"shape_assertion", check_assertion, run_assertion}};
+  const char *name = op->custom.target;
+  for (size_t i = 0; i < COUNT_OF(targets); i++)
+    if (strcmp(name, targets[i].name) == 0) return &targets[i];
+  const builtin_target *found = is_annotation(name) ? &annotation : tensorflow_target(name);
+  if (!found) found = lapack_target(name);
+  if (!found)
+    fail_at(op, HLO_UNSUPPORTED,
+            "the custom-call target \"%s\" is unknown; a program can supply it with "
+            "hlo_registry_add",
+            name);
+  return found;
+}
+
+void custom_call_check(const hlo_op *op, const hlo_registry *registry) {
+  if (!registry_find(registry, op->custom.target)) builtin_for(op)->check(op);
+}
+
+bool custom_call_is_identity(const hlo_op *op, const hlo_registry *registry) {
+  return is_annotation(op->custom.target) && returns_its_operand(op) &&
+         !registry_find(registry, op->custom.target);
+}
+
+static void release_result(void *slot) { hlo_literal_release(*(hlo_literal **)slot); }
+
+static hlo_literal *run_registered(const registered_target *target, const hlo_op *op,
+                                   hlo_literal *const *operands) {
+  hlo_literal **result = NEW(scratch(), hlo_literal *);
+  arena_defer(scratch(), release_result, result);
+  byte_string config = op->custom.config;
+  raise_if(target->function(target->context, op, config.at ? config.at : "", config.size, operands,
+                            op->operand_count, result));
+  return *result;
+}
+
+hlo_literal *custom_call_run(run_context *run, const hlo_op *op, hlo_literal *const *operands) {
+  custom_call_check(op, run->registry);
+  const registered_target *registered = registry_find(run->registry, op->custom.target);
+  hlo_literal *result = registered ? run_registered(registered, op, operands)
+                                   : builtin_for(op)->run(run, op, operands);
+  if (!result || !shape_within(&result->shape, op->shape))
+    fail_at(op, HLO_RUN_FAILED, "%s gave %s where %s is declared", op->custom.target,
+            result ? shape_string(&result->shape) : "nothing", shape_string(op->shape));
+  return result;
+}
