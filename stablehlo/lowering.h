@@ -1,0 +1,183 @@
+/* Lowers the tree of MLIR ops onto the builder, with one rule per op. Calls are inlined, so value
+ * inference sees each size at the place where it is used. A rule simply raises: the reader adds the
+ * op's place in the text. */
+#ifndef STABLEHLO_LOWERING_H
+#define STABLEHLO_LOWERING_H
+
+#include "builder/builder.h"
+#include "builder/inference/inference.h"
+#include "stablehlo/mlir/mlir.h"
+
+#include <string.h>
+
+/* What an MLIR value has become. A region may name one that belongs to an outer builder. */
+typedef struct lowered_value {
+  hlo_op *op;
+  const hlo_builder *builder;
+} lowered_value;
+
+typedef struct lowering {
+  mlir_module *module;
+  const char *name;
+  const char *file;      /* The source of ops that have no location. */
+  lowered_value *values; /* By number. Nothing recurses, so each has one meaning at a time. */
+  map rules, functions;  /* By name. */
+  VECTOR(const char *) rule_names;
+  VECTOR(const mlir_op *) public_functions;
+  map open_regions;
+  int depth;
+  size_t ops_left;
+  bool loops_keep_sizes; /* As JAX guarantees. */
+  hlo_builder *entry;
+} lowering;
+
+typedef struct lowering_rule lowering_rule;
+
+/* The op that a rule is to lower. */
+typedef struct site {
+  lowering *lowering;
+  hlo_builder *builder;
+  const mlir_op *op;
+  const lowering_rule *rule;
+  hlo_op **in; /* The operands. */
+  size_t count;
+} site;
+
+/* For a rule's operand count. With UNLOWERED the rule gets no `in`. */
+#define AT_LEAST(count) (-2 - (count))
+enum { UNLOWERED = -1 };
+
+struct lowering_rule {
+  const char
+      *name; /* Without the dialect for stablehlo, chlo and mhlo; @TARGET for custom-calls. */
+  int operand_count;
+  hlo_op *(*lower)(const site *at); /* Gives a tuple, unless the op has exactly one result. */
+  hlo_op *(*unary)(hlo_builder *builder, hlo_op *x);
+  hlo_op *(*binary)(hlo_builder *builder, hlo_op *x, hlo_op *y);
+  bool infers_type; /* Its pretty form does not write its result's type. */
+};
+
+/* Each ends with a row that has no name. */
+extern const lowering_rule control_lowerings[], custom_call_lowerings[], effect_lowerings[],
+    elementwise_lowerings[], algebra_lowerings[], movement_lowerings[], indexing_lowerings[],
+    random_lowerings[], reduction_lowerings[], size_lowerings[], special_lowerings[],
+    window_lowerings[];
+
+/* lowering.c */
+
+void lowering_start(lowering *state, mlir_module *module, const char *file);
+
+/* NULL if there is none. */
+const lowering_rule *lowering_rule_named(const lowering *state, const char *name);
+
+/* Checks the operand count, and runs the rule. */
+hlo_op *apply_lowering_rule(site at, const lowering_rule *rule);
+
+const mlir_region *function_body(const lowering *state, const char *name);
+
+/* The value in this builder. One from outside it must be a constant. */
+hlo_op *lowered_in(lowering *state, hlo_builder *builder, const mlir_value *value);
+
+typedef struct op_list {
+  hlo_op **at;
+  size_t count;
+} op_list;
+
+/* Adds a region's ops to the builder, and gives what it returns. */
+op_list lower_region(lowering *state, hlo_builder *builder, const mlir_region *region,
+                     const lowered_value *arguments, size_t count);
+
+/* The same for arguments of that builder's. */
+op_list lower_region_on(lowering *state, hlo_builder *builder, const mlir_region *region,
+                        op_list arguments);
+
+/* A computation with a parameter per argument, such as a reducer. */
+const hlo_computation *lower_computation(const site *at, const mlir_region *region);
+
+/* One value as itself, and any other number as a tuple; and back. */
+hlo_op *packed_results(hlo_builder *builder, op_list values);
+op_list tuple_elements(hlo_builder *builder, hlo_op *tuple);
+
+/* site.c: each raises if the op lacks what is asked for. */
+
+const mlir_region *site_region(const site *at, size_t index);
+const hlo_shape *site_type(const site *at, size_t result);
+
+/* A result's type, in which every dimension must have a size or a bound. */
+const hlo_shape *site_bounded_type(const site *at, size_t result);
+
+/* An operand, which must be an array. */
+const hlo_shape *site_array(const site *at, size_t operand);
+
+const mlir_attribute *site_attribute(const site *at, const char *name);
+int64_t site_integer(const site *at, const char *name);
+int64_t site_integer_or(const site *at, const char *name, int64_t fallback);
+bool site_flag(const site *at, const char *name);
+const char *site_text(const site *at, const char *name);
+const char *site_text_or(const site *at, const char *name, const char *fallback);
+
+/* The one function in `called_computations`. */
+const hlo_computation *site_callee(const site *at);
+
+/* Empty if it is absent. */
+int_list site_list(const site *at, const char *name);
+
+/* Exactly `count` integers; site_list_or gives `fallback` for each if the attribute is absent. */
+const int64_t *site_list_of(const site *at, const char *name, size_t count);
+const int64_t *site_list_or(const site *at, const char *name, size_t count, int64_t fallback);
+
+/* The value of an enumerator that the attribute table spells the same way. */
+int64_t site_enumerator(const site *at, const char *name, attribute table_row);
+
+/* sizes.c */
+
+/* Whether an integer scalar is known, and then its value. */
+bool known_integer(hlo_builder *builder, hlo_op *value, int64_t *known);
+int64_t upper_bound_of(hlo_builder *builder, hlo_op *value);
+
+/* The entries of an integer vector, which must have `count`. */
+hlo_op **vector_entries(hlo_builder *builder, hlo_op *vector, size_t count);
+
+/* A size for one dimension of a result, with what its type says: a constant, or a bound. */
+hlo_op *size_within_type(hlo_builder *builder, hlo_op *size, const hlo_shape *type, int dimension);
+
+/* The same for a vector of all the result's sizes. Raises if one has no bound. */
+hlo_op *sizes_within_type(hlo_builder *builder, hlo_op *vector, const hlo_shape *type);
+
+/* A size that valid programs keep within one dimension of x, made provably so. */
+hlo_op *size_within_operand(hlo_builder *builder, hlo_op *size, hlo_op *x, int dimension);
+
+/* Gives x a size in one dimension. */
+hlo_op *resized_in(hlo_builder *builder, hlo_op *x, hlo_op *size, int64_t dimension);
+
+/* Raises if any dimension in it is `?` without a bound. */
+void require_bounded_type(const hlo_shape *type);
+
+/* Checks a value against its declared type, and makes static what that says is static. */
+hlo_op *fitted_to_type(hlo_builder *builder, hlo_op *value, const hlo_shape *type);
+
+/* rules/size_dialects.c: the sizes that arrays of these sizes broadcast to. Skips NULLs. */
+hlo_op *broadcast_sizes(hlo_builder *builder, hlo_op *const *vectors, size_t count);
+
+/* rules/reductions.c: converts `count` arrays to the types that a reducer takes, which may be
+ * wider. */
+hlo_op **promoted_for(hlo_builder *builder, const hlo_computation *reducer, hlo_op *const *arrays,
+                      size_t count);
+
+typedef struct reduction {
+  const hlo_computation *reducer;
+  hlo_op **inputs, **initial;
+  size_t count;
+} reduction;
+
+/* The first operands of a site, promoted: arrays, and then an initial value for each. */
+reduction reduction_of(const site *at, const hlo_computation *reducer, size_t operand_count);
+
+/* rules/algebra.c: a product's two operands, converted to its result's type if theirs differ. */
+typedef struct factors {
+  hlo_op *lhs, *rhs;
+} factors;
+
+factors factors_of(const site *at);
+
+#endif

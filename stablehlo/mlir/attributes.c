@@ -1,0 +1,255 @@
+/* Attributes: their syntax, and their values. */
+#include "hlo/text/hlo_text.h"
+#include "stablehlo/mlir/parser.h"
+
+enum { MAX_INTEGERS = 1 << 20 };
+
+static mlir_attributes parse_items(mlir_parser *parser, const char *closer) {
+  mlir_attributes items = {0};
+  for (size_t i = 0; mlir_next_item(parser, i, closer); i++)
+    PUSH(scratch(), items, mlir_parse_attribute(parser, true));
+  return items;
+}
+
+static mlir_attributes parse_fields(mlir_parser *parser, const char *closer) {
+  mlir_attributes fields = {0};
+  for (size_t i = 0; mlir_next_item(parser, i, closer); i++) {
+    mlir_attribute field = {.written = {mlir_place(parser), 0}};
+    const char *name = mlir_name(parser).at;
+    if (mlir_accept(parser, "=")) field = mlir_parse_attribute(parser, true);
+    field.name = name;
+    PUSH(scratch(), fields, field);
+  }
+  return fields;
+}
+
+mlir_attributes mlir_parse_dictionary(mlir_parser *parser) {
+  mlir_expect(parser, "{");
+  return parse_fields(parser, "}");
+}
+
+mlir_attribute mlir_integer_attribute(const char *name, int64_t value, byte_string written) {
+  const char *digits = arena_printf(scratch(), "%lld", (long long)value);
+  return (mlir_attribute){
+      .name = name, .kind = MLIR_NUMBER, .written = written, .text = {digits, strlen(digits)}};
+}
+
+typedef struct label_names {
+  const char *letters[2], *fields[2], *spatial_field;
+} label_names;
+
+static void parse_label_list(mlir_parser *parser, const label_names *names,
+                             mlir_attributes *fields) {
+  mlir_attribute list = mlir_parse_attribute(parser, false);
+  if (list.kind != MLIR_LIST || list.items.count < 2)
+    SYNTAX_ERROR(parser, list.written.at, "expected dimension labels, such as [b, 0, 1, f]");
+  size_t count = list.items.count - 2;
+  mlir_attribute *places = NEW_ARRAY(scratch(), mlir_attribute, count + 2);
+  for (size_t d = 0; d < list.items.count; d++) {
+    const mlir_attribute *label = &list.items.at[d];
+    int letter = spells(label->text, names->letters[0])   ? 0
+                 : spells(label->text, names->letters[1]) ? 1
+                                                          : -1;
+    uint64_t place = letter < 0 ? (uint64_t)mlir_integer(parser->module, label) : count + letter;
+    if ((letter < 0 && place >= count) || places[place].kind)
+      SYNTAX_ERROR(parser, label->written.at, "this label is repeated or out of range");
+    places[place] =
+        mlir_integer_attribute(letter < 0 ? NULL : names->fields[letter], d, label->written);
+  }
+  list.name = names->spatial_field;
+  list.items = (mlir_attributes){places, count, count};
+  PUSH(scratch(), *fields, list);
+  PUSH(scratch(), *fields, places[count]);
+  PUSH(scratch(), *fields, places[count + 1]);
+}
+
+mlir_attribute mlir_parse_labels(mlir_parser *parser) {
+  static const label_names names[] = {
+      {{"b", "f"},
+       {"input_batch_dimension", "input_feature_dimension"},
+       "input_spatial_dimensions"},
+      {{"i", "o"},
+       {"kernel_input_feature_dimension", "kernel_output_feature_dimension"},
+       "kernel_spatial_dimensions"},
+      {{"b", "f"},
+       {"output_batch_dimension", "output_feature_dimension"},
+       "output_spatial_dimensions"}};
+  mlir_attribute labels = {.kind = MLIR_RECORD};
+  parse_label_list(parser, &names[0], &labels.items);
+  mlir_expect(parser, "x");
+  parse_label_list(parser, &names[1], &labels.items);
+  mlir_expect(parser, "->");
+  parse_label_list(parser, &names[2], &labels.items);
+  return labels;
+}
+
+/* What follows `#DIALECT.KIND`, where the dialect is one of ours. */
+static mlir_attribute parse_hlo_attribute(mlir_parser *parser, byte_string kind) {
+  static const char *const records[] = {"gather",         "scatter",         "dot", "ragged_dot",
+                                        "channel_handle", "type_extensions", "conv"};
+  mlir_attribute attribute = {0};
+  if (!kind.size) { /* #stablehlo<comparison_direction GE> */
+    mlir_expect(parser, "<");
+    mlir_word(parser);
+    attribute = mlir_parse_attribute(parser, false);
+    mlir_expect(parser, ">");
+    return attribute;
+  }
+  if (spells(kind, "bounds") && mlir_accept(parser, "<"))
+    return (mlir_attribute){.kind = MLIR_LIST, .items = parse_items(parser, ">")};
+  if (spells(kind, "rng_algorithm") && mlir_accept(parser, "<")) {
+    attribute = mlir_parse_attribute(parser, false);
+    mlir_expect(parser, ">");
+    return attribute;
+  }
+  for (size_t i = 0; i < COUNT_OF(records); i++) {
+    if (!spells(kind, records[i])) continue;
+    mlir_expect(parser, "<");
+    if (!spells(kind, "conv") || mlir_accept(parser, "raw"))
+      return (mlir_attribute){.kind = MLIR_RECORD, .items = parse_fields(parser, ">")};
+    attribute = mlir_parse_labels(parser);
+    mlir_expect(parser, ">");
+    return attribute;
+  }
+  mlir_skip_brackets(parser);
+  return attribute;
+}
+
+static mlir_attribute parse_hashed(mlir_parser *parser) {
+  byte_string name = mlir_suffix(parser, "#");
+  const char *dot = memchr(name.at, '.', name.size), *end = name.at + name.size;
+  if (mlir_peek(parser) != '<') {
+    const mlir_attribute *aliased = map_get(&parser->attribute_aliases, name.at, name.size);
+    return aliased ? *aliased : (mlir_attribute){0};
+  }
+  byte_string dialect = {name.at, (size_t)((dot ? dot : end) - name.at)};
+  if (spells(dialect, "stablehlo") || spells(dialect, "mhlo") || spells(dialect, "chlo"))
+    return parse_hlo_attribute(parser,
+                               dot ? (byte_string){dot + 1, end - dot - 1} : (byte_string){0});
+  mlir_skip_brackets(parser);
+  return (mlir_attribute){0};
+}
+
+static mlir_attribute parse_keyword(mlir_parser *parser) {
+  if (mlir_accept(parser, "dense"))
+    return (mlir_attribute){.kind = MLIR_ELEMENTS, .elements = mlir_parse_dense(parser)};
+  if (mlir_accept(parser, "dense_resource"))
+    return (mlir_attribute){.kind = MLIR_ELEMENTS, .elements = mlir_parse_dense_resource(parser)};
+  if (mlir_accept(parser, "array")) {
+    mlir_expect(parser, "<");
+    mlir_parse_type(parser);
+    mlir_accept(parser, ":");
+    return (mlir_attribute){.kind = MLIR_LIST, .items = parse_items(parser, ">")};
+  }
+  byte_string word = mlir_name(parser);
+  if (mlir_peek(parser) == '<' || spells(word, "loc")) {
+    mlir_skip_brackets(parser);
+    return (mlir_attribute){0};
+  }
+  bool is_boolean = spells(word, "true") || spells(word, "false");
+  return (mlir_attribute){.kind = is_boolean ? MLIR_NUMBER : MLIR_TEXT, .text = word};
+}
+
+static mlir_attribute parse_bare_attribute(mlir_parser *parser, bool is_typed) {
+  char first = mlir_peek(parser);
+  mlir_attribute attribute = {0};
+  if (first == '"' || mlir_at_number(parser)) {
+    attribute.kind = first == '"' ? MLIR_TEXT : MLIR_NUMBER;
+    attribute.text = first == '"' ? mlir_name(parser) : mlir_number(parser);
+    if (is_typed && mlir_accept(parser, ":")) {
+      hlo_type type = mlir_parse_type(parser)->type;
+      if (first != '"' && type_is(type, KINDS_REAL))
+        attribute.elements = mlir_scalar_elements(parser, attribute.text, type);
+    }
+  } else if (mlir_accept(parser, "[")) {
+    attribute = (mlir_attribute){.kind = MLIR_LIST, .items = parse_items(parser, "]")};
+  } else if (first == '{') {
+    attribute = (mlir_attribute){.kind = MLIR_DICTIONARY, .items = mlir_parse_dictionary(parser)};
+  } else if (mlir_accept(parser, "@")) {
+    attribute = (mlir_attribute){.kind = MLIR_TEXT, .text = mlir_name(parser)};
+  } else if (mlir_accept(parser, "?")) {
+    attribute = (mlir_attribute){.kind = MLIR_TEXT, .text = {"?", 1}};
+  } else if (first == '#') {
+    attribute = parse_hashed(parser);
+  } else if (first == '<') {
+    mlir_skip_brackets(parser);
+  } else if (first == '(' || first == '!') {
+    mlir_parse_result_types(parser);
+    if (first == '(' && mlir_accept(parser, "->")) mlir_parse_result_types(parser);
+  } else if (mlir_at_word(parser)) {
+    attribute = parse_keyword(parser);
+  } else {
+    mlir_expected(parser, "an attribute");
+  }
+  return attribute;
+}
+
+mlir_attribute mlir_parse_attribute(mlir_parser *parser, bool is_typed) {
+  mlir_nest(parser);
+  const char *start = mlir_place(parser);
+  mlir_attribute attribute = parse_bare_attribute(parser, is_typed);
+  if (!attribute.written.at || attribute.written.at >= start) /* An alias keeps its own text. */
+    attribute.written = (byte_string){start, (size_t)(parser->token_end - start)};
+  parser->nesting--;
+  return attribute;
+}
+
+const mlir_attribute *mlir_find(mlir_attributes attributes, const char *name) {
+  for (size_t i = 0; i < attributes.count; i++)
+    if (attributes.at[i].name && !strcmp(attributes.at[i].name, name)) return &attributes.at[i];
+  return NULL;
+}
+
+_Noreturn static void wrong_kind(mlir_module *module, const mlir_attribute *attribute,
+                                 const char *wanted) {
+  mlir_fail(module, attribute->written.at, HLO_INVALID, "expected %s", wanted);
+}
+
+int64_t mlir_integer(mlir_module *module, const mlir_attribute *attribute) {
+  bool is_negative;
+  uint64_t magnitude;
+  if (attribute->kind != MLIR_NUMBER ||
+      !mlir_magnitude(attribute->text, &is_negative, &magnitude) || magnitude > INT64_MAX)
+    wrong_kind(module, attribute, "an integer");
+  return is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
+}
+
+static int_list integer_elements(mlir_module *module, const mlir_attribute *attribute) {
+  const hlo_literal *literal = attribute->elements->literal;
+  int64_t count = shape_element_count(attribute->elements->type);
+  if (!type_is(literal->shape.type, KINDS_BITS) || count > MAX_INTEGERS)
+    wrong_kind(module, attribute, "a short list of integers");
+  int64_t *values = NEW_ARRAY(scratch(), int64_t, count);
+  for (int64_t i = 0; i < count; i++)
+    values[i] = literal_get(literal, literal->shape.rank ? i : 0).s;
+  return (int_list){values, (size_t)count};
+}
+
+int_list mlir_integers(mlir_module *module, const mlir_attribute *attribute) {
+  if (attribute->kind == MLIR_ELEMENTS) return integer_elements(module, attribute);
+  if (attribute->kind != MLIR_LIST) wrong_kind(module, attribute, "a list of integers");
+  VECTOR(int64_t) values = {0};
+  for (size_t i = 0; i < attribute->items.count; i++) {
+    const mlir_attribute *row = &attribute->items.at[i];
+    bool is_list = row->kind == MLIR_LIST;
+    for (size_t j = 0; j < (is_list ? row->items.count : 1); j++)
+      PUSH(scratch(), values, mlir_integer(module, is_list ? &row->items.at[j] : row));
+    if (values.count > MAX_INTEGERS) wrong_kind(module, attribute, "a short list of integers");
+  }
+  return (int_list){values.at, values.count};
+}
+
+double mlir_float(mlir_module *module, const mlir_attribute *attribute) {
+  double value;
+  if (attribute->kind != MLIR_NUMBER) wrong_kind(module, attribute, "a number");
+  if (attribute->elements && type_is(attribute->elements->type->type, KIND_FLOAT))
+    return literal_get(attribute->elements->literal, 0).f;
+  if (parse_float(attribute->text, HLO_F64, &value) != attribute->text.size)
+    wrong_kind(module, attribute, "a number");
+  return value;
+}
+
+const char *mlir_text(mlir_module *module, const mlir_attribute *attribute) {
+  if (attribute->kind != MLIR_TEXT) wrong_kind(module, attribute, "a name or a string");
+  return attribute->text.at;
+}

@@ -1,0 +1,104 @@
+/* MLIR text as a tree of ops in their generic form, whichever form they were written in. The tree
+ * lives in scratch() and points into the text. */
+#ifndef STABLEHLO_MLIR_MLIR_H
+#define STABLEHLO_MLIR_MLIR_H
+
+#include "hlo/base/map.h"
+#include "hlo/ir.h"
+
+/* Types are shapes. A `?` is a dynamic dimension, of this size unless the type gives it a bound. */
+enum { MLIR_UNBOUNDED = -1 };
+
+typedef enum mlir_kind {
+  MLIR_OPAQUE, /* Of no concern to us, or a name without a value. */
+  MLIR_NUMBER,
+  MLIR_TEXT, /* A string, symbol, keyword or enumerator. */
+  MLIR_LIST,
+  MLIR_DICTIONARY,
+  MLIR_RECORD, /* As in #stablehlo.gather<...>. An op takes its fields as its own attributes. */
+  MLIR_ELEMENTS
+} mlir_kind;
+
+typedef struct mlir_elements {
+  const hlo_shape *type;
+  const hlo_literal *literal; /* A scalar where all elements are the same. */
+} mlir_elements;
+
+typedef struct mlir_attribute mlir_attribute;
+typedef VECTOR(mlir_attribute) mlir_attributes;
+
+struct mlir_attribute {
+  const char *name; /* NULL in a list. */
+  mlir_kind kind;
+  byte_string written;
+  byte_string text;      /* Numbers, without their type, and text. */
+  mlir_attributes items; /* Lists, dictionaries and records. */
+  const mlir_elements *elements;
+};
+
+/* What a location says itself, and the alias that says the rest. */
+typedef struct mlir_location {
+  op_source source;
+  byte_string alias;
+} mlir_location;
+
+typedef struct mlir_value {
+  const hlo_shape *type;
+  size_t number;              /* Below the module's value_count. */
+  mlir_location location;     /* Arguments only. */
+  mlir_attributes attributes; /* Arguments of functions only. */
+} mlir_value;
+
+typedef VECTOR(mlir_value *) mlir_values;
+
+typedef struct mlir_region {
+  mlir_values arguments;
+  VECTOR(struct mlir_op *) ops;
+} mlir_region;
+
+typedef struct mlir_op {
+  const char *name; /* With its dialect. */
+  const char *at;   /* In the text. */
+  int32_t line;
+  mlir_values operands, results;
+  mlir_values captures; /* Values from outside that its regions use. */
+  mlir_attributes attributes;
+  VECTOR(mlir_region) regions;
+  mlir_location location;
+} mlir_op;
+
+typedef struct mlir_module {
+  byte_string source;
+  const char *volatile place; /* What is being worked on, for whoever catches an error. */
+  mlir_region top;
+  size_t op_count, value_count;
+  map locations; /* By alias. */
+} mlir_module;
+
+/* Given a module's source, fills in the rest. */
+void mlir_parse(mlir_module *module);
+
+/* Sets the module's `place`, and raises. */
+_Noreturn void mlir_fail(mlir_module *module, const char *at, hlo_code code, const char *format,
+                         ...) __attribute__((format(printf, 4, 5)));
+
+/* The outermost name and the innermost line of a location, where it has them. */
+op_source mlir_locate(const mlir_module *module, mlir_location location);
+
+/* Adds attributes to an op; a record adds its fields. */
+void mlir_add_attributes(mlir_op *op, mlir_attributes attributes);
+
+/* NULL if there is none. */
+const mlir_attribute *mlir_find(mlir_attributes attributes, const char *name);
+
+/* These raise on an attribute of another kind. Booleans count as integers, and lists of lists and
+ * arrays are flattened. */
+int64_t mlir_integer(mlir_module *module, const mlir_attribute *attribute);
+int_list mlir_integers(mlir_module *module, const mlir_attribute *attribute);
+double mlir_float(mlir_module *module, const mlir_attribute *attribute);
+const char *mlir_text(mlir_module *module, const mlir_attribute *attribute);
+
+/* As in "f32[?,3]", in scratch(). */
+const char *mlir_type_string(const hlo_shape *type);
+
+#endif

@@ -1,0 +1,225 @@
+/* Ops in their generic form, regions, the scope of names, and the file as a whole. */
+#include "stablehlo/mlir/parser.h"
+
+/* A name such as `%x`, which stands for `%x#0` and as many more as its op declares. */
+typedef struct mlir_binding {
+  byte_string name;
+  size_t count, level; /* `level` counts the ops around it. */
+  mlir_value **values; /* NULL once out of scope. */
+} mlir_binding;
+
+mlir_value *mlir_new_value(mlir_parser *parser, const hlo_shape *type) {
+  mlir_value *value = NEW(scratch(), mlir_value);
+  value->type = type;
+  value->number = parser->module->value_count++;
+  return value;
+}
+
+static void bind(mlir_parser *parser, mlir_binding given) {
+  mlir_binding *binding = arena_copy(scratch(), &given, 1, sizeof given);
+  binding->level = parser->open_ops.count;
+  void **slot = map_slot(&parser->values, given.name.at, given.name.size);
+  if (*slot && ((mlir_binding *)*slot)->values)
+    SYNTAX_ERROR(parser, given.name.at - 1, "`%%%.*s` is defined twice", (int)given.name.size,
+                 given.name.at);
+  *slot = binding;
+  PUSH(scratch(), parser->bindings, binding);
+}
+
+/* Notes the value in each op whose regions it enters. The innermost op is the one that uses it. */
+static void capture(mlir_parser *parser, mlir_value *value, size_t level) {
+  for (size_t i = parser->open_ops.count - 1; i-- > level;) {
+    mlir_op *op = parser->open_ops.at[i];
+    const void *key[] = {op, value};
+    void **seen = map_slot(&parser->captures, key, sizeof key);
+    if (*seen) return;
+    *seen = value;
+    PUSH(scratch(), op->captures, value);
+  }
+}
+
+mlir_value *mlir_parse_use(mlir_parser *parser) {
+  byte_string name = mlir_suffix(parser, "%");
+  size_t index = 0;
+  if (parser->at < parser->end && *parser->at == '#') {
+    parser->at++;
+    index = (size_t)mlir_count(parser, INT32_MAX);
+  }
+  const mlir_binding *binding = map_get(&parser->values, name.at, name.size);
+  if (!binding || !binding->values || binding->level < parser->function_level ||
+      index >= binding->count)
+    SYNTAX_ERROR(parser, name.at - 1, "`%%%.*s` is not defined here",
+                 (int)(parser->token_end - name.at), name.at);
+  capture(parser, binding->values[index], binding->level);
+  return binding->values[index];
+}
+
+void mlir_add_attributes(mlir_op *op, mlir_attributes attributes) {
+  for (size_t i = 0; i < attributes.count; i++) {
+    const mlir_attribute *attribute = &attributes.at[i];
+    bool is_record = attribute->kind == MLIR_RECORD;
+    for (size_t j = 0; j < (is_record ? attribute->items.count : 1); j++)
+      PUSH(scratch(), op->attributes, is_record ? attribute->items.at[j] : *attribute);
+  }
+}
+
+mlir_arguments mlir_parse_arguments(mlir_parser *parser) {
+  mlir_arguments arguments = {0};
+  mlir_expect(parser, "(");
+  for (size_t i = 0; mlir_next_item(parser, i, ")"); i++) {
+    mlir_argument argument = {0};
+    if (mlir_peek(parser) == '%') { /* A function that is only declared names none. */
+      argument.name = mlir_suffix(parser, "%");
+      mlir_expect(parser, ":");
+    }
+    argument.value = mlir_new_value(parser, mlir_parse_type(parser));
+    if (mlir_peek(parser) == '{') argument.value->attributes = mlir_parse_dictionary(parser);
+    argument.value->location = mlir_parse_location(parser);
+    PUSH(scratch(), arguments, argument);
+  }
+  return arguments;
+}
+
+static mlir_types parse_generic(mlir_parser *parser, mlir_op *op) {
+  mlir_expect(parser, "(");
+  for (size_t i = 0; mlir_next_item(parser, i, ")"); i++)
+    PUSH(scratch(), op->operands, mlir_parse_use(parser));
+  if (mlir_accept(parser, "<")) {
+    mlir_add_attributes(op, mlir_parse_dictionary(parser));
+    mlir_expect(parser, ">");
+  }
+  if (mlir_accept(parser, "("))
+    for (size_t i = 0; mlir_next_item(parser, i, ")"); i++)
+      mlir_parse_region(parser, op, (mlir_arguments){0});
+  if (mlir_peek(parser) == '{') mlir_add_attributes(op, mlir_parse_dictionary(parser));
+  mlir_expect(parser, ":");
+  mlir_parse_result_types(parser);
+  mlir_expect(parser, "->");
+  return mlir_parse_result_types(parser);
+}
+
+static const char *parse_op_name(mlir_parser *parser) {
+  if (mlir_peek(parser) != '"' && !mlir_at_word(parser)) mlir_expected(parser, "an op");
+  const char *name = mlir_name(parser).at;
+  if (!strcmp(name, "module")) return "builtin.module";
+  if (!strcmp(name, "func") || !strcmp(name, "call") || !strcmp(name, "return"))
+    return arena_printf(scratch(), "func.%s", name);
+  return name;
+}
+
+static int32_t line_of(mlir_parser *parser, const char *at) {
+  const char *next;
+  while ((next = memchr(parser->counted, '\n', (size_t)(at - parser->counted)))) {
+    parser->counted = next + 1;
+    parser->line += parser->line < INT32_MAX;
+  }
+  parser->counted = at;
+  return parser->line;
+}
+
+static mlir_op *parse_op(mlir_parser *parser) {
+  VECTOR(mlir_binding) names = {0};
+  size_t result_count = 0;
+  if (mlir_peek(parser) == '%')
+    for (size_t i = 0; mlir_next_item(parser, i, "="); i++) {
+      mlir_binding name = {.name = mlir_suffix(parser, "%")};
+      name.count = mlir_accept(parser, ":") ? (size_t)mlir_count(parser, INT32_MAX) : 1;
+      result_count += name.count;
+      PUSH(scratch(), names, name);
+    }
+  mlir_op *op = NEW(scratch(), mlir_op);
+  parser->module->op_count++;
+  parser->module->place = op->at = mlir_place(parser);
+  op->line = line_of(parser, op->at);
+  op->name = parse_op_name(parser);
+
+  size_t outer_level = parser->function_level;
+  PUSH(scratch(), parser->open_ops, op);
+  if (!strcmp(op->name, "func.func")) parser->function_level = parser->open_ops.count;
+  mlir_types types =
+      *op->at == '"' ? parse_generic(parser, op) : mlir_parse_pretty(parser, op, result_count);
+  parser->open_ops.count--;
+  parser->function_level = outer_level;
+  op->location = mlir_parse_location(parser);
+
+  if (names.count && types.count != result_count)
+    SYNTAX_ERROR(parser, op->at, "%zu results are named, but %zu have a type", result_count,
+                 types.count);
+  for (size_t i = 0; i < types.count; i++)
+    PUSH(scratch(), op->results, mlir_new_value(parser, types.at[i]));
+  for (size_t i = 0, first = 0; i < names.count; first += names.at[i++].count) {
+    names.at[i].values = names.at[i].count ? op->results.at + first : NULL;
+    bind(parser, names.at[i]);
+  }
+  return op;
+}
+
+void mlir_parse_region(mlir_parser *parser, mlir_op *op, mlir_arguments arguments) {
+  mlir_region region = {0};
+  size_t outer_bindings = parser->bindings.count;
+  mlir_nest(parser);
+  mlir_expect(parser, "{");
+  if (mlir_peek(parser) == '^') {
+    mlir_suffix(parser, "^");
+    if (mlir_peek(parser) == '(') arguments = mlir_parse_arguments(parser);
+    mlir_expect(parser, ":");
+  }
+  for (size_t i = 0; i < arguments.count; i++) {
+    mlir_argument *argument = &arguments.at[i];
+    if (!argument->name.size) SYNTAX_ERROR(parser, op->at, "argument %zu has no name", i);
+    PUSH(scratch(), region.arguments, argument->value);
+    bind(parser, (mlir_binding){.name = argument->name, .count = 1, .values = &argument->value});
+  }
+  while (!mlir_accept(parser, "}")) {
+    if (mlir_peek(parser) == '^')
+      mlir_fail(parser->module, parser->at, HLO_UNSUPPORTED, "a region may have only one block");
+    PUSH(scratch(), region.ops, parse_op(parser));
+  }
+  while (parser->bindings.count > outer_bindings)
+    parser->bindings.at[--parser->bindings.count]->values = NULL;
+  parser->nesting--;
+  PUSH(scratch(), op->regions, region);
+}
+
+static void parse_attribute_alias(mlir_parser *parser) {
+  byte_string name = mlir_suffix(parser, "#");
+  mlir_expect(parser, "=");
+  const char *start = mlir_place(parser);
+  mlir_location location = mlir_parse_location(parser);
+  if (parser->at != start) {
+    void *kept = arena_copy(scratch(), &location, 1, sizeof location);
+    *map_slot(&parser->module->locations, name.at, name.size) = kept;
+  } else {
+    mlir_attribute attribute = mlir_parse_attribute(parser, true);
+    void *kept = arena_copy(scratch(), &attribute, 1, sizeof attribute);
+    *map_slot(&parser->attribute_aliases, name.at, name.size) = kept;
+  }
+}
+
+static void parse_type_alias(mlir_parser *parser) {
+  byte_string name = mlir_suffix(parser, "!");
+  mlir_expect(parser, "=");
+  const hlo_shape *type = mlir_parse_type(parser);
+  *map_slot(&parser->type_aliases, name.at, name.size) = (void *)type;
+}
+
+void mlir_parse(mlir_module *module) {
+  const byte_string source = module->source;
+  const map empty = {.memory = scratch()};
+  *module = (mlir_module){.source = source, .place = source.at, .locations = empty};
+  mlir_parser parser = {.module = module, .end = source.at + source.size, .line = 1};
+  parser.at = parser.token_end = parser.counted = source.at;
+  parser.types = parser.type_aliases = parser.attribute_aliases = empty;
+  parser.values = parser.captures = parser.resources = empty;
+  while (mlir_place(&parser) < parser.end) {
+    if (*parser.at == '#')
+      parse_attribute_alias(&parser);
+    else if (*parser.at == '!')
+      parse_type_alias(&parser);
+    else if (mlir_accept(&parser, "{-#"))
+      mlir_parse_resources(&parser);
+    else
+      PUSH(scratch(), module->top.ops, parse_op(&parser));
+  }
+  mlir_require_resources(&parser);
+}

@@ -1,0 +1,173 @@
+/* MLIR's types, as shapes. */
+#include "stablehlo/mlir/parser.h"
+
+/* MLIR writes f8E4M3FN for f8e4m3fn, i8 or si8 for s8, and ui8 for u8. */
+static hlo_type element_type_named(byte_string word) {
+  if (spells(word, "i1")) return HLO_PRED;
+  if (spells(word, "index")) return HLO_S64;
+  char name[24];
+  if (word.size < 2 || word.size > sizeof name) return HLO_NO_TYPE;
+  size_t size = 0;
+  for (size_t i = 0; i < word.size; i++) {
+    char letter = word.at[i];
+    if (letter == 'i' && i == 1) continue;
+    name[size++] = letter == 'i' ? 's' : letter >= 'A' && letter <= 'Z' ? letter | 32 : letter;
+  }
+  hlo_type type = type_named(name, size);
+  return type_is(type, KINDS_INTEGER | KIND_FLOAT) ? type : HLO_NO_TYPE;
+}
+
+static hlo_type parse_real_type(mlir_parser *parser) {
+  if (!mlir_at_word(parser)) mlir_expected(parser, "a type");
+  byte_string word = mlir_word(parser);
+  hlo_type type = element_type_named(word);
+  if (!type) SYNTAX_ERROR(parser, word.at, "unknown type `%.*s`", (int)word.size, word.at);
+  return type;
+}
+
+static hlo_type parse_complex_type(mlir_parser *parser) {
+  mlir_expect(parser, "<");
+  const char *at = mlir_place(parser);
+  hlo_type part = parse_real_type(parser);
+  if (part != HLO_F32 && part != HLO_F64) SYNTAX_ERROR(parser, at, "expected f32 or f64");
+  mlir_expect(parser, ">");
+  return type_complex_of(part);
+}
+
+static const hlo_shape *parse_dialect_type(mlir_parser *parser) {
+  static const hlo_shape token = {.type = HLO_TOKEN}, witness = {.type = HLO_PRED},
+                         size = {.type = HLO_S64},
+                         sizes = {.type = HLO_S64, .rank = 1, .dynamic = 1, .dims = {-1}};
+  byte_string name = mlir_suffix(parser, "!");
+  if (spells(name, "stablehlo.token") || spells(name, "mhlo.token")) return &token;
+  if (spells(name, "shape.witness")) return &witness;
+  if (spells(name, "shape.size")) return &size;
+  if (spells(name, "shape.shape")) return &sizes;
+  const hlo_shape *aliased = map_get(&parser->type_aliases, name.at, name.size);
+  if (aliased) return aliased;
+  if (name.size > 6 && !memcmp(name.at, "quant.", 6))
+    mlir_fail(parser->module, name.at - 1, HLO_UNSUPPORTED,
+              "quantized types are not supported; pass the module with integer arithmetic in their "
+              "place, as `stablehlo-opt --stablehlo-legalize-quant-to-math` writes it");
+  SYNTAX_ERROR(parser, name.at - 1, "unknown type `!%.*s`", (int)name.size, name.at);
+}
+
+static void parse_bounds(mlir_parser *parser, hlo_shape *type) {
+  mlir_attribute encoding = mlir_parse_attribute(parser, true);
+  const mlir_attribute *bounds =
+      encoding.kind == MLIR_RECORD ? mlir_find(encoding.items, "bounds") : &encoding;
+  if (!bounds || bounds->kind != MLIR_LIST || bounds->items.count != (size_t)type->rank)
+    SYNTAX_ERROR(parser, encoding.written.at,
+                 "expected #stablehlo.bounds<...>, with an entry for each dimension");
+  for (int d = 0; d < type->rank; d++) {
+    const mlir_attribute *bound = &bounds->items.at[d];
+    if (spells(bound->text, "?")) continue;
+    int64_t value = mlir_integer(parser->module, bound);
+    if (!dim_is_dynamic(type, d) || value < 0 || value > MAX_DYNAMIC_BOUND)
+      SYNTAX_ERROR(parser, bound->written.at,
+                   "a bound belongs to a `?` dimension, and lies in 0..%lld",
+                   (long long)MAX_DYNAMIC_BOUND);
+    type->dims[d] = value;
+  }
+}
+
+static void require_fewer_elements(mlir_parser *parser, const char *at, const hlo_shape *type) {
+  int64_t count = 1;
+  for (int d = 0; d < type->rank; d++)
+    if (type->dims[d] > 0 &&
+        (__builtin_mul_overflow(count, type->dims[d], &count) || count > MAX_ELEMENTS))
+      mlir_fail(parser->module, at, HLO_LIMIT, "this type has too many elements");
+}
+
+static hlo_shape parse_tensor_type(mlir_parser *parser) {
+  hlo_shape type = {0};
+  mlir_expect(parser, "<");
+  const char *start = mlir_place(parser);
+  if (mlir_peek(parser) == '*')
+    mlir_fail(parser->module, start, HLO_UNSUPPORTED, "every tensor's rank must be given");
+  while (mlir_peek(parser) == '?' || mlir_at_number(parser)) {
+    if (type.rank == MAX_RANK)
+      mlir_fail(parser->module, start, HLO_LIMIT, "more than %d dimensions", MAX_RANK);
+    bool is_dynamic = mlir_accept(parser, "?");
+    type.dynamic |= (uint32_t)is_dynamic << type.rank;
+    type.dims[type.rank++] = is_dynamic ? MLIR_UNBOUNDED : mlir_count(parser, MAX_ELEMENTS);
+    if (mlir_peek(parser) != 'x') mlir_expected(parser, "`x`");
+    parser->at++;
+  }
+  const char *at = mlir_place(parser);
+  const hlo_shape *element = mlir_parse_type(parser);
+  if (!shape_is_scalar(element)) SYNTAX_ERROR(parser, at, "expected an element type");
+  type.type = element->type;
+  if (mlir_accept(parser, ",")) parse_bounds(parser, &type);
+  mlir_expect(parser, ">");
+  require_fewer_elements(parser, start, &type);
+  return type;
+}
+
+static mlir_types parse_enclosed_types(mlir_parser *parser, const char *closer) {
+  mlir_types types = {0};
+  for (size_t i = 0; mlir_next_item(parser, i, closer); i++)
+    PUSH(scratch(), types, mlir_parse_type(parser));
+  return types;
+}
+
+static const hlo_shape *parse_nested_type(mlir_parser *parser) {
+  if (mlir_peek(parser) == '!') return parse_dialect_type(parser);
+  const char *start = parser->at;
+  if (mlir_accept(parser, "tuple")) {
+    mlir_expect(parser, "<");
+    mlir_types elements = parse_enclosed_types(parser, ">");
+    return shape_tuple(scratch(), elements.at, elements.count);
+  }
+  hlo_shape type = mlir_accept(parser, "tensor")    ? parse_tensor_type(parser)
+                   : mlir_accept(parser, "complex") ? shape_scalar(parse_complex_type(parser))
+                                                    : shape_scalar(parse_real_type(parser));
+  /* A shape is large, and a module writes the same few again and again. */
+  void **known = map_slot(&parser->types, start, (size_t)(parser->token_end - start));
+  if (!*known) *known = arena_copy(scratch(), &type, 1, sizeof type);
+  return *known;
+}
+
+const hlo_shape *mlir_parse_type(mlir_parser *parser) {
+  mlir_nest(parser);
+  const hlo_shape *type = parse_nested_type(parser);
+  parser->nesting--;
+  return type;
+}
+
+mlir_types mlir_parse_types(mlir_parser *parser) {
+  mlir_types types = {0};
+  do PUSH(scratch(), types, mlir_parse_type(parser));
+  while (mlir_accept(parser, ","));
+  return types;
+}
+
+mlir_types mlir_parse_result_types(mlir_parser *parser) {
+  if (mlir_accept(parser, "(")) return parse_enclosed_types(parser, ")");
+  mlir_types types = {0};
+  PUSH(scratch(), types, mlir_parse_type(parser));
+  return types;
+}
+
+static void write_type(text *out, const hlo_shape *type) {
+  bool is_tuple = shape_is_tuple(type);
+  text_printf(out, "%s%c", is_tuple ? "" : type_name(type->type), is_tuple ? '(' : '[');
+  for (size_t i = 0; i < type->count; i++) {
+    if (i) text_add(out, ", ");
+    write_type(out, type->elements[i]);
+  }
+  for (int d = 0; d < type->rank; d++) {
+    if (d) text_add_char(out, ',');
+    if (type->dims[d] == MLIR_UNBOUNDED)
+      text_add_char(out, '?');
+    else
+      text_printf(out, "%s%lld", dim_is_dynamic(type, d) ? "<=" : "", (long long)type->dims[d]);
+  }
+  text_add_char(out, is_tuple ? ')' : ']');
+}
+
+const char *mlir_type_string(const hlo_shape *type) {
+  text out = {.memory = scratch()};
+  write_type(&out, type);
+  return text_string(&out);
+}

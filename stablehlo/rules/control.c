@@ -1,0 +1,212 @@
+/* Tuples, calls, branches and loops. HLO's computations see nothing outside them, so what a region
+ * captures is passed in after its own arguments. */
+#include "stablehlo/lowering.h"
+
+/* A region repeats constants up to this size, and is passed the others. */
+enum { MOST_REPEATED_ELEMENTS = 16 };
+
+static hlo_op *lower_tuple(const site *at) { return hlo_tuple(at->builder, at->in, at->count); }
+
+static hlo_op *lower_get_tuple_element(const site *at) {
+  return hlo_get_tuple_element(at->builder, at->in[0], site_integer(at, "index"));
+}
+
+static hlo_op *lower_annotation(const site *at) {
+  return packed_results(at->builder, (op_list){at->in, at->count});
+}
+
+static hlo_op *lower_optimization_barrier(const site *at) {
+  return hlo_optimization_barrier(at->builder, lower_annotation(at));
+}
+
+/* Operands stay as they are: a reducer's callee is often passed outer sizes that it never uses. */
+static hlo_op *inlined(const site *at, const mlir_region *region) {
+  lowered_value *arguments = NEW_ARRAY(scratch(), lowered_value, at->count);
+  for (size_t i = 0; i < at->count; i++)
+    arguments[i] = at->lowering->values[at->op->operands.at[i]->number];
+  return packed_results(at->builder,
+                        lower_region(at->lowering, at->builder, region, arguments, at->count));
+}
+
+static hlo_op *lower_call(const site *at) {
+  return inlined(at, function_body(at->lowering, site_text(at, "callee")));
+}
+
+static hlo_op *lower_composite(const site *at) {
+  return inlined(at, function_body(at->lowering, site_text(at, "decomposition")));
+}
+
+static hlo_op *lower_scope(const site *at) { return inlined(at, site_region(at, 0)); }
+
+static hlo_op *lower_assuming(const site *at) {
+  return packed_results(at->builder,
+                        lower_region(at->lowering, at->builder, site_region(at, 0), NULL, 0));
+}
+
+/* The values that go into an op's regions, as one tuple. */
+typedef struct passing {
+  const site *at;
+  size_t own_count;     /* Those that are the regions' arguments; the rest are captured. */
+  mlir_values captures; /* Those of the op's that are passed. */
+  VECTOR(hlo_op *) values;
+} passing;
+
+static passing start_passing(const site *at, op_list own) {
+  passing passed = {.at = at, .own_count = own.count};
+  for (size_t i = 0; i < own.count; i++) PUSH(scratch(), passed.values, own.at[i]);
+  for (size_t i = 0; i < at->op->captures.count; i++) {
+    mlir_value *captured = at->op->captures.at[i];
+    lowered_value value = at->lowering->values[captured->number];
+    if (value.builder != at->builder) continue;
+    if (value.op->opcode == OP_CONSTANT &&
+        shape_element_count(value.op->shape) <= MOST_REPEATED_ELEMENTS)
+      continue;
+    PUSH(scratch(), passed.captures, captured);
+    PUSH(scratch(), passed.values, value.op);
+  }
+  return passed;
+}
+
+static hlo_op *passed_tuple(const passing *passed) {
+  return hlo_tuple(passed->at->builder, passed->values.at, passed->values.count);
+}
+
+/* Lowers a region, given the elements of the tuple as they arrive in it. */
+static op_list lower_passed(const passing *passed, hlo_builder *builder, size_t region,
+                            op_list elements) {
+  lowering *state = passed->at->lowering;
+  for (size_t i = passed->own_count; i < elements.count; i++) {
+    inference_assume_equal(builder_inference(builder), elements.at[i], passed->values.at[i]);
+    state->values[passed->captures.at[i - passed->own_count]->number] =
+        (lowered_value){elements.at[i], builder};
+  }
+  op_list results = lower_region_on(state, builder, site_region(passed->at, region),
+                                    (op_list){elements.at, passed->own_count});
+  for (size_t i = passed->own_count; i < elements.count; i++)
+    state->values[passed->captures.at[i - passed->own_count]->number] =
+        (lowered_value){passed->values.at[i], passed->at->builder};
+  return results;
+}
+
+static const hlo_computation *lower_branch(const passing *passed, hlo_op *tuple, size_t region) {
+  hlo_builder *builder = hlo_builder_new("branch", passed->at->builder);
+  op_list elements = tuple_elements(builder, hlo_parameter(builder, 0, tuple->shape, NULL));
+  op_list results = lower_passed(passed, builder, region, elements);
+  return hlo_build_computation(builder, packed_results(builder, results));
+}
+
+/* Both `if` and `case`. Where the choice is known, the other branches need not make sense. */
+static hlo_op *lower_branches(const site *at) {
+  hlo_builder *builder = at->builder;
+  bool is_if = !strcmp(at->rule->name, "if");
+  size_t count = at->op->regions.count;
+  site_region(at, is_if);
+  int64_t choice;
+  if (known_integer(builder, at->in[0], &choice)) {
+    size_t taken = is_if ? !choice : (uint64_t)choice < count ? (size_t)choice : count - 1;
+    return packed_results(builder,
+                          lower_region(at->lowering, builder, site_region(at, taken), NULL, 0));
+  }
+  passing passed = start_passing(at, (op_list){0});
+  hlo_op *tuple = passed_tuple(&passed), **operands = NEW_ARRAY(scratch(), hlo_op *, count);
+  const hlo_computation **branches = NEW_ARRAY(scratch(), const hlo_computation *, count);
+  for (size_t i = 0; i < count; i++) {
+    operands[i] = tuple;
+    branches[i] = lower_branch(&passed, tuple, i);
+  }
+  if (!is_if) return hlo_dynamic_switch(builder, at->in[0], branches, operands, count);
+  return hlo_dynamic_conditional(builder, at->in[0], tuple, branches[0], tuple, branches[1]);
+}
+
+static bool is_invariant(const site *at, size_t index) {
+  const mlir_region *body = site_region(at, 1);
+  if (!body->ops.count || index >= body->arguments.count) return false;
+  mlir_values returned = body->ops.at[body->ops.count - 1]->operands;
+  return index < returned.count && returned.at[index] == body->arguments.at[index];
+}
+
+/* Tells inference what a loop's value has in common with its first. */
+static op_list loop_elements(const passing *passed, hlo_builder *builder, hlo_op *tuple) {
+  const site *at = passed->at;
+  op_list elements = tuple_elements(builder, tuple);
+  for (size_t i = 0; i < passed->own_count; i++) {
+    if (is_invariant(at, i))
+      inference_assume_equal(builder_inference(builder), elements.at[i], at->in[i]);
+    else if (at->lowering->loops_keep_sizes && at->in[i]->shape->dynamic)
+      inference_assume_sizes(builder_inference(builder), elements.at[i], at->in[i]);
+  }
+  return elements;
+}
+
+static hlo_op *lower_loop_condition(void *context, hlo_builder *builder, hlo_op *tuple) {
+  builder_start_raising(builder);
+  const passing *passed = context;
+  return packed_results(builder,
+                        lower_passed(passed, builder, 0, loop_elements(passed, builder, tuple)));
+}
+
+/* A loop's value with the bounds that its type declares, so that none need be inferred. */
+static hlo_op *with_declared_bounds(hlo_builder *builder, hlo_op *x, const hlo_shape *type) {
+  x = fitted_to_type(builder, x, type);
+  for (int d = 0; d < type->rank; d++)
+    if (dim_is_dynamic(type, d) && type->dims[d] != MLIR_UNBOUNDED)
+      x = hlo_set_dimension_bound(builder, x, d, type->dims[d]);
+  return x;
+}
+
+static hlo_op *lower_loop_body(void *context, hlo_builder *builder, hlo_op *tuple) {
+  builder_start_raising(builder);
+  const passing *passed = context;
+  op_list elements = loop_elements(passed, builder, tuple);
+  op_list results = lower_passed(passed, builder, 1, elements);
+  if (results.count != passed->own_count)
+    fail(HLO_INVALID, "the loop carries %zu values, but its body returns %zu", passed->own_count,
+         results.count);
+  for (size_t i = 0; i < results.count; i++) {
+    hlo_op *next = with_declared_bounds(builder, results.at[i], site_type(passed->at, i));
+    if (passed->at->lowering->loops_keep_sizes)
+      next = hlo_conform(builder, next, elements.at[i]->shape);
+    elements.at[i] = next;
+  }
+  return hlo_tuple(builder, elements.at, elements.count);
+}
+
+static hlo_op *lower_while(const site *at) {
+  for (size_t i = 0; i < at->count; i++)
+    at->in[i] = with_declared_bounds(at->builder, at->in[i], site_type(at, i));
+  passing passed = start_passing(at, (op_list){at->in, at->count});
+  hlo_op *loop = hlo_dynamic_while(at->builder, passed_tuple(&passed), lower_loop_condition,
+                                   lower_loop_body, &passed, NULL);
+  op_list results = {loop_elements(&passed, at->builder, loop).at, at->count};
+  for (size_t i = 0; i < at->count; i++)
+    if (is_invariant(at, i)) results.at[i] = at->in[i];
+  return packed_results(at->builder, results);
+}
+
+const lowering_rule control_lowerings[] = {
+    {"@LayoutConstraint", 1, .lower = lower_annotation},
+    {"@SPMDFullToShardShape", 1, .lower = lower_annotation},
+    {"@SPMDShardToFullShape", 1, .lower = lower_annotation},
+    {"@Sharding", 1, .lower = lower_annotation},
+    {"@annotate_device_placement", 1, .lower = lower_annotation},
+    {"@xla.sdy.FuncResultSharding", 1, .lower = lower_annotation},
+    {"@xla.sdy.GlobalToLocalShape", AT_LEAST(0), .lower = lower_annotation},
+    {"@xla.sdy.LocalToGlobalShape", AT_LEAST(0), .lower = lower_annotation},
+    {"@xla.sdy.ShardingGroup", 1, .lower = lower_annotation},
+    {"case", 1, .lower = lower_branches},
+    {"composite", UNLOWERED, .lower = lower_composite},
+    {"func.call", UNLOWERED, .lower = lower_call},
+    {"get_tuple_element", 1, .lower = lower_get_tuple_element},
+    {"if", 1, .lower = lower_branches},
+    {"optimization_barrier", AT_LEAST(0), .lower = lower_optimization_barrier},
+    {"sdy.manual_computation", UNLOWERED, .lower = lower_scope},
+    {"sdy.named_computation", UNLOWERED, .lower = lower_scope},
+    {"sdy.propagation_barrier", 1, .lower = lower_annotation},
+    {"sdy.reshard", 1, .lower = lower_annotation},
+    {"sdy.sharding_constraint", 1, .lower = lower_annotation},
+    {"sdy.sharding_group", 1, .lower = lower_annotation},
+    {"shape.assuming", UNLOWERED, .lower = lower_assuming},
+    {"tuple", AT_LEAST(0), .lower = lower_tuple},
+    {"while", AT_LEAST(0), .lower = lower_while},
+    {0},
+};

@@ -1,0 +1,171 @@
+/* Constants and element-wise ops. */
+#include "stablehlo/lowering.h"
+
+static hlo_op *lower_constant(const site *at) {
+  const mlir_elements *value = site_attribute(at, "value")->elements;
+  if (!value) fail(HLO_INVALID, "its value must be dense<...>, with a type");
+  hlo_op *constant = hlo_constant_literal(at->builder, value->literal);
+  if (value->literal->shape.rank == value->type->rank) return constant;
+  return hlo_broadcast(at->builder, constant, value->type->dims, (size_t)value->type->rank);
+}
+
+static hlo_op *lower_constant_like(const site *at) {
+  return hlo_broadcast_like(at->builder, lower_constant(at), at->in[0], NULL);
+}
+
+static hlo_op *lower_compare(const site *at) {
+  int64_t direction = site_enumerator(at, "comparison_direction", ATTRIBUTE_DIRECTION);
+  bool is_total = !strcmp(site_text_or(at, "compare_type", ""), "TOTALORDER");
+  return hlo_compare(at->builder, at->in[0], at->in[1], (hlo_direction)direction, is_total);
+}
+
+static hlo_op *lower_select(const site *at) {
+  return hlo_select(at->builder, at->in[0], at->in[1], at->in[2]);
+}
+
+static hlo_op *lower_clamp(const site *at) {
+  return hlo_clamp(at->builder, at->in[0], at->in[1], at->in[2]);
+}
+
+static hlo_op *lower_convert(const site *at) {
+  hlo_type type = site_type(at, 0)->type;
+  hlo_op *x = at->in[0];
+  if (type_is(x->shape->type, KIND_COMPLEX) && !type_is(type, KIND_COMPLEX))
+    x = hlo_real(at->builder, x);
+  return x->shape->type == type ? x : hlo_convert_element_type(at->builder, x, type);
+}
+
+static hlo_op *lower_bitcast_convert(const site *at) {
+  return hlo_bitcast_convert_type(at->builder, at->in[0], site_type(at, 0)->type);
+}
+
+static hlo_op *lower_reduce_precision(const site *at) {
+  return hlo_reduce_precision(at->builder, at->in[0], site_integer(at, "exponent_bits"),
+                              site_integer(at, "mantissa_bits"));
+}
+
+static hlo_op *lower_map(const site *at) {
+  return hlo_map(at->builder, at->in, at->count, lower_computation(at, site_region(at, 0)));
+}
+
+static hlo_op *square_of(hlo_builder *builder, hlo_op *x) { return hlo_mul(builder, x, x); }
+
+static hlo_op *is_positive_infinity(hlo_builder *builder, hlo_op *x) {
+  hlo_op *positive = hlo_gt(builder, x, hlo_constant_int(builder, x->shape->type, 0));
+  return hlo_and(builder, positive, hlo_not(builder, hlo_is_finite(builder, x)));
+}
+
+static hlo_op *is_negative_infinity(hlo_builder *builder, hlo_op *x) {
+  return is_positive_infinity(builder, hlo_neg(builder, x));
+}
+
+static hlo_op *is_infinite(hlo_builder *builder, hlo_op *x) {
+  return is_positive_infinity(builder, hlo_abs(builder, x));
+}
+
+/* CHLO's broadcast_NAME is NAME on operands that are first broadcast as numpy's are. */
+static hlo_op *lower_broadcasting(const site *at) {
+  size_t rank = (size_t)site_type(at, 0)->rank;
+  hlo_op **vectors = NEW_ARRAY(scratch(), hlo_op *, at->count);
+  const int64_t **places = NEW_ARRAY(scratch(), const int64_t *, at->count);
+  for (size_t i = 0; i < at->count; i++) {
+    const hlo_shape *shape = site_array(at, i);
+    hlo_op *vector = hlo_shape_vector(at->builder, at->in[i], HLO_S32);
+    if ((size_t)shape->rank < rank && shape->rank && site_list(at, "broadcast_dimensions").count)
+      places[i] = site_list_of(at, "broadcast_dimensions", (size_t)shape->rank);
+    else
+      vectors[i] = vector;
+  }
+  hlo_op *sizes = broadcast_sizes(at->builder, vectors, at->count);
+  site inner = *at;
+  inner.in = NEW_ARRAY(scratch(), hlo_op *, at->count);
+  for (size_t i = 0; i < at->count; i++)
+    inner.in[i] = hlo_broadcast_to(at->builder, at->in[i], sizes, places[i]);
+  const char *name = at->rule->name + strlen("broadcast_");
+  return apply_lowering_rule(inner, lowering_rule_named(at->lowering, name));
+}
+
+#define UNARY(name, function)                                                                      \
+  { name, 1, .unary = function }
+#define BINARY(name, function) {name, 2, .binary = function}, BROADCASTING(name, 2)
+#define BROADCASTING(name, count)                                                                  \
+  { "broadcast_" name, count, .lower = lower_broadcasting }
+
+const lowering_rule elementwise_lowerings[] = {
+    UNARY("abs", hlo_abs),
+    UNARY("acos", hlo_acos),
+    UNARY("acosh", hlo_acosh),
+    UNARY("asin", hlo_asin),
+    UNARY("asinh", hlo_asinh),
+    UNARY("atan", hlo_atan),
+    UNARY("atanh", hlo_atanh),
+    UNARY("cbrt", hlo_cbrt),
+    UNARY("ceil", hlo_ceil),
+    UNARY("conj", hlo_conj),
+    UNARY("cosh", hlo_cosh),
+    UNARY("cosine", hlo_cos),
+    UNARY("count_leading_zeros", hlo_clz),
+    UNARY("erf", hlo_erf),
+    UNARY("exponential", hlo_exp),
+    UNARY("exponential_minus_one", hlo_expm1),
+    UNARY("floor", hlo_floor),
+    UNARY("imag", hlo_imag),
+    UNARY("is_finite", hlo_is_finite),
+    UNARY("is_inf", is_infinite),
+    UNARY("is_neg_inf", is_negative_infinity),
+    UNARY("is_pos_inf", is_positive_infinity),
+    UNARY("log", hlo_log),
+    UNARY("log_plus_one", hlo_log1p),
+    UNARY("logistic", hlo_logistic),
+    UNARY("negate", hlo_neg),
+    UNARY("not", hlo_not),
+    UNARY("popcnt", hlo_population_count),
+    UNARY("real", hlo_real),
+    UNARY("round_nearest_afz", hlo_round),
+    UNARY("round_nearest_even", hlo_round_nearest_even),
+    UNARY("rsqrt", hlo_rsqrt),
+    UNARY("sign", hlo_sign),
+    UNARY("sine", hlo_sin),
+    UNARY("sinh", hlo_sinh),
+    UNARY("sqrt", hlo_sqrt),
+    UNARY("square", square_of),
+    UNARY("tan", hlo_tan),
+    UNARY("tanh", hlo_tanh),
+    BINARY("add", hlo_add),
+    BINARY("and", hlo_and),
+    BINARY("atan2", hlo_atan2),
+    BINARY("complex", hlo_complex),
+    BINARY("divide", hlo_div),
+    BINARY("maximum", hlo_max),
+    BINARY("minimum", hlo_min),
+    BINARY("mulhi", hlo_mulhi),
+    BINARY("multiply", hlo_mul),
+    BINARY("or", hlo_or),
+    BINARY("power", hlo_pow),
+    BINARY("remainder", hlo_rem),
+    BINARY("shift_left", hlo_shift_left),
+    BINARY("shift_right_arithmetic", hlo_shift_right_arithmetic),
+    BINARY("shift_right_logical", hlo_shift_right_logical),
+    BINARY("subtract", hlo_sub),
+    BINARY("xor", hlo_xor),
+    BROADCASTING("compare", 2),
+    BROADCASTING("next_after", 2),
+    BROADCASTING("polygamma", 2),
+    BROADCASTING("select", 3),
+    BROADCASTING("zeta", 2),
+    {"arith.constant", 0, .lower = lower_constant},
+    {"arith.extsi", 1, .lower = lower_convert},
+    {"arith.index_cast", 1, .lower = lower_convert},
+    {"arith.select", 3, .lower = lower_select},
+    {"arith.trunci", 1, .lower = lower_convert},
+    {"bitcast_convert", 1, .lower = lower_bitcast_convert},
+    {"clamp", 3, .lower = lower_clamp},
+    {"compare", 2, .lower = lower_compare},
+    {"constant", 0, .lower = lower_constant},
+    {"constant_like", 1, .lower = lower_constant_like},
+    {"convert", 1, .lower = lower_convert},
+    {"map", AT_LEAST(1), .lower = lower_map},
+    {"reduce_precision", 1, .lower = lower_reduce_precision},
+    {"select", 3, .lower = lower_select},
+    {0},
+};

@@ -1,0 +1,254 @@
+/* Sliding windows. HLO's have a fixed size and padding; StableHLO may compute both at run time. */
+#include "stablehlo/lowering.h"
+
+/* Padding is written as rows of low and high. */
+static hlo_window window_of(const site *at, size_t rank, const char *base_dilations,
+                            const char *window_dilations) {
+  const int64_t *padding = site_list_or(at, "padding", 2 * rank, 0);
+  int64_t *low = NEW_ARRAY(scratch(), int64_t, rank), *high = NEW_ARRAY(scratch(), int64_t, rank);
+  for (size_t d = 0; d < rank; d++) low[d] = padding[2 * d], high[d] = padding[2 * d + 1];
+  return (hlo_window){.struct_size = sizeof(hlo_window),
+                      .rank = rank,
+                      .strides = site_list_or(at, "window_strides", rank, 1),
+                      .padding_low = low,
+                      .padding_high = high,
+                      .base_dilations = site_list_or(at, base_dilations, rank, 1),
+                      .window_dilations = site_list_or(at, window_dilations, rank, 1)};
+}
+
+static hlo_window pooling_window(const site *at) {
+  size_t rank = (size_t)site_array(at, 0)->rank;
+  hlo_window window = window_of(at, rank, "base_dilations", "window_dilations");
+  window.sizes = site_list_or(at, "window_dimensions", rank, 1);
+  return window;
+}
+
+static hlo_op *lower_reduce_window(const site *at) {
+  reduction r = reduction_of(at, lower_computation(at, site_region(at, 0)), at->count);
+  hlo_window window = pooling_window(at);
+  return hlo_reduce_window(at->builder, r.inputs, r.initial, r.count, r.reducer, &window);
+}
+
+static hlo_op *lower_select_and_scatter(const site *at) {
+  const hlo_computation *select = lower_computation(at, site_region(at, 0));
+  const hlo_computation *scatter = lower_computation(at, site_region(at, 1));
+  hlo_window window = pooling_window(at);
+  return hlo_select_and_scatter(at->builder, at->in[0], select, &window, at->in[1], at->in[2],
+                                scatter);
+}
+
+/* One dimension of a window whose numbers are scalars of the program, all s64. */
+typedef struct computed_window {
+  hlo_op *size, *stride, *base_dilation, *window_dilation, *low, *high;
+} computed_window;
+
+static hlo_op *integer(hlo_builder *builder, int64_t value) {
+  return hlo_constant_int(builder, HLO_S64, value);
+}
+
+static hlo_op **wide_entries(hlo_builder *builder, hlo_op *array, size_t count) {
+  hlo_op *vector = hlo_reshape(builder, array, DIMS((int64_t)count));
+  return vector_entries(builder, hlo_convert_element_type(builder, vector, HLO_S64), count);
+}
+
+static bool is_known_as(hlo_builder *builder, hlo_op *value, int64_t wanted) {
+  int64_t known;
+  return known_integer(builder, value, &known) && known == wanted;
+}
+
+/* Dilates and pads one dimension of x, as a window would. */
+static hlo_op *padded_for(hlo_builder *builder, hlo_op *x, hlo_op *value, int64_t dimension,
+                          const computed_window *window) {
+  size_t rank = (size_t)checked_dimension(builder, x, dimension)->rank;
+  hlo_op *amounts[] = {window->low, window->high,
+                       hlo_sub(builder, window->base_dilation, integer(builder, 1))};
+  hlo_op *entries[MAX_RANK], *zero = integer(builder, 0);
+  for (size_t i = 0; i < COUNT_OF(amounts); i++) {
+    for (size_t d = 0; d < rank; d++) entries[d] = d == (size_t)dimension ? amounts[i] : zero;
+    amounts[i] = hlo_size_vector(builder, entries, rank);
+  }
+  return hlo_pad_by(builder, x, value, amounts[0], amounts[1], amounts[2]);
+}
+
+/* The arrays of an hlo_window, filled in a dimension at a time. */
+typedef struct fixed_window {
+  int64_t sizes[MAX_RANK], strides[MAX_RANK], low[MAX_RANK], high[MAX_RANK];
+  int64_t base_dilations[MAX_RANK], window_dilations[MAX_RANK];
+} fixed_window;
+
+static void fix_no_padding(fixed_window *fixed, size_t d) {
+  fixed->low[d] = fixed->high[d] = 0;
+  fixed->base_dilations[d] = 1;
+}
+
+/* Takes over the padding if it is known; else the caller has to pad. */
+static bool fix_padding(hlo_builder *builder, const computed_window *window, fixed_window *fixed,
+                        size_t d) {
+  if (known_integer(builder, window->low, &fixed->low[d]) &&
+      known_integer(builder, window->high, &fixed->high[d]) &&
+      known_integer(builder, window->base_dilation, &fixed->base_dilations[d]))
+    return true;
+  fix_no_padding(fixed, d);
+  return false;
+}
+
+static bool fix_size(hlo_builder *builder, const computed_window *window, fixed_window *fixed,
+                     size_t d) {
+  return known_integer(builder, window->size, &fixed->sizes[d]) &&
+         known_integer(builder, window->stride, &fixed->strides[d]) &&
+         known_integer(builder, window->window_dilation, &fixed->window_dilations[d]);
+}
+
+/* A cumulative sum has a window of n, padded by n - 1 at one end. Only padding is added to each
+ * window if both grow to the bound. */
+static bool fix_cumulative(hlo_builder *builder, hlo_op *x, const computed_window *window,
+                           fixed_window *fixed, size_t d) {
+  bool is_forward = is_known_as(builder, window->high, 0);
+  hlo_op *padding = is_forward ? window->low : window->high;
+  int64_t bound = x->shape->dims[d];
+  if (!bound || !(is_forward || is_known_as(builder, window->low, 0)) ||
+      !is_known_as(builder, hlo_sub(builder, window->size, padding), 1) ||
+      !is_known_as(builder, window->stride, 1) || !is_known_as(builder, window->base_dilation, 1) ||
+      !is_known_as(builder, window->window_dilation, 1) ||
+      !inference_size_is(builder_inference(builder), x, (int)d, window->size, 0))
+    return false;
+  fix_no_padding(fixed, d);
+  fixed->sizes[d] = bound;
+  fixed->strides[d] = fixed->window_dilations[d] = 1;
+  (is_forward ? fixed->low : fixed->high)[d] = bound - 1;
+  return true;
+}
+
+/* The positions of every window's elements in a dimension of x, a row per window. */
+static hlo_op *window_positions(hlo_builder *builder, hlo_op *x, int d,
+                                const computed_window *window) {
+  hlo_op *one = integer(builder, 1);
+  hlo_op *length =
+      hlo_convert_element_type(builder, hlo_get_dimension_size(builder, x, d), HLO_S64);
+  hlo_op *reach = hlo_mul(builder, hlo_sub(builder, window->size, one), window->window_dilation);
+  hlo_op *starts = hlo_sub(builder, length, reach);
+  hlo_op *count = hlo_div(builder, hlo_add(builder, starts, hlo_sub(builder, window->stride, one)),
+                          window->stride);
+  hlo_op *rows = size_within_operand(builder, count, x, d);
+  hlo_op *sizes =
+      hlo_size_vector(builder, OPS(rows, size_within_operand(builder, window->size, x, d)));
+  hlo_op *first = hlo_mul(builder, hlo_iota_to(builder, HLO_S64, sizes, 0), window->stride);
+  return hlo_add(
+      builder, first,
+      hlo_mul(builder, hlo_iota_to(builder, HLO_S64, sizes, 1), window->window_dilation));
+}
+
+/* Reduces windows of any size along one dimension, already padded, by gathering them. */
+static void reduce_gathered(hlo_builder *builder, reduction *r, int d,
+                            const computed_window *window) {
+  hlo_op *positions = window_positions(builder, r->inputs[0], d, window);
+  for (size_t i = 0; i < r->count; i++)
+    r->inputs[i] = hlo_take(builder, r->inputs[i], positions, d);
+  hlo_op *reduced = hlo_reduce(builder, r->inputs, r->initial, r->count, r->reducer, DIMS(d + 1));
+  if (r->count == 1)
+    r->inputs[0] = reduced;
+  else
+    r->inputs = tuple_elements(builder, reduced).at;
+}
+
+static void fix_dimension(hlo_builder *builder, reduction *r, const computed_window *window,
+                          fixed_window *fixed, size_t d) {
+  bool has_size = fix_size(builder, window, fixed, d);
+  if (has_size ? fix_padding(builder, window, fixed, d)
+               : fix_cumulative(builder, r->inputs[0], window, fixed, d))
+    return;
+  for (size_t i = 0; i < r->count; i++)
+    r->inputs[i] = padded_for(builder, r->inputs[i], r->initial[i], (int64_t)d, window);
+  if (has_size) return;
+  reduce_gathered(builder, r, (int)d, window);
+  fix_no_padding(fixed, d);
+  fixed->sizes[d] = fixed->strides[d] = fixed->window_dilations[d] = 1;
+}
+
+/* After the arrays and initial values come the sizes, strides, two dilations and padding. */
+static hlo_op *lower_dynamic_reduce_window(const site *at) {
+  hlo_builder *builder = at->builder;
+  size_t rank = (size_t)site_array(at, 0)->rank, first = at->count - 5;
+  reduction r = reduction_of(at, site_callee(at), first);
+  hlo_op **numbers[5];
+  for (size_t i = 0; i < 5; i++)
+    numbers[i] = wide_entries(builder, at->in[first + i], i < 4 ? rank : 2 * rank);
+  fixed_window fixed;
+  for (size_t d = 0; d < rank; d++) {
+    computed_window window = {numbers[0][d], numbers[1][d],     numbers[2][d],
+                              numbers[3][d], numbers[4][2 * d], numbers[4][2 * d + 1]};
+    fix_dimension(builder, &r, &window, &fixed, d);
+  }
+  hlo_window window = {sizeof window, rank,       fixed.sizes,          fixed.strides,
+                       fixed.low,     fixed.high, fixed.base_dilations, fixed.window_dilations,
+                       NULL,          false};
+  return hlo_reduce_window(builder, r.inputs, r.initial, r.count, r.reducer, &window);
+}
+
+static const int64_t *dimensions_by_role(const site *at, const char *first, const char *second,
+                                         const char *spatial, size_t count) {
+  int64_t *dimensions = NEW_ARRAY(scratch(), int64_t, count + 2);
+  dimensions[0] = site_integer_or(at, first, 0);
+  dimensions[1] = site_integer_or(at, second, 0);
+  memcpy(dimensions + 2, site_list_of(at, spatial, count), count * sizeof *dimensions);
+  return dimensions;
+}
+
+static hlo_conv_options convolution_options(const site *at, size_t count) {
+  return (hlo_conv_options){
+      .struct_size = sizeof(hlo_conv_options),
+      .input_dims = dimensions_by_role(at, "input_batch_dimension", "input_feature_dimension",
+                                       "input_spatial_dimensions", count),
+      .kernel_dims =
+          dimensions_by_role(at, "kernel_output_feature_dimension",
+                             "kernel_input_feature_dimension", "kernel_spatial_dimensions", count),
+      .output_dims = dimensions_by_role(at, "output_batch_dimension", "output_feature_dimension",
+                                        "output_spatial_dimensions", count),
+      .feature_group_count = site_integer_or(at, "feature_group_count", 1),
+      .batch_group_count = site_integer_or(at, "batch_group_count", 1),
+      .result_type = site_type(at, 0)->type};
+}
+
+/* Puts dynamic_conv's padding into the window where it is known, and elsewhere pads the input. */
+static hlo_op *with_computed_padding(const site *at, hlo_op *input, const int64_t *spatial,
+                                     hlo_window *window) {
+  hlo_builder *builder = at->builder;
+  hlo_op **padding = wide_entries(builder, at->in[2], 2 * window->rank);
+  fixed_window *fixed = NEW(scratch(), fixed_window);
+  for (size_t d = 0; d < window->rank; d++) {
+    computed_window computed = {.base_dilation = integer(builder, window->base_dilations[d]),
+                                .low = padding[2 * d],
+                                .high = padding[2 * d + 1]};
+    if (fix_padding(builder, &computed, fixed, d)) continue;
+    hlo_op *zero = hlo_constant_int(builder, input->shape->type, 0);
+    input = padded_for(builder, input, zero, spatial[d], &computed);
+  }
+  window->padding_low = fixed->low;
+  window->padding_high = fixed->high;
+  window->base_dilations = fixed->base_dilations;
+  return input;
+}
+
+static hlo_op *lower_convolution(const site *at) {
+  if (site_array(at, 0)->rank < 2) fail(HLO_INVALID, "its input needs at least two dimensions");
+  size_t count = (size_t)site_array(at, 0)->rank - 2;
+  hlo_conv_options options = convolution_options(at, count);
+  hlo_window window = window_of(at, count, "lhs_dilation", "rhs_dilation");
+  const int64_t *reversed = site_list_or(at, "window_reversal", count, 0);
+  int32_t reversals[MAX_RANK];
+  for (size_t d = 0; d < count; d++) reversals[d] = reversed[d] != 0;
+  window.reversals = reversals;
+  factors pair = factors_of(at);
+  if (at->count == 3)
+    pair.lhs = with_computed_padding(at, pair.lhs, options.input_dims + 2, &window);
+  return hlo_conv(at->builder, pair.lhs, pair.rhs, &window, &options);
+}
+
+const lowering_rule window_lowerings[] = {
+    {"@stablehlo.dynamic_reduce_window", AT_LEAST(7), .lower = lower_dynamic_reduce_window},
+    {"convolution", 2, .lower = lower_convolution},
+    {"dynamic_conv", 3, .lower = lower_convolution},
+    {"reduce_window", AT_LEAST(2), .lower = lower_reduce_window},
+    {"select_and_scatter", 3, .lower = lower_select_and_scatter},
+    {0},
+};

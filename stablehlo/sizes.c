@@ -1,0 +1,97 @@
+/* Reconciles the sizes that a program computes with what its types declare. */
+#include "stablehlo/lowering.h"
+
+static int_range range_of(hlo_builder *builder, hlo_op *value) {
+  if (!shape_is_scalar(value->shape) || !type_is(value->shape->type, KINDS_BITS))
+    fail(HLO_INVALID, "expected an integer scalar, not %s", shape_string(value->shape));
+  return inference_element(builder_inference(builder), value, 0);
+}
+
+bool known_integer(hlo_builder *builder, hlo_op *value, int64_t *known) {
+  int_range range = range_of(builder, value);
+  *known = range.lower;
+  return range.lower == range.upper;
+}
+
+int64_t upper_bound_of(hlo_builder *builder, hlo_op *value) {
+  return range_of(builder, value).upper;
+}
+
+hlo_op **vector_entries(hlo_builder *builder, hlo_op *vector, size_t count) {
+  const hlo_shape *shape = vector->shape;
+  if (!type_is(shape->type, KINDS_INTEGER) || shape->rank != 1 || shape->dims[0] != (int64_t)count)
+    fail(HLO_INVALID, "expected a vector of %zu integers, not %s", count, shape_string(shape));
+  hlo_op **entries = NEW_ARRAY(scratch(), hlo_op *, count);
+  for (size_t i = 0; i < count; i++) entries[i] = hlo_size_at(builder, vector, (int64_t)i);
+  return entries;
+}
+
+hlo_op *size_within_type(hlo_builder *builder, hlo_op *size, const hlo_shape *type, int dimension) {
+  int64_t declared = type->dims[dimension];
+  if (!dim_is_dynamic(type, dimension))
+    return hlo_constant_int(builder, declared > INT32_MAX ? HLO_S64 : HLO_S32, declared);
+  bool says_more = declared != MLIR_UNBOUNDED && declared < upper_bound_of(builder, size);
+  return says_more ? hlo_set_bound(builder, size, declared) : size;
+}
+
+hlo_op *sizes_within_type(hlo_builder *builder, hlo_op *vector, const hlo_shape *type) {
+  hlo_op **sizes = vector_entries(builder, vector, (size_t)type->rank);
+  for (int d = 0; d < type->rank; d++) {
+    sizes[d] = size_within_type(builder, sizes[d], type, d);
+    if (type->dims[d] == MLIR_UNBOUNDED && upper_bound_of(builder, sizes[d]) >= MAX_DYNAMIC_BOUND)
+      fail(HLO_LIMIT,
+           "no bound below 2^31 follows for dimension %d of %s; lower the parameters' bounds, or "
+           "if its size comes from data, give its type a #stablehlo.bounds",
+           d, mlir_type_string(type));
+  }
+  return hlo_size_vector(builder, sizes, (size_t)type->rank);
+}
+
+hlo_op *size_within_operand(hlo_builder *builder, hlo_op *size, hlo_op *x, int dimension) {
+  int64_t room = x->shape->dims[dimension];
+  if (upper_bound_of(builder, size) <= room) return size;
+  return hlo_min(builder, size, hlo_constant_int(builder, size->shape->type, room));
+}
+
+hlo_op *resized_in(hlo_builder *builder, hlo_op *x, hlo_op *size, int64_t dimension) {
+  size_t rank = (size_t)checked_dimension(builder, x, dimension)->rank;
+  hlo_op **sizes = vector_entries(builder, hlo_shape_vector(builder, x, HLO_S32), rank);
+  sizes[dimension] = size;
+  return hlo_resize(builder, x, hlo_size_vector(builder, sizes, rank));
+}
+
+void require_bounded_type(const hlo_shape *type) {
+  for (size_t i = 0; i < type->count; i++) require_bounded_type(type->elements[i]);
+  for (int d = 0; d < type->rank; d++)
+    if (type->dims[d] == MLIR_UNBOUNDED)
+      fail(HLO_UNSUPPORTED, "nothing bounds dimension %d of %s; give its type a #stablehlo.bounds",
+           d, mlir_type_string(type));
+}
+
+/* The shape that a value should have, given its declared type; NULL if the two conflict. */
+static const hlo_shape *refined(const hlo_shape *shape, const hlo_shape *type) {
+  if (shape->type != type->type || shape->rank != type->rank || shape->count != type->count)
+    return NULL;
+  const hlo_shape **elements = NEW_ARRAY(scratch(), const hlo_shape *, shape->count);
+  bool differs = false;
+  for (size_t i = 0; i < shape->count; i++) {
+    if (!(elements[i] = refined(shape->elements[i], type->elements[i]))) return NULL;
+    differs |= elements[i] != shape->elements[i];
+  }
+  if (differs) return shape_tuple(scratch(), elements, shape->count);
+  hlo_shape result = *shape;
+  for (int d = 0; d < shape->rank; d++) {
+    if (dim_is_dynamic(type, d)) continue;
+    if (!dim_is_dynamic(shape, d) && shape->dims[d] != type->dims[d]) return NULL;
+    shape_set_dim(&result, d, type->dims[d], false);
+  }
+  return result.dynamic == shape->dynamic ? shape : shape_keep(scratch(), result);
+}
+
+hlo_op *fitted_to_type(hlo_builder *builder, hlo_op *value, const hlo_shape *type) {
+  const hlo_shape *shape = refined(value->shape, type);
+  if (!shape)
+    fail(HLO_INVALID, "a value is declared as %s, but it is %s", mlir_type_string(type),
+         shape_string(value->shape));
+  return shape == value->shape ? value : hlo_conform(builder, value, shape);
+}
