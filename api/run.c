@@ -1,12 +1,11 @@
 /* hlo_compile and hlo_run: what is the same for both engines. */
 #include "api/call.h"
 #include "hlo/base/memory.h"
+#include "interp/custom_calls/registry.h"
 #include "interp/fast/fast.h"
 #include "interp/reference/reference.h"
 
 #include <inttypes.h>
-
-const hlo_registry *registry_copy(arena *memory, const hlo_registry *registry);
 
 struct hlo_executable {
   atomic_size_t references;

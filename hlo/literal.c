@@ -17,7 +17,7 @@ static hlo_literal *initialize(hlo_literal *literal, const hlo_shape *shape) {
   return literal;
 }
 
-static hlo_literal *held_by_scratch(hlo_literal *literal) {
+hlo_literal *literal_adopt(hlo_literal *literal) {
   arena_defer(scratch(), release_literal, literal);
   return literal;
 }
@@ -25,7 +25,7 @@ static hlo_literal *held_by_scratch(hlo_literal *literal) {
 hlo_literal *literal_new(const hlo_shape *shape) {
   hlo_literal *literal = initialize(memory_allocate(HEADER_SIZE + shape_byte_size(shape)), shape);
   if (shape_is_array(shape)) literal->data = own_storage(literal);
-  return held_by_scratch(literal);
+  return literal_adopt(literal);
 }
 
 hlo_literal *literal_zeros(const hlo_shape *shape) {
@@ -47,7 +47,7 @@ hlo_literal *literal_scalar(hlo_type type, scalar value) {
 
 hlo_literal *literal_tuple(hlo_literal *const *elements, size_t count) {
   void *block = memory_allocate(HEADER_SIZE + memory_product(count, 2 * sizeof(void *)));
-  hlo_literal *tuple = held_by_scratch(initialize(block, &(hlo_shape){.type = HLO_TUPLE}));
+  hlo_literal *tuple = literal_adopt(initialize(block, &(hlo_shape){.type = HLO_TUPLE}));
   tuple->elements = own_storage(tuple);
   const hlo_shape **shapes = (const hlo_shape **)(tuple->elements + count);
   for (size_t i = 0; i < count; i++) {
@@ -69,7 +69,7 @@ hlo_literal *literal_wrap(const hlo_shape *shape, const void *data, void (*relea
   literal->data = data ? (void *)data : own_storage(literal);
   literal->release = release;
   literal->context = context;
-  return held_by_scratch(literal);
+  return literal_adopt(literal);
 }
 
 hlo_literal *literal_alias(const hlo_literal *owner, const hlo_shape *shape, const void *data) {

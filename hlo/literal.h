@@ -37,6 +37,9 @@ hlo_literal *literal_convert(const hlo_literal *literal, hlo_type type);
 /* Adds a reference that `memory` holds, and returns the literal. */
 hlo_literal *literal_hold(arena *memory, const hlo_literal *literal);
 
+/* Hands the caller's reference over to scratch(), and returns the literal. */
+hlo_literal *literal_adopt(hlo_literal *literal);
+
 /* Whether the caller has the only reference to elements that the literal itself allocated. */
 bool literal_is_writable(const hlo_literal *literal);
 

@@ -48,6 +48,17 @@ void shape_resolve(const hlo_op *op, bool strict, hlo_shape *operands, const int
  * equal. Returns the number of groups, at most MAX_RANK. */
 int reshape_groups(const hlo_op *op, const hlo_shape *actual_operand, int64_t *held, int64_t *kept);
 
+/* Where a reshape's result sizes come from. Result dimension d has the product of the operand's
+ * sizes in the set dimensions[d], over divisors[d], rounded down; or its bound if that set is
+ * empty. An empty operand dimension in the set `dropped` empties the result's first `<=` dimension.
+ */
+typedef struct reshape_sources {
+  uint32_t dimensions[MAX_RANK], dropped;
+  int64_t divisors[MAX_RANK];
+} reshape_sources;
+
+reshape_sources reshape_find_sources(const hlo_op *op);
+
 /* How many windows of `window_size` fit along a dimension of `size`, padded and dilated. */
 int64_t window_count(const window_dimension *dimension, int64_t size, int64_t window_size);
 

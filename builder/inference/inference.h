@@ -11,6 +11,9 @@ typedef struct inference inference;
 /* `memory` owns the inference and all that it finds. */
 inference *inference_new(arena *memory);
 
+/* The same, but it follows arrays of up to a million elements one by one, which takes longer. */
+inference *inference_new_thorough(arena *memory);
+
 /* Inclusive. Where nothing is known these are the type's limits; u64 saturates at INT64_MAX. */
 typedef struct int_range {
   int64_t lower, upper;

@@ -51,29 +51,42 @@ static int varying_dimension(const hlo_op *op, group at) {
   return first_dynamic >= 0 ? first_dynamic : first;
 }
 
-static void reshape_sizes(const hlo_op *op, const hlo_shape *in, hlo_shape *out) {
-  const hlo_shape *bounds = operand_shape(op, 0);
-  bool drops_empty = false, drops_dynamic = false;
-  *out = *op->shape;
-  out->dynamic = 0;
-  for (group at = {0}; next_group(bounds, op->shape, &at);) {
-    bool dynamic = false;
-    for (int d = at.in_start; d < at.in_end; d++) dynamic |= dim_is_dynamic(in, d);
-    int64_t held = product(in, at.in_start, at.in_end);
+reshape_sources reshape_find_sources(const hlo_op *op) {
+  reshape_sources sources = {0};
+  for (group at = {0}; next_group(operand_shape(op, 0), op->shape, &at);) {
+    uint32_t members = (uint32_t)((UINT64_C(1) << at.in_end) - (UINT64_C(1) << at.in_start));
     int d = varying_dimension(op, at);
     if (d < 0) {
-      drops_empty |= held == 0;
-      drops_dynamic |= dynamic;
+      sources.dropped |= members;
       continue;
     }
     int64_t others = product(op->shape, at.out_start, d) * product(op->shape, d + 1, at.out_end);
-    bool alone = at.in_end - at.in_start == 1 && at.out_end - at.out_start == 1;
-    /* An array that is empty at its bounds says nothing about the sizes in a larger group. */
-    if (alone || (others && op->shape->dims[d])) shape_set_dim(out, d, held / others, dynamic);
+    /* An array that is empty at its bounds says nothing about the sizes in its group. */
+    if (!others || !op->shape->dims[d]) continue;
+    sources.dimensions[d] = members;
+    sources.divisors[d] = others;
   }
-  if (op->shape->dynamic && (drops_empty || drops_dynamic)) {
+  return sources;
+}
+
+static int64_t product_over(const hlo_shape *shape, uint32_t dimensions) {
+  int64_t total = 1;
+  for (; dimensions; dimensions &= dimensions - 1) total *= shape->dims[__builtin_ctz(dimensions)];
+  return total;
+}
+
+static void reshape_sizes(const hlo_op *op, const hlo_shape *in, hlo_shape *out) {
+  reshape_sources sources = reshape_find_sources(op);
+  *out = *op->shape;
+  out->dynamic = 0;
+  for (int d = 0; d < out->rank; d++)
+    if (sources.dimensions[d])
+      shape_set_dim(out, d, product_over(in, sources.dimensions[d]) / sources.divisors[d],
+                    in->dynamic & sources.dimensions[d]);
+  int64_t dropped = product_over(in, sources.dropped);
+  if (op->shape->dynamic && (dropped == 0 || in->dynamic & sources.dropped)) {
     int first = __builtin_ctz(op->shape->dynamic);
-    shape_set_dim(out, first, drops_empty ? 0 : out->dims[first], true);
+    shape_set_dim(out, first, out->dims[first] * dropped, true);
   }
 }
 
