@@ -8,7 +8,6 @@
 #include "stablehlo/stablehlo.h"
 
 #include <string.h>
-#include <strings.h>
 
 static bool skip_prefix(byte_string *rest, const char *prefix) {
   size_t size = strlen(prefix);
@@ -83,10 +82,6 @@ static hlo_module *read_module(const char *path, const void *bytes, size_t size,
                                    : stablehlo_read(source, &options);
 }
 
-static hlo_error *blame(hlo_error *error, const char *name) {
-  return name ? error_prefix(error, "%s: ", name) : error;
-}
-
 static hlo_error *read_or_load(const char *path, const void *bytes, size_t size,
                                const hlo_read_options *options, const char *volatile *blamed,
                                hlo_module **module) {
@@ -97,7 +92,7 @@ hlo_error *hlo_module_read(const void *bytes, size_t size, const hlo_read_option
                            hlo_module **module) {
   const char *volatile blamed = NULL;
   hlo_error *error = read_or_load(NULL, bytes, size, options, &blamed, module);
-  return blame(error, blamed);
+  return error_about(blamed, error);
 }
 
 hlo_error *hlo_module_load(const char *path, const hlo_read_options *options, hlo_module **module) {
@@ -105,7 +100,7 @@ hlo_error *hlo_module_load(const char *path, const hlo_read_options *options, hl
   if (!path) return hlo_error_new(HLO_INVALID, "the argument `path` is NULL");
   const char *volatile blamed = NULL;
   hlo_error *error = read_or_load(path, NULL, 0, options, &blamed, module);
-  return blame(error, blamed);
+  return error_about(blamed, error);
 }
 
 static void check_writable(hlo_format format) {
@@ -137,8 +132,8 @@ hlo_error *hlo_module_write(const hlo_module *module, hlo_format format, char **
 
 static void save_module(const hlo_module *module, hlo_format format, const char *path) {
   REQUIRE_ARGUMENT(path);
-  if (!format && strcasecmp(path_extension(path), ".pb") == 0) format = HLO_FORMAT_PROTO;
-  if (!format && strcasecmp(path_extension(path), ".mlir") == 0) format = HLO_FORMAT_STABLEHLO;
+  if (!format && has_extension(path, ".pb")) format = HLO_FORMAT_PROTO;
+  if (!format && has_extension(path, ".mlir")) format = HLO_FORMAT_STABLEHLO;
   byte_string bytes = module_bytes(module, format);
   file_write(path, &bytes, 1);
 }
@@ -146,7 +141,7 @@ static void save_module(const hlo_module *module, hlo_format format, const char 
 hlo_error *hlo_module_save(const hlo_module *module, hlo_format format, const char *path) {
   trap attempt;
   TRY (attempt) save_module(module, format, path);
-  return blame(trap_end(&attempt), path);
+  return error_about(path, trap_end(&attempt));
 }
 
 static hlo_literal *read_literal(byte_string source, hlo_format format) {
@@ -198,7 +193,7 @@ hlo_error *hlo_snapshot_load(const char *path, hlo_module **module, hlo_literal 
   if (result) *result = NULL;
   trap attempt;
   TRY (attempt) load_snapshot(path, module, arguments, result);
-  return blame(trap_end(&attempt), path);
+  return error_about(path, trap_end(&attempt));
 }
 
 static void save_snapshot(const hlo_module *module, const hlo_literal *arguments,
@@ -214,5 +209,5 @@ hlo_error *hlo_snapshot_save(const hlo_module *module, const hlo_literal *argume
                              const hlo_literal *result, const char *path) {
   trap attempt;
   TRY (attempt) save_snapshot(module, arguments, result, path);
-  return blame(trap_end(&attempt), path);
+  return error_about(path, trap_end(&attempt));
 }

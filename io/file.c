@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -174,7 +175,11 @@ void file_write(const char *path, const byte_string *pieces, size_t count) {
   file->unfinished_path = NULL;
 }
 
-const char *path_extension(const char *path) {
+bool has_extension(const char *path, const char *extension) {
   const char *dot = strrchr(last_part(path), '.');
-  return dot ? dot : "";
+  return strcasecmp(dot ? dot : "", extension) == 0;
+}
+
+hlo_error *error_about(const char *name, hlo_error *error) {
+  return name ? error_prefix(error, "%s: ", name) : error;
 }

@@ -16,7 +16,10 @@ static inline byte_string file_bytes(const hlo_literal *contents) {
  * /dev/stdout and /dev/fd/N are written in place. */
 void file_write(const char *path, const byte_string *pieces, size_t count);
 
-/* As in ".npy"; "" if the path's last part has none. */
-const char *path_extension(const char *path);
+/* `extension` is as in ".npy", in either case, or "" for none. */
+bool has_extension(const char *path, const char *extension);
+
+/* Takes over `error`, and puts `name` before its message. Either may be NULL. */
+hlo_error *error_about(const char *name, hlo_error *error);
 
 #endif

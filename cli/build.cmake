@@ -1,0 +1,5 @@
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(dynhlo ${command_sources})
+target_include_directories(dynhlo PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(dynhlo PRIVATE dynhlo_static)
+set_target_properties(dynhlo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

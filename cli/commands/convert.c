@@ -1,0 +1,16 @@
+#include "cli/program.h"
+
+static int convert(const invocation *call) {
+  required_flag(call, "--output");
+  save_module(call, load_module(call));
+  return STATUS_OK;
+}
+
+const command convert_command = {.name = "convert",
+                                 .usage = "MODULE -o OUT",
+                                 .summary = "Writes a module as HLO text or as an HloModuleProto",
+                                 .example = "dynhlo convert model.mlir --bound 64 -o model.pb",
+                                 .least_operands = 1,
+                                 .most_operands = 1,
+                                 .flags = {module_output_flags, module_flags},
+                                 .run = convert};

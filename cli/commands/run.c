@@ -1,0 +1,123 @@
+#include "cli/program.h"
+#include "cli/values.h"
+
+#include <string.h>
+
+typedef struct watcher {
+  const hlo_computation *entry;
+  bool traces, checks_nan;
+  double start;
+} watcher;
+
+static const char *source_text(const hlo_op *op) {
+  int32_t line;
+  const char *file = hlo_op_source(op, &line);
+  return file ? formatted(" at %s:%d", file, line) : "";
+}
+
+static const char *op_text(const hlo_op *op) {
+  enum { MOST_OPERANDS = 8 };
+  const char *operands = "";
+  for (size_t i = 0; i < hlo_op_operand_count(op) && i <= MOST_OPERANDS; i++)
+    operands = formatted("%s%s%s", operands, i ? ", " : "",
+                         i < MOST_OPERANDS ? hlo_op_name(hlo_op_operand(op, i)) : "...");
+  return formatted("%s = %s(%s)", hlo_op_name(op), hlo_op_opcode(op), operands);
+}
+
+/* Frontends spread a NaN constant as a filler that a select then discards, so a NaN that is merely
+ * passed along counts only if it is an argument or in the result. */
+static bool is_passing_along(const watcher *watch, const hlo_op *op, hlo_literal *const *operands) {
+  static const char *const carriers[] = {"constant", "broadcast", "reshape",           "copy",
+                                         "tuple",    "parameter", "get-tuple-element", NULL};
+  if (hlo_computation_op(watch->entry, hlo_op_index(op)) == op &&
+      (op == hlo_computation_root(watch->entry) || strcmp(hlo_op_opcode(op), "parameter") == 0))
+    return false;
+  for (const char *const *carrier = carriers; *carrier; carrier++)
+    if (strcmp(hlo_op_opcode(op), *carrier) == 0) return true;
+  return strcmp(hlo_op_opcode(op), "convert") == 0 && has_nan(operands[0]);
+}
+
+static hlo_error *nan_error(const hlo_op *op, hlo_literal *const *operands, size_t operand_count,
+                            const hlo_literal *value) {
+  const char *name = hlo_op_source_name(op);
+  const char *message = formatted("NaN in %s%s%s\n  its value: %s", op_text(op), source_text(op),
+                                  name ? formatted(" (%s)", name) : "", value_summary(value));
+  for (size_t i = 0; i < operand_count; i++)
+    message = formatted("%s\n  %s: %s", message, hlo_op_name(hlo_op_operand(op, i)),
+                        value_summary(operands[i]));
+  return hlo_error_new(HLO_RUN_FAILED, message);
+}
+
+static hlo_error *observe(void *context, const hlo_op *op, hlo_literal *const *operands,
+                          size_t operand_count, hlo_literal *value) {
+  const watcher *watch = context;
+  size_t mark = held_count();
+  hlo_error *error = NULL;
+  if (watch->traces) fprintf(stderr, "%s -> %s\n", op_text(op), value_summary(value));
+  if (watch->checks_nan && !is_passing_along(watch, op, operands) && has_nan(value))
+    error = nan_error(op, operands, operand_count, value);
+  release_to(mark);
+  return error;
+}
+
+static int32_t report_time(void *context) {
+  show_progress("running for %.1f s", seconds_now() - ((const watcher *)context)->start);
+  return 0;
+}
+
+static hlo_error *print_outfeed(void *context, const hlo_op *op, hlo_literal *value) {
+  (void)context;
+  size_t mark = held_count();
+  clear_progress();
+  fprintf(stderr, "%s: ", hlo_op_name(op));
+  print_value(stderr, value, false);
+  release_to(mark);
+  return NULL;
+}
+
+static int run(const invocation *call) {
+  hlo_compile_options compile_options = compile_options_from(call);
+  hlo_run_options options = run_options_from(call);
+  program loaded = load_program(call);
+  watcher watch = {hlo_module_entry(loaded.module), has_flag(call, "--trace"),
+                   has_flag(call, "--check-nan"), seconds_now()};
+  options.context = &watch;
+  options.outfeed = print_outfeed;
+  if (!watch.traces) options.should_stop = report_time;
+  if (watch.traces || watch.checks_nan) {
+    options.observe = observe;
+    compile_options.engine = HLO_ENGINE_REFERENCE;
+  }
+
+  hlo_executable *executable;
+  hlo_literal *result;
+  must_for(loaded.path, hlo_compile(loaded.module, &compile_options, &executable));
+  must_for(loaded.path, hlo_run(hold_executable(executable), loaded.arguments,
+                                loaded.argument_count, &options, &result));
+  hold_literal(result);
+  clear_progress();
+  const char *output = flag_text(call, "--output");
+  if (output && strcmp(output, "-") != 0)
+    must(hlo_arrays_save(result, NULL, 0, output));
+  else
+    print_value(stdout, result, output || has_flag(call, "--full"));
+  return STATUS_OK;
+}
+
+const command run_command = {
+    .name = "run",
+    .usage = "MODULE [INPUT...] [-o OUT]",
+    .summary = "Runs a module, and prints or saves its result",
+    .details = "An INPUT is a .npy, .npz, .safetensors or .pb file, or a literal such as\n"
+               "'f32[2] {1, 2}'. Named entries go to the parameters of those names, and the rest\n"
+               "to the other parameters in order. With no INPUT, a snapshot supplies its own.",
+    .example = "dynhlo run model.mlir weights.safetensors tokens.npy -o logits.npy",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .flags = {FLAGS(
+                  {"--output", "OUT", "Saves the result as .npy, .npz, .safetensors, .pb or .txt"},
+                  {"--full", NULL, "Prints large arrays whole"},
+                  {"--trace", NULL, "Shows each instruction's actual shape and value"},
+                  {"--check-nan", NULL, "Stops at the first instruction that gives a NaN"}),
+              input_flags, module_flags, engine_flags},
+    .run = run};

@@ -1,0 +1,220 @@
+#include "cli/command.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct given_flag {
+  const flag *flag;
+  const char *value;
+};
+
+#define FOR_EACH_FLAG(each, chosen)                                                                \
+  for (int list = 0; list < MAX_FLAG_LISTS && (chosen)->flags[list]; list++)                       \
+    for (const flag *each = (chosen)->flags[list]; each->name; each++)
+
+enum { LONGEST_WORD = 32 };
+
+/* Counts insertions, deletions, replacements and swaps of neighbours. */
+static size_t edit_distance(const char *a, const char *b) {
+  size_t rows = strlen(a), columns = strlen(b), cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+  if (rows > LONGEST_WORD || columns > LONGEST_WORD) return SIZE_MAX;
+  for (size_t i = 0; i <= rows; i++) {
+    for (size_t j = 0; j <= columns; j++) {
+      size_t best = i && j ? cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]) : i + j;
+      if (i && cost[i - 1][j] + 1 < best) best = cost[i - 1][j] + 1;
+      if (j && cost[i][j - 1] + 1 < best) best = cost[i][j - 1] + 1;
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] &&
+          cost[i - 2][j - 2] + 1 < best)
+        best = cost[i - 2][j - 2] + 1;
+      cost[i][j] = best;
+    }
+  }
+  return cost[rows][columns];
+}
+
+void consider_spelling(suggestion *found, const char *candidate) {
+  const char *word = found->word + strspn(found->word, "-");
+  const char *name = candidate + strspn(candidate, "-");
+  size_t shorter = strlen(word) < strlen(name) ? strlen(word) : strlen(name);
+  bool is_prefix = shorter >= 3 && strncmp(word, name, shorter) == 0;
+  size_t distance = is_prefix ? 1 : edit_distance(word, name);
+  if (distance > (shorter > 4 ? 2 : 1) || (found->best && distance >= found->distance)) return;
+  found->best = candidate;
+  found->distance = distance;
+}
+
+const char *suggestion_text(const suggestion *found) {
+  return found->best ? formatted("; did you mean `%s`?", found->best) : "";
+}
+
+void usage_error(const invocation *call, const char *format, ...) {
+  const command *chosen = call->command;
+  va_list arguments;
+  va_start(arguments, format);
+  fprintf(stderr, "dynhlo %s: ", chosen->name);
+  vfprintf(stderr, format, arguments);
+  va_end(arguments);
+  fprintf(stderr, "\nUsage: dynhlo %s %s\nTry `dynhlo %s --help`.\n", chosen->name, chosen->usage,
+          chosen->name);
+  quit(STATUS_USAGE);
+}
+
+void print_help(const command *chosen) {
+  printf("Usage: dynhlo %s %s\n\n%s.\n", chosen->name, chosen->usage, chosen->summary);
+  if (chosen->details) printf("\n%s\n", chosen->details);
+  puts("\nOptions:");
+  FOR_EACH_FLAG(each, chosen) {
+    const char *form = formatted("%s%s %s", strcmp(each->name, "--output") == 0 ? "-o, " : "",
+                                 each->name, each->value ? each->value : "");
+    printf("  %-21s %s\n", form, each->help);
+  }
+  printf("\nExample:\n  %s\n", chosen->example);
+}
+
+static const flag *flag_named(const invocation *call, const char *name) {
+  suggestion found = {.word = name};
+  FOR_EACH_FLAG(each, call->command) {
+    if (strcmp(each->name, strcmp(name, "-o") == 0 ? "--output" : name) == 0) return each;
+    consider_spelling(&found, each->name);
+  }
+  consider_spelling(&found, "--help");
+  usage_error(call, "unknown option `%s`%s", name, suggestion_text(&found));
+}
+
+/* Returns how many words it took. */
+static int take_flag(invocation *call, const char *word, const char *next) {
+  const char *equals = strchr(word, '='), *value = equals ? equals + 1 : next;
+  const flag *known = flag_named(call, formatted("%.*s", (int)strcspn(word, "="), word));
+  if (!known->value && equals) usage_error(call, "%s takes no value", known->name);
+  if (known->value && !value) usage_error(call, "%s needs a value: %s", word, known->value);
+  call->flags[call->flag_count++] = (struct given_flag){known, known->value ? value : ""};
+  return known->value && !equals ? 2 : 1;
+}
+
+invocation parse_invocation(const command *chosen, int word_count, char **words) {
+  invocation call = {.command = chosen,
+                     .operands = allocate((size_t)word_count, sizeof *call.operands),
+                     .flags = allocate((size_t)word_count, sizeof *call.flags)};
+  bool takes_flags = true;
+  for (int i = 0; i < word_count;) {
+    const char *word = words[i];
+    if (!takes_flags || word[0] != '-' || !word[1] || isdigit((unsigned char)word[1])) {
+      call.operands[call.operand_count++] = words[i++];
+    } else if (strcmp(word, "--") == 0) {
+      takes_flags = false;
+      i++;
+    } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+      print_help(chosen);
+      quit(STATUS_OK);
+    } else {
+      i += take_flag(&call, word, i + 1 < word_count ? words[i + 1] : NULL);
+    }
+  }
+  if (call.operand_count < chosen->least_operands)
+    usage_error(&call, "%.*s is missing", (int)strcspn(chosen->usage, " ."), chosen->usage);
+  if (call.operand_count > chosen->most_operands)
+    usage_error(&call, "unexpected argument `%s`", call.operands[chosen->most_operands]);
+  return call;
+}
+
+const char *flag_occurrence(const invocation *call, const char *name, size_t index) {
+  for (size_t i = 0; i < call->flag_count; i++)
+    if (strcmp(call->flags[i].flag->name, name) == 0 && index-- == 0) return call->flags[i].value;
+  return NULL;
+}
+
+const char *flag_text(const invocation *call, const char *name) {
+  for (size_t i = call->flag_count; i-- > 0;)
+    if (strcmp(call->flags[i].flag->name, name) == 0) return call->flags[i].value;
+  return NULL;
+}
+
+bool has_flag(const invocation *call, const char *name) { return flag_text(call, name); }
+
+const char *required_flag(const invocation *call, const char *name) {
+  if (!has_flag(call, name))
+    usage_error(call, "%s %s is required", strcmp(name, "--output") == 0 ? "-o" : name,
+                flag_named(call, name)->value);
+  return flag_text(call, name);
+}
+
+bool take_integer(const char **rest, int64_t *value) {
+  const char *start = *rest;
+  for (*value = 0; isdigit((unsigned char)**rest); ++*rest)
+    if (__builtin_mul_overflow(*value, 10, value) ||
+        __builtin_add_overflow(*value, **rest - '0', value))
+      return false;
+  return *rest != start;
+}
+
+int64_t flag_integer(const invocation *call, const char *name, int64_t least, int64_t most,
+                     int64_t absent) {
+  const char *written = flag_text(call, name), *rest = written;
+  if (!written) return absent;
+  int64_t value;
+  if (!take_integer(&rest, &value) || *rest || value < least || value > most)
+    usage_error(call, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not `%s`", name,
+                least, most, written);
+  return value;
+}
+
+double flag_number(const invocation *call, const char *name, double absent) {
+  const char *written = flag_text(call, name);
+  if (!written) return absent;
+  char *end;
+  double value = strtod(written, &end);
+  if (end == written || *end || !isfinite(value) || value < 0)
+    usage_error(call, "%s must be a number from 0 up, not `%s`", name, written);
+  return value;
+}
+
+uint64_t flag_bytes(const invocation *call, const char *name) {
+  const char *written = flag_text(call, name), *units = "KMGT";
+  if (!written) return 0;
+  char *end;
+  double value = strtod(written, &end);
+  const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+  if (unit) {
+    value = ldexp(value, 10 * (int)(unit - units + 1));
+    end += end[1] == 'i' ? 2 : 1;
+  }
+  if (!(value >= 1 && value < 0x1p63) || (*end && strcasecmp(end, "B") != 0))
+    usage_error(call, "%s must be a size such as 4096, 512M or 2G, not `%s`", name, written);
+  return (uint64_t)value;
+}
+
+int flag_choice(const invocation *call, const char *name, const char *const *choices) {
+  const char *written = flag_text(call, name), *listed = choices[0];
+  if (!written) return 0;
+  for (int i = 0; choices[i]; i++) {
+    if (strcmp(choices[i], written) == 0) return i;
+    if (i) listed = formatted("%s%s%s", listed, choices[i + 1] ? ", " : " or ", choices[i]);
+  }
+  usage_error(call, "%s must be %s, not `%s`", name, listed, written);
+}
+
+const int64_t *flag_list(const invocation *call, const char *name, bool allows_none,
+                         size_t *count) {
+  const char *written = flag_text(call, name), *rest = written;
+  *count = 0;
+  if (!written) return NULL;
+  int64_t *values = allocate(strlen(written) + 1, sizeof *values);
+  for (bool is_good = true; is_good; is_good = is_good && *rest++ == ',') {
+    rest += strspn(rest, " ");
+    if (allows_none && strncasecmp(rest, "none", 4) == 0) {
+      values[(*count)++] = -1;
+      rest += 4;
+    } else {
+      is_good = take_integer(&rest, &values[(*count)++]);
+    }
+    if (is_good && !*rest) return values;
+  }
+  usage_error(call, "%s must be a list such as %s, not `%s`", name, allows_none ? "0,none" : "0,1",
+              written);
+}

@@ -1,0 +1,82 @@
+#include "cli/values.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Room for a sum's roundings. Narrower floats are so coarse that they must be equal. */
+static double default_rtol(hlo_type type) {
+  switch (type) {
+  case HLO_F64:
+  case HLO_C128: return 1e-11;
+  case HLO_F32:
+  case HLO_C64: return 1e-5;
+  case HLO_F16: return 8e-3;
+  case HLO_BF16: return 6e-2;
+  default: return 0;
+  }
+}
+
+static double magnitude(const double *number) { return hypot(number[0], number[1]); }
+static bool is_nan(const double *number) { return isnan(number[0]) || isnan(number[1]); }
+
+/* Where a sum cancels, its error follows the size of its terms and not its own. */
+static tolerance with_defaults(tolerance allowed, hlo_type type, const double *want,
+                               int64_t count) {
+  if (allowed.rtol < 0) allowed.rtol = default_rtol(type);
+  if (allowed.atol >= 0) return allowed;
+  double largest = 0;
+  for (int64_t i = 0; i < count; i++)
+    if (isfinite(magnitude(want + 2 * i))) largest = fmax(largest, magnitude(want + 2 * i));
+  allowed.atol = allowed.rtol / 4 * largest;
+  return allowed;
+}
+
+static bool is_close(const double *got, const double *want, tolerance allowed) {
+  if (is_nan(got) || is_nan(want)) return is_nan(got) && is_nan(want);
+  if (got[0] == want[0] && got[1] == want[1]) return true;
+  double distance = hypot(got[0] - want[0], got[1] - want[1]);
+  return isfinite(want[0]) && isfinite(want[1]) &&
+         distance <= allowed.atol + allowed.rtol * magnitude(want);
+}
+
+static const char *array_mismatch(const hlo_literal *got, const hlo_literal *want,
+                                  tolerance allowed) {
+  const hlo_shape *shape = hlo_literal_shape(want);
+  hlo_type type = hlo_shape_type(shape);
+  int64_t count = element_count(shape), differing = 0, first = 0;
+  size_t width = hlo_type_size(type), mark = held_count();
+  const char *got_bytes = hlo_literal_data(got), *want_bytes = hlo_literal_data(want);
+  if (!width || !count || memcmp(got_bytes, want_bytes, (size_t)count * width) == 0) return NULL;
+
+  const double *got_parts = is_inexact(type) ? complex_elements(got) : NULL;
+  const double *want_parts = is_inexact(type) ? complex_elements(want) : NULL;
+  if (want_parts) allowed = with_defaults(allowed, type, want_parts, count);
+  for (size_t i = 0; i < (size_t)count; i++) {
+    bool passes = want_parts ? is_close(got_parts + 2 * i, want_parts + 2 * i, allowed)
+                             : memcmp(got_bytes + i * width, want_bytes + i * width, width) == 0;
+    if (!passes && differing++ == 0) first = (int64_t)i;
+  }
+  release_to(mark);
+  if (!differing) return NULL;
+  return formatted("%" PRId64 " of %" PRId64 " differ; at %s got %s, want %s%s", differing, count,
+                   index_text(shape, first), element_text(got, first), element_text(want, first),
+                   is_inexact(type) ? formatted(" (rtol %g, atol %g)", allowed.rtol, allowed.atol)
+                                    : "");
+}
+
+const char *describe_mismatch(const hlo_literal *got, const hlo_literal *want, tolerance allowed) {
+  const hlo_shape *got_shape = hlo_literal_shape(got), *want_shape = hlo_literal_shape(want);
+  size_t count = hlo_shape_tuple_size(want_shape);
+  if (count && hlo_shape_tuple_size(got_shape) == count) {
+    for (size_t i = 0; i < count; i++) {
+      const char *why = describe_mismatch(hlo_literal_tuple_element(got, i),
+                                          hlo_literal_tuple_element(want, i), allowed);
+      if (why) return formatted("element %zu: %s", i, why);
+    }
+    return NULL;
+  }
+  const char *got_text = shape_text(got_shape), *want_text = shape_text(want_shape);
+  if (strcmp(got_text, want_text) != 0) return formatted("got %s, want %s", got_text, want_text);
+  return array_mismatch(got, want, allowed);
+}

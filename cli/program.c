@@ -1,0 +1,206 @@
+#include "cli/program.h"
+
+#include "cli/values.h"
+#include "dynhlo/formats.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+const flag module_flags[] = {
+    {"--bound", "N", "Bounds each `?` of a StableHLO parameter; PARAM:DIM=N bounds one"}, {0}};
+
+const flag module_output_flags[] = {
+    {"--output", "OUT", "Where to write: a proto if it ends in .pb, else HLO text; - for stdout"},
+    {0}};
+
+const flag input_flags[] = {{"--cast", NULL, "Converts each input to its parameter's element type"},
+                            {0}};
+
+const flag engine_flags[] = {
+    {"--engine", "NAME", "fast (the default) or reference"},
+    {"--threads", "N", "The most threads to use (default: the cores allowed)"},
+    {"--isa", "NAME", "Forces the fast engine's kernels: avx512, avx2 or portable"},
+    {"--strict", NULL, "Fails when dynamic sizes that an op needs equal differ"},
+    {"--timeout", "SECONDS", "Fails a run that takes longer"},
+    {"--memory-limit", "SIZE", "Fails a run that holds more, as in 512M or 2G"},
+    {"--seed", "N", "Seeds the rng op (default: 0)"},
+    {0}};
+
+hlo_compile_options compile_options_from(const invocation *call) {
+  static const char *const engines[] = {
+      [HLO_ENGINE_FAST] = "fast", [HLO_ENGINE_REFERENCE] = "reference", NULL};
+  flag_choice(call, "--isa", (const char *const[]){"avx512", "avx2", "portable", NULL});
+  return (hlo_compile_options){.struct_size = sizeof(hlo_compile_options),
+                               .engine = flag_choice(call, "--engine", engines),
+                               .threads = (int32_t)flag_integer(call, "--threads", 1, 4096, 0),
+                               .strict = has_flag(call, "--strict"),
+                               .isa = flag_text(call, "--isa")};
+}
+
+hlo_run_options run_options_from(const invocation *call) {
+  return (hlo_run_options){.struct_size = sizeof(hlo_run_options),
+                           .memory_limit = flag_bytes(call, "--memory-limit"),
+                           .timeout_seconds = flag_number(call, "--timeout", 0),
+                           .seed = (uint64_t)flag_integer(call, "--seed", 0, INT64_MAX, 0)};
+}
+
+static bool read_one_bound(const char *rest, int64_t *triple) {
+  return take_integer(&rest, &triple[0]) && *rest++ == ':' && take_integer(&rest, &triple[1]) &&
+         *rest++ == '=' && take_integer(&rest, &triple[2]) && !*rest;
+}
+
+static hlo_read_options read_options_from(const invocation *call) {
+  int64_t *triples = allocate(call->flag_count, 3 * sizeof *triples);
+  hlo_read_options options = {.struct_size = sizeof options, .bounds = triples};
+  const char *written;
+  for (size_t i = 0; (written = flag_occurrence(call, "--bound", i)); i++) {
+    const char *rest = written;
+    int64_t bound;
+    if (take_integer(&rest, &bound) && !*rest && bound > 0)
+      options.bound = bound;
+    else if (!read_one_bound(written, triples + 3 * options.bound_count++))
+      usage_error(call, "--bound must be N from 1 up, or PARAM:DIM=N as in 0:1=128, not `%s`",
+                  written);
+  }
+  return options;
+}
+
+static const char *path_of(const char *operand) {
+  return strcmp(operand, "-") == 0 ? "/dev/stdin" : operand;
+}
+
+static hlo_error *try_reading(program *loaded, const hlo_read_options *options) {
+  double start = seconds_now();
+  hlo_error *error = hlo_module_load(loaded->path, options, &loaded->module);
+  loaded->read_seconds = seconds_now() - start;
+  hold_module(loaded->module);
+  return error;
+}
+
+hlo_module *load_module(const invocation *call) {
+  hlo_read_options options = read_options_from(call);
+  program loaded = {.path = path_of(call->operands[0])};
+  must(try_reading(&loaded, &options));
+  return loaded.module;
+}
+
+void save_module(const invocation *call, const hlo_module *module) {
+  const char *path = required_flag(call, "--output");
+  must(hlo_module_save(module, HLO_FORMAT_AUTO, strcmp(path, "-") == 0 ? "/dev/stdout" : path));
+}
+
+const char *parameter_name(const hlo_op *parameter) {
+  return hlo_op_source_name(parameter) ? hlo_op_source_name(parameter) : hlo_op_name(parameter);
+}
+
+typedef struct input_lists {
+  hlo_arrays **at;
+  size_t count;
+} input_lists;
+
+static bool is_regular_file(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static hlo_arrays *load_input(const char *operand, size_t number) {
+  hlo_arrays *arrays;
+  struct stat status;
+  size_t type_length = strspn(operand, "abcdefghijklmnopqrstuvwxyz0123456789 ");
+  bool is_literal = operand[type_length] == '[' || operand[type_length] == '(';
+  if (!is_literal && !operand[strspn(operand, "+-.,0123456789e {}")] && operand[0] &&
+      strcmp(operand, "-") != 0 && stat(operand, &status) != 0)
+    die("input %zu: `%s` is not a file; a literal starts with its shape, as in 'f32[] 1.5' or "
+        "'s32[2] {1, 2}'",
+        number, operand);
+  if (!is_literal || stat(operand, &status) == 0) {
+    must(hlo_arrays_load(path_of(operand), &arrays));
+    return hold_arrays(arrays);
+  }
+  hlo_literal *literal;
+  must_for(formatted("input %zu", number),
+           hlo_literal_read(operand, strlen(operand), HLO_FORMAT_TEXT, &literal));
+  hold_literal(literal);
+  must(hlo_arrays_new(&literal, NULL, 1, &arrays));
+  return hold_arrays(arrays);
+}
+
+static void match_inputs(const invocation *call, program *loaded, input_lists inputs) {
+  const hlo_computation *entry = hlo_module_entry(loaded->module);
+  size_t count = hlo_computation_parameter_count(entry), given = 0;
+  hlo_match_options options = {.struct_size = sizeof options, .cast = has_flag(call, "--cast")};
+  loaded->arguments = allocate(count, sizeof *loaded->arguments);
+  loaded->argument_count = count;
+  must_for(loaded->path, hlo_arrays_match(inputs.at, inputs.count, loaded->module, &options,
+                                          loaded->arguments, count));
+  for (size_t i = 0; i < count; i++) given += hold_literal(loaded->arguments[i]) != NULL;
+  for (size_t i = 0; i < count; i++) {
+    const hlo_op *parameter = hlo_computation_parameter(entry, i);
+    if (!loaded->arguments[i])
+      die("%s: %s takes %zu argument%s, but was given %zu: nothing is given for parameter %zu, "
+          "%s: %s",
+          loaded->path, hlo_module_name(loaded->module), count, count == 1 ? "" : "s", given, i,
+          parameter_name(parameter), shape_text(hlo_op_shape(parameter)));
+  }
+}
+
+/* The inputs' values in order, and their largest dimension. False if any has a name. */
+static bool list_values(input_lists inputs, hlo_read_options *options, int64_t *largest) {
+  hlo_literal **values = NULL;
+  bool has_names = false;
+  for (size_t i = 0; i < inputs.count; i++) {
+    for (size_t k = 0; k < hlo_arrays_count(inputs.at[i]); k++) {
+      hlo_literal *value = hlo_arrays_value(inputs.at[i], k);
+      values = grown(values, options->argument_count, sizeof *values);
+      values[options->argument_count++] = value;
+      has_names |= hlo_arrays_name(inputs.at[i], k) != NULL;
+      const hlo_shape *shape = hlo_literal_shape(value);
+      for (size_t d = 0; d < hlo_shape_rank(shape); d++)
+        if (hlo_shape_dims(shape)[d] > *largest) *largest = hlo_shape_dims(shape)[d];
+    }
+  }
+  options->arguments = values;
+  return !has_names;
+}
+
+/* StableHLO takes missing bounds from the arguments, but matching arguments by name takes a module.
+ * So one is first read with a stand-in bound, for its parameters' names. */
+static void read_for_named_inputs(const invocation *call, program *loaded, input_lists inputs,
+                                  int64_t largest) {
+  enum { MODEST_BOUND = 64 };
+  hlo_read_options options = read_options_from(call), trial = options;
+  hlo_error *error = hold_error(try_reading(loaded, &options));
+  if (!error) return;
+  if (options.bound || !is_regular_file(loaded->path)) die("%s", hlo_error_message(error));
+  trial.bound = largest;
+  error = hold_error(try_reading(loaded, &trial));
+  trial.bound = MODEST_BOUND;
+  if (error && hold_error(try_reading(loaded, &trial))) die("%s", hlo_error_message(error));
+  match_inputs(call, loaded, inputs);
+  options.arguments = loaded->arguments;
+  options.argument_count = loaded->argument_count;
+  must(try_reading(loaded, &options));
+}
+
+static bool is_snapshot(const char *path) {
+  return is_regular_file(path) && !hold_error(hlo_snapshot_load(path, NULL, NULL, NULL));
+}
+
+program load_program(const invocation *call) {
+  program loaded = {.path = path_of(call->operands[0])};
+  hlo_read_options options = read_options_from(call);
+  input_lists inputs = {allocate(call->operand_count, sizeof *inputs.at), call->operand_count - 1};
+  for (size_t i = 0; i < inputs.count; i++) inputs.at[i] = load_input(call->operands[i + 1], i);
+
+  int64_t largest = 1;
+  if (list_values(inputs, &options, &largest))
+    must(try_reading(&loaded, &options));
+  else
+    read_for_named_inputs(call, &loaded, inputs, largest);
+
+  if (!inputs.count && hlo_computation_parameter_count(hlo_module_entry(loaded.module)) &&
+      is_snapshot(loaded.path))
+    inputs.at[inputs.count++] = load_input(loaded.path, 0);
+  match_inputs(call, &loaded, inputs);
+  return loaded;
+}

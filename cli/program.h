@@ -1,0 +1,36 @@
+/* From a command line to a module, its arguments and the options to run it with. What is returned
+ * is held by the session, and any failure ends the process. */
+#ifndef CLI_PROGRAM_H
+#define CLI_PROGRAM_H
+
+#include "cli/command.h"
+
+extern const flag module_flags[];        /* For load_module and load_program. */
+extern const flag input_flags[];         /* For load_program. */
+extern const flag module_output_flags[]; /* For save_module. */
+extern const flag engine_flags[];        /* For compile_options_from and run_options_from. */
+
+/* The first operand. */
+hlo_module *load_module(const invocation *call);
+
+/* Writes to --output, which is required. */
+void save_module(const invocation *call, const hlo_module *module);
+
+typedef struct program {
+  const char *path;
+  hlo_module *module;
+  hlo_literal **arguments;
+  size_t argument_count;
+  double read_seconds; /* For the module alone. */
+} program;
+
+/* The operands are MODULE [INPUT...]. */
+program load_program(const invocation *call);
+
+hlo_compile_options compile_options_from(const invocation *call);
+hlo_run_options run_options_from(const invocation *call);
+
+/* The frontend's name for a parameter, or else the module's. */
+const char *parameter_name(const hlo_op *parameter);
+
+#endif

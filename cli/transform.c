@@ -1,0 +1,27 @@
+#include "cli/transform.h"
+
+const flag derivative_flags[] = {
+    {"--wrt", "LIST", "The parameters to differentiate by (default: all that hold floats)"}, {0}};
+
+hlo_derivative_options derivative_options_from(const invocation *call) {
+  hlo_derivative_options options = {.struct_size = sizeof options};
+  options.wrt = flag_list(call, "--wrt", false, &options.wrt_count);
+  return options;
+}
+
+static void free_builder(void *builder) { hlo_builder_free(builder); }
+
+transform begin_transform(const invocation *call) {
+  required_flag(call, "--output");
+  const hlo_module *module = load_module(call);
+  const char *name = formatted("%s_%s", call->command->name, hlo_module_name(module));
+  hlo_builder *builder = hold(free_builder, hlo_builder_new(name, NULL));
+  return (transform){builder, hlo_import(builder, module)};
+}
+
+int finish_transform(const invocation *call, transform work, const hlo_computation *transformed) {
+  hlo_module *module;
+  must_for(call->operands[0], hlo_build_module(work.builder, transformed, &module));
+  save_module(call, hold_module(module));
+  return STATUS_OK;
+}

@@ -1,0 +1,72 @@
+/* Array files: numpy's npy and npz, safetensors, XLA's literal and snapshot protos, and literals in
+ * HLO syntax. Any thread may call these at any time.
+ *
+ *   hlo_literal *arguments[3] = {NULL};
+ *   hlo_error *error = hlo_arrays_load("weights.safetensors", &weights);
+ *   if (!error) error = hlo_arrays_match(&weights, 1, module, NULL, arguments, 3); */
+#ifndef DYNHLO_ARRAYS_H
+#define DYNHLO_ARRAYS_H
+
+#include "dynhlo/module.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An immutable list of values, each of which may have a name. */
+typedef struct hlo_arrays hlo_arrays;
+
+/* Reads a file, whose format is told from its content. A snapshot gives its arguments. Entries
+ * named arr_0, arr_1... or 0, 1... come first, by number, and the others in the file's order.
+ *
+ * Aligned arrays of a large safetensors or npy file are mapped, not copied, so the file must not be
+ * cut short or rewritten in place while any of them lives. Replacing it, as saving does, is safe.
+ */
+HLO_API hlo_error *hlo_arrays_load(const char *path, hlo_arrays **arrays);
+
+/* Makes a list that takes its own reference to each value. `names`, or any name, may be NULL. */
+HLO_API hlo_error *hlo_arrays_new(hlo_literal *const *values, const char *const *names,
+                                  size_t count, hlo_arrays **arrays);
+
+/* Frees a list. Values that have other references live on. */
+HLO_API void hlo_arrays_free(hlo_arrays *arrays);
+
+/* The number of entries; 0 for NULL. */
+HLO_API size_t hlo_arrays_count(const hlo_arrays *arrays);
+
+/* An entry's name, valid as long as the list; NULL if it has none or there is no such entry. */
+HLO_API const char *hlo_arrays_name(const hlo_arrays *arrays, size_t index);
+
+/* An entry's value, valid as long as the list; NULL if there is no such entry. */
+HLO_API hlo_literal *hlo_arrays_value(const hlo_arrays *arrays, size_t index);
+
+typedef struct hlo_match_options {
+  size_t struct_size;
+  /* Converts an array to its parameter's element type. By default a difference is an error. */
+  int32_t cast;
+} hlo_match_options;
+
+/* Finds a module's arguments in `list_count` lists. `arguments` has a slot for each parameter; each
+ * slot that is NULL and that the lists supply gets a reference, which the caller releases. Other
+ * slots, and on failure all, are left as they were. Sizes are not checked until the run.
+ *
+ * Names come first. An entry "a.b" or "a/b" is for the parameter that the module or its frontend
+ * calls a.b, a['b'] or params['a']['b']. Entries that name no parameter are ignored. Then entries
+ * with no name, or only a number, fill the remaining slots in order; a tuple parameter takes a
+ * tuple, or as many arrays as it holds. A list in which no name matches counts as having none,
+ * unless it is a safetensors file of several entries, whose order means nothing. */
+HLO_API hlo_error *hlo_arrays_match(hlo_arrays *const *lists, size_t list_count,
+                                    const hlo_module *module, const hlo_match_options *options,
+                                    hlo_literal **arguments, size_t argument_count);
+
+/* Writes a value, whole or not at all, in the format that the path's extension names: .npy, .npz,
+ * .safetensors, .pb (a LiteralProto), or .txt or none (HLO syntax). The first three hold the arrays
+ * of a tuple in order, without its nesting or tokens, and .npy holds only one. In .npz and
+ * .safetensors they are called `names`, one for each, or arr_0, arr_1... if that is NULL. */
+HLO_API hlo_error *hlo_arrays_save(const hlo_literal *value, const char *const *names,
+                                   size_t name_count, const char *path);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
