@@ -48,6 +48,7 @@ static double complex logistic(double complex z) {
 static double complex unit(double complex z) {
   if (has_nan(z)) return complex_from(NAN, NAN);
   if (z == 0) return z;
+  if (has_infinity(z)) return complex_from(creal(z) / INFINITY, cimag(z) / INFINITY);
   double largest = fmax(fabs(creal(z)), fabs(cimag(z)));
   double x = creal(z) / largest, y = cimag(z) / largest, length = hypot(x, y);
   return complex_from(x / length, y / length);
