@@ -1,6 +1,6 @@
 /* The public face of shapes and literals. */
 #include "api/call.h"
-#include "hlo/literal.h"
+#include "hlo/stored_array.h"
 
 #include <string.h>
 
@@ -29,21 +29,12 @@ hlo_error *hlo_shape_to_string(const hlo_shape *shape, char **text) {
   RETURN_THROUGH(text, export_shape(shape));
 }
 
-/* Kernels rely on a pred being 0 or 1, and on the spare bits of a narrow type being 0. */
-static bool is_canonical(const hlo_shape *shape, const uint8_t *bytes) {
-  int bits = shape->type == HLO_PRED ? 1 : type_table[shape->type].bits;
-  if (bits >= 8) return true;
-  uint8_t used = 0;
-  for (size_t i = 0, size = shape_byte_size(shape); i < size; i++) used |= bytes[i];
-  return used >> bits == 0;
-}
-
 static hlo_literal *copy_array(hlo_type type, const int64_t *dims, size_t rank, const void *data) {
   hlo_shape shape = shape_array(type, dims, rank);
   if (!data || !shape_is_array(&shape)) return literal_zeros(&shape);
   hlo_literal *literal = literal_new(&shape);
   memcpy(literal->data, data, shape_byte_size(&shape));
-  return is_canonical(&shape, data) ? literal : literal_convert(literal, type);
+  return array_from_stored(literal, (int_list){0});
 }
 
 hlo_error *hlo_literal_new(hlo_type type, const int64_t *dims, size_t rank, const void *data,
@@ -59,7 +50,7 @@ static hlo_literal *wrap_array(hlo_type type, const int64_t *dims, size_t rank, 
   if ((uintptr_t)data % type_size(type_real_of(type)))
     fail(HLO_INVALID, "the memory to wrap is not aligned for %s; copy it with hlo_literal_new",
          type_name(type));
-  if (!is_canonical(&shape, data))
+  if (has_spare_bits_set(&shape, data))
     fail(HLO_INVALID,
          "the memory to wrap has bits set that %s does not use; copy it with "
          "hlo_literal_new",

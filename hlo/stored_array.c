@@ -28,17 +28,18 @@ static hlo_literal *reorder(const hlo_literal *from, int_list minor_to_major, bo
   return to;
 }
 
-static bool has_spare_bits_set(const hlo_literal *array) {
-  int bits = array->shape.type == HLO_PRED ? 1 : type_table[array->shape.type].bits;
+bool has_spare_bits_set(const hlo_shape *shape, const void *data) {
+  int bits = shape->type == HLO_PRED ? 1 : type_table[shape->type].bits;
   if (bits >= 8) return false;
-  const uint8_t *bytes = array->data;
+  const uint8_t *bytes = data;
   uint8_t used = 0;
-  for (size_t i = 0, size = shape_byte_size(&array->shape); i < size; i++) used |= bytes[i];
+  for (size_t i = 0, size = shape_byte_size(shape); i < size; i++) used |= bytes[i];
   return used >> bits != 0;
 }
 
 hlo_literal *array_from_stored(hlo_literal *stored, int_list minor_to_major) {
-  if (has_spare_bits_set(stored)) stored = literal_convert(stored, stored->shape.type);
+  if (has_spare_bits_set(&stored->shape, stored->data))
+    stored = literal_convert(stored, stored->shape.type);
   return is_row_major(minor_to_major) ? stored : reorder(stored, minor_to_major, false);
 }
 

@@ -5,6 +5,9 @@
 
 #include "hlo/literal.h"
 
+/* Kernels rely on a pred being 0 or 1, and on the spare bits of a narrow type being 0. */
+bool has_spare_bits_set(const hlo_shape *shape, const void *data);
+
 /* `stored` has the array's logical shape, but its elements lie in the order of `minor_to_major`, a
  * permutation or empty. Gives them in row-major order, with spare bits zero. */
 hlo_literal *array_from_stored(hlo_literal *stored, int_list minor_to_major);

@@ -38,7 +38,8 @@ static const bound_record named_sharding_record = {
     BINDINGS(named_sharding, BIND_STRUCT(named_sharding, mesh, "mesh", mesh_record),
              BIND_STRUCT(named_sharding, dimensions, "dim_shardings", dimension_sharding_record),
              BIND_STRUCT(named_sharding, replicated_axes, "replicated_axes", axis_record),
-             BIND_STRUCT(named_sharding, unreduced_axes, "unreduced_axes", axis_record))};
+             BIND_STRUCT(named_sharding, unreduced_axes, "unreduced_axes", axis_record),
+             BIND_STRUCT(named_sharding, manual_axes, "manual_axes", axis_record))};
 
 static void finish_reading_sharding(value_store *store, const void *message, void *ours) {
   static binding named =
@@ -89,14 +90,14 @@ static const bound_record mesh_groups_record = {
     BINDINGS(compact_groups, BIND_STRUCT(compact_groups, mesh, "mesh", mesh_record),
              BIND_STRUCT(compact_groups, axes, "axes", axis_record))};
 
-/* Three fields, at most one of which is set. */
-enum { IOTA_GROUPS, MESH_GROUPS, OLDER_IOTA_GROUPS };
+/* At most one is set. Some releases of XLA know only the last, so an iota is written there. */
+enum { NEWER_IOTA_GROUPS, MESH_GROUPS, IOTA_GROUPS };
 static binding compact_forms[] = {
-    [IOTA_GROUPS] = BIND_POINTER(op_annotations, compact_groups, "iota_collective_device_list",
-                                 iota_groups_record),
+    [NEWER_IOTA_GROUPS] = BIND_POINTER(op_annotations, compact_groups,
+                                       "iota_collective_device_list", iota_groups_record),
     [MESH_GROUPS] = BIND_POINTER(op_annotations, compact_groups, "mesh_axes_replica_group_list",
                                  mesh_groups_record),
-    [OLDER_IOTA_GROUPS] =
+    [IOTA_GROUPS] =
         BIND_POINTER(op_annotations, compact_groups,
                      "collective_device_list.iota_replica_group_list", iota_groups_record)};
 
@@ -296,4 +297,5 @@ const bound_record module_annotations_record = {BINDINGS(
             NULL),
     BIND(module_annotations, entry_result, "host_program_shape.result"),
     BIND_STRUCT(module_annotations, frontend_attributes, "frontend_attributes.map", pair_record),
+    BIND_STRUCT(module_annotations, text_only, "text_only", pair_record),
     BIND_STRUCT(module_annotations, stack_frames, "stack_frame_index", frame_tables_record))};

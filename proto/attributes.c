@@ -246,7 +246,9 @@ static void write_attribute(arena *memory, const hlo_op *op, attribute id,
   case ATTRIBUTE_ORDER: message->comparison_type = word_of_value(id, op->compare.order); return;
   case ATTRIBUTE_SOURCE_TARGET_PAIRS: write_pairs(memory, op->collective.groups, message); return;
   case ATTRIBUTE_REPLICA_GROUPS:
-    if (annotations_of(op)->compact_groups) return;
+    /* Groups by mesh axes are also written out, for the releases of XLA that lack them. */
+    if (annotations_of(op)->compact_groups && !annotations_of(op)->compact_groups->mesh.axes.count)
+      return;
     break;
   case ATTRIBUTE_WINDOW:
     if (op->opcode == OP_CUSTOM_CALL && !op->window.count) return;

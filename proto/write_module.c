@@ -1,8 +1,7 @@
+#include "hlo/text/names.h"
 #include "proto/module.h"
 #include "proto/op_fields.h"
 #include "proto/values.h"
-
-#include <string.h>
 
 typedef struct module_writer {
   const hlo_module *module;
@@ -10,7 +9,7 @@ typedef struct module_writer {
   arena messages;    /* Rewound after each instruction. */
   int64_t *first_id; /* Of each computation's ops. Ids are unique in the module. */
   bool *is_fused;
-  char **op_names, **computation_names; /* By id. */
+  const char **op_names, **computation_names; /* By id. XLA needs them unique in the module. */
 } module_writer;
 
 static int64_t id_of_computation(const hlo_computation *computation) {
@@ -19,22 +18,6 @@ static int64_t id_of_computation(const hlo_computation *computation) {
 
 static int64_t id_of_op(const module_writer *writer, const hlo_op *op) {
   return writer->first_id[op->parent->index] + (int64_t)op->index;
-}
-
-/* Text may use a name again in another computation, but a proto may not. The first use keeps it. */
-static void make_unique(char **names, size_t count) {
-  map first_use = {.memory = scratch()};
-  for (size_t i = 0; i < count; i++) {
-    void **slot = map_slot(&first_use, names[i], strlen(names[i]));
-    if (!*slot) *slot = &names[i];
-  }
-  size_t suffix = 0;
-  for (size_t i = 0; i < count; i++) {
-    const char *base = names[i];
-    if (map_get(&first_use, base, strlen(base)) == &names[i]) continue;
-    do names[i] = arena_printf(scratch(), "%s.%zu", base, ++suffix);
-    while (map_get(&first_use, names[i], strlen(names[i])));
-  }
 }
 
 static void survey(module_writer *writer) {
@@ -46,18 +29,18 @@ static void survey(module_writer *writer) {
     next_id += computations[c]->op_count;
   }
   writer->is_fused = NEW_ARRAY(scratch(), bool, count);
-  writer->op_names = NEW_ARRAY(scratch(), char *, next_id);
-  writer->computation_names = NEW_ARRAY(scratch(), char *, count + 1);
+  writer->op_names = NEW_ARRAY(scratch(), const char *, next_id);
+  writer->computation_names = NEW_ARRAY(scratch(), const char *, count + 1);
   for (size_t c = 0; c < count; c++) {
-    writer->computation_names[c + 1] = (char *)computations[c]->name;
+    writer->computation_names[c + 1] = computations[c]->name;
     for (size_t i = 0; i < computations[c]->op_count; i++) {
       const hlo_op *op = computations[c]->ops[i];
-      writer->op_names[id_of_op(writer, op)] = (char *)op->name;
+      writer->op_names[id_of_op(writer, op)] = op->name;
       if (op->opcode == OP_FUSION) writer->is_fused[op->callees[0]->index] = true;
     }
   }
-  make_unique(writer->op_names + 1, next_id - 1);
-  make_unique(writer->computation_names + 1, count);
+  make_names_readable(writer->op_names + 1, next_id - 1);
+  make_names_readable(writer->computation_names + 1, count);
 }
 
 static int64_t *ids_of_ops(module_writer *writer, hlo_op *const *ops, size_t count) {
@@ -70,7 +53,7 @@ static void write_op(module_writer *writer, const hlo_op *op) {
   arena *memory = &writer->messages;
   Dynhlo__Instruction message = DYNHLO__INSTRUCTION__INIT;
   message.id = id_of_op(writer, op);
-  message.name = writer->op_names[message.id];
+  message.name = (char *)writer->op_names[message.id];
   message.opcode = (char *)op_row(op)->name;
   message.shape = shape_to_message(memory, op->shape);
   message.n_operand_ids = op->operand_count;
@@ -100,7 +83,8 @@ static Dynhlo__ProgramShape *signature_of(module_writer *writer,
   message->parameter_names = NEW_ARRAY(memory, char *, count);
   for (size_t i = 0; i < count; i++) {
     message->parameters[i] = shape_to_message(memory, computation->parameters[i]->shape);
-    message->parameter_names[i] = writer->op_names[id_of_op(writer, computation->parameters[i])];
+    message->parameter_names[i] =
+        (char *)writer->op_names[id_of_op(writer, computation->parameters[i])];
   }
   message->result = shape_to_message(memory, computation->root->shape);
   return message;
@@ -112,7 +96,7 @@ static void write_computation(module_writer *writer, const hlo_computation *comp
   arena_mark mark = arena_position(&writer->messages);
   Dynhlo__Computation message = DYNHLO__COMPUTATION__INIT;
   message.id = id_of_computation(computation);
-  message.name = writer->computation_names[message.id];
+  message.name = (char *)writer->computation_names[message.id];
   message.root_id = id_of_op(writer, computation->root);
   message.program_shape = signature_of(writer, computation);
   message.is_fusion_computation = writer->is_fused[computation->index];
@@ -148,7 +132,7 @@ static void write_header(module_writer *writer) {
   Dynhlo__Module message = DYNHLO__MODULE__INIT;
   message.name = (char *)module->name;
   message.entry_computation_id = id_of_computation(module->entry);
-  message.entry_computation_name = writer->computation_names[message.entry_computation_id];
+  message.entry_computation_name = (char *)writer->computation_names[message.entry_computation_id];
   record_write(&writer->messages, &module_annotations_record, annotations, &message);
   Dynhlo__ProgramShape *signature = signature_of(writer, module->entry);
   if (annotations->entry_result && annotations->entry_parameters.count == signature->n_parameters) {
