@@ -1,0 +1,228 @@
+/* Element-wise ops and reductions, in the forms that fusion works on. */
+#include "interp/fast/graph/lower.h"
+
+#include <string.h>
+
+enum { MAX_LAZY_DEPTH = 48 };
+
+const tile_kernel *elementwise_kernel(graph *g, const node *n, unsigned scalars) {
+  if (n->code == OP_CONVERT)
+    return tile_prepare_convert(g->memory, g->isa, n->inputs[0]->type, n->type);
+  return tile_prepare(g->memory, g->isa, n->op, scalars);
+}
+
+static bool is_small(node *const *dims, int rank) {
+  int64_t count = terms_static_count(dims, rank);
+  return count >= 0 && count <= SMALL_ELEMENTS;
+}
+
+static node *fold(graph *g, const node *n) {
+  const void *known[3] = {0};
+  for (size_t i = 0; i < n->input_count; i++) {
+    node_kind kind = array_base(n->inputs[i])->kind;
+    if (kind != NODE_CONSTANT && kind != NODE_IOTA) return NULL;
+  }
+  for (size_t i = 0; i < n->input_count; i++)
+    if (!(known[i] = array_known_elements(g, n->inputs[i]))) return NULL;
+  int64_t count = terms_static_count(n->dims, n->rank);
+  void *elements = arena_allocate(g->memory, (size_t)count, type_size(n->type));
+  const tile_kernel *kernel = elementwise_kernel(g, n, 0);
+  kernel->run(kernel, elements, known[0], known[1], known[2], count);
+  return array_constant(g, n->type, n->dims, n->rank, elements);
+}
+
+static uint8_t lazy_depth_of(const node *n) {
+  int deepest = 0;
+  for (size_t i = 0; i < n->input_count; i++) {
+    node *input = n->inputs[i], *base = array_base(input);
+    bool is_free = base->kind == NODE_IOTA || base->kind == NODE_CONSTANT;
+    for (int d = 0; input->strides && d < input->rank; d++)
+      is_free |= term_is(input->strides[d], 0);
+    if (!is_free && !base->lazy_depth) return 0;
+    if (base->lazy_depth > deepest) deepest = base->lazy_depth;
+  }
+  return (uint8_t)(deepest < MAX_LAZY_DEPTH ? deepest + 1 : 0);
+}
+
+/* A small node reads each input as one element or as a contiguous run. */
+static void make_small(graph *g, node *n) {
+  for (size_t i = 0; i < n->input_count; i++) {
+    node *input = n->inputs[i];
+    if (array_base(input)->kind == NODE_IOTA && !array_known_elements(g, input)) return;
+  }
+  n->is_small = true;
+  for (size_t i = 0; i < n->input_count; i++) {
+    node *input = array_in_memory(g, n->inputs[i]);
+    n->inputs[i] = array_is_splat(input) ? input : array_dense(g, input);
+  }
+}
+
+node *array_of_term(graph *g, const hlo_op *op, hlo_type type, node *term) {
+  return graph_add(
+      g,
+      &(node){.kind = NODE_FROM_TERM, .type = type, .op = op, .inputs = &term, .input_count = 1});
+}
+
+static bool holds_any_size(hlo_type type) { return type == HLO_S32 || type == HLO_S64; }
+
+/* Keeps arithmetic on sizes as terms where it cannot wrap, so that equal sizes are recognized. */
+static node *size_arithmetic(graph *g, const node *n) {
+  if (n->rank || !holds_any_size(n->type) || (n->code != OP_CONVERT && n->code != OP_MULTIPLY))
+    return NULL;
+  node *product = g->one;
+  for (size_t i = 0; i < n->input_count; i++) {
+    node *input = n->inputs[i];
+    int64_t value;
+    if (input->kind == NODE_FROM_TERM)
+      product = term_product(g, product, input->inputs[0]);
+    else if (n->code == OP_MULTIPLY && array_known_index(g, input, &value) && value > 0)
+      product = term_product(g, product, term_constant(g, value));
+    else
+      return NULL;
+  }
+  return product->bound <= MAX_DYNAMIC_BOUND ? array_of_term(g, n->op, n->type, product) : NULL;
+}
+
+static node *add_elementwise(graph *g, node *n) {
+  if (is_small(n->dims, n->rank)) {
+    node *simpler = fold(g, n);
+    if (simpler || (simpler = size_arithmetic(g, n))) return simpler;
+    make_small(g, n);
+  }
+  if (!n->is_small) n->lazy_depth = lazy_depth_of(n);
+  return graph_add(g, n);
+}
+
+node *array_elementwise(graph *g, const node *pattern) {
+  strided views[3];
+  for (size_t i = 0; i < pattern->input_count; i++) strided_of(g, pattern->inputs[i], &views[i]);
+  const node *first = pattern->inputs[0];
+  int64_t places[MAX_RANK];
+  int rank = 0;
+  for (int d = 0; d < first->rank; d++) {
+    bool varies = false;
+    for (size_t i = 0; i < pattern->input_count; i++) varies |= !term_is(views[i].strides[d], 0);
+    if (!varies) continue;
+    for (size_t i = 0; i < pattern->input_count; i++) {
+      views[i].dims[rank] = views[i].dims[d];
+      views[i].strides[rank] = views[i].strides[d];
+    }
+    places[rank++] = d;
+  }
+  node *inputs[3];
+  for (size_t i = 0; i < pattern->input_count; i++) {
+    views[i].rank = rank;
+    inputs[i] = rank == first->rank ? pattern->inputs[i] : strided_finish(g, &views[i]);
+  }
+  node made = *pattern;
+  made.kind = NODE_ELEMENTWISE;
+  made.inputs = inputs;
+  made.dims = views[0].dims;
+  made.rank = rank;
+  node *result = add_elementwise(g, &made);
+  return rank == first->rank ? result
+                             : array_broadcast(g, result, first->dims, first->rank, places);
+}
+
+node *array_convert(graph *g, const hlo_op *origin, node *array, hlo_type type) {
+  if (array->type == type) return array;
+  return array_elementwise(
+      g,
+      &(node){.type = type, .code = OP_CONVERT, .op = origin, .inputs = &array, .input_count = 1});
+}
+
+/* Cuts the dimensions that are at their bound. The others are cut too, or repeated if of size 1. */
+static node *fit_to_tie(graph *g, node *array, const hlo_shape *declared, resolution *sizes) {
+  if (array->rank < sizes->rank) return array_broadcast(g, array, sizes->dims, sizes->rank, NULL);
+  node *cut[MAX_RANK];
+  for (int d = 0; d < array->rank; d++)
+    cut[d] = term_is(array->dims[d], declared->dims[d]) ? sizes->dims[d] : array->dims[d];
+  array = array_cut(g, array, cut);
+  if (terms_equal(cut, sizes->dims, array->rank)) return array;
+  strided view;
+  strided_of(g, array, &view);
+  for (int d = 0; d < view.rank; d++) {
+    if (view.dims[d] != sizes->dims[d]) view.strides[d] = term_repeat(g, cut[d], view.strides[d]);
+    view.dims[d] = sizes->dims[d];
+  }
+  return strided_finish(g, &view);
+}
+
+node *graph_of_elementwise(graph *g, const hlo_op *op, node *const *operands) {
+  if (op->opcode == OP_MAP) return NULL;
+  if (op->opcode == OP_CONVERT) return array_convert(g, op, operands[0], op->shape->type);
+  resolution sizes;
+  resolve_sizes(g, op, operands, &sizes);
+  node *inputs[3];
+  for (size_t i = 0; i < op->operand_count; i++)
+    inputs[i] = fit_to_tie(g, operands[i], operand_shape(op, i), &sizes);
+  return array_elementwise(g, &(node){.type = op->shape->type,
+                                      .code = op->opcode,
+                                      .op = op,
+                                      .inputs = inputs,
+                                      .input_count = op->operand_count});
+}
+
+scalar reduction_identity(opcode code, hlo_type type) {
+  bool is_float = type_is(type, KIND_FLOAT);
+  switch (code) {
+  case OP_MAXIMUM: return type_lowest(type);
+  case OP_MINIMUM: return type_highest(type);
+  case OP_MULTIPLY: return is_float ? (scalar){.f = 1} : (scalar){.u = 1};
+  case OP_AND: return (scalar){.u = UINT64_MAX};
+  default: return is_float ? (scalar){.f = -0.0} : (scalar){.u = 0};
+  }
+}
+
+/* Reduces the neighbouring dimensions begin..end. */
+static node *reduce_run(graph *g, node *pattern, node *array, node *initial, int begin, int end) {
+  node *dims[MAX_RANK];
+  memcpy(dims, array->dims, (size_t)begin * sizeof *dims);
+  memcpy(dims + begin, array->dims + end, (size_t)(array->rank - end) * sizeof *dims);
+  node made = *pattern;
+  made.is_small = is_small(array->dims, array->rank) && is_small(dims, array->rank - end + begin);
+  made.inputs = (node *[]){made.is_small ? array_dense(g, array) : array, initial};
+  made.number = begin;
+  made.dims = dims;
+  made.rank = array->rank - end + begin;
+  return graph_add(g, &made);
+}
+
+/* Reduces each run of neighbouring dimensions in turn, from the last. */
+static node *reduce_runs(graph *g, node *pattern, node *array, node *initial, uint32_t reduced) {
+  if (!reduced) return reduce_run(g, pattern, array, initial, array->rank, array->rank);
+  for (int end = array->rank; reduced;) {
+    while (!set_has(reduced, end - 1)) end--;
+    int begin = end;
+    while (begin > 0 && set_has(reduced, begin - 1)) reduced &= ~(1u << --begin);
+    node *start = reduced
+                      ? array_scalar(g, array->type, reduction_identity(pattern->code, array->type))
+                      : initial;
+    array = reduce_run(g, pattern, array, start, begin, end);
+    end = begin;
+  }
+  return array;
+}
+
+node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands) {
+  const hlo_op *combiner = op->operand_count == 2 ? computation_as_binary_op(op->callees[0]) : NULL;
+  if (!combiner || shape_is_tuple(op->shape)) return NULL;
+  hlo_type type = op->shape->type, wide = type == HLO_F16 || type == HLO_BF16 ? HLO_F32 : type;
+  if (!tile_reducer_for(g->isa, combiner->opcode, wide)) return NULL;
+
+  node *array = operands[0], *dims[MAX_RANK], *kept[MAX_RANK];
+  uint32_t reduced = 0, listed = dimension_set(op->dimensions);
+  int rank = 0, kept_rank = 0;
+  for (int d = 0; d < array->rank; d++) {
+    if (!set_has(listed, d)) kept[kept_rank++] = array->dims[d];
+    if (term_is(array->dims[d], 1)) continue;
+    reduced |= (uint32_t)set_has(listed, d) << rank;
+    dims[rank++] = array->dims[d];
+  }
+  array = array_convert(g, op, array_reshape(g, array, dims, rank), wide);
+  node *initial = array_in_memory(g, array_convert(g, op, operands[1], wide));
+  node pattern = {
+      .kind = NODE_REDUCE, .type = wide, .code = combiner->opcode, .op = op, .input_count = 2};
+  array = array_convert(g, op, reduce_runs(g, &pattern, array, initial, reduced), type);
+  return array_reshape(g, array, kept, kept_rank);
+}

@@ -1,0 +1,149 @@
+/* Groups nodes in one backward pass. A node joins the group of its earliest user, so its other
+ * users all come after that group, and no cycle can form. */
+#include "interp/fast/graph/graph.h"
+
+/* A tile holds whole rows, so they must fit the cache. */
+enum { MAX_MEMBERS = 512, MAX_ROW_LENGTH = 32768 };
+
+/* What is known of a node's users. Time runs backward. */
+typedef struct usage {
+  size_t time;      /* Of the earliest. */
+  group *group;     /* Of the earliest, or NULL. */
+  bool is_indirect; /* That group reads it at other places than its own. */
+  bool is_partial;  /* That group reads it other than whole and in order. */
+  bool has_others;
+  const node *reduced; /* If it is, or is computed from, a reduction of rows: what that reduces. */
+} usage;
+
+typedef struct fuser {
+  graph *g;
+  usage *of; /* By id. */
+  size_t time;
+} fuser;
+
+static bool reduces_rows(const node *n) {
+  return n->kind == NODE_REDUCE && n->number == n->rank && n->inputs[0]->rank > n->rank;
+}
+
+/* Bounds are often generous, so rows of dynamic length are taken to be short if there are many. */
+static bool has_short_rows(node *const *dims, int rank, int row_rank, bool trusts_dynamic) {
+  int64_t length = 1;
+  for (int d = row_rank; d < rank; d++) {
+    if (trusts_dynamic && row_rank > 0 && !term_is_constant(dims[d])) continue;
+    if (dims[d]->bound > MAX_ROW_LENGTH || (length *= dims[d]->bound) > MAX_ROW_LENGTH)
+      return false;
+  }
+  return true;
+}
+
+static void find_reduced(fuser *f, const node *n) {
+  if (reduces_rows(n)) f->of[n->id].reduced = n->inputs[0];
+  for (size_t i = 0; n->kind == NODE_ELEMENTWISE && i < n->input_count; i++)
+    if (f->of[n->inputs[i]->id].reduced) f->of[n->id].reduced = f->of[n->inputs[i]->id].reduced;
+}
+
+static void note_use(fuser *f, node *array, group *user, size_t time) {
+  usage *use = &f->of[array_base(array)->id];
+  bool is_view = array->kind == NODE_VIEW;
+  if (time > use->time)
+    *use = (usage){time, user, .has_others = use->time != 0, .reduced = use->reduced};
+  if (user != use->group || !user) {
+    use->has_others = true;
+    return;
+  }
+  use->is_indirect |= is_view && !array->is_spread;
+  use->is_partial |= is_view && !array->is_whole;
+}
+
+static void note_inputs(fuser *f, const node *n, group *user, size_t time) {
+  for (size_t i = 0; i < n->input_count; i++) {
+    note_use(f, n->inputs[i], user, time);
+    if (n->kind == NODE_REDUCE && i == 1) f->of[array_base(n->inputs[i])->id].is_indirect = true;
+  }
+}
+
+static void note_moves(fuser *f, move_vector moves) {
+  for (size_t i = 0; i < moves.count; i++)
+    if (moves.at[i].to->is_used) note_use(f, moves.at[i].from, NULL, ++f->time);
+}
+
+/* Makes room in the group for a node that has one element per row of `reduced`. */
+static bool take_rows(group *into, const node *n, const node *reduced) {
+  if (!reduced || !has_short_rows(reduced->dims, reduced->rank, n->rank, true)) return false;
+  if (into->rank == n->rank && into->row_rank < 0 && !into->folds && !into->producer) {
+    into->dims = reduced->dims;
+    into->rank = reduced->rank;
+  }
+  if (into->rank != reduced->rank || !terms_equal(into->dims, reduced->dims, into->rank))
+    return false;
+  if (into->row_rank >= 0) return into->row_rank == n->rank;
+  const node *last = into->members.at[0];
+  if (into->folds && n->rank < last->number + into->rank - last->rank) return false;
+  into->row_rank = n->rank;
+  return true;
+}
+
+static bool can_join(const usage *use, const node *n) {
+  group *into = use->group;
+  if (!into || use->is_indirect || into->members.at[0]->region != n->region ||
+      into->members.count >= MAX_MEMBERS)
+    return false;
+  if (n->kind == NODE_REDUCE) return take_rows(into, n, use->reduced);
+  return n->rank == into->rank || n->rank == into->row_rank || take_rows(into, n, use->reduced);
+}
+
+static group *start_group(fuser *f, const node *last) {
+  const node *space = last->kind == NODE_REDUCE ? last->inputs[0] : last;
+  group *started = NEW(f->g->memory, group);
+  *started = (group){.dims = space->dims, .rank = space->rank, .row_rank = -1, .time = f->time};
+  if (reduces_rows(last) && has_short_rows(space->dims, space->rank, last->rank, false))
+    started->row_rank = last->rank;
+  else
+    started->folds = last->kind == NODE_REDUCE;
+  return started;
+}
+
+static void assign_group(fuser *f, node *n) {
+  const usage *use = &f->of[n->id];
+  if (n->kind == NODE_KERNEL) {
+    group *into = use->group;
+    const array_kernel *kernel = n->data;
+    if (kernel->takes_epilogue && into && !use->is_partial && !into->producer && !into->folds &&
+        into->row_rank < 0 && into->members.at[0]->region == n->region) {
+      n->group = into;
+      into->producer = n;
+    }
+  } else if (n->kind == NODE_ELEMENTWISE || n->kind == NODE_REDUCE) {
+    bool joins = can_join(use, n);
+    if (!joins && n->is_small) return;
+    n->group = joins ? use->group : start_group(f, n);
+    n->is_stored = !joins || use->has_others;
+    PUSH(f->g->memory, n->group->members, n);
+  }
+}
+
+static void fuse_region(fuser *f, const region *r) {
+  for (size_t i = 0; i < r->nodes.count; i++) find_reduced(f, r->nodes.at[i]);
+  note_moves(f, r->finish);
+  for (size_t i = r->nodes.count; i-- > 0;) {
+    node *n = r->nodes.at[i];
+    if (!n->is_used || n->kind == NODE_VIEW) continue;
+    for (size_t j = 0; j < n->region_count; j++) fuse_region(f, n->regions[j]);
+    f->time++;
+    assign_group(f, n);
+    if (!n->group)
+      note_inputs(f, n, NULL, f->time);
+    else if (n == n->group->producer)
+      note_inputs(f, n, NULL, n->group->time + 1);
+    else
+      note_inputs(f, n, n->group, n->group->time);
+    f->time++;
+  }
+  note_moves(f, r->enter);
+}
+
+void graph_fuse(graph *g) {
+  fuser f = {.g = g, .of = NEW_ARRAY(scratch(), usage, g->node_count + 1)};
+  for (size_t i = 0; i < g->results.count; i++) note_use(&f, g->results.at[i], NULL, ++f.time);
+  fuse_region(&f, g->entry);
+}

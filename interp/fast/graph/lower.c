@@ -1,0 +1,274 @@
+/* Walks the module, inlining calls and taking tuples apart. Ops that the graph has no simpler form
+ * for become calls of a kernel or of the reference. */
+#include "interp/fast/graph/lower.h"
+
+#include "interp/custom_calls/custom_call.h"
+#include "interp/custom_calls/registry.h"
+
+/* How far the graph may outgrow the module. Past that, the reference runs calls and loops. */
+enum { BASE_BUDGET = 200000, BUDGET_PER_OP = 16 };
+
+void lowered_flatten(graph *g, lowered value, node_vector *arrays) {
+  g->budget--;
+  if (value.array) PUSH(scratch(), *arrays, value.array);
+  for (size_t i = 0; i < value.count; i++) lowered_flatten(g, value.elements[i], arrays);
+}
+
+lowered lowered_assemble(const hlo_shape *shape, node ***next) {
+  if (shape_is_array(shape)) return (lowered){.array = *(*next)++};
+  lowered *elements = NEW_ARRAY(scratch(), lowered, shape->count);
+  for (size_t i = 0; i < shape->count; i++)
+    elements[i] = lowered_assemble(shape->elements[i], next);
+  return (lowered){.elements = elements, .count = shape->count};
+}
+
+void shape_collect_arrays(const hlo_shape *shape, shape_vector *arrays) {
+  if (shape_is_array(shape)) PUSH(scratch(), *arrays, shape);
+  for (size_t i = 0; i < shape->count; i++) shape_collect_arrays(shape->elements[i], arrays);
+}
+
+static lowered lower_literal(graph *g, const hlo_literal *literal) {
+  const hlo_shape *shape = &literal->shape;
+  g->budget--;
+  if (shape_is_array(shape)) {
+    node *dims[MAX_RANK];
+    for (int d = 0; d < shape->rank; d++) dims[d] = term_constant(g, shape->dims[d]);
+    return (lowered){.array = array_constant(g, shape->type, dims, shape->rank, literal->data)};
+  }
+  lowered *elements = NEW_ARRAY(scratch(), lowered, shape->count);
+  for (size_t i = 0; i < shape->count; i++) elements[i] = lower_literal(g, literal->elements[i]);
+  return (lowered){.elements = elements, .count = shape->count};
+}
+
+static node *output_of(graph *g, node *producer, hlo_type type, node **dims, int rank) {
+  node *output = graph_new(g, &(node){.kind = NODE_OUTPUT,
+                                      .type = type,
+                                      .op = producer->op,
+                                      .inputs = &producer,
+                                      .input_count = 1,
+                                      .dims = dims,
+                                      .rank = rank});
+  output->region = producer->region;
+  return output;
+}
+
+/* Gives a node one output per shape. Their sizes are `dims`; or without those the node's to set,
+ * wherever they are declared `<=` or `any_can_vary`. */
+static void add_outputs(graph *g, node *producer, shape_vector shapes, node **dims,
+                        bool any_can_vary) {
+  if (producer->outputs) return;
+  producer->outputs = NEW_ARRAY(g->memory, node *, shapes.count);
+  producer->output_count = shapes.count;
+  for (size_t i = 0, index = 0; i < shapes.count; i++) {
+    const hlo_shape *shape = shapes.at[i];
+    node *own[MAX_RANK];
+    for (int d = 0; !dims && d < shape->rank; d++, index++)
+      own[d] = any_can_vary || dim_is_dynamic(shape, d)
+                   ? term_output(g, producer, index, shape->dims[d])
+                   : term_constant(g, shape->dims[d]);
+    producer->outputs[i] = output_of(g, producer, shape->type, dims ? dims : own, shape->rank);
+  }
+  g->budget -= (int64_t)shapes.count;
+}
+
+static lowered value_of_outputs(graph *g, node *producer, node **dims, bool any_can_vary) {
+  shape_vector shapes = {0};
+  shape_collect_arrays(producer->op->shape, &shapes);
+  add_outputs(g, producer, shapes, dims, any_can_vary);
+  node **next = producer->outputs;
+  return lowered_assemble(producer->op->shape, &next);
+}
+
+/* Whether the op is one array or a tuple of arrays that all have the sizes of its size rule. */
+static bool has_uniform_results(const hlo_op *op) {
+  if (!op_has_size_rule(op)) return false;
+  return !shape_is_tuple(op->shape) || op->opcode == OP_REDUCE || op->opcode == OP_SORT ||
+         op->opcode == OP_REDUCE_WINDOW || op->opcode == OP_SCATTER || op->opcode == OP_TOPK;
+}
+
+static bool may_make_sizes(const hlo_op *op) {
+  if (op->opcode == OP_CUSTOM_CALL) return op_is_custom_call(op, "SliceToDynamic");
+  return op->callee_count && !has_uniform_results(op);
+}
+
+static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *operands) {
+  node_vector inputs = {0};
+  shape_vector shapes = {0};
+  for (size_t i = 0; i < op->operand_count; i++) {
+    lowered_flatten(g, operands[i], &inputs);
+    shape_collect_arrays(operand_shape(op, i), &shapes);
+  }
+  bool has_short_operand = false;
+  for (size_t i = 0; i < inputs.count; i++) {
+    has_short_operand |= !array_is_full(inputs.at[i], shapes.at[i]);
+    inputs.at[i] = array_in_memory(g, inputs.at[i]);
+  }
+  resolution sizes;
+  if (has_uniform_results(op)) resolve_sizes(g, op, inputs.at, &sizes);
+  node pattern = {
+      .kind = NODE_REFERENCE, .op = op, .inputs = inputs.at, .input_count = inputs.count};
+  /* SetBound is a check, and must not be lost with its value. */
+  pattern.is_required = op_has_side_effect(op) || op_is_custom_call(op, "SetBound");
+  node *call;
+  if (op_has_side_effect(op))
+    graph_place(g, call = graph_new(g, &pattern), g->current);
+  else
+    call = graph_add(g, &pattern);
+  bool any_can_vary =
+      (has_short_operand && !op_is_custom_call(op, "PadToStatic")) || may_make_sizes(op);
+  return value_of_outputs(g, call, has_uniform_results(op) ? sizes.dims : NULL, any_can_vary);
+}
+
+/* Cuts now what the op would cut from an operand at its bound, so that it is not computed. */
+static node *kernel_operand(graph *g, const resolution *sizes, size_t index) {
+  node *array = sizes->operands[index], *dims[MAX_RANK];
+  if (sizes->resolver) {
+    resolve_operand(g, sizes, index, dims);
+    for (int d = 0; d < array->rank; d++)
+      if (!term_is(array->dims[d], operand_shape(sizes->op, index)->dims[d]))
+        dims[d] = array->dims[d];
+    array = array_cut(g, array, dims);
+  }
+  return array_in_memory(g, array);
+}
+
+/* Weights are packed once if they are constant, or the same on each pass of a loop. */
+static node *packed_operand(graph *g, const hlo_op *op, const array_kernel *kernel, node *array) {
+  array_view view;
+  if (!kernel->pack || !array_is_full(array, operand_shape(op, 1)) ||
+      !array_static_view(array, &view))
+    return NULL;
+  bool is_invariant = g->current->hoisted && array->region != g->current;
+  size_t size = is_invariant || array_constant_data(array) ? kernel->packed_size(kernel, &view) : 0;
+  if (!size || size > (size_t)MAX_ELEMENTS) return NULL;
+  node *length = term_constant(g, (int64_t)size);
+  return graph_add(g, &(node){.kind = NODE_PACK,
+                              .type = HLO_U8,
+                              .op = op,
+                              .data = kernel,
+                              .inputs = &array,
+                              .input_count = 1,
+                              .dims = &length,
+                              .rank = 1});
+}
+
+static void resolve_top_k_call(graph *g, const hlo_op *op, node *const *operands, resolution *out) {
+  *out = (resolution){.op = op, .operands = operands, .rank = operands[0]->rank};
+  for (int d = 0; d < out->rank; d++) out->dims[d] = operands[0]->dims[d];
+  out->dims[out->rank - 1] = term_constant(g, first_result(op)->dims[out->rank - 1]);
+}
+
+static bool is_plain_top_k_call(graph *g, const hlo_op *op, const lowered *operands) {
+  if (!op_is_custom_call(op, "TopK") || registry_find(g->registry, "TopK")) return false;
+  int last = operands[0].array->rank - 1;
+  return term_is(operands[0].array->dims[last], operand_shape(op, 0)->dims[last]);
+}
+
+static lowered lower_to_kernel(graph *g, const hlo_op *op, const array_kernel *kernel,
+                               node *const *operands) {
+  resolution sizes;
+  (op->opcode == OP_CUSTOM_CALL ? resolve_top_k_call : resolve_sizes)(g, op, operands, &sizes);
+  node **inputs = NEW_ARRAY(scratch(), node *, op->operand_count + 2);
+  size_t count = 0;
+  for (; count < op->operand_count; count++) inputs[count] = kernel_operand(g, &sizes, count);
+  node *packed = count > 1 ? packed_operand(g, op, kernel, inputs[1]) : NULL;
+  if (sizes.resolver) inputs[count++] = sizes.resolver;
+  if (packed) inputs[count++] = packed;
+  bool is_single = !shape_is_tuple(op->shape);
+  node *call = graph_add(g, &(node){.kind = NODE_KERNEL,
+                                    .type = is_single ? op->shape->type : HLO_NO_TYPE,
+                                    .op = op,
+                                    .data = kernel,
+                                    .inputs = inputs,
+                                    .input_count = count,
+                                    .dims = sizes.dims,
+                                    .rank = sizes.rank});
+  return is_single ? (lowered){.array = call} : value_of_outputs(g, call, sizes.dims, false);
+}
+
+static lowered lower_array_op(graph *g, const hlo_op *op, const lowered *operands) {
+  node *few[4], **arrays = few;
+  if (op->operand_count > COUNT_OF(few)) arrays = NEW_ARRAY(scratch(), node *, op->operand_count);
+  for (size_t i = 0; i < op->operand_count; i++) arrays[i] = operands[i].array;
+  node *array = op_row(op)->flags & ELEMENTWISE ? graph_of_elementwise(g, op, arrays)
+                : op->opcode == OP_REDUCE       ? graph_of_reduce(g, op, arrays)
+                                                : graph_of_movement(g, op, arrays);
+  if (array) return (lowered){.array = array};
+  const array_kernel *kernel = kernel_prepare(g->memory, g->isa, op);
+  return kernel ? lower_to_kernel(g, op, kernel, arrays) : lower_to_reference(g, op, operands);
+}
+
+static lowered lower_op(graph *g, const hlo_op *op, const lowered *operands) {
+  switch (op->opcode) {
+  case OP_CONSTANT: return lower_literal(g, op->literal);
+  case OP_TUPLE:
+    return (lowered){.elements =
+                         arena_copy(scratch(), operands, op->operand_count, sizeof *operands),
+                     .count = op->operand_count};
+  case OP_GET_TUPLE_ELEMENT: return operands[0].elements[op->tuple_index];
+  case OP_AFTER_ALL: return (lowered){0};
+  case OP_ADD_DEPENDENCY:
+  case OP_COPY:
+  case OP_DOMAIN:
+  case OP_OPT_BARRIER: return operands[0];
+  case OP_CALL:
+  case OP_FUSION:
+    if (g->budget > 0) return graph_of_computation(g, op->callees[0], operands);
+    break;
+  case OP_WHILE:
+    if (g->budget > 0) return graph_of_while(g, op, operands[0]);
+    break;
+  case OP_CONDITIONAL:
+    if (g->budget > 0) return graph_of_conditional(g, op, operands);
+    break;
+  case OP_CUSTOM_CALL:
+    if (custom_call_is_identity(op, g->registry)) return operands[0];
+    if (is_plain_top_k_call(g, op, operands)) return lower_array_op(g, op, operands);
+    break;
+  case OP_SCAN: break;
+  default:
+    if (op_has_size_rule(op) && !op_has_side_effect(op)) return lower_array_op(g, op, operands);
+  }
+  return lower_to_reference(g, op, operands);
+}
+
+lowered graph_of_computation(graph *g, const hlo_computation *computation,
+                             const lowered *arguments) {
+  lowered *values = NEW_ARRAY(scratch(), lowered, computation->op_count);
+  VECTOR(lowered) operands = {0};
+  for (size_t i = 0; i < computation->op_count; i++) {
+    const hlo_op *op = computation->ops[i];
+    g->budget -= 1 + (int64_t)op->operand_count / 4;
+    operands.count = 0;
+    for (size_t j = 0; j < op->operand_count; j++)
+      PUSH(scratch(), operands, values[op->operands[j]->index]);
+    values[i] =
+        op->opcode == OP_PARAMETER ? arguments[op->parameter_number] : lower_op(g, op, operands.at);
+  }
+  return values[computation->root->index];
+}
+
+void graph_of_module(graph *g, const hlo_module *module) {
+  g->budget = BASE_BUDGET;
+  for (size_t i = 0; i < module->computation_count; i++)
+    g->budget += BUDGET_PER_OP * (int64_t)module->computations[i]->op_count;
+  graph_start(g);
+  const hlo_computation *entry = module->entry;
+  shape_vector shapes = {0};
+  for (size_t i = 0; i < entry->parameter_count; i++)
+    shape_collect_arrays(entry->parameters[i]->shape, &shapes);
+  g->arguments = graph_add(g, &(node){.kind = NODE_ARGUMENTS, .is_required = true});
+  add_outputs(g, g->arguments, shapes, NULL, false);
+
+  lowered *arguments = NEW_ARRAY(scratch(), lowered, entry->parameter_count);
+  node **next = g->arguments->outputs;
+  for (size_t i = 0; i < entry->parameter_count; i++)
+    arguments[i] = lowered_assemble(entry->parameters[i]->shape, &next);
+  node_vector results = {0};
+  lowered_flatten(g, graph_of_computation(g, entry, arguments), &results);
+  for (size_t i = 0; i < results.count; i++) {
+    node *dense = array_dense(g, results.at[i]);
+    PUSH(g->memory, g->results, dense);
+  }
+  graph_mark_used(g);
+}

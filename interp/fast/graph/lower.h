@@ -1,0 +1,70 @@
+/* From HLO to the graph. */
+#ifndef INTERP_FAST_GRAPH_LOWER_H
+#define INTERP_FAST_GRAPH_LOWER_H
+
+#include "hlo/shape_rule.h"
+#include "interp/fast/graph/graph.h"
+
+/* An op's value while planning: an array, a tuple, or neither for a token. */
+typedef struct lowered {
+  node *array;
+  const struct lowered *elements;
+  size_t count;
+} lowered;
+
+/* lower.c */
+
+/* Builds the whole graph, given its memory and options. */
+void graph_of_module(graph *g, const hlo_module *module);
+
+lowered graph_of_computation(graph *g, const hlo_computation *computation,
+                             const lowered *arguments);
+
+/* Appends the value's arrays to a vector in scratch(). */
+void lowered_flatten(graph *g, lowered value, node_vector *arrays);
+
+/* A value of this shape, made of the arrays at `*next`, which it moves past them. */
+lowered lowered_assemble(const hlo_shape *shape, node ***next);
+
+/* Appends the shapes of the arrays in `shape` to a vector in scratch(). */
+typedef VECTOR(const hlo_shape *) shape_vector;
+void shape_collect_arrays(const hlo_shape *shape, shape_vector *arrays);
+
+/* resolve.c */
+
+/* The sizes of an op that has a size rule, as terms. */
+typedef struct resolution {
+  const hlo_op *op;
+  node *const *operands;
+  node *resolver; /* NULL if every size is its bound. */
+  int rank;
+  node *dims[MAX_RANK];
+  const hlo_shape *smallest; /* The operands as fitted when all sizes that can vary are 0. */
+} resolution;
+
+void resolve_sizes(graph *g, const hlo_op *op, node *const *operands, resolution *out);
+
+/* The sizes at which the op reads one operand. */
+void resolve_operand(graph *g, const resolution *sizes, size_t operand, node **dims);
+
+/* A node that calls shape_resolve, and whose outputs are the result's sizes, then the operands'. */
+node *resolver_of(graph *g, const hlo_op *op, node *const *operands);
+
+/* The shape of an op's first array. */
+static inline const hlo_shape *first_result(const hlo_op *op) {
+  return shape_is_tuple(op->shape) ? op->shape->elements[0] : op->shape;
+}
+
+/* Whether the array always has the sizes that `declared` has as bounds. */
+bool array_is_full(const node *array, const hlo_shape *declared);
+
+/* These return NULL where they leave the op to a kernel or to the reference. */
+node *graph_of_elementwise(graph *g, const hlo_op *op, node *const *operands); /* arithmetic.c */
+node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands);      /* arithmetic.c */
+node *graph_of_movement(graph *g, const hlo_op *op, node *const *operands);    /* movement.c */
+
+/* control.c */
+lowered graph_of_while(graph *g, const hlo_op *op, lowered state);
+lowered graph_of_conditional(graph *g, const hlo_op *op, const lowered *operands);
+
+#endif

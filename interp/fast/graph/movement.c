@@ -1,0 +1,319 @@
+/* The ops that only move elements. Most become views. */
+#include "interp/fast/graph/lower.h"
+
+#include <string.h>
+
+static void bounds_as_terms(graph *g, const hlo_shape *shape, node **dims) {
+  for (int d = 0; d < shape->rank; d++) dims[d] = term_constant(g, shape->dims[d]);
+}
+
+static node *lower_iota(graph *g, const hlo_op *op) {
+  hlo_type type = op->shape->type;
+  strided view = {.base = graph_add(g, &(node){.kind = NODE_IOTA, .type = type}),
+                  .offset = g->zero,
+                  .type = type,
+                  .rank = op->shape->rank};
+  bounds_as_terms(g, op->shape, view.dims);
+  for (int d = 0; d < view.rank; d++)
+    view.strides[d] = d == op->dimensions.at[0] ? g->one : g->zero;
+  return strided_finish(g, &view);
+}
+
+static node *lower_broadcast(graph *g, const hlo_op *op, node *array) {
+  node *dims[MAX_RANK];
+  bounds_as_terms(g, op->shape, dims);
+  for (int d = 0; d < array->rank; d++) dims[op->dimensions.at[d]] = array->dims[d];
+  return array_broadcast(g, array, dims, op->shape->rank, op->dimensions.at);
+}
+
+static void advance(graph *g, strided *view, int d, node *count) {
+  view->offset = term_sum(g, view->offset, term_product(g, count, view->strides[d]));
+}
+
+static node *lower_reverse(graph *g, const hlo_op *op, node *array) {
+  strided view;
+  strided_of(g, array, &view);
+  for (size_t i = 0; i < op->dimensions.count; i++) {
+    int d = (int)op->dimensions.at[i];
+    advance(g, &view, d, term_difference(g, view.dims[d], g->one));
+    view.strides[d] = term_difference(g, g->zero, view.strides[d]);
+  }
+  return strided_finish(g, &view);
+}
+
+/* The array that a slice reads: extended with zeros where it can be shorter than a fixed slice. */
+static node *sliced_operand(graph *g, const resolution *sizes) {
+  node *array = sizes->operands[0], *dims[MAX_RANK];
+  resolve_operand(g, sizes, 0, dims);
+  for (int d = 0; d < array->rank; d++)
+    if (!term_is_constant(sizes->dims[d]) || sizes->dims[d] == array->dims[d])
+      dims[d] = array->dims[d];
+  return array_resize(g, array, dims);
+}
+
+static node *slice_statically(graph *g, node *array, const slice_dimension *ranges, node **dims) {
+  strided view;
+  strided_of(g, array, &view);
+  for (int d = 0; d < view.rank; d++) {
+    advance(g, &view, d, term_constant(g, ranges[d].start));
+    view.strides[d] = term_product(g, view.strides[d], term_constant(g, ranges[d].stride));
+    view.dims[d] = dims[d];
+  }
+  return strided_finish(g, &view);
+}
+
+/* Frontends gather sizes into a vector only to pick them out again. */
+static node *pick_from_concatenation(graph *g, node *vector, int64_t index) {
+  for (size_t i = 0; i < vector->input_count; i++) {
+    node *part = vector->inputs[i];
+    if (index < part->dims[0]->number)
+      return slice_statically(g, part, &(slice_dimension){index, index + 1, 1}, &g->one);
+    index -= part->dims[0]->number;
+  }
+  return NULL;
+}
+
+/* A view would keep the old contents of an array alive, and so stop its update in place. */
+static node *detach_from_state(graph *g, const hlo_op *op, node *slice) {
+  const node *base = array_base(slice);
+  bool is_state = base->kind == NODE_MERGE || base->kind == NODE_UPDATE ||
+                  (base->kind == NODE_KERNEL && base->op->opcode == OP_SCATTER);
+  int64_t whole = shape_element_count(operand_shape(op, 0));
+  bool is_worth_it = whole > SMALL_ELEMENTS && shape_element_count(op->shape) <= whole / 8;
+  return is_state && is_worth_it && base->region->depth > 0 ? array_detach(g, slice) : slice;
+}
+
+static node *lower_slice(graph *g, const hlo_op *op, node *const *operands) {
+  resolution sizes;
+  resolve_sizes(g, op, operands, &sizes);
+  node *array = sliced_operand(g, &sizes);
+  if (array->kind == NODE_CONCATENATE && array->rank == 1 && sizes.dims[0] == g->one &&
+      term_is_constant(array->dims[0]) && array->input_count <= SMALL_ELEMENTS)
+    return pick_from_concatenation(g, array, op->slice.at[0].start);
+  return detach_from_state(g, op, slice_statically(g, array, op->slice.at, sizes.dims));
+}
+
+/* Moves the view to the clamped starts of a window of sizes `dims`. */
+static void move_to_window(graph *g, strided *view, node *const *starts, node *const *dims) {
+  for (int d = 0; d < view->rank; d++) {
+    advance(g, view, d, term_clamp(g, starts[d], term_difference(g, view->dims[d], dims[d])));
+    view->dims[d] = dims[d];
+  }
+}
+
+static node *lower_dynamic_slice(graph *g, const hlo_op *op, node *const *operands) {
+  resolution sizes;
+  resolve_sizes(g, op, operands, &sizes);
+  strided view;
+  strided_of(g, sliced_operand(g, &sizes), &view);
+  move_to_window(g, &view, operands + 1, sizes.dims);
+  return detach_from_state(g, op, strided_finish(g, &view));
+}
+
+static node *lower_update(graph *g, const hlo_op *op, node *const *operands) {
+  resolution sizes;
+  resolve_sizes(g, op, operands, &sizes);
+  node *dims[MAX_RANK];
+  resolve_operand(g, &sizes, 1, dims);
+  node *target = array_in_memory(g, array_resize(g, operands[0], sizes.dims));
+  node *update = array_in_memory(g, array_cut(g, operands[1], dims));
+  strided window = {.offset = g->zero, .rank = sizes.rank};
+  memcpy(window.dims, sizes.dims, sizeof window.dims);
+  strided_make_dense(g, &window);
+  move_to_window(g, &window, operands + 2, dims);
+  return graph_add(g, &(node){.kind = NODE_UPDATE,
+                              .type = target->type,
+                              .op = op,
+                              .inputs = (node *[]){target, update, window.offset},
+                              .input_count = 3,
+                              .dims = sizes.dims,
+                              .rank = sizes.rank});
+}
+
+/* The first dimension past those from `start` whose bounds have this product. */
+static int group_end(const hlo_shape *shape, int start, int64_t product) {
+  for (int64_t so_far = 1; so_far < product;) so_far *= shape->dims[start++];
+  return start;
+}
+
+static node *reshape_dynamic_array(graph *g, const hlo_op *op, node *array) {
+  const hlo_shape *from = operand_shape(op, 0), *to = op->shape;
+  if (shape_element_count(from) == 0) return NULL;
+  for (int d = 0; d < from->rank; d++)
+    if (from->dims[d] == 1 && array->dims[d] != g->one) return NULL;
+  resolution sizes;
+  resolve_sizes(g, op, &array, &sizes);
+  int64_t products[MAX_RANK], unused[MAX_RANK];
+  int count = reshape_groups(op, from, products, unused);
+  node *held[MAX_RANK], *kept[MAX_RANK];
+  for (int i = 0, in = 0, out = 0; i < count; i++) {
+    int in_end = group_end(from, in, products[i]), out_end = group_end(to, out, products[i]);
+    held[i] = term_product_of(g, array->dims + in, in_end - in);
+    if (out_end > out && to->dims[out_end - 1] == products[i]) sizes.dims[out_end - 1] = held[i];
+    kept[i] = term_product_of(g, sizes.dims + out, out_end - out);
+    in = in_end, out = out_end;
+  }
+  if (!terms_equal(held, kept, count))
+    array = array_cut(g, array_reshape(g, array, held, count), kept);
+  return array_reshape(g, array, sizes.dims, sizes.rank);
+}
+
+static node *lower_reshape(graph *g, const hlo_op *op, node *array) {
+  if (!array_is_full(array, operand_shape(op, 0))) return reshape_dynamic_array(g, op, array);
+  node *dims[MAX_RANK];
+  bounds_as_terms(g, op->shape, dims);
+  return array_reshape(g, array, dims, op->shape->rank);
+}
+
+/* A size operand as a term. Adds the check against the bound, unless that cannot fail. */
+static node *given_size(graph *g, const hlo_op *op, node *const *operands, size_t operand,
+                        int64_t bound) {
+  node *size = operands[operand];
+  int64_t value;
+  bool is_within = array_known_index(g, size, &value)
+                       ? value <= bound
+                       : size->kind == NODE_FROM_TERM && size->inputs[0]->bound <= bound;
+  if (!is_within) resolver_of(g, op, operands);
+  return term_clamp(g, size, term_constant(g, bound));
+}
+
+static node *lower_set_size(graph *g, const hlo_op *op, node *const *operands) {
+  node *dims[MAX_RANK];
+  int64_t d = op->dimensions.at[0];
+  memcpy(dims, operands[0]->dims, (size_t)operands[0]->rank * sizeof *dims);
+  dims[d] = given_size(g, op, operands, 1, op->shape->dims[d]);
+  return array_resize(g, operands[0], dims);
+}
+
+static node *lower_dynamic_reshape(graph *g, const hlo_op *op, node *const *operands) {
+  node *array = operands[0], *dims[MAX_RANK];
+  int rank = op->shape->rank;
+  for (int d = 0; d < rank; d++)
+    dims[d] = given_size(g, op, operands, 1 + (size_t)d, op->shape->dims[d]);
+  node *held = term_product_of(g, array->dims, array->rank),
+       *wanted = term_product_of(g, dims, rank);
+  if (held != wanted) array = array_resize(g, array_reshape(g, array, &held, 1), &wanted);
+  return array_reshape(g, array, dims, rank);
+}
+
+static node *fold_concatenation(graph *g, const node *n) {
+  int64_t count = terms_static_count(n->dims, n->rank);
+  if (n->number != 0 || count <= 0 || count > SMALL_ELEMENTS) return NULL;
+  size_t size = type_size(n->type);
+  char *elements = arena_allocate(g->memory, (size_t)count, size), *next = elements;
+  for (size_t i = 0; i < n->input_count; i++) {
+    const void *known = array_known_elements(g, n->inputs[i]);
+    if (!known) return NULL;
+    size_t bytes = (size_t)terms_static_count(n->inputs[i]->dims, n->rank) * size;
+    next = (char *)memcpy(next, known, bytes) + bytes;
+  }
+  return array_constant(g, n->type, n->dims, n->rank, elements);
+}
+
+static node *lower_concatenate(graph *g, const hlo_op *op, node *const *operands) {
+  resolution sizes;
+  resolve_sizes(g, op, operands, &sizes);
+  int64_t axis = op->dimensions.at[0];
+  node **parts = NEW_ARRAY(scratch(), node *, op->operand_count), *total = g->zero;
+  size_t count = 0;
+  for (size_t i = 0; i < op->operand_count; i++) {
+    node *length = sizes.dims[axis] = operands[i]->dims[axis];
+    if (term_is(length, 0) && (count || i + 1 < op->operand_count)) continue;
+    parts[count++] = array_cut(g, operands[i], sizes.dims);
+    total = term_sum(g, total, length);
+  }
+  if (count == 1) return parts[0];
+  for (size_t i = 0; i < count; i++) parts[i] = array_in_memory(g, parts[i]);
+  sizes.dims[axis] = total;
+  node made = {.kind = NODE_CONCATENATE,
+               .type = op->shape->type,
+               .op = op,
+               .number = axis,
+               .inputs = parts,
+               .input_count = count,
+               .dims = sizes.dims,
+               .rank = sizes.rank};
+  node *folded = fold_concatenation(g, &made);
+  return folded ? folded : graph_add(g, &made);
+}
+
+static node *lower_pad(graph *g, const hlo_op *op, node *const *operands) {
+  bool is_identity = true;
+  for (size_t d = 0; d < op->padding.count; d++)
+    is_identity &= !op->padding.at[d].low && !op->padding.at[d].high && !op->padding.at[d].interior;
+  if (is_identity) return operands[0];
+  resolution sizes;
+  resolve_sizes(g, op, operands, &sizes);
+  node *inputs[] = {array_in_memory(g, operands[0]), array_in_memory(g, operands[1])};
+  return graph_add(g, &(node){.kind = NODE_PAD,
+                              .type = op->shape->type,
+                              .op = op,
+                              .inputs = inputs,
+                              .input_count = 2,
+                              .dims = sizes.dims,
+                              .rank = sizes.rank});
+}
+
+/* Whether every pattern of the type's bytes is a value of its own. */
+static bool fills_its_bytes(hlo_type type) {
+  return type != HLO_PRED && type_table[type].bits == 8 * type_table[type].size;
+}
+
+/* The same bytes as another type of the same size, or NULL. */
+static node *reinterpret(graph *g, node *array, hlo_type type) {
+  if (type == array->type) return array;
+  if (!fills_its_bytes(type) || !fills_its_bytes(array->type) ||
+      type_size(type) != type_size(array->type) || type_is(type, KIND_COMPLEX))
+    return NULL;
+  strided view;
+  strided_of(g, array_in_memory(g, array), &view);
+  view.type = type;
+  return strided_finish(g, &view);
+}
+
+static int64_t physical_dimension(const hlo_shape *shape, int from_major) {
+  return shape->layout ? shape->layout->minor_to_major.at[shape->rank - 1 - from_major]
+                       : from_major;
+}
+
+static node *lower_bitcast(graph *g, const hlo_op *op, node *array) {
+  const hlo_shape *from = operand_shape(op, 0), *to = op->shape;
+  if (shape_byte_size(from) != shape_byte_size(to) || !array_is_full(array, from)) return NULL;
+  if (!(array = reinterpret(g, array, to->type))) return NULL;
+  int64_t order[MAX_RANK] = {0};
+  for (int d = 0; d < from->rank; d++) order[d] = physical_dimension(from, d);
+  array = array_transpose(g, array, order);
+  node *dims[MAX_RANK];
+  for (int d = 0; d < to->rank; d++) {
+    dims[d] = term_constant(g, to->dims[physical_dimension(to, d)]);
+    order[physical_dimension(to, d)] = d;
+  }
+  return array_transpose(g, array_reshape(g, array, dims, to->rank), order);
+}
+
+static node *lower_get_size(graph *g, const hlo_op *op, node *array) {
+  node *size = array->dims[op->dimensions.at[0]];
+  return term_is_constant(size) ? array_scalar(g, HLO_S32, (scalar){.s = size->number})
+                                : array_of_term(g, op, HLO_S32, size);
+}
+
+node *graph_of_movement(graph *g, const hlo_op *op, node *const *operands) {
+  switch (op->opcode) {
+  case OP_IOTA: return lower_iota(g, op);
+  case OP_BROADCAST: return lower_broadcast(g, op, operands[0]);
+  case OP_TRANSPOSE: return array_transpose(g, operands[0], op->dimensions.at);
+  case OP_REVERSE: return lower_reverse(g, op, operands[0]);
+  case OP_SLICE: return lower_slice(g, op, operands);
+  case OP_DYNAMIC_SLICE: return lower_dynamic_slice(g, op, operands);
+  case OP_DYNAMIC_UPDATE_SLICE: return lower_update(g, op, operands);
+  case OP_RESHAPE: return lower_reshape(g, op, operands[0]);
+  case OP_DYNAMIC_RESHAPE: return lower_dynamic_reshape(g, op, operands);
+  case OP_SET_DIMENSION_SIZE: return lower_set_size(g, op, operands);
+  case OP_GET_DIMENSION_SIZE: return lower_get_size(g, op, operands[0]);
+  case OP_CONCATENATE: return lower_concatenate(g, op, operands);
+  case OP_PAD: return lower_pad(g, op, operands);
+  case OP_BITCAST_CONVERT: return reinterpret(g, operands[0], op->shape->type);
+  case OP_BITCAST: return lower_bitcast(g, op, operands[0]);
+  default: return NULL;
+  }
+}

@@ -1,0 +1,118 @@
+/* Size arithmetic, in a canonical form where that is cheap. It wraps: an offset or a stride can
+ * overflow only in a view that has no elements. */
+#include "interp/fast/graph/graph.h"
+
+enum { MAX_FACTORS = 8 };
+
+node *term_constant(graph *g, int64_t value) {
+  if (value == 0 && g->zero) return g->zero;
+  if (value == 1 && g->one) return g->one;
+  return graph_add(g, &(node){.kind = TERM_CONSTANT, .number = value, .bound = value});
+}
+
+static node *term_of_two(graph *g, node_kind kind, node *a, node *b, int64_t bound) {
+  return graph_add(
+      g, &(node){.kind = kind, .inputs = (node *[]){a, b}, .input_count = 2, .bound = bound});
+}
+
+node *term_sum(graph *g, node *a, node *b) {
+  if (term_is(a, 0)) return b;
+  if (term_is(b, 0)) return a;
+  if (term_is_constant(a) && term_is_constant(b))
+    return term_constant(g, (int64_t)((uint64_t)a->number + (uint64_t)b->number));
+  int64_t bound;
+  if (a->bound < 0 || b->bound < 0 || __builtin_add_overflow(a->bound, b->bound, &bound))
+    bound = INT64_MAX;
+  return term_of_two(g, TERM_SUM, a, b, bound);
+}
+
+node *term_difference(graph *g, node *a, node *b) {
+  return a == b ? g->zero : term_sum(g, a, term_product(g, b, term_constant(g, -1)));
+}
+
+typedef struct factors {
+  uint64_t coefficient;
+  size_t count;
+  node *at[2 * MAX_FACTORS];
+} factors;
+
+static void insert_factor(factors *all, node *term) {
+  size_t i = all->count++;
+  for (; i > 0 && all->at[i - 1]->id > term->id; i--) all->at[i] = all->at[i - 1];
+  all->at[i] = term;
+}
+
+static void multiply_by(factors *all, node *term) {
+  bool is_product = term->kind == TERM_PRODUCT && term->input_count <= MAX_FACTORS;
+  if (!is_product && !term_is_constant(term)) {
+    insert_factor(all, term);
+    return;
+  }
+  all->coefficient *= (uint64_t)term->number;
+  for (size_t i = 0; i < term->input_count; i++) insert_factor(all, term->inputs[i]);
+}
+
+node *term_product(graph *g, node *a, node *b) {
+  if (term_is(a, 1)) return b;
+  if (term_is(b, 1)) return a;
+  factors all = {.coefficient = 1};
+  multiply_by(&all, a);
+  multiply_by(&all, b);
+  if (!all.count || !all.coefficient) return term_constant(g, (int64_t)all.coefficient);
+  int64_t bound;
+  if (a->bound < 0 || b->bound < 0 || __builtin_mul_overflow(a->bound, b->bound, &bound))
+    bound = INT64_MAX;
+  return graph_add(g, &(node){.kind = TERM_PRODUCT,
+                              .number = (int64_t)all.coefficient,
+                              .inputs = all.at,
+                              .input_count = all.count,
+                              .bound = bound});
+}
+
+node *term_product_of(graph *g, node *const *terms, int count) {
+  node *product = g->one;
+  for (int i = 0; i < count; i++) product = term_product(g, product, terms[i]);
+  return product;
+}
+
+node *term_repeat(graph *g, node *size, node *stride) {
+  if (term_is(size, 1) || term_is(stride, 0)) return g->zero;
+  return term_is_constant(size) ? stride : term_of_two(g, TERM_REPEAT, size, stride, INT64_MAX);
+}
+
+node *term_clamp(graph *g, node *scalar_array, node *limit) {
+  if (term_is_constant(limit) && limit->number <= 0) return g->zero;
+  int64_t value;
+  if (array_known_index(g, scalar_array, &value)) {
+    if (value <= 0) return g->zero;
+    if (term_is_constant(limit)) return value < limit->number ? term_constant(g, value) : limit;
+  }
+  node *base = array_base(scalar_array);
+  if (base->kind == NODE_FROM_TERM && base->type == scalar_array->type && term_is_constant(limit) &&
+      base->inputs[0]->bound <= limit->number)
+    return base->inputs[0];
+  return term_of_two(g, TERM_CLAMP, array_in_memory(g, scalar_array), limit, limit->bound);
+}
+
+node *term_output(graph *g, node *producer, size_t index, int64_t bound) {
+  return graph_add(g, &(node){.kind = TERM_OUTPUT,
+                              .number = (int64_t)index,
+                              .inputs = &producer,
+                              .input_count = 1,
+                              .bound = bound});
+}
+
+bool terms_equal(node *const *a, node *const *b, int count) {
+  for (int i = 0; i < count; i++)
+    if (a[i] != b[i]) return false;
+  return true;
+}
+
+int64_t terms_static_count(node *const *terms, int count) {
+  int64_t product = 1;
+  for (int i = 0; i < count; i++) {
+    if (!term_is_constant(terms[i])) return -1;
+    product *= terms[i]->number;
+  }
+  return product;
+}

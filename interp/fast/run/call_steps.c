@@ -1,0 +1,144 @@
+/* The steps that call a kernel or the reference. */
+#include "hlo/base/memory.h"
+#include "interp/fast/graph/lower.h"
+#include "interp/fast/run/program.h"
+#include "interp/reference/reference.h"
+
+/* The input of this kind that follows a kernel's operands, or NULL. */
+static node *extra_input(const node *n, node_kind kind) {
+  for (size_t i = n->op->operand_count; i < n->input_count; i++)
+    if ((n->inputs[i]->kind == NODE_RESOLVE) == (kind == NODE_RESOLVE)) return n->inputs[i];
+  return NULL;
+}
+
+static void fit_view(workspace *w, array_view *view, const int64_t *dims) {
+  bool grows = false;
+  for (int d = 0; d < view->rank; d++) grows |= dims[d] > view->dims[d];
+  if (!grows) {
+    for (int d = 0; d < view->rank; d++) view->dims[d] = dims[d];
+    return;
+  }
+  array_view from = *view, to;
+  view_set_dense(view, NULL, from.type, dims, from.rank);
+  view->data = workspace_temporary(w, (size_t)view_element_count(view) * type_size(view->type));
+  to = *view;
+  copy_fitted(w, &to, &from);
+}
+
+static void view_operands(workspace *w, const node *n, array_view *operands) {
+  const node *resolver = extra_input(n, NODE_RESOLVE);
+  const int64_t *fitted = resolver ? fitted_sizes(w, resolver) : NULL;
+  for (size_t i = 0; i < n->op->operand_count; i++) {
+    array_view_of(w, n->inputs[i], &operands[i]);
+    if (!fitted) continue;
+    fit_view(w, &operands[i], fitted);
+    fitted += operands[i].rank;
+  }
+}
+
+static void view_results(workspace *w, const node *n, array_view *results, char *first) {
+  int64_t dims[MAX_RANK], count = terms_count(w, n->dims, n->rank);
+  for (int d = 0; d < n->rank; d++) dims[d] = term_value(w, n->dims[d]);
+  if (!n->outputs)
+    view_set_dense(results, first ? first : array_allocate(w, n), n->type, dims, n->rank);
+  for (size_t i = 0; i < n->output_count; i++) {
+    const node *output = n->outputs[i];
+    void *data = output->is_used ? array_allocate(w, output)
+                                 : workspace_temporary(w, (size_t)count * type_size(output->type));
+    view_set_dense(&results[i], data, output->type, dims, n->rank);
+  }
+}
+
+void call_kernel(workspace *w, const node *n, kernel_call *call, char *result) {
+  const array_kernel *kernel = n->data;
+  const node *packed = extra_input(n, NODE_PACK);
+  size_t count = n->op->operand_count + (n->outputs ? n->output_count : 1);
+  array_view few[4], *views = few;
+  if (count > COUNT_OF(few)) views = workspace_temporary(w, count * sizeof *views);
+  view_operands(w, n, views);
+  view_results(w, n, views + n->op->operand_count, result);
+  call->operands = views;
+  call->results = views + n->op->operand_count;
+  call->packed = packed ? array_address(w, packed) : NULL;
+  kernel->run(kernel, &w->kernels, call);
+  call->operands = call->results = NULL;
+  release_temporaries(w);
+}
+
+static void run_kernel(workspace *w, const step *s) {
+  call_kernel(w, s->node, &(kernel_call){0}, array_take_over(w, s, s->node));
+}
+
+static bool prepare_small_dot(graph *g, step *s) {
+  const node *n = s->node;
+  array_view lhs, rhs;
+  if (n->op->opcode != OP_DOT || extra_input(n, NODE_RESOLVE) ||
+      !array_static_view(n->inputs[0], &lhs) || !array_static_view(n->inputs[1], &rhs))
+    return false;
+  s->detail = kernel_prepare_small_dot(g->memory, g->isa, n->op, &lhs, &rhs);
+  for (size_t i = 0; i < COUNT_OF(s->in); i++) s->in[i] = place_of(g, n->inputs[i % 2]);
+  return s->detail;
+}
+
+void prepare_kernel(graph *g, step *s) {
+  const node *n = s->node;
+  const array_kernel *kernel = n->data;
+  s->kind = kernel->kind;
+  s->run = prepare_small_dot(g, s) ? run_tile_kernel : run_kernel;
+  node *first = n->inputs[0];
+  if (!kernel->works_in_place || n->outputs || !array_is_dense(first) ||
+      !terms_equal(first->dims, n->dims, n->rank))
+    return;
+  for (size_t i = 1; i < n->op->operand_count; i++)
+    if (array_base(n->inputs[i]) == array_base(first)) return;
+  s->overwritten = first;
+}
+
+static void run_pack(workspace *w, const step *s) {
+  const array_kernel *kernel = s->node->data;
+  array_view operand;
+  array_view_of(w, s->node->inputs[0], &operand);
+  kernel->pack(kernel, &w->kernels, &operand, array_allocate(w, s->node));
+  release_temporaries(w);
+}
+
+static void *allocate_in(void *memory, size_t size) {
+  void *allocated = memory_allocate(size);
+  arena_defer(memory, memory_free, allocated);
+  return allocated;
+}
+
+void pack_constant(graph *g, node *n, int threads) {
+  const array_kernel *kernel = n->data;
+  array_view operand;
+  array_static_view(n->inputs[0], &operand);
+  operand.data = (void *)array_constant_data(n->inputs[0]);
+  void *packed = allocate_in(g->memory, (size_t)n->dims[0]->number);
+  run_context run = {0};
+  kernel->pack(kernel, &(kernel_context){&run, g->isa, threads, allocate_in, scratch()}, &operand,
+               packed);
+  threads_rest();
+  n->kind = NODE_CONSTANT;
+  n->data = packed;
+}
+
+/* Users' callbacks may keep what they are given, so only ops with a size rule borrow. */
+static void run_reference(workspace *w, const step *s) {
+  const node *n = s->node;
+  const hlo_op *op = n->op;
+  arena_mark mark = arena_position(scratch());
+  hlo_literal **operands = NEW_ARRAY(scratch(), hlo_literal *, op->operand_count);
+  node *const *next = n->inputs;
+  literal_maker *make =
+      op_has_size_rule(op) && !op->callee_count ? literal_borrowed : literal_copied;
+  for (size_t i = 0; i < op->operand_count; i++)
+    operands[i] = literal_of_arrays(w, operand_shape(op, i), &next, make);
+  hlo_literal *result = reference_evaluate(w->kernels.run, op, operands);
+  outputs_from_literals(w, n, &result, 1, false);
+  arena_rewind(scratch(), mark);
+}
+
+void prepare_call(step *s) {
+  s->kind = s->node->kind == NODE_PACK ? "pack" : "reference";
+  s->run = s->node->kind == NODE_PACK ? run_pack : run_reference;
+}

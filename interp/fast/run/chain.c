@@ -1,0 +1,365 @@
+/* Runs a chain: binds it to the actual sizes and addresses, and shares its tiles among threads. */
+#include "interp/fast/run/chain.h"
+
+#include <string.h>
+
+enum {
+  TILE_BYTES = 4096,
+  MIN_WIDE = 128,      /* Elements in the last dimensions, for the wide form. */
+  MIN_WIDE_ROW = 256,  /* The same in a group with rows, whose per-row instructions cost more. */
+  FOLD_ITEMS = 32,     /* A fold is cut into about this many, whatever the number of threads. */
+  MIN_FOLD_PART = 8192 /* Elements. */
+};
+
+typedef enum action {
+  DO_NOTHING,
+  POINT_DENSE,   /* The tile is already in memory. */
+  POINT_STRIDED, /* The same, at a place that takes divisions to find. */
+  POINT_AT_ROW,
+  GATHER,
+  GATHER_PERIODIC, /* The register may hold the tile from last time. */
+  WRITE_IOTA,
+  CALL_KERNEL,
+  REPEAT_ROWS,
+  CALL_REDUCER
+} action;
+
+/* An instruction at actual sizes. */
+typedef struct binding {
+  action action;
+  char *data;       /* What it loads, or where it is stored. */
+  array_view *view; /* Simplified. */
+  int64_t number;   /* A period, or an iota's first value. */
+  const void *initial;
+} binding;
+
+typedef struct chain_run {
+  const chain *chain;
+  binding *bindings;
+  int form;
+  int64_t total, columns;
+  int64_t tile, segment; /* No tile crosses a multiple of either. */
+  char *workers;
+  size_t worker_size, tables_size, register_size;
+  /* A fold sees the elements as [outer, length, inner], and reduces the middle. */
+  int64_t outer, length, inner, parts, chunks, part_stride;
+  char *totals;
+} chain_run;
+
+/* One thread's memory. */
+typedef struct worker {
+  const void **tiles; /* By instruction. */
+  int64_t *filled;    /* By instruction: how much of a periodic tile its register holds. */
+  char *registers;
+  char *totals;
+} worker;
+
+static size_t aligned(size_t size) { return (size + 63) & ~(size_t)63; }
+
+static void write_iota(const binding *bound, int64_t first, int64_t count, char *out) {
+  const array_view *view = bound->view;
+  int64_t length = view->rank ? view->dims[view->rank - 1] : 1;
+  int64_t stride = view->rank ? view->strides[view->rank - 1] : 0;
+  int64_t repeat = 1, period = 1, walked = 0;
+  for (int d = view->rank - 1; d >= 0; d--)
+    if (view->strides[d])
+      walked += view->strides[d] == 1 ? 1 : 2, period = view->dims[d];
+    else if (!walked)
+      repeat *= view->dims[d];
+  if (walked <= 1 && bound->number == 0) {
+    tile_iota(out, view->type, first, count, repeat, period);
+    return;
+  }
+  for (int64_t run; count > 0;
+       first += run, count -= run, out += (size_t)run * type_size(view->type)) {
+    run = stride == 1 ? least(count, length - first % length) : 1;
+    tile_iota(out, view->type, bound->number + view_offset(view, first), run, 1, INT64_MAX);
+  }
+}
+
+static void repeat_rows(const instruction *at, const void *values, int64_t rows, int64_t columns,
+                        void *out) {
+  array_view view;
+  view_set_dense(&view, (void *)values, at->node->type, (int64_t[]){rows, columns}, 2);
+  view.strides[0] = 1;
+  view.strides[1] = 0;
+  view_read(&view, 0, rows * columns, out);
+}
+
+static void reduce_rows(const instruction *at, const void *in, const void *initial, int64_t rows,
+                        int64_t columns, void *out) {
+  if (!columns) {
+    tile_fill(out, initial, (size_t)at->element_size, rows);
+    return;
+  }
+  at->reducer->rows(out, in, rows, columns, columns);
+  at->kernels[NARROW]->run(at->kernels[NARROW], out, out, initial, NULL, rows);
+}
+
+/* Both `firsts` and `counts` give elements, then rows. */
+static void run_tile(const chain_run *r, const worker *self, const int64_t firsts[2],
+                     const int64_t counts[2]) {
+  const void **tiles = self->tiles;
+  for (size_t i = 0; i < r->chain->code.count; i++) {
+    const binding *bound = &r->bindings[i];
+    if (bound->action == DO_NOTHING) continue;
+    const instruction *at = &r->chain->code.at[i];
+    int64_t first = firsts[at->is_per_row], count = counts[at->is_per_row];
+    const void *in = tiles[at->operands[0]];
+    char *out = at->is_stored ? bound->data + first * at->element_size
+                              : self->registers + (size_t)at->register_index * r->register_size;
+    tiles[i] = out;
+    switch (bound->action) {
+    case CALL_KERNEL: {
+      const tile_kernel *kernel = at->kernels[r->form];
+      kernel->run(kernel, out, in, tiles[at->operands[1]], tiles[at->operands[2]], count);
+      break;
+    }
+    case POINT_DENSE: tiles[i] = bound->data + first * at->element_size; break;
+    case POINT_STRIDED:
+      tiles[i] = bound->data + view_offset(bound->view, first) * at->element_size;
+      break;
+    case POINT_AT_ROW: tiles[i] = in; break;
+    case GATHER_PERIODIC: {
+      bool is_aligned = first % bound->number == 0;
+      if (is_aligned && self->filled[i] >= count) break;
+      self->filled[i] = is_aligned ? count : 0;
+      view_read(bound->view, first, count, out);
+      break;
+    }
+    case GATHER: view_read(bound->view, first, count, out); break;
+    case WRITE_IOTA: write_iota(bound, first, at->is_scalar[r->form] ? 1 : count, out); break;
+    case REPEAT_ROWS: repeat_rows(at, in, counts[1], r->columns, out); break;
+    case CALL_REDUCER: reduce_rows(at, in, bound->initial, count, r->columns, out); break;
+    case DO_NOTHING: break;
+    }
+  }
+}
+
+/* Folds a tile into the totals. The register after the chain's own holds the sums of rows. */
+static void fold_tile(const chain_run *r, const worker *self, int64_t first, int64_t count) {
+  const chain *c = r->chain;
+  const char *in = self->tiles[c->folded];
+  char *sums = self->registers + (size_t)c->register_count * r->register_size;
+  int64_t size = c->code.at[c->folded].element_size, inner = r->inner, length = r->length;
+  for (int64_t done; count > 0; first += done, count -= done, in += done * size) {
+    int64_t row = first / inner, column = first % inner, along = row % length;
+    char *totals = self->totals + (row / length * inner + column) * size;
+    if (inner == 1) {
+      int64_t run = least(count, length - along), runs = run == length ? count / length : 1;
+      c->reducer->rows(sums, in, runs, run, run);
+      c->reducer->columns(totals, sums, 1, runs, runs);
+      done = runs * run;
+    } else {
+      int64_t run = least(count, inner - column);
+      int64_t runs = run == inner ? least(count / inner, length - along) : 1;
+      c->reducer->columns(totals, in, runs, run, run);
+      done = runs * run;
+    }
+  }
+}
+
+static void run_range(const chain_run *r, const worker *self, int64_t first, int64_t end) {
+  bool has_rows = r->chain->group->row_rank >= 0;
+  int64_t tile_left = r->tile - first % r->tile, segment_left = r->segment - first % r->segment;
+  while (first < end) {
+    int64_t count = least(end - first, least(tile_left, segment_left));
+    int64_t firsts[2] = {first}, counts[2] = {count};
+    if (has_rows) firsts[1] = first / r->columns, counts[1] = count / r->columns;
+    run_tile(r, self, firsts, counts);
+    if (r->totals) fold_tile(r, self, first, count);
+    first += count;
+    if (!(tile_left -= count)) tile_left = r->tile;
+    if (!(segment_left -= count)) segment_left = r->segment;
+  }
+}
+
+static worker start_worker(const chain_run *r, int index) {
+  size_t count = r->chain->code.count;
+  char *memory = r->workers + (size_t)index * r->worker_size;
+  worker self = {.filled = (int64_t *)memory,
+                 .tiles = (const void **)(memory + count * sizeof(int64_t)),
+                 .registers = memory + r->tables_size,
+                 .totals = r->totals};
+  for (size_t i = 0; i < count; i++) {
+    self.tiles[i] = r->bindings[i].data;
+    self.filled[i] = 0;
+  }
+  return self;
+}
+
+static void run_tiles(void *context, int index, int64_t begin, int64_t end) {
+  const chain_run *r = context;
+  worker self = start_worker(r, index);
+  run_range(r, &self, begin * r->tile, least(end * r->tile, r->total));
+}
+
+static void run_empty_rows(void *context, int index, int64_t begin, int64_t end) {
+  const chain_run *r = context;
+  worker self = start_worker(r, index);
+  for (int64_t row = begin; row < end; row += r->tile)
+    run_tile(r, &self, (int64_t[]){0, row}, (int64_t[]){0, least(r->tile, end - row)});
+}
+
+/* An item is one chunk of the inner elements, over one part of the length. */
+static void run_fold_items(void *context, int index, int64_t begin, int64_t end) {
+  const chain_run *r = context;
+  worker self = start_worker(r, index);
+  for (int64_t item = begin; item < end; item++) {
+    int64_t chunk = item % r->chunks, part = item / r->chunks % r->parts;
+    int64_t start = item / r->chunks / r->parts * r->length, each = divide_up(r->length, r->parts);
+    int64_t first = start + least(part * each, r->length);
+    int64_t last = start + least((part + 1) * each, r->length);
+    self.totals = r->totals + part * r->part_stride;
+    if (r->chunks == 1) run_range(r, &self, first * r->inner, last * r->inner);
+    for (int64_t row = first; r->chunks > 1 && row < last; row++)
+      run_range(r, &self, row * r->inner + chunk * r->tile,
+                row * r->inner + least((chunk + 1) * r->tile, r->inner));
+  }
+}
+
+static void choose_tile(const workspace *w, chain_run *r) {
+  const group *fused = r->chain->group;
+  int column_rank = r->chain->column_rank;
+  bool has_rows = fused->row_rank >= 0;
+  int64_t capacity = TILE_BYTES / r->chain->widest;
+  r->total = terms_count(w, fused->dims, fused->rank);
+  r->columns = terms_count(w, fused->dims + column_rank, fused->rank - column_rank);
+  r->form = r->columns >= (has_rows ? MIN_WIDE_ROW : MIN_WIDE) ? WIDE : NARROW;
+  r->tile = capacity;
+  r->segment = r->total;
+  if (!r->total) return;
+  if (has_rows && (r->form == WIDE || r->columns > capacity)) {
+    r->tile = r->segment = r->columns;
+    return;
+  }
+  int64_t unit = 1;
+  for (int d = fused->rank - 1; d >= 0 && unit * term_value(w, fused->dims[d]) <= capacity; d--)
+    unit *= term_value(w, fused->dims[d]);
+  r->tile = capacity / unit * unit;
+}
+
+static void bind_load(const workspace *w, chain_run *r, const instruction *at, binding *bound) {
+  array_view *view = bound->view;
+  array_view_of(w, at->node, view);
+  view_simplify(view);
+  if (at->kind == COUNT) {
+    bound->action = WRITE_IOTA;
+    bound->number = term_value(w, at->node->inputs[1]);
+    return;
+  }
+  int64_t run = view->rank ? view->dims[view->rank - 1] : 1;
+  bool is_contiguous = !view->rank || view->strides[view->rank - 1] == 1;
+  if (at->is_scalar[r->form]) {
+    bound->action = POINT_STRIDED;
+    if (view->rank > 1 || (view->rank && view->strides[0])) r->segment = least(r->segment, run);
+  } else if (is_contiguous && view->rank <= 1) {
+    bound->action = POINT_DENSE;
+  } else if (is_contiguous && !at->is_per_row && run >= MIN_WIDE &&
+             (run >= r->columns || r->chain->group->row_rank < 0)) {
+    bound->action = POINT_STRIDED;
+    r->segment = least(r->segment, run);
+  } else if (at->keeps_register && view->strides[0] == 0) {
+    bound->action = GATHER_PERIODIC;
+    bound->number = view_element_count(view) / view->dims[0];
+  } else {
+    bound->action = GATHER;
+  }
+}
+
+static void bind(workspace *w, const step *s, chain_run *r) {
+  const chain *c = r->chain;
+  size_t views_size = (size_t)c->view_count * sizeof(array_view);
+  char *memory = workspace_temporary(w, views_size + c->code.count * sizeof(binding));
+  array_view *views = (array_view *)memory;
+  r->bindings = (binding *)(memory + views_size);
+  bool has_rows = c->group->row_rank >= 0 && terms_count(w, c->group->dims, c->group->row_rank);
+  for (size_t i = 0; i < c->code.count; i++) {
+    const instruction *at = &c->code.at[i];
+    binding *bound = &r->bindings[i];
+    *bound = (binding){DO_NOTHING};
+    if (at->is_stored && at->node == s->node) bound->data = array_take_over(w, s, at->node);
+    if (at->is_stored && !bound->data) bound->data = array_allocate(w, at->node);
+    if (at->kind == LOAD || at->kind == LOAD_SCALAR) bound->data = array_address(w, at->node);
+    if (at->kind == LOAD_SCALAR || !(at->is_per_row ? has_rows : r->total > 0)) continue;
+    if (at->kind == COMPUTE) {
+      bound->action = CALL_KERNEL;
+    } else if (at->kind == EXPAND) {
+      bound->action = at->is_scalar[r->form] ? POINT_AT_ROW : REPEAT_ROWS;
+    } else if (at->kind == REDUCE_ROWS) {
+      bound->action = CALL_REDUCER;
+      bound->initial = array_address(w, at->node->inputs[1]);
+    } else if (at->kind == LOAD && array_is_dense(at->node)) {
+      bound->action = POINT_DENSE;
+    } else {
+      bound->view = views++;
+      bind_load(w, r, at, bound);
+    }
+  }
+}
+
+/* Returns how many threads there is memory for. */
+static int allocate_workers(workspace *w, chain_run *r, int64_t items) {
+  const chain *c = r->chain;
+  int threads = (int)least(w->kernels.threads, items);
+  int64_t tile = r->total ? least(r->tile, r->total) : r->tile;
+  /* The extra line keeps registers from competing for the same sets of the cache. */
+  r->register_size = aligned((size_t)(tile * c->widest)) + 64;
+  r->tables_size = aligned(c->code.count * (sizeof(int64_t) + sizeof(void *)));
+  r->worker_size =
+      r->tables_size + (size_t)(c->register_count + c->group->folds) * r->register_size;
+  r->workers = workspace_temporary(w, (size_t)threads * r->worker_size);
+  return threads;
+}
+
+static void share_items(workspace *w, chain_run *r, int64_t items, int64_t elements,
+                        parallel_task *task) {
+  if (!items) return;
+  int threads = allocate_workers(w, r, items);
+  parallel_for(w->kernels.run, threads, items, elements * r->chain->cost, task, r);
+}
+
+/* Parts of the length have totals of their own, which are added in order. */
+static void run_fold(workspace *w, chain_run *r, const node *n) {
+  const chain *c = r->chain;
+  int begin = (int)n->number;
+  size_t size = type_size(n->type);
+  r->outer = terms_count(w, n->dims, begin);
+  r->inner = terms_count(w, n->dims + begin, n->rank - begin);
+  int64_t count = r->outer * r->inner;
+  char *result = r->totals = array_allocate(w, n);
+  tile_fill(result, array_address(w, n->inputs[1]), size, count);
+  if (!r->total) return;
+  r->length = r->total / count;
+  if (r->tile % (r->length * r->inner) == 0) {
+    share_items(w, r, divide_up(r->total, r->tile), r->tile, run_tiles);
+    return;
+  }
+  r->chunks = divide_up(r->inner, r->tile);
+  int64_t elements = r->length * least(r->inner, r->tile);
+  r->parts = least(FOLD_ITEMS / (r->outer * r->chunks), least(elements / MIN_FOLD_PART, r->length));
+  if (r->parts > 1) {
+    r->part_stride = (int64_t)aligned((size_t)count * size);
+    r->totals = workspace_temporary(w, (size_t)(r->parts * r->part_stride));
+    tile_fill(r->totals, c->identity, size, r->parts * r->part_stride / (int64_t)size);
+  } else {
+    r->parts = 1;
+  }
+  share_items(w, r, r->outer * r->chunks * r->parts, elements / r->parts, run_fold_items);
+  if (r->parts > 1)
+    c->reducer->columns(result, r->totals, r->parts, count, r->part_stride / (int64_t)size);
+}
+
+void run_chain(workspace *w, const step *s) {
+  chain_run r = {.chain = s->detail};
+  const group *fused = r.chain->group;
+  choose_tile(w, &r);
+  bind(w, s, &r);
+  if (!r.total && fused->row_rank >= 0)
+    share_items(w, &r, terms_count(w, fused->dims, fused->row_rank), 1, run_empty_rows);
+  if (fused->folds)
+    run_fold(w, &r, s->node);
+  else
+    share_items(w, &r, divide_up(r.total, r.tile), least(r.tile, r.total), run_tiles);
+  release_temporaries(w);
+}

@@ -1,0 +1,190 @@
+/* Turns a fused group into instructions, and gives their tiles registers. */
+#include "interp/fast/run/chain.h"
+
+typedef struct chain_builder {
+  graph *g;
+  chain *made;
+  step *s;
+  /* Instruction numbers plus one, by node. Reductions need whole tiles, never one element. */
+  map values, whole_tiles;
+} chain_builder;
+
+static int emit(chain_builder *b, instruction next) {
+  chain *c = b->made;
+  int index = (int)c->code.count;
+  for (int i = 0; i < next.operand_count; i++) c->code.at[next.operands[i]].last_use = index;
+  next.element_size = (int64_t)type_size(next.node->type);
+  next.last_use = index;
+  if (next.element_size > c->widest) c->widest = next.element_size;
+  if (!next.is_per_row && next.kind != LOAD_SCALAR)
+    c->cost += next.kind == COMPUTE ? next.kernels[NARROW]->cost : 1;
+  PUSH(b->g->memory, c->code, next);
+  return index;
+}
+
+static void define(map *values, const node *n, int index) {
+  *map_pointer_slot(values, n) = (void *)(intptr_t)(index + 1);
+}
+
+static int look_up(const map *values, const node *n) {
+  return (int)(intptr_t)map_get_pointer(values, n) - 1;
+}
+
+static bool is_member(const chain_builder *b, const node *n) {
+  return n->group == b->made->group && n != n->group->producer;
+}
+
+static bool is_per_row(const chain_builder *b, const node *n) {
+  return n->rank < b->made->group->rank;
+}
+
+static instruction load(chain_builder *b, node *array, bool may_be_scalar) {
+  instruction made = {.kind = LOAD, .node = array, .is_per_row = is_per_row(b, array)};
+  bool is_steady = may_be_scalar && !made.is_per_row && array->strides;
+  for (int d = b->made->column_rank; is_steady && d < array->rank; d++)
+    is_steady = term_is(array->strides[d], 0);
+  made.is_scalar[NARROW] = may_be_scalar && array_is_splat(array);
+  made.is_scalar[WIDE] = made.is_scalar[NARROW] || is_steady;
+  if (array_base(array)->kind == NODE_IOTA)
+    made.kind = COUNT;
+  else if (made.is_scalar[NARROW])
+    made.kind = LOAD_SCALAR;
+  else
+    made.keeps_register = array->strides && array->rank && term_is(array->strides[0], 0);
+  if (made.kind == COUNT || (made.kind == LOAD && !array_is_dense(array))) b->made->view_count++;
+  note_access(&b->s->reads, array);
+  return made;
+}
+
+static int operand(chain_builder *b, node *array, bool may_be_scalar) {
+  node *base = array_base(array);
+  if (is_member(b, base) && base->rank == array->rank) return look_up(&b->values, base);
+  map *values = may_be_scalar ? &b->values : &b->whole_tiles;
+  int index = look_up(values, array);
+  if (index >= 0) return index;
+  if (is_member(b, base))
+    index = emit(b, (instruction){.kind = EXPAND,
+                                  .node = array,
+                                  .is_scalar[WIDE] = may_be_scalar,
+                                  .operands = {look_up(&b->values, base)},
+                                  .operand_count = 1});
+  else
+    index = emit(b, load(b, array, may_be_scalar));
+  define(values, array, index);
+  return index;
+}
+
+/* A reduction's input needs a load of its own only if it repeats elements. */
+static int reduced_operand(chain_builder *b, const node *reduction) {
+  node *input = reduction->inputs[0];
+  note_access(&b->s->reads, reduction->inputs[1]);
+  return operand(b, input, array_is_dense(input) && input->rank);
+}
+
+static void add_member(chain_builder *b, node *n) {
+  graph *g = b->g;
+  instruction made = {.node = n, .is_per_row = is_per_row(b, n), .is_stored = n->is_stored};
+  if (n->kind == NODE_REDUCE) {
+    made.kind = REDUCE_ROWS;
+    made.operands[made.operand_count++] = reduced_operand(b, n);
+    made.reducer = tile_reducer_for(g->isa, n->code, n->type);
+    made.kernels[NARROW] = tile_prepare_simple(g->memory, g->isa, n->code, n->type, 2);
+  } else {
+    made.kind = COMPUTE;
+    unsigned scalars[2] = {0};
+    for (size_t i = 0; i < n->input_count; i++) {
+      int index = made.operands[made.operand_count++] = operand(b, n->inputs[i], true);
+      for (int form = NARROW; form <= WIDE; form++)
+        scalars[form] |= (unsigned)b->made->code.at[index].is_scalar[form] << i;
+    }
+    made.kernels[NARROW] = made.kernels[WIDE] = elementwise_kernel(g, n, scalars[NARROW]);
+    if (scalars[WIDE] != scalars[NARROW])
+      made.kernels[WIDE] = elementwise_kernel(g, n, scalars[WIDE]);
+  }
+  define(&b->values, n, emit(b, made));
+}
+
+static void add_fold(chain_builder *b, const node *n) {
+  chain *c = b->made;
+  c->folded = reduced_operand(b, n);
+  c->code.at[c->folded].last_use = (int)c->code.count;
+  c->reducer = tile_reducer_for(b->g->isa, n->code, n->type);
+  scalar_store(n->type, c->identity, 0, reduction_identity(n->code, n->type));
+  c->cost++;
+}
+
+static bool needs_register(const instruction *at) {
+  return at->kind != LOAD_SCALAR && !at->is_stored;
+}
+
+/* Frees the registers of the operands that die at `index`: first those that the result may
+ * overwrite as it is computed, and later the others. */
+static void free_operands(chain *c, int index, bool overwritable, int *idle, int *idle_count) {
+  const instruction *user = &c->code.at[index];
+  for (int i = 0; i < user->operand_count; i++) {
+    instruction *source = &c->code.at[user->operands[i]];
+    bool is_alike = user->kind == COMPUTE && source->element_size == user->element_size &&
+                    !source->is_scalar[WIDE];
+    if (source->last_use != index || (overwritable && !is_alike)) continue;
+    source->last_use = -1;
+    if (needs_register(source) && !source->keeps_register)
+      idle[(*idle_count)++] = source->register_index;
+  }
+}
+
+static void assign_registers(chain *c) {
+  /* In the wide form an expanded row is the row's own value, which must last as long. */
+  for (size_t i = 0; i < c->code.count; i++) {
+    instruction *at = &c->code.at[i];
+    if (at->kind == EXPAND) c->code.at[at->operands[0]].last_use = -1;
+  }
+  int *idle = NEW_ARRAY(scratch(), int, c->code.count), idle_count = 0;
+  for (int i = 0; i < (int)c->code.count; i++) {
+    instruction *at = &c->code.at[i];
+    free_operands(c, i, true, idle, &idle_count);
+    if (needs_register(at))
+      at->register_index =
+          idle_count && !at->keeps_register ? idle[--idle_count] : c->register_count++;
+    free_operands(c, i, false, idle, &idle_count);
+  }
+}
+
+/* A dense input that the last instruction may overwrite, since nothing else reads its memory. */
+static node *choose_overwritten(const chain_builder *b) {
+  const chain *c = b->made;
+  const instruction *last = &c->code.at[c->code.count - 1];
+  if (c->group->folds || last->is_per_row) return NULL;
+  node *chosen = NULL;
+  for (size_t i = 0; i < c->code.count; i++) {
+    const instruction *at = &c->code.at[i];
+    node *array = (node *)at->node, *base = array_base(array);
+    if (at->kind != LOAD || at->is_per_row || at->element_size != last->element_size ||
+        (array != base && !array->is_whole) || base->kind == NODE_CONSTANT)
+      continue;
+    size_t readers = 0;
+    for (size_t j = 0; j < b->s->reads.count; j++) readers += b->s->reads.at[j] == base;
+    if (readers == 1 && (!chosen || base->id > array_base(chosen)->id)) chosen = array;
+  }
+  return chosen;
+}
+
+void prepare_chain(graph *g, step *s) {
+  const group *fused = s->node->group;
+  chain *c = NEW(g->memory, chain);
+  chain_builder b = {g, c, s, .values.memory = scratch(), .whole_tiles.memory = scratch()};
+  c->group = fused;
+  c->column_rank = fused->row_rank >= 0 ? fused->row_rank : fused->rank - (fused->rank > 0);
+  for (size_t i = fused->members.count; i-- > 0;) {
+    node *member = fused->members.at[i];
+    if (i == 0 && fused->folds)
+      add_fold(&b, member);
+    else
+      add_member(&b, member);
+    if (member->is_stored) note_access(&s->writes, member);
+  }
+  assign_registers(c);
+  s->overwritten = choose_overwritten(&b);
+  s->kind = fused->folds ? "reduce" : fused->row_rank >= 0 ? "rows" : "elementwise";
+  s->detail = c;
+  s->run = run_chain;
+}
