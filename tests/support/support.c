@@ -7,7 +7,8 @@
 #include <string.h>
 
 void expect_no_error(hlo_error *error, const char *file, int line) {
-  cr_assert_null(error, "%s:%d: %s", file, line, hlo_error_message(error));
+  /* An assertion that passes is still reported to the runner, which is slow in a loop. */
+  if (error) cr_assert_fail("%s:%d: %s", file, line, hlo_error_message(error));
 }
 
 void expect_error(hlo_error *error, const char *words, const char *file, int line) {
