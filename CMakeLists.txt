@@ -3,7 +3,8 @@ project(dynhlo VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Builds, analyses and runs XLA HLO with bounded dynamic dimensions")
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
-option(DYNHLO_TESTS "Build the tests and examples" OFF)
+option(DYNHLO_TESTS "Build the tests" OFF)
+option(DYNHLO_EXAMPLES "Build the examples" ${DYNHLO_TESTS})
 option(DYNHLO_WERROR "Make warnings errors" OFF)
 set(DYNHLO_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -56,4 +57,7 @@ include(cli/build.cmake OPTIONAL)
 if(DYNHLO_TESTS)
   enable_testing()
   include(tests/build.cmake)
+endif()
+if(DYNHLO_EXAMPLES)
+  include(examples/build.cmake)
 endif()

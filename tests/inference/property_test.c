@@ -185,7 +185,7 @@ static void check_every_size(const char *source, uint64_t seed, size_t *checked)
       hlo_literal *arguments[3] = {random_literal(&seed, HLO_S32, &n, 1), random_literal(&seed, HLO_S32, &m, 1)};
       OK(hlo_literal_new(HLO_S32, NULL, 0, &extremes[random_bits(&seed) % COUNT_OF(extremes)], &arguments[2]));
       hlo_error *error = run_against_inference(module, inference, arguments, 3, checked);
-      cr_assert_null(error, "%s at n=%d m=%d in\n%s", hlo_error_message(error), (int)n, (int)m, source);
+      if (error) cr_assert_fail("%s at n=%d m=%d in\n%s", hlo_error_message(error), (int)n, (int)m, source);
       for (size_t i = 0; i < COUNT_OF(arguments); i++) hlo_literal_release(arguments[i]);
     }
   hlo_inference_free(inference);
@@ -193,7 +193,7 @@ static void check_every_size(const char *source, uint64_t seed, size_t *checked)
 }
 
 Test(inference, is_sound_on_random_programs) {
-  enum { PROGRAMS = 200 };
+  enum { PROGRAMS = 400 };
   size_t checked = 0;
   for (uint64_t seed = 1; seed <= PROGRAMS; seed++) {
     trap attempt;

@@ -89,7 +89,7 @@ static void check_expression(uint64_t seed) {
                                   literal_zeros(&(hlo_shape){.type = HLO_S32, .rank = 1, .dims = {m}}),
                                   literal_scalar(HLO_S32, (scalar){.s = extremes[random_bits(&seed) % COUNT_OF(extremes)]})};
       hlo_error *error = run_against_inference(module, inference, arguments, 3, &checked);
-      cr_assert_null(error, "%s in\n%s", hlo_error_message(error), source);
+      if (error) cr_assert_fail("%s in\n%s", hlo_error_message(error), source);
     }
   cr_assert(v == VALUES && checked > 0);
   hlo_inference_free(inference);
