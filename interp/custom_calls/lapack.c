@@ -132,25 +132,22 @@ static hlo_shape shape_named(problem *p, const char *word) {
   return shape;
 }
 
-static void tie_size(const problem *p, bool strict, int64_t *tied, int64_t size, bool is_dynamic) {
-  if (strict && is_dynamic && *tied != INT64_MAX && *tied != size)
+static void tie_size(const problem *p, bool strict, int64_t *tied, int64_t size) {
+  if (strict && *tied != INT64_MAX && *tied != size)
     fail_at(p->call.op, HLO_RUN_FAILED,
             "sizes %" PRId64 " and %" PRId64 " must be equal in a strict run", *tied, size);
   *tied = lesser(*tied, size);
 }
 
-/* Dimensions that share a name are cut to the least. `operands` is NULL for the bounds. */
-static void find_sizes(problem *p, hlo_literal *const *operands, bool strict) {
+/* Dimensions that share a name are cut to the least. */
+static void find_sizes(problem *p, const hlo_shape *operands, bool strict) {
   p->m = p->n = p->t = INT64_MAX;
   for (int d = 0; d < p->batch.rank; d++) p->batch.dims[d] = INT64_MAX;
   for (size_t i = 0; i < p->operands.count; i++) {
-    const hlo_shape *declared = operand_shape(p->call.op, i);
-    for (int d = 0; d < declared->rank; d++) {
+    for (int d = 0; d < operands[i].rank; d++) {
       int own = d - p->batch.rank;
-      int64_t size = operands ? operands[i]->shape.dims[d] : declared->dims[d];
-      bool is_dynamic = dim_is_dynamic(declared, d) || size < declared->dims[d];
       tie_size(p, strict, own < 0 ? &p->batch.dims[d] : free_size(p, p->operands.at[i][1 + own]),
-               size, is_dynamic);
+               operands[i].dims[d]);
     }
   }
   if (p->m == INT64_MAX) p->m = p->n;
@@ -165,7 +162,7 @@ static problem read_problem(const hlo_op *op) {
   p.results = split(differs ? routine->complex_results : routine->real_results);
   if (op->operand_count != p.operands.count ||
       op->shape->count != (p.results.count > 1 ? p.results.count : 0))
-    fail_at(op, HLO_INVALID, "%s takes %zu arrays and gives %zu", op->custom.target,
+    fail_at(op, HLO_INVALID, "%s must have %zu operand(s) and %zu result(s)", op->custom.target,
             p.operands.count, p.results.count);
   p.batch.rank = (int)greater(operand_shape(op, 0)->rank - own_rank(p.operands.at[0]), 0);
   for (size_t i = 0; i < p.operands.count; i++)
@@ -179,22 +176,33 @@ static problem read_problem(const hlo_op *op) {
   return p;
 }
 
-static void check_array(problem *p, const char *role, size_t index, const char *word,
-                        const hlo_shape *declared) {
-  hlo_shape expected = shape_named(p, word);
+/* A dimension that can vary may have any bound; the run checks its size. */
+static void check_array(problem *largest, problem *least, const char *role, size_t index,
+                        const char *word, const hlo_shape *declared) {
+  hlo_shape expected = shape_named(largest, word), smallest = shape_named(least, word);
+  for (int d = 0; d < expected.rank && d < declared->rank; d++)
+    if (dim_is_dynamic(declared, d) || smallest.dims[d] != expected.dims[d])
+      expected.dims[d] = declared->dims[d];
+  const hlo_op *op = largest->call.op;
   if (!shape_compatible(&expected, declared))
-    fail_at(p->call.op, HLO_INVALID, "%s %zu of %s must be %s, not %s", role, index,
-            p->call.op->custom.target, shape_string(&expected), shape_string(declared));
+    fail_at(op, HLO_INVALID, "%s %zu of %s must be %s, not %s", role, index, op->custom.target,
+            shape_string(&expected), shape_string(declared));
 }
 
 static void check(const hlo_op *op) {
-  problem p = read_problem(op);
-  find_sizes(&p, NULL, false);
-  for (size_t i = 0; i < p.operands.count; i++)
-    check_array(&p, "operand", i, p.operands.at[i], operand_shape(op, i));
-  for (size_t i = 0; i < p.results.count; i++)
-    check_array(&p, "result", i, p.results.at[i],
-                p.results.count > 1 ? op->shape->elements[i] : op->shape);
+  problem largest = read_problem(op), least = largest;
+  hlo_shape shapes[LAPACK_MOST_ARRAYS] = {{0}};
+  for (size_t i = 0; i < op->operand_count; i++) shapes[i] = *operand_shape(op, i);
+  find_sizes(&largest, shapes, false);
+  for (size_t i = 0; i < op->operand_count; i++)
+    for (int d = 0; d < shapes[i].rank; d++)
+      if (dim_is_dynamic(&shapes[i], d)) shapes[i].dims[d] = 0;
+  find_sizes(&least, shapes, false);
+  for (size_t i = 0; i < op->operand_count; i++)
+    check_array(&largest, &least, "operand", i, least.operands.at[i], operand_shape(op, i));
+  for (size_t i = 0; i < least.results.count; i++)
+    check_array(&largest, &least, "result", i, least.results.at[i],
+                least.results.count > 1 ? op->shape->elements[i] : op->shape);
 }
 
 /* Turns a batch of row-major matrices into column-major ones, and back. */
@@ -260,7 +268,9 @@ static void solve_batches(run_context *run, problem *p, hlo_literal *const *oper
 
 static hlo_literal *solve(run_context *run, const hlo_op *op, hlo_literal *const *given) {
   problem p = read_problem(op);
-  find_sizes(&p, given, run->strict);
+  hlo_shape shapes[LAPACK_MOST_ARRAYS] = {{0}};
+  for (size_t i = 0; i < p.operands.count; i++) shapes[i] = given[i]->shape;
+  find_sizes(&p, shapes, run->strict);
   hlo_literal *operands[LAPACK_MOST_ARRAYS] = {0}, *results[LAPACK_MOST_ARRAYS] = {0};
   for (size_t i = 0; i < p.operands.count; i++) {
     hlo_shape shape = shape_named(&p, p.operands.at[i]);

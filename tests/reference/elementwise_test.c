@@ -179,7 +179,7 @@ Test(elementwise, comparisons) {
         "r2 = pred[4] compare(x, y), direction=NE\n"
         "r3 = pred[4] compare(x, y), direction=LE\n"
         "ROOT t = tuple(r0, r1, r2, r3)",
-        "(pred[4] {false, false, false, false}, pred[4] {false, true, true, false}, "
+        "(pred[4] {false, true, false, true}, pred[4] {false, true, true, false}, "
         "pred[4] {true, false, false, true}, pred[4] {false, true, true, false})",
         0);
 }

@@ -86,7 +86,7 @@ Test(lapack, potrf_at_actual_sizes) {
       ALL_TYPES, "[3,3] {{4, 7, 7}, {2, 5, 7}, {7, 7, 7}}",
       "n = s32[] constant(2)\n"
       "b = set-dimension-size(a, n), dimensions={0}\n"
-      "ROOT r = ($T[<=3,<=3], s32[]) custom-call(b), @potrf;, backend_config={uplo = 76 : ui8}",
+      "ROOT r = ($T[<=2,<=9], s32[]) custom-call(b), @potrf;, backend_config={uplo = 76 : ui8}",
       "(f64[2,2] {{2, 7}, {1, 2}}, s32[] 0)");
 }
 
@@ -215,7 +215,7 @@ Test(lapack, empty_matrices) {
 
 Test(lapack, ill_formed_calls_are_errors) {
   REFUSED(WIDE "ROOT r = f32[1,2] custom-call(a), custom_call_target=\"lapack_sgetrf_ffi\"",
-          "takes 1 arrays and gives 3");
+          "1 operand(s) and 3 result(s)");
   REFUSED(WIDE
           "ROOT r = (f32[1,2], f32[2]) custom-call(a), custom_call_target=\"lapack_sgeqrf_ffi\"",
           "result 1 of lapack_sgeqrf_ffi must be f32[1], not f32[2]");
