@@ -147,14 +147,22 @@ void scan_module_header(scanner *in, hlo_module *module, module_annotations *not
   scan_stack_frames(in, &notes->stack_frames);
 }
 
+/* A pair may have come by way of a proto, so it is not trusted to be one value. */
+static void emit_kept(text *out, string_pair pair) {
+  const char *key = readable_word(pair.key);
+  const field_syntax *field = field_named(header_fields, (byte_string){key, strlen(key)});
+  if (!field || field->syntax || !pair.value || !is_one_value(pair.value))
+    fail(HLO_INVALID, "the module's attribute `%s` is unknown or malformed", key);
+  text_printf(out, ", %s=%s", key, pair.value);
+}
+
 void emit_module_header(text *out, const hlo_module *module) {
   const module_annotations *notes = annotations_of_module(module);
   const char *name = readable_name(module->name && *module->name ? module->name : "module");
   text_printf(out, "HloModule %s%s", is_keyword(name) ? "%" : "", name);
   for (const field_syntax *field = header_fields; field->syntax; field++)
     emit_attribute(out, field, notes);
-  for (size_t i = 0; i < notes->text_only.count; i++)
-    text_printf(out, ", %s=%s", notes->text_only.at[i].key, notes->text_only.at[i].value);
+  for (size_t i = 0; i < notes->text_only.count; i++) emit_kept(out, notes->text_only.at[i]);
   text_add_char(out, '\n');
   emit_stack_frames(out, &notes->stack_frames);
 }

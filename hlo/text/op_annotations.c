@@ -136,6 +136,11 @@ static void read_origin(scanner *in, void *value) {
   origin->is_synthetic_call = scan_accept_symbol(in, "[synthetic_call]");
   if (!origin->is_synthetic_call && scan_peek(in) != '}')
     scan_origin_tree(in, &leaves, position, 0);
+  if (scan_accept(in, ',')) { /* A call hierarchy, which only later releases of XLA know. */
+    scan_expect(in, '[');
+    scan_bytes(in);
+    scan_expect(in, ']');
+  }
   scan_expect(in, '}');
   SET_LIST(origin->leaves, leaves);
   *(const original_value **)value = origin;
@@ -434,6 +439,7 @@ SYNTAX(thread, is_other_thread);
 
 const field_syntax computation_fields[] = {
     {"execution_thread", &thread_syntax, offsetof(computation_annotations, execution_thread), NULL},
+    {"backend_config", &ignored_syntax, 0, NULL},
     {0}};
 
 #define ON(...) ((const opcode[]){__VA_ARGS__, OPCODE_COUNT})
@@ -475,10 +481,11 @@ const field_syntax op_annotation_fields[] = {
     {"metadata", &metadata_syntax, AT(metadata), NULL},
     {"backend_config", &config_syntax, AT(backend_config), NULL},
 
-    /* Some releases of XLA write these, which repeat what the rest of the module says, or ask for
-     * what we always do. */
+    /* Only other releases of XLA write these. None changes a result. */
     {"calls", &ignored_syntax, 0, ON(OP_ASYNC_UPDATE, OP_ASYNC_DONE)},
     {"async_execution_thread", &ignored_syntax, 0, ON(OP_ASYNC_UPDATE, OP_ASYNC_DONE)},
+    {"async_group_id", &ignored_syntax, 0, ON(OP_ASYNC_START, OP_ASYNC_UPDATE, OP_ASYNC_DONE)},
+    {"outer_dimension_partitions", &ignored_syntax, 0, NULL},
     {"mode", &ignored_syntax, 0, ON(REDUCERS)},
     {"is_stable", &ignored_syntax, 0, ON(OP_TOPK)},
     {0}};

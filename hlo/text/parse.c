@@ -248,7 +248,8 @@ static void require_attributes(parser *p, const draft *next) {
   const attribute *attributes = op_row(op)->attributes;
   for (size_t i = 0; attributes[i]; i++) {
     const attribute_info *info = &attribute_table[attributes[i]];
-    if (info->is_required && info->name && !(next->seen_attributes >> i & 1))
+    if (info->is_required && info->name && attributes[i] != ATTRIBUTE_NUM_CARRIES &&
+        !(next->seen_attributes >> i & 1))
       fail_missing(p, op, info->name);
   }
 }
@@ -337,10 +338,18 @@ static hlo_op *wrap_in_async_start(parser *p, draft *next, const char *place) {
   return start;
 }
 
-static void infer_shape(parser *p, hlo_op *op) {
+static void finish_callees(parser *p, const hlo_op *op) {
   for (; op->callee_count && p->finished_count < p->computations.count; p->finished_count++)
     computation_finish(p->in->memory, p->computations.at[p->finished_count]);
-  op->shape = shape_infer(p->in->memory, op);
+}
+
+/* A scan's carries are the last operands, which its body takes whole. */
+static void infer_carries(parser *p, hlo_op *op) {
+  finish_callees(p, op);
+  const hlo_computation *body = op->callees[0];
+  if (body->parameter_count != op->operand_count) return;
+  for (size_t i = op->operand_count; i-- > 0; op->scan.carry_count++)
+    if (!shape_compatible(operand_shape(op, i), body->parameters[i]->shape)) break;
 }
 
 /* From the opcode on. An op with no name is nested in another's operands, and has no attributes. */
@@ -357,13 +366,17 @@ static hlo_op *scan_expression(parser *p, scope *body, const hlo_shape *shape, b
   in->at = place; /* What goes wrong from here on is the fault of the whole instruction. */
   require_attributes(p, &next);
   settle_callees(p, &next);
+  if (op->opcode == OP_SCAN && !op->scan.carry_count) infer_carries(p, op);
   if (next.notes)
     op->source = source_from_metadata(in->memory, &next.notes->metadata,
                                       &p->module->annotations->stack_frames);
   if (next.is_async) op = wrap_in_async_start(p, &next, place);
   op->name =
       name.size ? arena_string(in->memory, name.at, name.size) : invent_name(p, op_row(op)->name);
-  if (!op->shape) infer_shape(p, op);
+  if (!op->shape) {
+    finish_callees(p, op);
+    op->shape = shape_infer(in->memory, op);
+  }
   in->at = after;
   PUSH(&in->temporary, body->ops, op);
   return op;
@@ -428,11 +441,11 @@ static void scan_computation(parser *p) {
   const hlo_shape *result = scan_peek(in) == '(' ? scan_signature(in) : NULL;
   hlo_computation *computation = scan_body(p, arena_string(in->memory, name.at, name.size));
   if (result) PUSH(&in->temporary, p->signatures, (signature){computation, result, place});
+  computation_annotations *notes = NEW(in->memory, computation_annotations);
+  computation->annotations = notes;
   for (uint64_t seen = 0; scan_accept(in, ',');) {
     const field_syntax *field = scan_field_key(in, computation_fields, &seen);
-    computation_annotations *notes = NEW(in->memory, computation_annotations);
     field->syntax->read(in, (char *)notes + field->offset);
-    computation->annotations = notes;
   }
   *map_slot(&p->computation_names, name.at, name.size) = computation;
   if (is_entry) p->module->entry = computation;
@@ -485,7 +498,6 @@ static void read_module(scanner *in, void *result) {
   module->computations = p.computations.at;
   module->computation_count = p.computations.count;
   if (!module->entry) module->entry = p.computations.at[p.computations.count - 1];
-  if (!module->name) module->name = arena_printf(in->memory, "module_%s", module->entry->name);
   finish_module(&p);
   check_signatures(&p);
   if (!entry_layout_fits(module))

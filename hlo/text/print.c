@@ -32,13 +32,20 @@ static void emit_callees(const printer *p, const hlo_op *op) {
   if (is_list && op->callee_count) text_add_char(p->out, '}');
 }
 
+/* backend_config goes last, among the annotations. jaxlib 0.9 infers num_carries, as we do, and
+ * refuses text that gives it. */
+static bool is_written_as_attribute(attribute which) {
+  return attribute_table[which].name && which != ATTRIBUTE_BACKEND_CONFIG &&
+         which != ATTRIBUTE_NUM_CARRIES;
+}
+
 static void emit_attributes(text *out, const hlo_op *op) {
   const compact_groups *groups = annotations_of(op)->compact_groups;
   for (const attribute *which = op_row(op)->attributes; *which; which++) {
     if (*which == ATTRIBUTE_REPLICA_GROUPS && groups) {
       text_add(out, ", replica_groups=");
       emit_compact_groups(out, groups);
-    } else if (attribute_table[*which].name && *which != ATTRIBUTE_BACKEND_CONFIG) {
+    } else if (is_written_as_attribute(*which)) {
       emit_op_attribute(out, *which, op);
     }
   }

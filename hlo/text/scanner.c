@@ -25,7 +25,8 @@ hlo_error *error_with_place(hlo_error *cause, byte_string source, const char *pl
   if (!place) return error_prefix(cause, "%s: ", name);
   const char *line = source.at, *end = source.at + source.size;
   size_t number = 1;
-  while (place == end && place > line && ends_line(place[-1])) place--;
+  if (place == end)
+    while (place > line && ends_line(place[-1])) place--;
   for (const char *at = line; at < place; at++)
     if (ends_line(*at)) {
       number += *at == '\n' || at + 1 == end || at[1] != '\n';
@@ -361,20 +362,30 @@ size_t dictionary_size(byte_string source) {
   return 0;
 }
 
-byte_string scan_verbatim(scanner *in) {
-  int first = scan_peek(in);
-  const char *start = in->at;
-  if (first == '{') {
-    in->at += dictionary_size((byte_string){start, (size_t)(in->end - start)});
-    if (in->at == start) scan_fail(in, start, "this `{` is never closed");
-  } else if (first == '"') {
-    scan_quoted(in);
-  } else {
-    in->at += first == '%';
-    while (in->at < in->end && continues_word((unsigned char)*in->at)) in->at++;
-    if (in->at == start) scan_fail_expected(in, "a value");
+/* Of the dictionary, string or word that starts the text; 0 if there is none. */
+static size_t value_size(byte_string source) {
+  if (!source.size || *source.at == '{') return dictionary_size(source);
+  if (*source.at == '"') {
+    const char *close = closing_quote(source.at, source.at + source.size);
+    return close ? (size_t)(close + 1 - source.at) : 0;
   }
-  return (byte_string){start, (size_t)(in->at - start)};
+  size_t size = *source.at == '%';
+  while (size < source.size && continues_word((unsigned char)source.at[size])) size++;
+  return size;
+}
+
+bool is_one_value(const char *string) {
+  size_t size = strlen(string);
+  return size && value_size((byte_string){string, size}) == size;
+}
+
+byte_string scan_verbatim(scanner *in) {
+  const char *start = scan_place(in);
+  size_t size = value_size((byte_string){start, (size_t)(in->end - start)});
+  if (!size && scan_touches(in, '{')) scan_fail(in, start, "this `{` is never closed");
+  if (!size) scan_fail_expected(in, "a value");
+  in->at += size;
+  return (byte_string){start, size};
 }
 
 byte_string scan_bytes_or_dictionary(scanner *in) {

@@ -108,5 +108,6 @@ byte_string scan_bytes_or_dictionary(scanner *in);
 
 /* A dictionary, a string or a word, as it stands in the source. */
 byte_string scan_verbatim(scanner *in);
+bool is_one_value(const char *string); /* Whether scan_verbatim would take all of it. */
 
 #endif

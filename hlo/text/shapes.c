@@ -137,6 +137,7 @@ static const layout_details *scan_details(scanner *in, bool is_physical) {
 static const layout *scan_any_layout(scanner *in, const hlo_shape *shape, bool is_physical) {
   const char *place = scan_place(in);
   scan_expect(in, '{');
+  if (scan_accept(in, '}')) return NULL;
   int64_t order[MAX_RANK];
   int count = 0;
   uint32_t seen = 0;
