@@ -4,9 +4,9 @@
 #include "interp/fast/kernels/families.h"
 #include "interp/fast/kernels/product.h"
 
-#include <math.h>
 
-enum { MOST_SPATIAL = 8, MOST_PHASES = 1024, LARGEST_WINDOW_FIELD = 1 << 20 };
+
+enum { MOST_SPATIAL = 8, MOST_PHASES = 1024 };
 enum { TAPS_AT_ONCE = 64, PIXELS_AT_ONCE = 128 };
 
 typedef struct convolution_kernel {
@@ -337,15 +337,13 @@ static void run_convolution(const array_kernel *self, const kernel_context *cont
   if (!finished) product_domain_finish(domain, context, call, out.data);
 }
 
-/* Whether the window is modest, and the padded input not much larger than the arrays themselves. */
+/* Whether the phases are few, and the padded input not much larger than the arrays themselves. */
 static bool is_practical(const hlo_op *op) {
-  double padded = 1, covered = 1, dilations = 1;
+  if (!window_is_modest(op->window)) return false;
+ double padded = 1, covered = 1, dilations = 1;
   for (size_t s = 0; s < op->window.count; s++) {
     const window_dimension *shape = &op->window.at[s];
-    int64_t fields[] = {shape->stride, shape->window_dilation, shape->padding_low,
-                        shape->padding_high};
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-      if (fabs((double)fields[i]) > LARGEST_WINDOW_FIELD) return false;
+    
     int64_t size = operand_shape(op, 0)->dims[op->labels->input_spatial.at[s]];
     padded *= (double)(size + greatest(shape->padding_low, 0) + greatest(shape->padding_high, 0));
     covered *= (double)(size + 1 + op->shape->dims[op->labels->output_spatial.at[s]]);

@@ -17,8 +17,8 @@ typedef struct tile_row {
   uint8_t code, variant, scalars, cost;
 } tile_row;
 
-/* out[i] = in[0] + ... + in[i], or the like for another op, with elements `step` apart in both. */
-typedef void scan_function(void *out, const void *in, int64_t count, int64_t step);
+/* out[i] = *start + in[0] + ... + in[i], or the like for another op. Elements are `step` apart. */
+typedef void scan_function(void *out, const void *in, const void *start, int64_t count, int64_t step);
 
 typedef struct reducer_row {
   tile_reducer reducer;

@@ -1,3 +1,4 @@
+#include "interp/fast/kernels/families.h"
 #include "interp/fast/kernels/product.h"
 
 /* HLO_NO_TYPE if there is none. Integers wrap, so 32 bits serve every narrower result. */
@@ -13,7 +14,7 @@ static const tile_kernel *convert_if_needed(arena *memory, const kernel_isa *isa
                                             hlo_type to) {
   bool same_bits = type_is(from, KINDS_INTEGER) && type_is(to, KINDS_INTEGER) &&
                    type_size(from) == type_size(to);
-  return from == to || same_bits ? NULL : tile_prepare_convert(memory, isa, from, to);
+  return same_bits ? NULL : convert_unless_equal(memory, isa, from, to);
 }
 
 bool product_domain_prepare(arena *memory, const kernel_isa *isa, const hlo_op *op,

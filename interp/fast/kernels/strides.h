@@ -70,7 +70,18 @@ static inline int64_t view_offset(const array_view *view, int64_t position) {
   return view->rank ? offset + position * view->strides[0] : 0;
 }
 
-/* The same for `count` positions from `first` on. */
+/* Where a line along `axis` starts, counting the lines in row-major order. */
+static inline char *view_line(const array_view *view, int axis, int64_t line) {
+  int64_t offset = 0;
+  for (int d = view->rank - 1; d >= 0 && line; d--) {
+    if (d == axis) continue;
+    offset += line % view->dims[d] * view->strides[d];
+    line /= view->dims[d];
+  }
+  return element_at(view->data, offset, type_size(view->type));
+}
+
+/* view_offset for `count` positions from `first` on. */
 void view_offsets(const array_view *view, int64_t first, int64_t count, int64_t *offsets);
 
 /* Lists the dimensions whose size is not 1, widest stride first, and returns their count. */

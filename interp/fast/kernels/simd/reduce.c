@@ -61,11 +61,11 @@ enum { STACKED_ROWS = 16 };
     for (; done < rows; done++) name##_fold(totals, in + done * stride, columns);                  \
   }                                                                                                \
   /* The running total enters once per block, so that blocks overlap in the processor. */          \
-  static void name##_scan(void *out_, const void *in_, int64_t count, int64_t step) {              \
+  static void name##_scan(void *out_, const void *in_, const void *start, int64_t count, int64_t step) {              \
     T *out = out_;                                                                                 \
     const T *in = in_;                                                                             \
-    T total = out[0] = in[0];                                                                      \
-    int64_t i = 1;                                                                                 \
+    T total = *(const T *)start; \
+ int64_t i = 0;                                                                                 \
     for (; i + 4 <= count; i += 4) {                                                               \
       T part = in[i * step], before = total;                                                       \
       UNROLLED for (int j = 0; j < 4; j++) {                                                       \
@@ -93,9 +93,9 @@ enum { STACKED_ROWS = 16 };
       EACH_LANE for (int64_t c = 0; c < columns; c++)((T *)totals)[c] =                            \
           name(((T *)totals)[c], ((const T *)in)[r * stride + c]);                                 \
   }                                                                                                \
-  static void name##_scan(void *out, const void *in, int64_t count, int64_t step) {                \
-    T total = *(T *)out = *(const T *)in;                                                          \
-    for (int64_t i = 1; i < count; i++)                                                            \
+  static void name##_scan(void *out, const void *in, const void *start, int64_t count, int64_t step) {                \
+    T total = *(const T *)start; \
+ for (int64_t i = 0; i < count; i++)                                                            \
       ((T *)out)[i * step] = total = name(total, ((const T *)in)[i * step]);                       \
   }
 

@@ -1,0 +1,201 @@
+/* Argmax and argmin. A reducer of (value, index) pairs that only compares and selects is a table:
+ * given how the values and the indices relate, which of each does it keep? Frontends differ on ties
+ * and NaNs, and the table follows any of them. */
+#include "interp/fast/kernels/families.h"
+
+#include <math.h>
+
+enum { MOST_OPS = 64, BLOCK = 32, BLOCKS_AT_ONCE = 64 };
+
+/* How the next value, or index, relates to the one held. */
+enum { LOWER, EQUAL, HIGHER, NEXT_IS_NAN, HELD_IS_NAN, BOTH_ARE_NAN, RELATIONS };
+enum { TAKES_VALUE = 1, TAKES_INDEX = 2, TAKES_BOTH = 3 };
+
+typedef struct argmax_kernel {
+  array_kernel kernel;
+  int axis;
+  hlo_type type; /* f32 or f64, whichever holds every value. */
+  const tile_kernel *convert;
+  const tile_reducer *best;
+  int worse; /* The relation under which a pair changes nothing. */
+  uint8_t takes[RELATIONS][HIGHER + 1];
+} argmax_kernel;
+
+/* In a trial of the reducer, each op is a truth or one of the parameters. */
+enum { HELD_VALUE, HELD_INDEX, NEXT_VALUE, NEXT_INDEX, IS_FALSE, IS_TRUE, IS_OTHER };
+
+static bool holds(int64_t direction, double a, double b) {
+  bool results[] = {a == b, a != b, a >= b, a > b, a <= b, a < b};
+  return results[direction];
+}
+
+static int try_op(const hlo_op *op, const int *outcomes, const double *parameters) {
+  if (op->opcode == OP_PARAMETER) return (int)op->parameter_number;
+  if (op->operand_count < 2 || op->operand_count > 3) return IS_OTHER;
+  int a = outcomes[op->operands[0]->index], b = outcomes[op->operands[1]->index];
+  bool are_truths = (a == IS_FALSE || a == IS_TRUE) && (b == IS_FALSE || b == IS_TRUE);
+  bool are_alike = a < IS_FALSE && b < IS_FALSE && a % 2 == b % 2;
+  switch (op->opcode) {
+  case OP_AND: return are_truths ? (int)least(a, b) : IS_OTHER;
+  case OP_OR: return are_truths ? (int)greatest(a, b) : IS_OTHER;
+  case OP_SELECT: return a == IS_TRUE ? b : a == IS_FALSE ? outcomes[op->operands[2]->index] : IS_OTHER;
+  case OP_COMPARE:
+    if (!are_alike || op->compare.order == ORDER_TOTAL) return IS_OTHER;
+    return IS_FALSE + holds(op->compare.direction, parameters[a], parameters[b]);
+  case OP_MAXIMUM:
+  case OP_MINIMUM:
+    if (!are_alike || a % 2 == 0) return IS_OTHER;
+    return (parameters[a] > parameters[b]) == (op->opcode == OP_MAXIMUM) ? a : b;
+  default: return IS_OTHER;
+  }
+}
+
+static bool fill_table(argmax_kernel *argmax, const hlo_computation *reducer) {
+  static const double held[RELATIONS] = {0, 0, 0, 0, NAN, NAN}, next[RELATIONS] = {-1, 0, 1, NAN, 0, NAN};
+  if (reducer->op_count > MOST_OPS || reducer->root->opcode != OP_TUPLE) return false;
+  for (int values = 0; values < RELATIONS; values++)
+    for (int indices = 0; indices <= HIGHER; indices++) {
+      double parameters[] = {held[values], held[indices], next[values], next[indices]};
+      int outcomes[MOST_OPS];
+      for (size_t i = 0; i < reducer->op_count; i++)
+        outcomes[i] = try_op(reducer->ops[i], outcomes, parameters);
+      int value = outcomes[reducer->root->operands[0]->index];
+      int index = outcomes[reducer->root->operands[1]->index];
+      if ((value != HELD_VALUE && value != NEXT_VALUE) || (index != HELD_INDEX && index != NEXT_INDEX))
+        return false;
+      argmax->takes[values][indices] =
+          (value == NEXT_VALUE ? TAKES_VALUE : 0) | (index == NEXT_INDEX ? TAKES_INDEX : 0);
+    }
+  return true;
+}
+
+static bool always_takes(const argmax_kernel *argmax, int relation, int what) {
+  const uint8_t *row = argmax->takes[relation];
+  return row[LOWER] == what && row[EQUAL] == what && row[HIGHER] == what;
+}
+
+typedef struct argmax_job {
+  const argmax_kernel *argmax;
+  const kernel_call *call;
+  array_view values; /* With contiguous lines along the last dimension. */
+  double initial;
+} argmax_job;
+
+/* The pair that is held, by where its elements lie. */
+typedef struct held_pair {
+  double value;
+  const void *value_at, *index_at;
+} held_pair;
+
+ALWAYS_INLINE double value_at(hlo_type type, const void *values, int64_t i) {
+  return type == HLO_F32 ? ((const float *)values)[i] : ((const double *)values)[i];
+}
+
+ALWAYS_INLINE int relate_values(double held, double next) {
+  if (isunordered(held, next)) return !isnan(held) ? NEXT_IS_NAN : isnan(next) ? BOTH_ARE_NAN : HELD_IS_NAN;
+  return EQUAL + (next > held) - (next < held);
+}
+
+static int relate_indices(hlo_type type, const void *held_at, const void *next_at) {
+  scalar held = scalar_load(type, held_at, 0), next = scalar_load(type, next_at, 0);
+  if (held.u == next.u) return EQUAL;
+  return (type_is(type, KIND_SIGNED) ? next.s > held.s : next.u > held.u) ? HIGHER : LOWER;
+}
+
+/* Folds in the elements first..end of a line, but not those that are worse than `bar`. */
+static void fold_block(const argmax_job *job, int64_t line, const void *values, int64_t first,
+                       int64_t end, double bar, held_pair *held) {
+  const argmax_kernel *argmax = job->argmax;
+  const array_view *inputs = job->call->operands;
+  int axis = argmax->axis;
+  for (int64_t i = first; i < end; i++) {
+    double next = value_at(argmax->type, values, i);
+    if (argmax->worse == LOWER ? next < bar : next > bar) continue;
+    const void *at[2];
+    for (int k = 0; k < 2; k++)
+      at[k] = element_at(view_line(&inputs[k], axis, line), i * inputs[k].strides[axis],
+                         type_size(inputs[k].type));
+    int takes = argmax->takes[relate_values(held->value, next)]
+                             [relate_indices(inputs[1].type, held->index_at, at[1])];
+    if (takes & TAKES_VALUE) held->value = next, held->value_at = at[0];
+    if (takes & TAKES_INDEX) held->index_at = at[1];
+  }
+}
+
+/* Among numbers, only the elements that equal the best can matter. A NaN bar lets all in. */
+static void fold_line(const argmax_job *job, int64_t line, held_pair *held) {
+  const argmax_kernel *argmax = job->argmax;
+  int last = job->values.rank - 1;
+  int64_t length = job->values.dims[last];
+  const void *values = length ? view_line(&job->values, last, line) : NULL;
+  for (int64_t first = 0; first < length; first += BLOCK * BLOCKS_AT_ONCE) {
+    int64_t count = least(length - first, BLOCK * BLOCKS_AT_ONCE), blocks = count / BLOCK;
+    const void *start = element_at(values, first, type_size(argmax->type));
+    union {
+      float f32[BLOCKS_AT_ONCE];
+      double f64[BLOCKS_AT_ONCE];
+    } bests;
+    argmax->best->rows(&bests, start, 1, count, count);
+    double bar = isnan(held->value) ? NAN : value_at(argmax->type, &bests, 0);
+    if (relate_values(held->value, bar) == argmax->worse) continue;
+    argmax->best->rows(&bests, start, blocks, BLOCK, BLOCK);
+    for (int64_t b = 0; b < blocks; b++)
+      if (relate_values(bar, value_at(argmax->type, &bests, b)) != argmax->worse)
+        fold_block(job, line, values, first + b * BLOCK, first + (b + 1) * BLOCK, bar, held);
+    fold_block(job, line, values, first + blocks * BLOCK, first + count, bar, held);
+  }
+}
+
+static void fold_lines(void *context, int worker, int64_t begin, int64_t end) {
+  (void)worker;
+  const argmax_job *job = context;
+  const array_view *initial = job->call->operands + 2, *results = job->call->results;
+  for (int64_t line = begin; line < end; line++) {
+    held_pair held = {job->initial, initial[0].data, initial[1].data};
+    fold_line(job, line, &held);
+    for (int k = 0; k < 2; k++) {
+      size_t size = type_size(results[k].type);
+      copy_element(element_at(results[k].data, line, size), k ? held.index_at : held.value_at, size);
+    }
+  }
+}
+
+static void run_argmax(const array_kernel *self, const kernel_context *context,
+                       const kernel_call *call) {
+  const argmax_kernel *argmax = (const argmax_kernel *)self;
+  const array_view *input = &call->operands[0];
+  int64_t lines = view_element_count(call->results);
+  if (lines == 0) return;
+  scalar initial = scalar_load(input->type, call->operands[2].data, 0);
+  argmax_job job = {argmax, call, .initial = scalar_convert(input->type, HLO_F64, initial).f};
+  view_begin(&job.values, input->data, input->type);
+  for (int d = 0; d < input->rank; d++)
+    if (d != argmax->axis) view_append_from(&job.values, input, d);
+  view_append_from(&job.values, input, argmax->axis);
+  kernel_retype(context, &job.values, argmax->type, argmax->convert);
+  if (view_last_stride(&job.values, 1) != 1) kernel_make_dense(context, &job.values);
+  parallel_for(context->run, context->threads, lines, 400 + cost_of(input->dims[argmax->axis], 3),
+               fold_lines, &job);
+}
+
+const array_kernel *prepare_argmax_kernel(arena *memory, const kernel_isa *isa, const hlo_op *op) {
+  if (op->operand_count != 4 || op->dimensions.count != 1) return NULL;
+  hlo_type type = operand_shape(op, 0)->type;
+  if (!type_is(type, KINDS_REAL) || (type_size(type) == 8 && type != HLO_F64) ||
+      !type_is(operand_shape(op, 1)->type, KINDS_INTEGER))
+    return NULL;
+  for (size_t i = 0; i < 2; i++)
+    if (op->shape->elements[i]->type != operand_shape(op, i)->type ||
+        operand_shape(op, 2 + i)->type != operand_shape(op, i)->type)
+      return NULL;
+  argmax_kernel argmax = {{.kind = "argmax", run_argmax}, .axis = (int)op->dimensions.at[0]};
+  if (!fill_table(&argmax, op->callees[0])) return NULL;
+  argmax.worse = always_takes(&argmax, LOWER, 0) ? LOWER : HIGHER;
+  if (!always_takes(&argmax, argmax.worse, 0) ||
+      !always_takes(&argmax, HIGHER - argmax.worse, TAKES_BOTH))
+    return NULL;
+  argmax.type = type == HLO_F32 || type_size(type) < 4 ? HLO_F32 : HLO_F64;
+  argmax.convert = convert_unless_equal(memory, isa, type, argmax.type);
+  argmax.best = tile_reducer_for(isa, argmax.worse == LOWER ? OP_MAXIMUM : OP_MINIMUM, argmax.type);
+  return arena_copy(memory, &argmax, 1, sizeof argmax);
+}

@@ -1,0 +1,286 @@
+/* Gather and scatter. Both pair windows of the operand, which the indices place, with the windows
+ * stacked in another array: gather's result, or scatter's updates. */
+#include "interp/fast/kernels/families.h"
+
+enum { CHUNK = 256, PREFETCH_DISTANCE = 8, WORK_BETWEEN_POLLS = 20 * 1000 * 1000 };
+
+typedef struct indexing_kernel {
+  array_kernel kernel;
+  const indexing_attributes *numbers;
+  const tile_kernel *to_s64;  /* Of the indices; NULL if they have 64 bits. */
+  const tile_kernel *combine; /* Scatter's; NULL if it overwrites. */
+  hlo_type sum_type;          /* Set if `combine` is a common add. */
+} indexing_kernel;
+
+typedef struct window_pairs {
+  const indexing_kernel *kernel;
+  const array_view *operand;
+  size_t size;
+  int64_t count; /* Of windows. */
+  /* Where each window's index vector lies, where it is stacked, and how far batching moves it. */
+  array_view in_indices, in_stack, in_operand;
+  int64_t component_stride, last_starts[MAX_RANK];
+  /* A window is made of runs that are contiguous on both sides. */
+  array_view runs_in_stack, runs_in_operand;
+  int64_t runs, run_length;
+  bool fits; /* Whether a window is no larger than the operand. */
+} window_pairs;
+
+static void pair_batches(window_pairs *pairs, const array_view *indices, const array_view *stack) {
+  const indexing_attributes *numbers = pairs->kernel->numbers;
+  view_begin(&pairs->in_indices, indices->data, indices->type);
+  view_begin(&pairs->in_stack, stack->data, stack->type);
+  view_begin(&pairs->in_operand, NULL, stack->type);
+  uint32_t window_dims = dimension_set(numbers->window_dims);
+  for (int d = 0; d < stack->rank; d++) {
+    if (set_has(window_dims, d)) continue;
+    int source = pairs->in_stack.rank + (pairs->in_stack.rank >= numbers->index_vector_dim);
+    int batching = int_list_find(numbers->index_batching, source);
+    view_append_from(&pairs->in_stack, stack, d);
+    view_append(&pairs->in_indices, stack->dims[d], indices->strides[source]);
+    view_append(&pairs->in_operand, stack->dims[d],
+                batching < 0 ? 0 : pairs->operand->strides[numbers->operand_batching.at[batching]]);
+  }
+  pairs->count = view_element_count(&pairs->in_stack);
+  pairs->component_stride =
+      numbers->index_vector_dim < indices->rank ? indices->strides[numbers->index_vector_dim] : 0;
+  view_simplify(&pairs->in_indices);
+  view_simplify(&pairs->in_stack);
+  view_simplify(&pairs->in_operand);
+}
+
+static void pair_runs(window_pairs *pairs, const array_view *stack) {
+  const indexing_attributes *numbers = pairs->kernel->numbers;
+  const array_view *operand = pairs->operand;
+  array_view *ours = &pairs->runs_in_operand, *theirs = &pairs->runs_in_stack;
+  view_begin(ours, NULL, stack->type);
+  view_begin(theirs, NULL, stack->type);
+  uint32_t absent = dimension_set(numbers->collapsed_dims) | dimension_set(numbers->operand_batching);
+  pairs->fits = true;
+  for (int d = 0, next = 0; d < operand->rank; d++) {
+    int64_t stacked = set_has(absent, d) ? -1 : numbers->window_dims.at[next++];
+    int64_t length = stacked < 0 ? 1 : stack->dims[stacked];
+    pairs->last_starts[d] = operand->dims[d] - length;
+    pairs->fits &= length <= operand->dims[d];
+    if (length == 1) continue;
+    view_append(ours, length, operand->strides[d]);
+    view_append_from(theirs, stack, stacked);
+  }
+  pairs->run_length = 1;
+  for (; ours->rank && view_last_stride(ours, 0) == pairs->run_length &&
+         view_last_stride(theirs, 0) == pairs->run_length;
+       theirs->rank--)
+    pairs->run_length *= ours->dims[--ours->rank];
+  pairs->runs = view_element_count(ours);
+}
+
+static void pair_windows(window_pairs *pairs, const array_kernel *kernel, const array_view *operand,
+                         const array_view *indices, const array_view *stack) {
+  pairs->kernel = (const indexing_kernel *)kernel;
+  pairs->operand = operand;
+  pairs->size = type_size(operand->type);
+  pair_batches(pairs, indices, stack);
+  pair_runs(pairs, stack);
+}
+
+/* The offsets of a chunk of windows. */
+typedef struct placed_windows {
+  int64_t in_operand[CHUNK], in_stack[CHUNK];
+  bool was_moved[CHUNK]; /* To lie inside the operand. */
+} placed_windows;
+
+static void place_windows(const window_pairs *pairs, int64_t first, int64_t count,
+                          placed_windows *placed) {
+  const tile_kernel *to_s64 = pairs->kernel->to_s64;
+  int_list index_map = pairs->kernel->numbers->index_map;
+  view_offsets(&pairs->in_operand, first, count, placed->in_operand);
+  view_offsets(&pairs->in_stack, first, count, placed->in_stack);
+  memset(placed->was_moved, 0, (size_t)count);
+  array_view component;
+  view_assign(&component, &pairs->in_indices);
+  for (size_t c = 0; c < index_map.count; c++) {
+    int64_t starts[CHUNK];
+    char narrow[CHUNK * sizeof(int32_t)] __attribute__((aligned(16)));
+    component.data = element_at(pairs->in_indices.data, (int64_t)c * pairs->component_stride,
+                                type_size(component.type));
+    view_read(&component, first, count, to_s64 ? (void *)narrow : starts);
+    if (to_s64) to_s64->run(to_s64, starts, narrow, NULL, NULL, count);
+    int64_t last = pairs->last_starts[index_map.at[c]], stride = pairs->operand->strides[index_map.at[c]];
+    int64_t if_negative = component.type == HLO_U64 ? last : 0;
+    for (int64_t i = 0; i < count; i++) {
+      placed->was_moved[i] |= (uint64_t)starts[i] > (uint64_t)last;
+      placed->in_operand[i] += (starts[i] < 0 ? if_negative : least(starts[i], last)) * stride;
+    }
+  }
+}
+
+ALWAYS_INLINE void prefetch_run(const char *start, size_t bytes) {
+  __builtin_prefetch(start);
+  __builtin_prefetch(start + least((int64_t)bytes - 1, 64));
+}
+
+/* Copies one run for each window. A constant `bytes` makes it a plain move. */
+ALWAYS_INLINE void copy_sized_runs(char *to, const int64_t *to_offsets, const char *from,
+                                   const int64_t *from_offsets, int64_t count, size_t size,
+                                   size_t bytes) {
+  for (int64_t i = 0; i < count; i++) {
+    if (bytes > 16 && i + PREFETCH_DISTANCE < count)
+      prefetch_run(element_at(from, from_offsets[i + PREFETCH_DISTANCE], size), bytes);
+    memcpy(element_at(to, to_offsets[i], size), element_at(from, from_offsets[i], size), bytes);
+  }
+}
+
+static void copy_runs(char *to, const int64_t *to_offsets, const char *from,
+                      const int64_t *from_offsets, int64_t count, size_t size, size_t bytes) {
+  if (bytes == 4) copy_sized_runs(to, to_offsets, from, from_offsets, count, size, 4);
+  else if (bytes == 8) copy_sized_runs(to, to_offsets, from, from_offsets, count, size, 8);
+  else copy_sized_runs(to, to_offsets, from, from_offsets, count, size, bytes);
+}
+
+static void gather_chunks(void *context, int worker, int64_t begin, int64_t end) {
+  (void)worker;
+  const window_pairs *pairs = context;
+  size_t size = pairs->size;
+  placed_windows placed;
+  for (int64_t first = begin; first < end; first += CHUNK) {
+    int64_t count = least(CHUNK, end - first);
+    place_windows(pairs, first, count, &placed);
+    for (int64_t run = 0; run < pairs->runs; run++)
+      copy_runs(element_at(pairs->in_stack.data, view_offset(&pairs->runs_in_stack, run), size),
+                placed.in_stack,
+                element_at(pairs->operand->data, view_offset(&pairs->runs_in_operand, run), size),
+                placed.in_operand, count, size, (size_t)pairs->run_length * size);
+  }
+}
+
+static int64_t window_cost(const window_pairs *pairs) {
+  return 20 + cost_of(pairs->runs, 10 + 2 * pairs->run_length);
+}
+
+static void run_gather(const array_kernel *self, const kernel_context *context,
+                       const kernel_call *call) {
+  if (view_element_count(call->results) == 0) return;
+  window_pairs pairs;
+  pair_windows(&pairs, self, &call->operands[0], &call->operands[1], call->results);
+  if (!pairs.fits) kernel_fill(context, call->results, NULL);
+  else parallel_for(context->run, context->threads, pairs.count, window_cost(&pairs), gather_chunks, &pairs);
+}
+
+typedef struct scatter_job {
+  window_pairs pairs;
+  int64_t first, end; /* Windows. */
+  int64_t part_length; /* A part of the operand belongs to one thread. */
+} scatter_job;
+
+#define ADD_ELEMENTS(T)                                                                            \
+  for (int64_t i = 0; i < count; i++)                                                              \
+  ((T *)to)[to_offsets[i]] += ((const T *)from)[from_offsets[i]]
+
+static void combine_runs(const window_pairs *pairs, char *to, const int64_t *to_offsets,
+                         const char *from, const int64_t *from_offsets, int64_t count) {
+  const tile_kernel *combine = pairs->kernel->combine;
+  size_t size = pairs->size, bytes = (size_t)pairs->run_length * size;
+  hlo_type sum_type = pairs->run_length == 1 ? pairs->kernel->sum_type : HLO_NO_TYPE;
+  if (!combine) copy_runs(to, to_offsets, from, from_offsets, count, size, bytes);
+  else if (sum_type == HLO_F32) ADD_ELEMENTS(float);
+  else if (sum_type == HLO_F64) ADD_ELEMENTS(double);
+  else if (sum_type == HLO_S32) ADD_ELEMENTS(uint32_t);
+  else if (sum_type == HLO_S64) ADD_ELEMENTS(uint64_t);
+  else
+    for (int64_t i = 0; i < count; i++) {
+      int64_t ahead = least(i + PREFETCH_DISTANCE, count - 1);
+      prefetch_run(element_at(to, to_offsets[ahead], size), bytes);
+      prefetch_run(element_at(from, from_offsets[ahead], size), bytes);
+      char *target = element_at(to, to_offsets[i], size);
+      combine->run(combine, target, target, element_at(from, from_offsets[i], size), NULL,
+                   pairs->run_length);
+    }
+}
+
+/* Whether two windows are either apart or the same. */
+static bool windows_are_aligned(const window_pairs *pairs) {
+  int_list index_map = pairs->kernel->numbers->index_map;
+  for (size_t c = 0; c < index_map.count; c++) {
+    int64_t d = index_map.at[c], last = pairs->last_starts[d];
+    if (last != 0 && last != pairs->operand->dims[d] - 1) return false;
+  }
+  return true;
+}
+
+/* Applies, in order, the windows that start in the parts begin..end of the operand. */
+static void scatter_parts(void *context, int worker, int64_t begin, int64_t end) {
+  (void)worker;
+  const scatter_job *job = context;
+  const window_pairs *pairs = &job->pairs;
+  int64_t low = begin * job->part_length, high = end * job->part_length;
+  bool any_order = windows_are_aligned(pairs) || pairs->runs == 1;
+  placed_windows placed;
+  for (int64_t first = job->first; first < job->end; first += CHUNK) {
+    int64_t count = least(CHUNK, job->end - first), kept = 0;
+    place_windows(pairs, first, count, &placed);
+    for (int64_t i = 0; i < count; i++) {
+      int64_t target = placed.in_operand[kept] = placed.in_operand[i];
+      placed.in_stack[kept] = placed.in_stack[i];
+      kept += !placed.was_moved[i] & (target >= low) & (target < high);
+    }
+    for (int64_t i = 0, step = any_order ? kept : 1; i < kept; i += step)
+      for (int64_t run = 0; run < pairs->runs; run++)
+        combine_runs(pairs, element_at(pairs->operand->data, view_offset(&pairs->runs_in_operand, run), pairs->size),
+                     placed.in_operand + i,
+                     element_at(pairs->in_stack.data, view_offset(&pairs->runs_in_stack, run), pairs->size),
+                     placed.in_stack + i, step);
+  }
+}
+
+static void run_scatter(const array_kernel *self, const kernel_context *context,
+                        const kernel_call *call) {
+  const array_view *result = call->results;
+  if (result->data != call->operands[0].data) kernel_copy(context, result, &call->operands[0]);
+  array_view updates;
+  view_assign(&updates, &call->operands[2]);
+  if (view_element_count(&updates) == 0) return;
+  scatter_job job;
+  window_pairs *pairs = &job.pairs;
+  pair_windows(pairs, self, result, &call->operands[1], &updates);
+  if (!pairs->fits) return;
+  if (pairs->runs >= 8 && pairs->run_length == 1 && !view_is_dense(&updates)) {
+    kernel_make_dense(context, &updates);
+    pair_windows(pairs, self, result, &call->operands[1], &updates);
+  }
+  /* Every thread reads all the indices, which only wide windows repay. */
+  int64_t cost = window_cost(pairs), parts = cost >= 60 && windows_are_aligned(pairs) ? context->threads : 1;
+  int64_t step = greatest(1, WORK_BETWEEN_POLLS / cost);
+  job.part_length = divide_up(view_element_count(result), parts);
+  for (job.first = 0; job.first < pairs->count; job.first = job.end) {
+    job.end = least(job.first + step, pairs->count);
+    parallel_for(context->run, context->threads, parts, (job.end - job.first) * cost / parts,
+                 scatter_parts, &job);
+  }
+}
+
+static indexing_kernel *prepare_indexing(arena *memory, const kernel_isa *isa, const hlo_op *op,
+                                         array_kernel kernel) {
+  hlo_type type = operand_shape(op, 1)->type;
+  indexing_kernel made = {kernel, .numbers = &op->indexing};
+  if (type_size(type) < 8) made.to_s64 = tile_prepare_convert(memory, isa, type, HLO_S64);
+  return arena_copy(memory, &made, 1, sizeof made);
+}
+
+const array_kernel *prepare_gather_kernel(arena *memory, const kernel_isa *isa, const hlo_op *op) {
+  return &prepare_indexing(memory, isa, op, (array_kernel){.kind = "gather", run_gather})->kernel;
+}
+
+const array_kernel *prepare_scatter_kernel(arena *memory, const kernel_isa *isa, const hlo_op *op) {
+  const hlo_computation *callee = op->callees[0];
+  if (op->operand_count != 3) return NULL;
+  hlo_type type = op->shape->type;
+  const hlo_op *binary = computation_as_binary_op(callee);
+  if ((!binary && callee->root != callee->parameters[1]) || operand_shape(op, 0)->type != type ||
+      operand_shape(op, 2)->type != type || callee->parameters[0]->shape->type != type)
+    return NULL;
+  indexing_kernel *made = prepare_indexing(
+      memory, isa, op, (array_kernel){"scatter", run_scatter, .works_in_place = true});
+  if (binary) made->combine = tile_prepare(memory, isa, binary, 0);
+  if (binary && binary->opcode == OP_ADD) made->sum_type = type;
+  return &made->kernel;
+}
