@@ -15,6 +15,7 @@ foreach(folder ${folders})
   target_compile_definitions(test_${folder} PRIVATE
     TEST_DATA="${PROJECT_SOURCE_DIR}/tests/${folder}/data"
     PROJECT_DIRECTORY="${PROJECT_SOURCE_DIR}" BUILD_DIRECTORY="${PROJECT_BINARY_DIR}")
+  include(tests/${folder}/build.cmake OPTIONAL)
   add_test(NAME ${folder} COMMAND test_${folder})
 endforeach()
 if(TARGET test_cli)

@@ -5,8 +5,8 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
 file(GLOB simd_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/simd/*.c)
 target_sources(dynhlo_objects PRIVATE ${kernel_sources})
 
-# Compiles simd/ once more into `target`, for vectors of `bytes`; the other arguments are flags.
-function(dynhlo_simd target isa bytes)
+# Compiles `sources`, of simd/, into `target` for vectors of `bytes`. Other arguments are flags.
+function(dynhlo_simd target sources isa bytes)
   # The first two flags let the compiler turn the loops that are marked for it into vector code.
   set(flags -fopenmp-simd -fno-trapping-math -fno-strict-aliasing -Wno-psabi ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
@@ -14,7 +14,7 @@ function(dynhlo_simd target isa bytes)
   else()
     list(APPEND flags -Wno-pass-failed)
   endif()
-  foreach(source ${simd_sources})
+  foreach(source ${sources})
     get_filename_component(name ${source} NAME)
     set(variant ${PROJECT_BINARY_DIR}/simd/${isa}_${name})
     file(CONFIGURE OUTPUT ${variant} CONTENT "#include \"interp/fast/kernels/simd/${name}\"\n")
@@ -24,9 +24,9 @@ function(dynhlo_simd target isa bytes)
   endforeach()
 endfunction()
 
-dynhlo_simd(dynhlo_objects portable 16)
+dynhlo_simd(dynhlo_objects "${simd_sources}" portable 16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  dynhlo_simd(dynhlo_objects avx2 32 -mavx2 -mfma -mf16c)
-  dynhlo_simd(dynhlo_objects avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c
-              -mprefer-vector-width=512)
+  dynhlo_simd(dynhlo_objects "${simd_sources}" avx2 32 -mavx2 -mfma -mf16c)
+  dynhlo_simd(dynhlo_objects "${simd_sources}" avx512 64
+              -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c -mprefer-vector-width=512)
 endif()

@@ -98,7 +98,10 @@ ALWAYS_INLINE void transpose(size_t size, matrix_view to, matrix_view from, int6
   for (int64_t first = 0; first < whole_columns; first += strip)
     for (int64_t r = 0; r < whole_rows; r += side)
       for (int64_t c = first; c < least(first + strip, whole_columns); c += side)
-        (size == 4 ? transpose_words : transpose_longs)(corner(to, r, c), corner(from, r, c));
+        if (size == 4)
+          transpose_words(corner(to, r, c), corner(from, r, c));
+        else
+          transpose_longs(corner(to, r, c), corner(from, r, c));
   if (whole_rows < rows)
     copy_cells(size, corner(to, whole_rows, 0), corner(from, whole_rows, 0), rows - whole_rows,
                columns);
