@@ -243,16 +243,14 @@ static void bind_load(const workspace *w, chain_run *r, const instruction *at, b
   array_view *view = bound->view;
   array_view_of(w, at->node, view);
   view_simplify(view);
+  int64_t run = view->rank ? view->dims[view->rank - 1] : 1;
+  bool is_contiguous = !view->rank || view->strides[view->rank - 1] == 1;
+  if (at->is_scalar[r->form] && !at->is_scalar[NARROW]) r->segment = least(r->segment, run);
   if (at->kind == COUNT) {
     bound->action = WRITE_IOTA;
     bound->number = term_value(w, at->node->inputs[1]);
-    return;
-  }
-  int64_t run = view->rank ? view->dims[view->rank - 1] : 1;
-  bool is_contiguous = !view->rank || view->strides[view->rank - 1] == 1;
-  if (at->is_scalar[r->form]) {
+  } else if (at->is_scalar[r->form]) {
     bound->action = POINT_STRIDED;
-    if (view->rank > 1 || (view->rank && view->strides[0])) r->segment = least(r->segment, run);
   } else if (is_contiguous && view->rank <= 1) {
     bound->action = POINT_DENSE;
   } else if (is_contiguous && !at->is_per_row && run >= MIN_WIDE &&
