@@ -62,7 +62,8 @@ reshape_sources reshape_find_sources(const hlo_op *op) {
     }
     int64_t others = product(op->shape, at.out_start, d) * product(op->shape, d + 1, at.out_end);
     /* An array that is empty at its bounds says nothing about the sizes in its group. */
-    if (!others || !op->shape->dims[d]) continue;
+    int64_t held = product(operand_shape(op, 0), at.in_start, at.in_end);
+    if (!held || held != others * op->shape->dims[d]) continue;
     sources.dimensions[d] = members;
     sources.divisors[d] = others;
   }
