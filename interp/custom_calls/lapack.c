@@ -129,6 +129,7 @@ static hlo_shape shape_named(problem *p, const char *word) {
                : word[0] == 'C' ? type_complex_of(real)
                                 : HLO_S32;
   for (int d = 0; d < own_rank(word); d++) shape_append(&shape, size_named(p, word[1 + d]), false);
+  shape_check(&shape);
   return shape;
 }
 

@@ -89,6 +89,7 @@ hlo_literal *value_settled(interpreter *self, hlo_literal *value) {
   if (steps && !steps->computed) follow(self, steps, &value->shape);
   if (steps) return steps->computed;
   size_t count = value->shape.count;
+  run_spend(self->run, (int64_t)count);
   hlo_literal **elements = NULL;
   for (size_t i = 0; i < count; i++) {
     hlo_literal *element = value_settled(self, value->elements[i]);

@@ -139,7 +139,7 @@ hlo_literal *interpret_computation(interpreter *self, const hlo_computation *com
   hlo_literal **values = slots_new(order->count);
   for (size_t i = 0; i < order->count; i++) {
     const hlo_op *op = self->current = order->ops[i];
-    run_spend(self->run, WORK_PER_OP);
+    run_spend(self->run, WORK_PER_OP + (int64_t)op->operand_count);
     arena_mark mark = arena_position(scratch());
     step(self, order, op, values, arguments);
     arena_rewind(scratch(), mark);

@@ -89,6 +89,7 @@ scalar_function *scalar_function_new(interpreter *self, const hlo_computation *c
     arguments[i] = new_register(function, (scalar){0});
   int64_t budget = MOST_INLINED_OPS;
   function->is_flat = flatten(function, computation, arguments, &result, &budget);
+  run_spend(self->run, MOST_INLINED_OPS - budget);
   for (size_t i = 0; i < count && function->is_flat; i++)
     function->result_registers[i] = result.elements ? result.elements[i].index : result.index;
   function->arguments = function->registers.at;

@@ -46,17 +46,16 @@ hlo_error *run_text(const char *text, const hlo_compile_options *compiling,
   return error;
 }
 
-void take_expecting(hlo_literal *got, const char *want, double tolerance, const char *file,
-                    int line) {
+void take_expecting(hlo_literal *got, const char *want, const char *file, int line) {
   hlo_literal *wanted = literal_of(want);
-  expect_close(got, wanted, tolerance, file, line);
+  expect_close(got, wanted, 0, file, line);
   hlo_literal_release(wanted);
   hlo_literal_release(got);
 }
 
 void expect_value(const char *text, const char *want, double tolerance, const char *file,
                   int line) {
-  hlo_literal *got;
-  expect_no_error(run_text(text, NULL, NULL, &got), file, line);
-  take_expecting(got, want, tolerance, file, line);
+  hlo_module *module = module_of_ops(text);
+  expect_run(module, NO_ARGS, want, tolerance, file, line);
+  hlo_module_release(module);
 }

@@ -7,7 +7,7 @@
 /* Reads a module, or the ops of an entry computation alone, as all these checks do. */
 hlo_module *module_of_ops(const char *source);
 
-/* Expects a module without parameters to give the literal `want`. */
+/* Expects a module without parameters to give the literal `want`, on the fast engine too. */
 #define GIVES(text, want, tolerance) expect_value(text, want, tolerance, __FILE__, __LINE__)
 void expect_value(const char *text, const char *want, double tolerance, const char *file, int line);
 
@@ -25,9 +25,8 @@ hlo_error *run_text(const char *text, const hlo_compile_options *compiling,
                     const hlo_run_options *running, hlo_literal **result);
 
 /* Expects the literal `want`, and releases `got`. */
-#define TAKE_EXPECTING(got, want) take_expecting(got, want, 0, __FILE__, __LINE__)
-void take_expecting(hlo_literal *got, const char *want, double tolerance, const char *file,
-                    int line);
+#define TAKE_EXPECTING(got, want) take_expecting(got, want, __FILE__, __LINE__)
+void take_expecting(hlo_literal *got, const char *want, const char *file, int line);
 
 /* A computation that applies one opcode to two scalars. */
 #define REDUCER(name, type, opcode)                                                                \
