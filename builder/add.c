@@ -90,7 +90,7 @@ static hlo_op *own_op(hlo_builder *builder, const hlo_op *prototype) {
   for (size_t i = 0; i < op->callee_count; i++) check_computation(builder, op->callees[i]);
   op->operands = arena_copy(workspace, op->operands, op->operand_count, sizeof *op->operands);
   op->callees = arena_copy(workspace, op->callees, op->callee_count, sizeof *op->callees);
-  op->name = op->name && *op->name ? legal_name(builder, op->name) : NULL;
+  op->name = own_string(builder_memory(builder), op->name, NULL);
   op->source = op->source ? own_source(builder, op->source) : builder->root->source;
   op->annotations = NULL;
   for (const attribute *id = op_row(op)->attributes; *id; id++)

@@ -20,20 +20,17 @@ const hlo_computation *builder_computation(const hlo_builder *builder) {
   return &builder->computation;
 }
 
-static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-
-const char *legal_name(hlo_builder *builder, const char *name) {
-  char *copy = arena_printf(builder_memory(builder), "%s%s",
-                            is_letter(*name) || *name == '_' ? "" : "_", name);
-  for (char *c = copy; *c; c++)
-    if (!is_letter(*c) && !strchr("0123456789.-", *c)) *c = '_';
-  return copy;
+inference *builder_inference(hlo_builder *builder) {
+  builder_root *root = builder->root;
+  if (!root->inference) root->inference = inference_new(&root->workspace);
+  return root->inference;
 }
 
 static hlo_builder *start_builder(hlo_builder *builder, builder_root *root, const char *name) {
   builder->root = root;
   builder->remembered.memory = &root->workspace;
-  builder->computation.name = legal_name(builder, name && *name ? name : "computation");
+  builder->computation.name =
+      arena_printf(builder_memory(builder), "%s", name && *name ? name : "computation");
   return builder;
 }
 

@@ -4,10 +4,9 @@
 #ifndef BUILDER_BUILDER_H
 #define BUILDER_BUILDER_H
 
+#include "builder/inference/inference.h"
 #include "dynhlo/dynamic.h"
 #include "hlo/ir.h"
-
-typedef struct inference inference;
 
 /* A root builder in raising mode, held by scratch(). */
 hlo_builder *builder_new(const char *name);

@@ -28,9 +28,6 @@ hlo_op **remembered_op(hlo_builder *builder, op_key key);
 /* The same, under the whole root, for a computation by a description of it. */
 const hlo_computation **remembered_computation(hlo_builder *builder, const char *description);
 
-/* A copy that modules can share, with what HLO text forbids in a name replaced. */
-const char *legal_name(hlo_builder *builder, const char *name);
-
 /* ---- add.c ---- */
 
 /* A copy without layouts that modules can share. */

@@ -1,0 +1,238 @@
+/* Loops whose value grows or shrinks. The body is built for one shape after another, each covering
+ * one more trip, until the shape settles or its end can be foreseen. The loop checks its sizes
+ * against the bounds as it runs, so bounds that prove too low give an error, never a wrong result.
+ */
+#include "builder/dynamic/toolkit.h"
+
+enum {
+  ROUNDS_BEFORE_LEAP = 4, /* Enough for `<=` marks to spread, and for growth to become steady. */
+  MOST_ROUNDS = 64,
+  FAR_BOUND = 1 << 24 /* A body that brings this bound down limits the size itself. */
+};
+
+typedef struct built_function {
+  hlo_builder *builder;
+  hlo_op *parameter, *result;
+} built_function;
+
+typedef struct loop {
+  hlo_builder *builder;
+  hlo_op *initial;
+  hlo_build_function condition, body;
+  void *context;
+  built_function last_body;
+  int64_t most_trips; /* INT64_MAX if no limit is known. */
+} loop;
+
+/* The arrays of a shape, in order. */
+typedef VECTOR(hlo_shape) leaves;
+
+static void add_leaves(leaves *found, const hlo_shape *shape) {
+  if (!shape_is_tuple(shape)) PUSH(scratch(), *found, *shape);
+  for (size_t i = 0; i < shape->count; i++) add_leaves(found, shape->elements[i]);
+}
+
+static leaves leaves_of(const hlo_shape *shape) {
+  leaves found = {0};
+  add_leaves(&found, shape);
+  return found;
+}
+
+static const hlo_shape *take_leaves(arena *memory, const hlo_shape *structure, hlo_shape **next) {
+  if (!shape_is_tuple(structure)) return shape_keep(memory, *(*next)++);
+  const hlo_shape **elements = NEW_ARRAY(scratch(), const hlo_shape *, structure->count);
+  for (size_t i = 0; i < structure->count; i++)
+    elements[i] = take_leaves(memory, structure->elements[i], next);
+  return shape_tuple(memory, elements, structure->count);
+}
+
+static const hlo_shape *shape_from(const loop *job, leaves arrays) {
+  return take_leaves(builder_workspace(job->builder), job->initial->shape, &arrays.at);
+}
+
+#define FOR_EACH_DIMENSION(arrays, i, d)                                                           \
+  for (size_t i = 0; i < (arrays).count; i++)                                                      \
+    for (int d = 0; d < (arrays).at[i].rank; d++)
+
+static built_function build(const loop *job, const char *name, hlo_build_function function,
+                            const hlo_shape *shape) {
+  built_function built = {.builder = hlo_builder_new(name, job->builder)};
+  built.parameter = hlo_parameter(built.builder, 0, shape, NULL);
+  built.result = builder_callback(built.builder, function, job->context, built.parameter);
+  return built;
+}
+
+static built_function body_for(loop *job, const hlo_shape *shape) {
+  if (!job->last_body.builder || !shape_equal(job->last_body.parameter->shape, shape))
+    job->last_body = build(job, "body", job->body, shape);
+  return job->last_body;
+}
+
+static const hlo_shape *with_result(const loop *job, const hlo_shape *shape, const hlo_op *result) {
+  return join_shapes(job->builder, shape, result->shape, "the loop's value and its body's result");
+}
+
+static hlo_op *add_loop(loop *job, hlo_builder *builder, hlo_op *initial, const hlo_shape *shape) {
+  built_function body = body_for(job, shape),
+                 condition = build(job, "condition", job->condition, shape);
+  with_result(job, shape, body.result);
+  const hlo_computation *test = hlo_build_computation(
+      condition.builder, checked_predicate(condition.builder, condition.result));
+  const hlo_computation *step =
+      hlo_build_computation(body.builder, hlo_conform(body.builder, body.result, shape));
+  return hlo_while(builder, test, step, hlo_conform(builder, initial, shape));
+}
+
+static int64_t most_trips(loop *job, const hlo_shape *shape) {
+  hlo_builder *trial = hlo_builder_new("trial", job->builder);
+  hlo_op *initial = hlo_parameter(trial, 0, job->initial->shape, NULL);
+  inference_assume_equal(builder_inference(trial), initial, job->initial);
+  int64_t trips =
+      inference_trip_count(builder_inference(trial), add_loop(job, trial, initial, shape)).upper;
+  return trips < INT32_MAX / 2 ? trips : INT64_MAX;
+}
+
+/* Which leaf of a parameter an op starts at; -1 if it is no part of one. */
+static int64_t leaf_position(const hlo_op *op) {
+  int64_t position = 0;
+  for (; op->opcode == OP_GET_TUPLE_ELEMENT; op = op->operands[0])
+    for (int64_t i = 0; i < op->tuple_index; i++)
+      position += (int64_t)leaves_of(operand_shape(op, 0)->elements[i]).count;
+  return op->opcode == OP_PARAMETER ? position : -1;
+}
+
+/* Lowers bounds to the limits that a condition such as `size(x) < 8 && ...` puts on sizes. */
+static void apply_size_limits(hlo_builder *builder, const hlo_op *holds, leaves *arrays,
+                              int depth) {
+  enum { DEEPEST = 8 };
+  for (size_t i = 0; holds->opcode == OP_AND && depth < DEEPEST && i < 2; i++)
+    apply_size_limits(builder, holds->operands[i], arrays, depth + 1);
+  if (holds->opcode != OP_COMPARE || holds->compare.direction <= COMPARE_NE) return;
+  int64_t direction = holds->compare.direction;
+  bool is_reversed = direction == COMPARE_GE || direction == COMPARE_GT;
+  const hlo_op *size = holds->operands[is_reversed], *limit = holds->operands[!is_reversed];
+  if (size->opcode == OP_CONVERT && size->shape->type == HLO_S64) size = size->operands[0];
+  int64_t leaf = size->opcode == OP_GET_DIMENSION_SIZE ? leaf_position(size->operands[0]) : -1;
+  if (leaf < 0) return;
+  int64_t most = greater(known_range(builder, limit).upper, 0) -
+                 (direction == COMPARE_LT || direction == COMPARE_GT);
+  int64_t *bound = &arrays->at[leaf].dims[size->dimensions.at[0]];
+  *bound = lesser(*bound, most);
+}
+
+/* What the body can be given when the value is within `shape`. No bound is below the initial one,
+ * which the caller may have written the body for. */
+static const hlo_shape *entering_shape(loop *job, const hlo_shape *shape) {
+  if (shape_compatible(shape, job->initial->shape)) return shape;
+  built_function condition = build(job, "condition", job->condition, shape);
+  leaves arrays = leaves_of(shape), initial = leaves_of(job->initial->shape);
+  apply_size_limits(condition.builder, condition.result, &arrays, 0);
+  FOR_EACH_DIMENSION (arrays, i, d)
+    arrays.at[i].dims[d] = greater(arrays.at[i].dims[d], initial.at[i].dims[d]);
+  return shape_from(job, arrays);
+}
+
+/* A shape that holds `shape`, and what one trip makes of a value within `from`. */
+static const hlo_shape *after_trip(loop *job, const hlo_shape *shape, const hlo_shape *from) {
+  return with_result(job, shape, body_for(job, entering_shape(job, from)).result);
+}
+
+/* One round's step from `shape` to `next`, with `trips` more still to cover from `shape` on. */
+typedef struct growth {
+  const hlo_shape *shape, *next;
+  int64_t trips;
+} growth;
+
+/* The shape at which growth stops, if the body or the condition stops it. */
+static const hlo_shape *saturated_shape(loop *job, growth step) {
+  leaves before = leaves_of(step.shape), far = leaves_of(step.next);
+  FOR_EACH_DIMENSION (far, i, d)
+    if (far.at[i].dims[d] > before.at[i].dims[d])
+      far.at[i].dims[d] = greater(far.at[i].dims[d], FAR_BOUND);
+  const hlo_shape *reached = after_trip(job, step.next, shape_from(job, far));
+  return shape_equal(after_trip(job, reached, reached), reached) ? reached : NULL;
+}
+
+/* The shape after the last trip, if each trip adds as much as this one. */
+static const hlo_shape *extrapolated_shape(loop *job, growth step) {
+  if (job->most_trips == INT64_MAX) return NULL;
+  leaves before = leaves_of(step.shape), after = leaves_of(step.next), last = leaves_of(step.next);
+  FOR_EACH_DIMENSION (last, i, d)
+    last.at[i].dims[d] += (after.at[i].dims[d] - before.at[i].dims[d]) * (step.trips - 1);
+  const hlo_shape *shape = shape_from(job, last);
+  leaves beyond = leaves_of(after_trip(job, shape, shape));
+  FOR_EACH_DIMENSION (last, i, d)
+    if (beyond.at[i].dims[d] - last.at[i].dims[d] > after.at[i].dims[d] - before.at[i].dims[d] ||
+        beyond.at[i].dynamic != last.at[i].dynamic)
+      return NULL;
+  return shape;
+}
+
+/* A guess may pass a limit, or not suit the body; then it is only a bad guess. */
+static const hlo_shape *try_guess(loop *job, const hlo_shape *(*guess)(loop *, growth),
+                                  growth step) {
+  const hlo_shape *volatile shape = NULL;
+  trap attempt;
+  TRY (attempt) shape = guess(job, step);
+  hlo_error *error = trap_end(&attempt);
+  if (hlo_error_code(error) == HLO_OUT_OF_MEMORY) raise_error(error);
+  hlo_error_free(error);
+  return shape;
+}
+
+static const hlo_shape *leap(loop *job, growth step) {
+  const hlo_shape *saturated = try_guess(job, saturated_shape, step);
+  const hlo_shape *extrapolated = try_guess(job, extrapolated_shape, step);
+  if (!saturated || !extrapolated) return saturated ? saturated : extrapolated;
+  leaves least = leaves_of(saturated), other = leaves_of(extrapolated);
+  FOR_EACH_DIMENSION (least, i, d)
+    least.at[i].dims[d] = lesser(least.at[i].dims[d], other.at[i].dims[d]);
+  return shape_from(job, least);
+}
+
+static const hlo_shape *infer_bounds(loop *job) {
+  const hlo_shape *shape = job->initial->shape;
+  for (int64_t round = 0;; round++) {
+    const hlo_shape *next = after_trip(job, shape, shape);
+    if (shape_equal(next, shape)) return shape;
+    if (shape_compatible(shape, job->initial->shape) && !shape_compatible(next, shape))
+      job->most_trips = most_trips(job, next);
+    if (round >= job->most_trips) return shape;
+    bool leaps = round >= ROUNDS_BEFORE_LEAP && __builtin_popcountll((uint64_t)round) == 1;
+    const hlo_shape *last =
+        leaps ? leap(job, (growth){shape, next, job->most_trips - round}) : NULL;
+    if (last) return last;
+    if (round == (job->most_trips <= MOST_ROUNDS ? MOST_ROUNDS : 2 * ROUNDS_BEFORE_LEAP))
+      fail(HLO_INVALID,
+           "the loop's value grows from %s to %s and on, and no bound can be inferred; give its "
+           "shape, with bounds, as `bounds`",
+           shape_string(job->initial->shape), shape_string(next));
+    shape = next;
+  }
+}
+
+/* Conforming to a static size would cut a value silently. */
+static void check_bounds_hold(const loop *job, const hlo_shape *bounds, const hlo_op *value) {
+  leaves given = leaves_of(bounds),
+         needed = leaves_of(
+             join_shapes(job->builder, bounds, value->shape, "`bounds` and the loop's value"));
+  for (size_t i = 0; i < given.count; i++)
+    if (needed.at[i].dynamic != given.at[i].dynamic)
+      fail(HLO_INVALID, "`bounds` is %s, but the loop's value can be %s; mark what varies with <=",
+           shape_string(bounds), shape_string(value->shape));
+}
+
+static hlo_op *dynamic_while(loop *job, const hlo_shape *bounds) {
+  checked_shape(job->builder, job->initial);
+  if (bounds) {
+    check_bounds_hold(job, bounds, job->initial);
+    check_bounds_hold(job, bounds, body_for(job, bounds).result);
+  }
+  return add_loop(job, job->builder, job->initial, bounds ? bounds : infer_bounds(job));
+}
+
+hlo_op *hlo_dynamic_while(hlo_builder *builder, hlo_op *initial, hlo_build_function condition,
+                          hlo_build_function body, void *context, const hlo_shape *bounds) {
+  loop job = {builder, initial, condition, body, context, .most_trips = INT64_MAX};
+  RETURN_OP(builder, dynamic_while(&job, bounds));
+}

@@ -1,0 +1,147 @@
+/* Gives values of different shapes one shape, so that they can meet in a conditional. */
+#include "builder/dynamic/toolkit.h"
+
+typedef struct meeting {
+  hlo_builder *builder;
+  const char *what;
+  int64_t index[MAX_TUPLE_DEPTH + 1];
+  size_t depth;
+} meeting;
+
+static void check_same_kind(const meeting *at, const hlo_shape *a, const hlo_shape *b) {
+  const char *difference = shape_is_tuple(a) != shape_is_tuple(b) || a->count != b->count
+                               ? "tuple structure"
+                           : a->type != b->type ? "element type"
+                           : a->rank != b->rank ? "rank"
+                                                : NULL;
+  if (difference)
+    fail(HLO_INVALID, "%s differ in %s at tuple index %s: %s and %s", at->what, difference,
+         int_list_string((int_list){at->index, at->depth}), shape_string(a), shape_string(b));
+}
+
+static const hlo_shape *join(meeting *at, const hlo_shape *a, const hlo_shape *b) {
+  arena *memory = builder_workspace(at->builder);
+  if (a == b) return a;
+  check_same_kind(at, a, b);
+  if (!shape_is_tuple(a)) {
+    hlo_shape joined = *a;
+    joined.dynamic |= b->dynamic;
+    for (int d = 0; d < a->rank; d++)
+      if (a->dims[d] != b->dims[d])
+        shape_set_dim(&joined, d, greater(a->dims[d], b->dims[d]), true);
+    shape_check(&joined);
+    return shape_keep(memory, joined);
+  }
+  a = list_shape_refined_like(at->builder, a, b);
+  b = list_shape_refined_like(at->builder, b, a);
+  const hlo_shape **elements = NEW_ARRAY(scratch(), const hlo_shape *, a->count);
+  for (size_t i = 0; i < a->count; i++) {
+    at->index[at->depth++] = (int64_t)i;
+    elements[i] = join(at, a->elements[i], b->elements[i]);
+    at->depth--;
+  }
+  return shape_tuple(memory, elements, a->count);
+}
+
+const hlo_shape *join_shapes(hlo_builder *builder, const hlo_shape *a, const hlo_shape *b,
+                             const char *what) {
+  return join(&(meeting){.builder = builder, .what = what}, a, b);
+}
+
+static hlo_op *conform(meeting *at, hlo_op *x, const hlo_shape *shape) {
+  hlo_builder *builder = at->builder;
+  if (shape_equal(x->shape, shape)) return x;
+  check_same_kind(at, x->shape, shape);
+  for (int d = 0; d < shape->rank; d++) {
+    hlo_op *size = dim_is_dynamic(shape, d) ? hlo_get_dimension_size(builder, x, d) : NULL;
+    x = resize_dimension(builder, x, d, (extent){shape->dims[d], size});
+  }
+  if (!shape_is_tuple(shape)) return x;
+  x = list_refined_like(builder, x, shape);
+  hlo_op **elements = NEW_ARRAY(scratch(), hlo_op *, shape->count);
+  for (size_t i = 0; i < shape->count; i++) {
+    at->index[at->depth++] = (int64_t)i;
+    elements[i] = conform(at, hlo_get_tuple_element(builder, x, (int64_t)i), shape->elements[i]);
+    at->depth--;
+  }
+  return hlo_tuple(builder, elements, shape->count);
+}
+
+static hlo_op *conform_to(hlo_builder *builder, hlo_op *x, const hlo_shape *shape) {
+  checked_shape(builder, x);
+  REQUIRE_ARGUMENT(shape);
+  return conform(&(meeting){.builder = builder, .what = "the value and the shape"}, x, shape);
+}
+
+hlo_op *hlo_conform(hlo_builder *builder, hlo_op *x, const hlo_shape *shape) {
+  RETURN_OP(builder, conform_to(builder, x, shape));
+}
+
+static const hlo_computation *conformed_branch(hlo_builder *builder, const hlo_computation *branch,
+                                               const hlo_op *operand, const hlo_shape *shape) {
+  if (shape_compatible(branch->root->shape, shape)) return branch;
+  hlo_builder *wrapper =
+      hlo_builder_new(arena_printf(scratch(), "%s.padded", branch->name), builder);
+  hlo_op *result = hlo_call(wrapper, branch, OPS(hlo_parameter(wrapper, 0, operand->shape, NULL)));
+  return hlo_build_computation(wrapper, conform_to(wrapper, result, shape));
+}
+
+static hlo_op *dynamic_switch(hlo_builder *builder, hlo_op *selector,
+                              const hlo_computation *const *given, hlo_op *const *operands,
+                              size_t count) {
+  const hlo_computation **branches = checked_branches(builder, given, operands, count);
+  const hlo_shape *shape = branches[0]->root->shape;
+  /* Against the first branch alone, an error shows shapes that the caller has written. */
+  for (size_t i = 1; i < count; i++) {
+    const char *what =
+        arena_printf(scratch(), "the branches %s and %s", branches[0]->name, branches[i]->name);
+    shape = join_shapes(
+        builder, shape,
+        join_shapes(builder, branches[0]->root->shape, branches[i]->root->shape, what), what);
+  }
+  for (size_t i = 0; i < count; i++)
+    branches[i] = conformed_branch(builder, branches[i], operands[i], shape);
+  return hlo_switch(builder, selector, branches, operands, count);
+}
+
+hlo_op *hlo_dynamic_switch(hlo_builder *builder, hlo_op *index,
+                           const hlo_computation *const *branches, hlo_op *const *operands,
+                           size_t count) {
+  RETURN_OP(builder, dynamic_switch(builder, index, branches, operands, count));
+}
+
+hlo_op *hlo_dynamic_conditional(hlo_builder *builder, hlo_op *predicate, hlo_op *true_operand,
+                                const hlo_computation *on_true, hlo_op *false_operand,
+                                const hlo_computation *on_false) {
+  const hlo_computation *branches[] = {on_true, on_false};
+  RETURN_OP(builder, dynamic_switch(builder, checked_predicate(builder, predicate), branches,
+                                    OPS(true_operand, false_operand)));
+}
+
+static const hlo_computation *build_branch(hlo_builder *builder, const char *name,
+                                           hlo_build_function function, void *context,
+                                           const hlo_op *operand) {
+  hlo_builder *branch = hlo_builder_new(name, builder);
+  hlo_op *parameter = hlo_parameter(branch, 0, operand->shape, NULL);
+  inference_assume_equal(builder_inference(builder), parameter, operand);
+  return hlo_build_computation(branch, builder_callback(branch, function, context, parameter));
+}
+
+static hlo_op *smart_conditional(hlo_builder *builder, hlo_op *predicate, hlo_op *operand,
+                                 hlo_build_function on_true, hlo_build_function on_false,
+                                 void *context) {
+  checked_shape(builder, operand);
+  int64_t holds;
+  if (known_constant(builder, checked_predicate(builder, predicate), &holds))
+    return builder_callback(builder, holds ? on_true : on_false, context, operand);
+  const hlo_computation *branches[2];
+  branches[0] = build_branch(builder, "on_true", on_true, context, operand);
+  branches[1] = build_branch(builder, "on_false", on_false, context, operand);
+  return dynamic_switch(builder, predicate, branches, OPS(operand, operand));
+}
+
+hlo_op *hlo_smart_conditional(hlo_builder *builder, hlo_op *predicate, hlo_op *operand,
+                              hlo_build_function on_true, hlo_build_function on_false,
+                              void *context) {
+  RETURN_OP(builder, smart_conditional(builder, predicate, operand, on_true, on_false, context));
+}
