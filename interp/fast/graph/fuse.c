@@ -12,6 +12,7 @@ typedef struct usage {
   bool is_indirect; /* That group reads it at other places than its own. */
   bool is_partial;  /* That group reads it other than whole and in order. */
   bool has_others;
+  size_t count;        /* In that group. */
   const node *reduced; /* If it is, or is computed from, a reduction of rows: what that reduces. */
 } usage;
 
@@ -51,6 +52,7 @@ static void note_use(fuser *f, node *array, group *user, size_t time) {
     use->has_others = true;
     return;
   }
+  use->count++;
   use->is_indirect |= is_view && !array->is_spread;
   use->is_partial |= is_view && !array->is_whole;
 }
@@ -118,6 +120,7 @@ static void assign_group(fuser *f, node *n) {
     if (!joins && n->is_small) return;
     n->group = joins ? use->group : start_group(f, n);
     n->is_stored = !joins || use->has_others;
+    n->has_one_use = !n->is_stored && use->count == 1;
     PUSH(f->g->memory, n->group->members, n);
   }
 }

@@ -99,7 +99,8 @@ struct node {
 
   /* Set by the passes that follow lowering. */
   bool is_used;
-  bool is_stored; /* It is in a group, and something outside needs it. */
+  bool is_stored;                /* It is in a group, and something outside needs it. */
+  bool has_one_use, is_absorbed; /* In its group; into the kernel of that user. */
   bool is_in_frame, is_live;
   uint32_t slot; /* Among a run's terms or arrays. */
   size_t frame_offset, stamp;

@@ -75,16 +75,17 @@ static bool prepare_small_dot(graph *g, step *s) {
   if (n->op->opcode != OP_DOT || extra_input(n, NODE_RESOLVE) ||
       !array_static_view(n->inputs[0], &lhs) || !array_static_view(n->inputs[1], &rhs))
     return false;
-  s->detail = kernel_prepare_small_dot(g->memory, g->isa, n->op, &lhs, &rhs);
-  for (size_t i = 0; i < COUNT_OF(s->in); i++) s->in[i] = place_of(g, n->inputs[i % 2]);
-  return s->detail;
+  const tile_kernel *kernel = kernel_prepare_small_dot(g->memory, g->isa, n->op, &lhs, &rhs);
+  if (kernel) prepare_tile_call(g, s, kernel);
+  return kernel;
 }
 
 void prepare_kernel(graph *g, step *s) {
   const node *n = s->node;
   const array_kernel *kernel = n->data;
   s->kind = kernel->kind;
-  s->run = prepare_small_dot(g, s) ? run_tile_kernel : run_kernel;
+  if (prepare_small_dot(g, s)) return;
+  s->run = run_kernel;
   node *first = n->inputs[0];
   if (!kernel->works_in_place || n->outputs || !array_is_dense(first) ||
       !terms_equal(first->dims, n->dims, n->rank))

@@ -4,7 +4,6 @@
 #include <string.h>
 
 enum {
-  TILE_BYTES = 4096,
   MIN_WIDE = 128,      /* Elements in the last dimensions, for the wide form. */
   MIN_WIDE_ROW = 256,  /* The same in a group with rows, whose per-row instructions cost more. */
   FOLD_ITEMS = 32,     /* A fold is cut into about this many, whatever the number of threads. */
@@ -222,7 +221,7 @@ static void choose_tile(const workspace *w, chain_run *r) {
   const group *fused = r->chain->group;
   int column_rank = r->chain->column_rank;
   bool has_rows = fused->row_rank >= 0;
-  int64_t capacity = TILE_BYTES / r->chain->widest;
+  int64_t capacity = r->chain->tile_capacity;
   r->total = terms_count(w, fused->dims, fused->rank);
   r->columns = terms_count(w, fused->dims + column_rank, fused->rank - column_rank);
   r->form = r->columns >= (has_rows ? MIN_WIDE_ROW : MIN_WIDE) ? WIDE : NARROW;

@@ -36,6 +36,7 @@ typedef struct chain {
   VECTOR(instruction) code;
   int column_rank; /* The first of the last dimensions. */
   int register_count, view_count;
+  int64_t tile_capacity;
   int64_t widest, cost; /* In bytes, and per element as parallel_for counts it. */
   /* If the group folds: the instruction whose tiles it adds up, and how. */
   int folded;

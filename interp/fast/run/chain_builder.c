@@ -1,12 +1,22 @@
 /* Turns a fused group into instructions, and gives their tiles registers. */
 #include "interp/fast/run/chain.h"
 
+enum { TILE_BYTES = 4096 };
+
+/* One element-wise member, or a few that one kernel computes. */
+typedef struct computation {
+  node *inputs[3];
+  int count;
+  const tile_kernel *kernels[2];
+} computation;
+
 typedef struct chain_builder {
   graph *g;
   chain *made;
   step *s;
   /* Instruction numbers plus one, by node. Reductions need whole tiles, never one element. */
   map values, whole_tiles;
+  map computations; /* By member. */
 } chain_builder;
 
 static int emit(chain_builder *b, instruction next) {
@@ -38,13 +48,21 @@ static bool is_per_row(const chain_builder *b, const node *n) {
   return n->rank < b->made->group->rank;
 }
 
-static instruction load(chain_builder *b, node *array, bool may_be_scalar) {
-  instruction made = {.kind = LOAD, .node = array, .is_per_row = is_per_row(b, array)};
-  bool is_steady = may_be_scalar && !made.is_per_row && array->strides;
+/* Whether a tile of the array is one element. */
+static bool is_scalar_in(const chain_builder *b, node *array, int form) {
+  node *base = array_base(array);
+  if (is_member(b, base)) return form == WIDE && base->rank < array->rank;
+  if (array_is_splat(array)) return true;
+  bool is_steady = form == WIDE && !is_per_row(b, array) && array->strides;
   for (int d = b->made->column_rank; is_steady && d < array->rank; d++)
     is_steady = term_is(array->strides[d], 0);
-  made.is_scalar[NARROW] = may_be_scalar && array_is_splat(array);
-  made.is_scalar[WIDE] = made.is_scalar[NARROW] || is_steady;
+  return is_steady;
+}
+
+static instruction load(chain_builder *b, node *array, bool may_be_scalar) {
+  instruction made = {.kind = LOAD, .node = array, .is_per_row = is_per_row(b, array)};
+  for (int form = NARROW; form <= WIDE; form++)
+    made.is_scalar[form] = may_be_scalar && is_scalar_in(b, array, form);
   if (array_base(array)->kind == NODE_IOTA)
     made.kind = COUNT;
   else if (made.is_scalar[NARROW])
@@ -81,6 +99,64 @@ static int reduced_operand(chain_builder *b, const node *reduction) {
   return operand(b, input, array_is_dense(input) && input->rank);
 }
 
+static unsigned scalar_inputs(const chain_builder *b, const computation *c, int form) {
+  unsigned scalars = 0;
+  for (int i = 0; i < c->count; i++) scalars |= (unsigned)is_scalar_in(b, c->inputs[i], form) << i;
+  return scalars;
+}
+
+static bool can_absorb(const chain_builder *b, const node *input) {
+  return input->kind == NODE_ELEMENTWISE && input->has_one_use && is_member(b, input) &&
+         input->input_count == 2;
+}
+
+static bool find_pair(chain_builder *b, computation *c, opcode first, opcode second,
+                      hlo_type type) {
+  c->count = 3;
+  for (int form = NARROW; form <= WIDE; form++) {
+    unsigned scalars = scalar_inputs(b, c, form);
+    bool is_same = form == WIDE && scalars == scalar_inputs(b, c, NARROW);
+    c->kernels[form] =
+        is_same ? c->kernels[NARROW]
+                : tile_prepare_pair(b->g->memory, b->g->isa, first, second, type, scalars);
+    if (!c->kernels[form]) return false;
+  }
+  return true;
+}
+
+/* x << a | x >> b, in which ThreeFry and other hashes spend much of their time. */
+static bool absorb_shifts(chain_builder *b, const node *n, computation *c) {
+  node *left = n->inputs[n->inputs[0]->code != OP_SHIFT_LEFT];
+  node *right = n->inputs[n->inputs[0]->code == OP_SHIFT_LEFT];
+  if (!can_absorb(b, left) || !can_absorb(b, right) || left->code != OP_SHIFT_LEFT ||
+      right->code != OP_SHIFT_RIGHT_LOGICAL || left->inputs[0] != right->inputs[0])
+    return false;
+  *c = (computation){.inputs = {left->inputs[0], left->inputs[1], right->inputs[1]}};
+  if (!find_pair(b, c, left->code, right->code, n->type)) return false;
+  left->is_absorbed = right->is_absorbed = true;
+  return true;
+}
+
+static bool absorb_input(chain_builder *b, const node *n, computation *c, int index) {
+  node *first = n->inputs[index];
+  if (!can_absorb(b, first) || first->type != n->type || first->code == OP_SHIFT_LEFT) return false;
+  *c = (computation){.inputs = {first->inputs[0], first->inputs[1], n->inputs[1 - index]}};
+  return first->is_absorbed = find_pair(b, c, first->code, n->code, n->type);
+}
+
+static void choose_kernels(chain_builder *b, const node *n) {
+  computation *c = *map_pointer_slot(&b->computations, n) = NEW(scratch(), computation);
+  if (n->input_count == 2 &&
+      ((n->code == OP_OR && absorb_shifts(b, n, c)) || absorb_input(b, n, c, 0) ||
+       (op_table[n->code].flags & COMMUTATIVE && absorb_input(b, n, c, 1))))
+    return;
+  for (c->count = 0; c->count < (int)n->input_count; c->count++)
+    c->inputs[c->count] = n->inputs[c->count];
+  unsigned narrow = scalar_inputs(b, c, NARROW), wide = scalar_inputs(b, c, WIDE);
+  c->kernels[NARROW] = elementwise_kernel(b->g, n, narrow);
+  c->kernels[WIDE] = wide == narrow ? c->kernels[NARROW] : elementwise_kernel(b->g, n, wide);
+}
+
 static void add_member(chain_builder *b, node *n) {
   graph *g = b->g;
   instruction made = {.node = n, .is_per_row = is_per_row(b, n), .is_stored = n->is_stored};
@@ -90,16 +166,11 @@ static void add_member(chain_builder *b, node *n) {
     made.reducer = tile_reducer_for(g->isa, n->code, n->type);
     made.kernels[NARROW] = tile_prepare_simple(g->memory, g->isa, n->code, n->type, 2);
   } else {
+    const computation *c = map_get_pointer(&b->computations, n);
     made.kind = COMPUTE;
-    unsigned scalars[2] = {0};
-    for (size_t i = 0; i < n->input_count; i++) {
-      int index = made.operands[made.operand_count++] = operand(b, n->inputs[i], true);
-      for (int form = NARROW; form <= WIDE; form++)
-        scalars[form] |= (unsigned)b->made->code.at[index].is_scalar[form] << i;
-    }
-    made.kernels[NARROW] = made.kernels[WIDE] = elementwise_kernel(g, n, scalars[NARROW]);
-    if (scalars[WIDE] != scalars[NARROW])
-      made.kernels[WIDE] = elementwise_kernel(g, n, scalars[WIDE]);
+    for (int i = 0; i < c->count; i++)
+      made.operands[made.operand_count++] = operand(b, c->inputs[i], true);
+    memcpy(made.kernels, c->kernels, sizeof made.kernels);
   }
   define(&b->values, n, emit(b, made));
 }
@@ -168,14 +239,29 @@ static node *choose_overwritten(const chain_builder *b) {
   return chosen;
 }
 
+/* A few tiles of the usual element must fit the first cache. */
+static int64_t tile_capacity(const chain *c) {
+  int64_t bytes = 0, count = 0, capacity = TILE_BYTES;
+  for (size_t i = 0; i < c->code.count; i++)
+    if (c->code.at[i].kind != LOAD_SCALAR) bytes += c->code.at[i].element_size, count++;
+  while (2 * capacity * bytes > 3 * TILE_BYTES * count) capacity /= 2;
+  return capacity;
+}
+
 void prepare_chain(graph *g, step *s) {
   const group *fused = s->node->group;
   chain *c = NEW(g->memory, chain);
-  chain_builder b = {g, c, s, .values.memory = scratch(), .whole_tiles.memory = scratch()};
+  map empty = {.memory = scratch()};
+  chain_builder b = {g, c, s, empty, empty, empty};
   c->group = fused;
   c->column_rank = fused->row_rank >= 0 ? fused->row_rank : fused->rank - (fused->rank > 0);
+  for (size_t i = 0; i < fused->members.count; i++) {
+    const node *member = fused->members.at[i];
+    if (member->kind == NODE_ELEMENTWISE && !member->is_absorbed) choose_kernels(&b, member);
+  }
   for (size_t i = fused->members.count; i-- > 0;) {
     node *member = fused->members.at[i];
+    if (member->is_absorbed) continue;
     if (i == 0 && fused->folds)
       add_fold(&b, member);
     else
@@ -183,6 +269,7 @@ void prepare_chain(graph *g, step *s) {
     if (member->is_stored) note_access(&s->writes, member);
   }
   assign_registers(c);
+  c->tile_capacity = tile_capacity(c);
   s->overwritten = choose_overwritten(&b);
   s->kind = fused->folds ? "reduce" : fused->row_rank >= 0 ? "rows" : "elementwise";
   s->detail = c;

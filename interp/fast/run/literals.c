@@ -24,7 +24,7 @@ static void set_output(workspace *w, output_cursor *next, const hlo_literal *val
       fail_at(next->producer->op, HLO_RUN_FAILED, "it gave %s, but dimension %d is not dynamic",
               shape_string(shape), d);
   if (!output->is_used) return;
-  if (next->borrows)
+  if (next->borrows && !output->is_in_frame)
     w->cells[output->slot].data = value->data;
   else
     memcpy(array_allocate(w, output), value->data, shape_byte_size(shape));

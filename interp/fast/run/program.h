@@ -19,6 +19,7 @@ typedef struct step_time {
 typedef struct workspace {
   cell *cells;    /* By slot. */
   int64_t *terms; /* By slot. Those that NODE_RESOLVE sets stay valid from run to run. */
+  char *frame;    /* Every small array, at a fixed offset. */
   block_pool *pool;
   block *temporaries; /* Of the current step. */
   kernel_context kernels;
@@ -40,6 +41,7 @@ struct step {
   node *node;
   const void *detail; /* Whatever `run` needs. */
   place in[3];
+  uint32_t frame_in[3], frame_out; /* For steps that work within the frame. */
   int64_t count;
   node_vector released; /* What nothing reads after this step. */
   /* An input whose memory the result takes over, unless another array shares it at run time. */
@@ -97,6 +99,10 @@ static inline char *place_address(const workspace *w, place at) {
 }
 
 place place_of(const graph *g, const node *array);
+
+/* Whether the array is at a fixed offset in the frame. */
+bool find_in_frame(const node *array, uint32_t *offset);
+
 char *array_address(const workspace *w, const node *array);
 int64_t terms_count(const workspace *w, node *const *terms, int count);
 void array_view_of(const workspace *w, const node *array, array_view *view);
@@ -115,14 +121,14 @@ void array_share(workspace *w, const node *to, const node *from);
 /* If the step may overwrite its input, makes that its result and returns its address; or NULL. */
 char *array_take_over(workspace *w, const step *s, const node *result);
 
-void cell_release(cell *held);
+static inline void cell_release(cell *held) {
+  if (held->owner) block_release(held->owner);
+  held->owner = NULL;
+}
 
 /* steps.c */
 
 void run_sequence(workspace *w, const sequence *steps);
-
-/* Calls the tile kernel that is the detail, on `in`. */
-step_function run_tile_kernel;
 
 /* Copies what fits, and fills the rest of the dense `to` with zeros. May change both views. */
 void copy_fitted(workspace *w, array_view *to, array_view *from);
@@ -132,10 +138,13 @@ void prepare_control(step *s);
 void prepare_term(graph *g, step *s);             /* size_steps.c */
 void prepare_move(graph *g, step *s, node *from); /* copy_steps.c */
 void prepare_copy(graph *g, step *s);             /* copy_steps.c */
-void prepare_small(graph *g, step *s);
-void prepare_kernel(graph *g, step *s); /* call_steps.c */
-void prepare_call(step *s);             /* call_steps.c */
-void prepare_chain(graph *g, step *s);  /* chain_builder.c */
+void prepare_small(graph *g, step *s);            /* small_steps.c */
+void prepare_kernel(graph *g, step *s);           /* call_steps.c */
+void prepare_call(step *s);                       /* call_steps.c */
+void prepare_chain(graph *g, step *s);            /* chain_builder.c */
+
+/* small_steps.c: makes the step call a tile kernel on the first inputs of its node. */
+void prepare_tile_call(graph *g, step *s, const tile_kernel *kernel);
 
 /* size_steps.c: how many terms a node sets, and where a resolver's fitted operand sizes start. */
 size_t terms_set_by(const node *n);

@@ -6,9 +6,8 @@ enum { MAX_FRAME_SIZE = 1 << 20, FRAME_ALIGNMENT = 16 };
 
 static void place_in_frame(program *p, node *n) {
   int64_t count = terms_static_count(n->dims, n->rank);
-  bool is_argument = n->kind == NODE_OUTPUT && n->inputs[0]->kind == NODE_ARGUMENTS;
-  if (n->kind == NODE_CONSTANT || n->kind == NODE_IOTA || n->kind == NODE_PACK || is_argument ||
-      count < 0 || count > (p->frame_size < MAX_FRAME_SIZE ? SMALL_ELEMENTS : 1))
+  if (n->kind == NODE_IOTA || n->kind == NODE_PACK || count < 0 ||
+      count > (p->frame_size < MAX_FRAME_SIZE ? SMALL_ELEMENTS : 1))
     return;
   n->is_in_frame = true;
   n->frame_offset = p->frame_size;
@@ -21,8 +20,6 @@ static void assign_slots(program *p, int threads) {
   for (size_t i = 0; i < used.count; i++) {
     node *n = used.at[i];
     if (n->kind == NODE_VIEW || n->kind == TERM_OUTPUT) continue;
-    if (n->kind == NODE_PACK && array_constant_data(n->inputs[0]))
-      pack_constant(&p->graph, n, threads);
     if (n->type == HLO_NO_TYPE) {
       n->slot = (uint32_t)p->term_count;
       p->term_count += terms_set_by(n);
@@ -35,6 +32,8 @@ static void assign_slots(program *p, int threads) {
     fail(HLO_LIMIT, "the module is too large for the fast engine");
   for (size_t i = 0; i < used.count; i++) {
     node *n = used.at[i];
+    if (n->kind == NODE_PACK && array_constant_data(n->inputs[0]))
+      pack_constant(&p->graph, n, threads);
     if (n->kind == NODE_VIEW) n->slot = n->inputs[0]->slot;
     if (n->kind == TERM_OUTPUT) n->slot = n->inputs[0]->slot + (uint32_t)n->number;
   }

@@ -19,12 +19,18 @@ workspace *workspace_new(const program *p) {
   workspace *w = (workspace *)memory;
   w->cells = (cell *)(memory + cells_offset());
   w->terms = (int64_t *)(memory + terms_offset(p));
+  w->frame = memory + frame_offset(p);
   w->kernels = (kernel_context){.isa = p->graph.isa, .temporary = workspace_temporary, .owner = w};
   for (size_t i = 0; i < p->graph.used.count; i++) {
     const node *n = p->graph.used.at[i];
     if (n->kind == TERM_CONSTANT) w->terms[n->slot] = n->number;
-    if (n->kind == NODE_CONSTANT) w->cells[n->slot].data = (char *)n->data;
-    if (n->is_in_frame) w->cells[n->slot].data = memory + frame_offset(p) + n->frame_offset;
+    if (n->is_in_frame) w->cells[n->slot].data = w->frame + n->frame_offset;
+    if (n->kind != NODE_CONSTANT) continue;
+    size_t size = (size_t)terms_static_count(n->dims, n->rank) * type_size(n->type);
+    if (!n->is_in_frame)
+      w->cells[n->slot].data = (char *)n->data;
+    else if (size)
+      memcpy(w->frame + n->frame_offset, n->data, size);
   }
   return w;
 }
@@ -32,11 +38,6 @@ workspace *workspace_new(const program *p) {
 void workspace_free(workspace *w) {
   if (w) pool_free(w->pool);
   uncounted_free(w);
-}
-
-void cell_release(cell *held) {
-  if (held->owner) block_release(held->owner);
-  held->owner = NULL;
 }
 
 void workspace_clear(workspace *w, const program *p) {
@@ -63,6 +64,14 @@ void release_temporaries(workspace *w) {
 place place_of(const graph *g, const node *array) {
   const node *offset = array->kind == NODE_VIEW ? array->inputs[1] : g->zero;
   return (place){array->slot, offset->slot, (uint32_t)type_size(array->type)};
+}
+
+bool find_in_frame(const node *array, uint32_t *offset) {
+  const node *base = array->kind == NODE_VIEW ? array->inputs[0] : array;
+  if (!base->is_in_frame || (base != array && !term_is_constant(array->inputs[1]))) return false;
+  size_t skipped = base == array ? 0 : (size_t)array->inputs[1]->number * type_size(array->type);
+  *offset = (uint32_t)(base->frame_offset + skipped);
+  return *offset == base->frame_offset + skipped;
 }
 
 char *array_address(const workspace *w, const node *array) {
@@ -110,8 +119,11 @@ void array_share(workspace *w, const node *to, const node *from) {
 }
 
 char *array_take_over(workspace *w, const step *s, const node *result) {
-  const block *owner = s->overwritten ? w->cells[s->overwritten->slot].owner : NULL;
+  block *owner = s->overwritten ? w->cells[s->overwritten->slot].owner : NULL;
   if (!owner || owner->references > 1 || result->is_in_frame) return NULL;
-  array_share(w, result, s->overwritten);
-  return w->cells[result->slot].data;
+  cell *taken = &w->cells[result->slot];
+  cell_release(taken);
+  *taken = (cell){array_address(w, s->overwritten), owner};
+  w->cells[s->overwritten->slot].owner = NULL;
+  return taken->data;
 }
