@@ -23,8 +23,6 @@ static int64_t *window_number(const window_dimension *dimension, const window_pa
   return (int64_t *)((uintptr_t)dimension + part->offset + (size_t)i * sizeof(int64_t));
 }
 
-static bool accept_next_dimension(scanner *in) { return scan_touches(in, 'x') && in->at++; }
-
 static size_t scan_window_part(scanner *in, const window_part *part, window_dimension *dimensions) {
   size_t rank = 0;
   do {
@@ -34,7 +32,7 @@ static size_t scan_window_part(scanner *in, const window_part *part, window_dime
       *window_number(&dimensions[rank], part, i) = scan_integer(in);
     }
     rank++;
-  } while (accept_next_dimension(in));
+  } while (scan_accept_touching(in, 'x'));
   return rank;
 }
 
@@ -199,8 +197,8 @@ static void read_padding(scanner *in, void *value) {
     edges[rank].low = scan_integer(in);
     scan_expect(in, '_');
     edges[rank].high = scan_integer(in);
-    edges[rank].interior = scan_touches(in, '_') && in->at++ ? scan_integer(in) : 0;
-    more = accept_next_dimension(in);
+    edges[rank].interior = scan_accept_touching(in, '_') ? scan_integer(in) : 0;
+    more = scan_accept_touching(in, 'x');
   }
   *(pad_list *)value = (pad_list){arena_copy(in->memory, edges, rank, sizeof *edges), rank};
 }

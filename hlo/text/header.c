@@ -143,6 +143,7 @@ void scan_module_header(scanner *in, hlo_module *module, module_annotations *not
   if (!scan_accept_word(in, "HloModule")) return;
   byte_string name = scan_name(in, "the module's name");
   module->name = arena_string(in->memory, name.at, name.size);
+  scan_accept(in, ':'); /* As early releases of XLA wrote. */
   scan_header_attributes(in, notes);
   scan_stack_frames(in, &notes->stack_frames);
 }

@@ -91,7 +91,7 @@ static bool is_at_literal_layout(scanner *in, const hlo_shape *shape) {
 /* A literal in which each array comes with its shape. */
 static hlo_literal *scan_literal(scanner *in, int depth) {
   if (scan_peek(in) == '(') {
-    if (depth == MAX_TUPLE_DEPTH) fail(HLO_LIMIT, "tuples nest more than %d deep", MAX_TUPLE_DEPTH);
+    check_room_for_tuple(depth);
     VECTOR(hlo_literal *) elements = {0};
     while (scan_item(in, "()", elements.count))
       PUSH(&in->temporary, elements, scan_literal(in, depth + 1));

@@ -115,7 +115,7 @@ typedef VECTOR(original_array) original_arrays;
 
 static void scan_origin_tree(scanner *in, original_arrays *leaves, int64_t *position, int depth) {
   if (scan_peek(in) == '(') {
-    if (depth == MAX_TUPLE_DEPTH) fail(HLO_LIMIT, "tuples nest more than %d deep", MAX_TUPLE_DEPTH);
+    check_room_for_tuple(depth);
     for (position[depth] = 0; scan_item(in, "()", (size_t)position[depth]); position[depth]++)
       scan_origin_tree(in, leaves, position, depth + 1);
     return;

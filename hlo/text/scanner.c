@@ -263,9 +263,9 @@ int_list scan_integers(scanner *in, const char *brackets) {
   return scan_list_of(in, brackets, scan_integer);
 }
 
-int_list scan_separated(scanner *in, char separator) {
+int_list scan_bare_integers(scanner *in) {
   do PUSH(&in->temporary, in->integers, scan_integer(in));
-  while (scan_touches(in, separator) && in->at++);
+  while (scan_accept_touching(in, ','));
   return keep_integers(in);
 }
 

@@ -47,15 +47,26 @@ static inline int scan_peek(scanner *in) {
 }
 
 /* Where the next token starts. */
-static inline const char *scan_place(scanner *in) { return scan_peek(in), in->at; }
-
-static inline bool scan_accept(scanner *in, char character) {
-  return scan_peek(in) == character && in->at++;
+static inline const char *scan_place(scanner *in) {
+  scan_peek(in);
+  return in->at;
 }
 
 /* Whether the very next byte, with no space between, is this one. */
 static inline bool scan_touches(const scanner *in, char character) {
   return in->at < in->end && *in->at == character;
+}
+
+static inline bool scan_accept_touching(scanner *in, char character) {
+  if (!scan_touches(in, character)) return false;
+  in->at++;
+  return true;
+}
+
+static inline bool scan_accept(scanner *in, char character) {
+  if (scan_peek(in) != character) return false;
+  in->at++;
+  return true;
 }
 
 static inline bool is_decimal_digit(int character) { return character >= '0' && character <= '9'; }
@@ -91,10 +102,10 @@ uint64_t scan_digits(scanner *in); /* With no space before them. */
 int64_t scan_integer(scanner *in);
 bool scan_bool(scanner *in);
 
-/* A list in brackets, and one without: `1x2x3`. */
+/* Lists in brackets, and one without: `1,2,3`. */
 int_list scan_list_of(scanner *in, const char *brackets, int64_t (*read)(scanner *in));
 int_list scan_integers(scanner *in, const char *brackets);
-int_list scan_separated(scanner *in, char separator);
+int_list scan_bare_integers(scanner *in);
 
 /* A quoted string with C's escapes. scan_string refuses one that holds a NUL. */
 byte_string scan_bytes(scanner *in);

@@ -7,6 +7,8 @@ static hlo_type scan_type(scanner *in) {
   if (!word.size) scan_fail_expected(in, "a shape");
   hlo_type type = type_named(word.at, word.size);
   if (type != HLO_NO_TYPE && type != HLO_TUPLE) return type;
+  if (word_equals(word, "b") && scan_peek(in) == '(')
+    fail(HLO_UNSUPPORTED, "buffer shapes, `b(...)`, are not supported");
   const char *names[TYPE_COUNT] = {0};
   for (hlo_type known = HLO_PRED; known < TYPE_COUNT; known++)
     if (known != HLO_TUPLE) names[known] = type_name(known);
@@ -182,10 +184,14 @@ static void emit_layout(text *out, const layout *order) {
 
 /* Shapes */
 
+void check_room_for_tuple(int depth) {
+  if (depth == MAX_TUPLE_DEPTH) fail(HLO_LIMIT, "tuples nest more than %d deep", MAX_TUPLE_DEPTH);
+}
+
 bool scan_is_at_shape(scanner *in) {
   if (scan_peek(in) == '(') return true;
   byte_string word = scan_word(in);
-  bool is_shape = word.size && scan_peek(in) == '[';
+  bool is_shape = (word.size && scan_peek(in) == '[') || word_equals(word, "b");
   in->at = word.at;
   return is_shape;
 }
@@ -245,7 +251,7 @@ static const hlo_shape *scan_new_shape(scanner *in, int depth) {
     if (is_at_layout(in)) shape.layout = scan_layout(in, &shape);
     return shape_keep(in->memory, shape);
   }
-  if (depth == MAX_TUPLE_DEPTH) fail(HLO_LIMIT, "tuples nest more than %d deep", MAX_TUPLE_DEPTH);
+  check_room_for_tuple(depth);
   VECTOR(const hlo_shape *) elements = {0};
   while (scan_item(in, "()", elements.count))
     PUSH(&in->temporary, elements, scan_nested_shape(in, depth + 1));

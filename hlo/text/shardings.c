@@ -34,7 +34,7 @@ static void emit_iota(text *out, int_list dims, int_list permutation) {
 static int_list scan_device_ids(scanner *in) {
   scan_expect(in, '(');
   if (scan_peek(in) != '[') {
-    int_list ids = scan_separated(in, ',');
+    int_list ids = scan_bare_integers(in);
     scan_expect(in, ')');
     return ids;
   }
@@ -50,7 +50,7 @@ static bool accept_mesh(scanner *in, device_mesh *mesh) {
   if (scan_accept_word(in, "maximal_mesh") || scan_accept_word(in, "single_device")) {
     scan_expect(in, '[');
     scan_expect_key(in, "device_id");
-    mesh->device_ids = scan_separated(in, ',');
+    mesh->device_ids = scan_bare_integers(in);
     scan_expect(in, ']');
     return true;
   }
@@ -267,7 +267,7 @@ static void scan_tiling(scanner *in, sharding *result) {
   if (scan_accept_symbol(in, "<="))
     scan_iota(in, &result->iota_dims, &result->iota_permutation);
   else
-    result->devices = scan_separated(in, ',');
+    result->devices = scan_bare_integers(in);
 }
 
 static bool accept_key(scanner *in, const char *key) {
@@ -285,7 +285,7 @@ static void scan_sharding_part(scanner *in, sharding *result) {
   } else if (accept_key(in, "devices")) {
     scan_tiling(in, result);
   } else if (accept_key(in, "device")) {
-    result->devices = scan_separated(in, ',');
+    result->devices = scan_bare_integers(in);
   } else if (accept_key(in, "last_tile_dims")) {
     result->last_tile_dims = scan_list_of(in, "{}", scan_sharding_type);
   } else if (accept_key(in, "metadata")) {

@@ -64,6 +64,7 @@ void scan_element(scanner *in, hlo_type type, void *data, int64_t index);
 
 /* shapes.c */
 
+void check_room_for_tuple(int depth); /* Raises if one there would nest too deep. */
 bool scan_is_at_shape(scanner *in);
 const hlo_shape *scan_shape(scanner *in);
 hlo_shape scan_array_shape(scanner *in); /* Up to its layout. */

@@ -36,6 +36,12 @@ Test(round_trip, samples_survive_a_proto) {
   }
 }
 
+Test(round_trip, the_device_counts_survive_a_proto) {
+  EXPECT_HOLDS(by_way_of_proto("HloModule m, replica_count=2, num_partitions=4 "
+                               "e { c = s32[] constant(1) }"),
+               ", replica_count=2, num_partitions=4\n");
+}
+
 static bool any_sample_holds(const char *format, const char *word) {
   char wanted[100];
   snprintf(wanted, sizeof wanted, format, word);
