@@ -63,7 +63,10 @@ static scalar random_value(uint64_t *seed, hlo_type type, test_values values) {
                  : values == FRACTIONS && type_is(type, KINDS_INEXACT)
                      ? 2 * random_unit(seed) - 1
                      : (double)random_between(seed, type_is(type, KIND_UNSIGNED) ? 0 : -3, 7);
-  return scalar_convert(HLO_F64, type, (scalar){.f = value});
+  scalar result = scalar_convert(HLO_F64, type, (scalar){.f = value});
+  if (type_is(type, KIND_COMPLEX))
+    __imag__ result.c = random_value(seed, type_real_of(type), values).f;
+  return result;
 }
 
 void fill_values(uint64_t *seed, hlo_type type, void *data, int64_t count, test_values values) {

@@ -98,7 +98,8 @@ KERNEL_TEST(argmax, follows_each_frontend_on_ties_and_nans) {
                      "direction=EQ "
                      "m = minimum(i, j) s = select(g, i, j) k = select(e, m, s)",
                      round % 4 ? "GE" : "LE");
-    int length = (int)PICK(seed, 0, 1, 5, 10, 40, 100, 2200), lines = (int)PICK(seed, 1, 3),
+    int length = (int)PICK(seed, 0, 1, 5, 10, 40, 200, 2200),
+        lines = length > 10 ? (int)PICK(seed, 1, 3, 9) : (int)PICK(seed, 1, 20, 300),
         axis = (int)PICK(seed, 0, 1);
     check_kernel(
         seed, (test_values)random_between(seed, 0, 3),

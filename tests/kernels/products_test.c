@@ -13,6 +13,9 @@ static test_values values_for(uint64_t *seed, const hlo_type *types) {
 /* Sizes are by role: batch, left free, right free, contracting. */
 static void check_dot(uint64_t *seed, const int_list roles[4]) {
   const hlo_type *types = type_pairs[random_bits(seed) % COUNT_OF(type_pairs)];
+  hlo_type complex_type = (hlo_type)PICK(seed, HLO_C64, HLO_C128),
+           complex_pair[] = {complex_type, complex_type};
+  if (random_bits(seed) % 8 == 0) types = complex_pair;
   const char *shapes[2], *attributes[2];
   int64_t result[8];
   int result_rank = 0;
@@ -56,7 +59,7 @@ KERNEL_TEST(dot, takes_any_dimension_numbers) {
 KERNEL_TEST(dot, crosses_every_block_boundary) {
   static const int64_t sizes[][3] = {{1, 300, 333}, {333, 1, 300}, {1, 4200, 9},   {1, 1, 3000},
                                      {3, 350, 100}, {12, 256, 70}, {14, 130, 530}, {1030, 9, 20},
-                                     {50, 1100, 6}, {67, 83, 90}};
+                                     {50, 1100, 6}, {67, 83, 90},  {5, 77, 40},    {9, 50, 64}};
   for (size_t round = 0; round < 3 * COUNT_OF(sizes); round++) {
     const int64_t *size = sizes[round % COUNT_OF(sizes)];
     check_dot(seed, (int_list[]){{0}, {size, 1}, {size + 1, 1}, {size + 2, 1}});

@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum { MOST_OPS = 64, BLOCK = 32, BLOCKS_AT_ONCE = 64 };
+enum { SHORT_LINE = 128, TURNED_BYTES = 16 * SHORT_LINE * sizeof(double) };
 
 /* How the next value, or index, relates to the one held. */
 enum { LOWER, EQUAL, HIGHER, NEXT_IS_NAN, HELD_IS_NAN, BOTH_ARE_NAN, RELATIONS };
@@ -17,6 +18,7 @@ typedef struct argmax_kernel {
   hlo_type type; /* f32 or f64, whichever holds every value. */
   const tile_kernel *convert;
   const tile_reducer *best;
+  best_row_function *best_row;
   int worse; /* The relation under which a pair changes nothing. */
   uint8_t takes[RELATIONS][HIGHER + 1];
 } argmax_kernel;
@@ -38,7 +40,8 @@ static int try_op(const hlo_op *op, const int *outcomes, const double *parameter
   switch (op->opcode) {
   case OP_AND: return are_truths ? (int)least(a, b) : IS_OTHER;
   case OP_OR: return are_truths ? (int)greatest(a, b) : IS_OTHER;
-  case OP_SELECT: return a == IS_TRUE ? b : a == IS_FALSE ? outcomes[op->operands[2]->index] : IS_OTHER;
+  case OP_SELECT:
+    return a == IS_TRUE ? b : a == IS_FALSE ? outcomes[op->operands[2]->index] : IS_OTHER;
   case OP_COMPARE:
     if (!are_alike || op->compare.order == ORDER_TOTAL) return IS_OTHER;
     return IS_FALSE + holds(op->compare.direction, parameters[a], parameters[b]);
@@ -51,7 +54,8 @@ static int try_op(const hlo_op *op, const int *outcomes, const double *parameter
 }
 
 static bool fill_table(argmax_kernel *argmax, const hlo_computation *reducer) {
-  static const double held[RELATIONS] = {0, 0, 0, 0, NAN, NAN}, next[RELATIONS] = {-1, 0, 1, NAN, 0, NAN};
+  static const double held[RELATIONS] = {0, 0, 0, 0, NAN, NAN},
+                      next[RELATIONS] = {-1, 0, 1, NAN, 0, NAN};
   if (reducer->op_count > MOST_OPS || reducer->root->opcode != OP_TUPLE) return false;
   for (int values = 0; values < RELATIONS; values++)
     for (int indices = 0; indices <= HIGHER; indices++) {
@@ -61,7 +65,8 @@ static bool fill_table(argmax_kernel *argmax, const hlo_computation *reducer) {
         outcomes[i] = try_op(reducer->ops[i], outcomes, parameters);
       int value = outcomes[reducer->root->operands[0]->index];
       int index = outcomes[reducer->root->operands[1]->index];
-      if ((value != HELD_VALUE && value != NEXT_VALUE) || (index != HELD_INDEX && index != NEXT_INDEX))
+      if ((value != HELD_VALUE && value != NEXT_VALUE) ||
+          (index != HELD_INDEX && index != NEXT_INDEX))
         return false;
       argmax->takes[values][indices] =
           (value == NEXT_VALUE ? TAKES_VALUE : 0) | (index == NEXT_INDEX ? TAKES_INDEX : 0);
@@ -77,7 +82,8 @@ static bool always_takes(const argmax_kernel *argmax, int relation, int what) {
 typedef struct argmax_job {
   const argmax_kernel *argmax;
   const kernel_call *call;
-  array_view values; /* With contiguous lines along the last dimension. */
+  array_view values, lines[2]; /* Where the lines start: of converted values, and of each input. */
+  int64_t length, step;        /* Of a line of `values`. */
   double initial;
 } argmax_job;
 
@@ -92,7 +98,8 @@ ALWAYS_INLINE double value_at(hlo_type type, const void *values, int64_t i) {
 }
 
 ALWAYS_INLINE int relate_values(double held, double next) {
-  if (isunordered(held, next)) return !isnan(held) ? NEXT_IS_NAN : isnan(next) ? BOTH_ARE_NAN : HELD_IS_NAN;
+  if (isunordered(held, next))
+    return !isnan(held) ? NEXT_IS_NAN : isnan(next) ? BOTH_ARE_NAN : HELD_IS_NAN;
   return EQUAL + (next > held) - (next < held);
 }
 
@@ -102,34 +109,36 @@ static int relate_indices(hlo_type type, const void *held_at, const void *next_a
   return (type_is(type, KIND_SIGNED) ? next.s > held.s : next.u > held.u) ? HIGHER : LOWER;
 }
 
+static const void *input_at(const argmax_job *job, int input, int64_t line_offset, int64_t i) {
+  const array_view *view = &job->call->operands[input];
+  return element_at(view->data, line_offset + i * view->strides[job->argmax->axis],
+                    type_size(view->type));
+}
+
 /* Folds in the elements first..end of a line, but not those that are worse than `bar`. */
 static void fold_block(const argmax_job *job, int64_t line, const void *values, int64_t first,
                        int64_t end, double bar, held_pair *held) {
   const argmax_kernel *argmax = job->argmax;
-  const array_view *inputs = job->call->operands;
-  int axis = argmax->axis;
+  int64_t offsets[] = {view_offset(&job->lines[0], line), view_offset(&job->lines[1], line)};
   for (int64_t i = first; i < end; i++) {
-    double next = value_at(argmax->type, values, i);
+    double next = value_at(argmax->type, values, i * job->step);
     if (argmax->worse == LOWER ? next < bar : next > bar) continue;
-    const void *at[2];
-    for (int k = 0; k < 2; k++)
-      at[k] = element_at(view_line(&inputs[k], axis, line), i * inputs[k].strides[axis],
-                         type_size(inputs[k].type));
-    int takes = argmax->takes[relate_values(held->value, next)]
-                             [relate_indices(inputs[1].type, held->index_at, at[1])];
-    if (takes & TAKES_VALUE) held->value = next, held->value_at = at[0];
-    if (takes & TAKES_INDEX) held->index_at = at[1];
+    const void *index_at = input_at(job, 1, offsets[1], i);
+    const uint8_t *row = argmax->takes[relate_values(held->value, next)];
+    bool is_settled = row[LOWER] == row[EQUAL] && row[EQUAL] == row[HIGHER];
+    int takes =
+        row[is_settled ? EQUAL : relate_indices(job->lines[1].type, held->index_at, index_at)];
+    if (takes & TAKES_VALUE) held->value = next, held->value_at = input_at(job, 0, offsets[0], i);
+    if (takes & TAKES_INDEX) held->index_at = index_at;
   }
 }
 
 /* Among numbers, only the elements that equal the best can matter. A NaN bar lets all in. */
-static void fold_line(const argmax_job *job, int64_t line, held_pair *held) {
+static void fold_long_line(const argmax_job *job, int64_t line, const void *values,
+                           held_pair *held) {
   const argmax_kernel *argmax = job->argmax;
-  int last = job->values.rank - 1;
-  int64_t length = job->values.dims[last];
-  const void *values = length ? view_line(&job->values, last, line) : NULL;
-  for (int64_t first = 0; first < length; first += BLOCK * BLOCKS_AT_ONCE) {
-    int64_t count = least(length - first, BLOCK * BLOCKS_AT_ONCE), blocks = count / BLOCK;
+  for (int64_t first = 0; first < job->length; first += BLOCK * BLOCKS_AT_ONCE) {
+    int64_t count = least(job->length - first, BLOCK * BLOCKS_AT_ONCE), blocks = count / BLOCK;
     const void *start = element_at(values, first, type_size(argmax->type));
     union {
       float f32[BLOCKS_AT_ONCE];
@@ -146,18 +155,83 @@ static void fold_line(const argmax_job *job, int64_t line, held_pair *held) {
   }
 }
 
+static bool has_long_lines(const argmax_job *job) {
+  return job->step == 1 && job->length > SHORT_LINE;
+}
+
+static void fold_line(const argmax_job *job, int64_t line) {
+  const array_view *initial = job->call->operands + 2, *results = job->call->results;
+  held_pair held = {job->initial, initial[0].data, initial[1].data};
+  const void *values =
+      element_at(job->values.data, view_offset(&job->values, line), type_size(job->values.type));
+  if (has_long_lines(job))
+    fold_long_line(job, line, values, &held);
+  else
+    fold_block(job, line, values, 0, job->length, NAN, &held);
+  for (int k = 0; k < 2; k++) {
+    size_t size = type_size(results[k].type);
+    copy_element(element_at(results[k].data, line, size), k ? held.index_at : held.value_at, size);
+  }
+}
+
+/* Takes each line's elements of one input at `places`. */
+static void take_places(const argmax_job *job, int input, int64_t first, int64_t count,
+                        const int32_t *places) {
+  int64_t offsets[MOST_BEST_COLUMNS], step = job->call->operands[input].strides[job->argmax->axis];
+  view_offsets(&job->lines[input], first, count, offsets);
+  size_t size = type_size(job->lines[input].type);
+  char *to = element_at(job->call->results[input].data, first, size),
+       *from = job->lines[input].data;
+  for (int64_t i = 0; i < count; i++)
+    copy_element(element_at(to, i, size),
+                 element_at(from, offsets[i] + greatest(places[i], 0) * step, size), size);
+}
+
+/* Gives each of some evenly spaced lines a lane, and leaves the few unclear ones to fold_line. */
+static void fold_across(const argmax_job *job, int64_t first, int64_t count) {
+  const argmax_kernel *argmax = job->argmax;
+  size_t size = type_size(argmax->type);
+  matrix_view lanes = {element_at(job->values.data, view_offset(&job->values, first), size),
+                       job->step, view_last_stride(&job->values, 1)};
+  _Alignas(64) char turned[TURNED_BYTES];
+  if (lanes.column_stride != 1) {
+    copy_matrix(size, (matrix_view){turned, count, 1}, lanes, job->length, count);
+    lanes = (matrix_view){turned, count, 1};
+  }
+  int32_t places[MOST_BEST_COLUMNS];
+  int sign = argmax->worse == LOWER ? 1 : -1;
+  argmax->best_row(places, lanes.data, (int32_t)job->length, count, lanes.row_stride, sign);
+  for (int input = 0; input < 2; input++) take_places(job, input, first, count, places);
+  bool initial_loses = sign * job->initial == -INFINITY;
+  for (int64_t i = 0; i < count; i++)
+    if (places[i] < 0 || !(initial_loses || sign * value_at(argmax->type, lanes.data,
+                                                            places[i] * lanes.row_stride + i) >
+                                                sign * job->initial))
+      fold_line(job, first + i);
+}
+
 static void fold_lines(void *context, int worker, int64_t begin, int64_t end) {
   (void)worker;
   const argmax_job *job = context;
-  const array_view *initial = job->call->operands + 2, *results = job->call->results;
-  for (int64_t line = begin; line < end; line++) {
-    held_pair held = {job->initial, initial[0].data, initial[1].data};
-    fold_line(job, line, &held);
-    for (int k = 0; k < 2; k++) {
-      size_t size = type_size(results[k].type);
-      copy_element(element_at(results[k].data, line, size), k ? held.index_at : held.value_at, size);
-    }
+  int64_t row = job->values.rank ? job->values.dims[job->values.rank - 1] : 1,
+          most = MOST_BEST_COLUMNS;
+  if (has_long_lines(job) || job->length == 0) {
+    for (int64_t line = begin; line < end; line++) fold_line(job, line);
+    return;
   }
+  if (view_last_stride(&job->values, 1) != 1)
+    most =
+        least(most, TURNED_BYTES / (job->length * (int64_t)type_size(job->values.type)) / 16 * 16);
+  for (int64_t first = begin, count; first < end; first += count) {
+    count = least(least(end - first, most), row - first % row);
+    fold_across(job, first, count);
+  }
+}
+
+static void list_lines(array_view *lines, const array_view *input, int axis) {
+  view_assign(lines, input);
+  lines->dims[axis] = 1;
+  view_simplify(lines);
 }
 
 static void run_argmax(const array_kernel *self, const kernel_context *context,
@@ -167,19 +241,27 @@ static void run_argmax(const array_kernel *self, const kernel_context *context,
   int64_t lines = view_element_count(call->results);
   if (lines == 0) return;
   scalar initial = scalar_load(input->type, call->operands[2].data, 0);
-  argmax_job job = {argmax, call, .initial = scalar_convert(input->type, HLO_F64, initial).f};
-  view_begin(&job.values, input->data, input->type);
-  for (int d = 0; d < input->rank; d++)
-    if (d != argmax->axis) view_append_from(&job.values, input, d);
-  view_append_from(&job.values, input, argmax->axis);
-  kernel_retype(context, &job.values, argmax->type, argmax->convert);
-  if (view_last_stride(&job.values, 1) != 1) kernel_make_dense(context, &job.values);
-  parallel_for(context->run, context->threads, lines, 400 + cost_of(input->dims[argmax->axis], 3),
-               fold_lines, &job);
+  argmax_job job = {argmax, call, .length = input->dims[argmax->axis],
+                    .initial = scalar_convert(input->type, HLO_F64, initial).f};
+  for (int k = 0; k < 2; k++) list_lines(&job.lines[k], &call->operands[k], argmax->axis);
+  array_view values;
+  view_assign(&values, &job.lines[0]);
+  view_append_from(&values, input, argmax->axis);
+  kernel_retype(context, &values, argmax->type, argmax->convert);
+  bool fills_lanes =
+      values.rank > 1 && values.strides[values.rank - 2] == 1 && values.dims[values.rank - 2] >= 8;
+  if (job.length > SHORT_LINE && !fills_lanes && view_last_stride(&values, 1) != 1)
+    kernel_make_dense(context, &values);
+  job.step = view_last_stride(&values, 1);
+  list_lines(&job.values, &values, values.rank - 1);
+  parallel_for(context->run, context->threads, lines, 20 + cost_of(job.length, 3), fold_lines,
+               &job);
 }
 
 const array_kernel *prepare_argmax_kernel(arena *memory, const kernel_isa *isa, const hlo_op *op) {
-  if (op->operand_count != 4 || op->dimensions.count != 1) return NULL;
+  if (op->operand_count != 4 || op->dimensions.count != 1 ||
+      operand_shape(op, 0)->dims[op->dimensions.at[0]] > INT32_MAX)
+    return NULL;
   hlo_type type = operand_shape(op, 0)->type;
   if (!type_is(type, KINDS_REAL) || (type_size(type) == 8 && type != HLO_F64) ||
       !type_is(operand_shape(op, 1)->type, KINDS_INTEGER))
@@ -195,6 +277,7 @@ const array_kernel *prepare_argmax_kernel(arena *memory, const kernel_isa *isa, 
       !always_takes(&argmax, HIGHER - argmax.worse, TAKES_BOTH))
     return NULL;
   argmax.type = type == HLO_F32 || type_size(type) < 4 ? HLO_F32 : HLO_F64;
+  argmax.best_row = argmax.type == HLO_F32 ? isa->best_row_f32 : isa->best_row_f64;
   argmax.convert = convert_unless_equal(memory, isa, type, argmax.type);
   argmax.best = tile_reducer_for(isa, argmax.worse == LOWER ? OP_MAXIMUM : OP_MINIMUM, argmax.type);
   return arena_copy(memory, &argmax, 1, sizeof argmax);

@@ -90,18 +90,21 @@ ALWAYS_INLINE void transpose_longs(matrix_view to, matrix_view from) {
   *(two_longs *)cell(to, 1, 0) = __builtin_shufflevector(a, b, 1, 3);
 }
 
-/* `to` has contiguous rows and `from` contiguous columns. Each strip fills whole cache lines. */
+/* `to` has contiguous rows and `from` contiguous columns. Lines that lie far apart can evict each
+ * other, so each of the source's is used up at once. */
 ALWAYS_INLINE void transpose(size_t size, matrix_view to, matrix_view from, int64_t rows,
                              int64_t columns) {
-  int64_t side = 16 / (int64_t)size, strip = 4 * side;
+  int64_t side = 16 / (int64_t)size, line = 4 * side;
   int64_t whole_rows = rows - rows % side, whole_columns = columns - columns % side;
-  for (int64_t first = 0; first < whole_columns; first += strip)
-    for (int64_t r = 0; r < whole_rows; r += side)
-      for (int64_t c = first; c < least(first + strip, whole_columns); c += side)
-        if (size == 4)
-          transpose_words(corner(to, r, c), corner(from, r, c));
-        else
-          transpose_longs(corner(to, r, c), corner(from, r, c));
+  int64_t height = to.row_stride % 1024 ? line : 2 * side;
+  for (int64_t left = 0; left < whole_columns; left += line)
+    for (int64_t top = 0; top < whole_rows; top += height)
+      for (int64_t c = left, right = least(left + line, whole_columns); c < right; c += side)
+        for (int64_t r = top, bottom = least(top + height, whole_rows); r < bottom; r += side)
+          if (size == 4)
+            transpose_words(corner(to, r, c), corner(from, r, c));
+          else
+            transpose_longs(corner(to, r, c), corner(from, r, c));
   if (whole_rows < rows)
     copy_cells(size, corner(to, whole_rows, 0), corner(from, whole_rows, 0), rows - whole_rows,
                columns);

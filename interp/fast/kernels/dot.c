@@ -3,8 +3,9 @@
 #include "interp/fast/kernels/families.h"
 #include "interp/fast/kernels/product.h"
 
-/* Multiply-adds: in each product of a batch, and in a whole dot that is bound to fixed sizes. */
-enum { TINY_PRODUCT = 100, SMALL_DOT = 400 };
+/* Steps, of one multiply-add on elements or on vectors: in each product of a batch, and in a whole
+ * dot that is bound to fixed sizes. */
+enum { TINY_PRODUCT = 300, SMALL_DOT = 600 };
 
 /* Vector products are cut at multiples of this, so that a result's lane never depends on the cut.
  */
@@ -14,7 +15,8 @@ typedef struct dot_kernel {
   array_kernel kernel;
   product_domain domain;
   const dot_attributes *dims;
-  bool left_is_vector; /* At every size. */
+  const tile_kernel *negate; /* Set if the dot is complex. */
+  bool left_is_vector;       /* At every size. */
 } dot_kernel;
 
 /* An operand's dimensions by role. `batch.data` is its memory. */
@@ -88,7 +90,14 @@ static bool describe_small(small_product *small, const product_kernels *kernels,
                             view_last_stride(&left->depth, 0)},
                            {view_last_stride(&right->batch, 0), view_last_stride(&right->free, 0),
                             view_last_stride(&right->depth, 0)}};
-  return cost_of(cost_of(small->rows, small->columns), greatest(small->depth, 1)) <= most;
+  int64_t steps_across = small->columns;
+  if (small->right.free == 1 && small->columns >= kernels->short_lanes) {
+    small->kernel.run = kernels->small_by_vectors;
+    steps_across = divide_up(small->columns, kernels->short_lanes);
+  }
+  int64_t steps = cost_of(cost_of(small->rows, steps_across), small->depth);
+  small->kernel.cost = 4 * (int)least(steps, most);
+  return steps <= most;
 }
 
 typedef struct tiny_job {
@@ -113,8 +122,8 @@ static bool run_tiny(const kernel_context *context, const product_kernels *kerne
   tiny_job job = {.out = out, left->batch.data, right->batch.data, type_size(kernels->type)};
   const small_product *shape = &job.shape;
   if (!describe_small(&job.shape, kernels, left, right, TINY_PRODUCT)) return false;
-  parallel_for(context->run, context->threads, shape->batches,
-               5 * shape->rows * shape->columns * shape->depth, multiply_tiny, &job);
+  parallel_for(context->run, context->threads, shape->batches, shape->kernel.cost, multiply_tiny,
+               &job);
   return true;
 }
 
@@ -175,58 +184,115 @@ static void describe_right(const kernel_context *context, product *problem, dot_
   problem->right_column_stride = view_last_stride(&right->free, 1);
 }
 
-static void run_blocked(const kernel_context *context, const dot_kernel *dot,
-                        const kernel_call *call, void *out, dot_side *left, dot_side *right) {
+/* Finishes a description that has its kernels and its right side, and runs it. */
+static void run_blocked(const kernel_context *context, product *problem, dot_side *left,
+                        void *out) {
   if (!is_contiguous(&left->depth)) rearrange(context, left, &left->depth);
-  product problem;
-  problem.kernels = dot->domain.kernels;
-  view_assign(&problem.left, &left->batch);
-  view_assign(&problem.rows, &left->free);
-  view_begin(&problem.segments, NULL, HLO_NO_TYPE);
-  problem.packed = call->packed;
-  if (call->packed) {
-    problem.depth = view_element_count(&left->depth);
-    problem.columns = view_element_count(call->results) / view_element_count(&left->batch) /
-                      view_element_count(&left->free);
-  } else {
-    describe_right(context, &problem, right);
+  view_assign(&problem->left, &left->batch);
+  view_assign(&problem->rows, &left->free);
+  view_begin(&problem->segments, NULL, HLO_NO_TYPE);
+  problem->out = out;
+  problem->out_row_stride = problem->columns;
+  problem->out_batch_stride = view_element_count(&left->free) * problem->columns;
+  product_run(context, problem);
+}
+
+/* Whether transposing the result and a short left side is cheaper than transposing the right. */
+static bool is_better_swapped(const dot_side *left, const dot_side *right) {
+  int64_t rows = view_element_count(&left->free);
+  return is_contiguous(&right->depth) && rows <= 64 &&
+         2 * rows <= view_element_count(&right->depth) &&
+         4 * rows <= view_element_count(&right->free);
+}
+
+static void run_swapped(const kernel_context *context, product *problem, dot_side *left,
+                        dot_side *right, void *out) {
+  int64_t dims[] = {view_element_count(&left->batch), view_element_count(&left->free),
+                    view_element_count(&right->free)};
+  array_view result, swapped;
+  view_set_dense(&result, out, problem->kernels->type, dims, 3);
+  view_assign(&swapped, &result);
+  swapped.data = kernel_temporary(context, view_element_count(&result), type_size(result.type));
+  swapped.strides[1] = 1, swapped.strides[2] = dims[1];
+  rearrange(context, left, &left->free);
+  describe_right(context, problem, left);
+  problem->call = NULL;
+  run_blocked(context, problem, right, swapped.data);
+  kernel_copy(context, &result, &swapped);
+}
+
+/* Returns whether it ran the epilogue of `problem->call`. */
+static bool multiply_sides(const kernel_context *context, product *problem, dot_side *left,
+                           dot_side *right, void *out) {
+  if (run_tiny(context, problem->kernels, out, left, right)) return false;
+  if (!left->free.rank || !right->free.rank) {
+    bool swaps = left->free.rank > 0;
+    run_with_vector(context, problem->kernels, out, swaps ? right : left, swaps ? left : right);
+    return false;
   }
-  problem.out = out;
-  problem.out_row_stride = problem.columns;
-  problem.out_batch_stride = view_element_count(&left->free) * problem.columns;
-  problem.call = dot->domain.to_result ? NULL : call;
-  product_run(context, &problem);
-  if (!problem.call) product_domain_finish(&dot->domain, context, call, out);
+  if (is_better_swapped(left, right)) {
+    run_swapped(context, problem, left, right, out);
+    return false;
+  }
+  describe_right(context, problem, right);
+  run_blocked(context, problem, left, out);
+  return problem->call;
+}
+
+/* Read as reals, a complex left side times the block matrix of (re, im; -im, re) is the result. */
+static void split_complex(const kernel_context *context, const dot_kernel *dot, dot_side *left,
+                          dot_side *right) {
+  rearrange(context, left, &left->depth);
+  rearrange(context, right, &right->free);
+  hlo_type type = dot->domain.kernels->type;
+  size_t size = type_size(type);
+  int64_t batches = view_element_count(&left->batch), rows = view_element_count(&left->free);
+  int64_t depth = view_element_count(&left->depth), columns = view_element_count(&right->free);
+  char *blocks = kernel_temporary(context, batches * depth * columns, 4 * size);
+  for (int64_t line = 0; line < batches * depth; line++) {
+    const char *from = element_at(right->batch.data, 2 * line * columns, size);
+    char *upper = element_at(blocks, 4 * line * columns, size),
+         *lower = element_at(upper, 2 * columns, size);
+    dot->negate->run(dot->negate, upper, from, NULL, NULL, 2 * columns);
+    copy_matrix(size, (matrix_view){lower, 0, 2}, (matrix_view){upper + size, 0, 2}, 1, columns);
+    copy_matrix(size, (matrix_view){lower + size, 0, 2}, (matrix_view){(char *)from, 0, 2}, 1,
+                columns);
+    memcpy(upper, from, 2 * (size_t)columns * size);
+    run_spend(context->run, columns);
+  }
+  array_view real;
+  view_set_dense(&real, left->batch.data, type, (int64_t[]){batches, rows, 2 * depth}, 3);
+  split_side(left, &real, INTS(0), INTS(2));
+  view_set_dense(&real, blocks, type, (int64_t[]){batches, 2 * depth, 2 * columns}, 3);
+  split_side(right, &real, INTS(0), INTS(1));
 }
 
 static void run_dot(const array_kernel *self, const kernel_context *context,
                     const kernel_call *call) {
   const dot_kernel *dot = (const dot_kernel *)self;
-  const product_kernels *kernels = dot->domain.kernels;
   int64_t count = view_element_count(call->results);
   if (count == 0) return;
   void *out = product_domain_sums(&dot->domain, context, call);
-  if (view_element_count(&call->operands[0]) == 0) {
-    memset(out, 0, (size_t)count * type_size(kernels->type));
-    product_domain_finish(&dot->domain, context, call, out);
-    return;
-  }
+  product problem;
+  problem.kernels = dot->domain.kernels;
+  problem.packed = call->packed;
+  problem.call = dot->domain.to_result || dot->negate ? NULL : call;
+  bool finished = false;
   dot_side left, right;
   load_side(context, dot, &left, &call->operands[0], true);
-  if (call->packed) {
-    run_blocked(context, dot, call, out, &left, NULL);
-    return;
+  if (view_element_count(&left.depth) == 0) {
+    memset(out, 0, (size_t)count * type_size(problem.kernels->type) * (dot->negate ? 2 : 1));
+  } else if (call->packed) {
+    problem.depth = view_element_count(&left.depth);
+    problem.columns = count / view_element_count(&left.batch) / view_element_count(&left.free);
+    run_blocked(context, &problem, &left, out);
+    finished = problem.call;
+  } else {
+    load_side(context, dot, &right, &call->operands[1], false);
+    if (dot->negate) split_complex(context, dot, &left, &right);
+    finished = multiply_sides(context, &problem, &left, &right, out);
   }
-  load_side(context, dot, &right, &call->operands[1], false);
-  if (!run_tiny(context, kernels, out, &left, &right)) {
-    if (left.free.rank && right.free.rank) {
-      run_blocked(context, dot, call, out, &left, &right);
-      return;
-    }
-    bool swaps = left.free.rank > 0;
-    run_with_vector(context, kernels, out, swaps ? &right : &left, swaps ? &left : &right);
-  }
-  product_domain_finish(&dot->domain, context, call, out);
+  if (!finished) product_domain_finish(&dot->domain, context, call, out);
 }
 
 static size_t dot_packed_size(const array_kernel *self, const array_view *operand) {
@@ -235,7 +301,7 @@ static size_t dot_packed_size(const array_kernel *self, const array_view *operan
   dot_side right;
   split_side(&right, operand, dot->dims->rhs_batch, dot->dims->rhs_contracting);
   int64_t columns = view_element_count(&right.free);
-  if (columns < 8 || (dot->left_is_vector && !dot->domain.to_right)) return 0;
+  if (columns < 8 || dot->negate || (dot->left_is_vector && !dot->domain.to_right)) return 0;
   int64_t lines = view_element_count(&right.batch) * view_element_count(&right.depth);
   return memory_product((size_t)lines,
                         (size_t)round_up(columns, kernels->panel_width) * type_size(kernels->type));
@@ -253,7 +319,13 @@ static void dot_pack(const array_kernel *self, const kernel_context *context,
 
 const array_kernel *prepare_dot_kernel(arena *memory, const kernel_isa *isa, const hlo_op *op) {
   dot_kernel dot = {{"dot", run_dot, true, false, dot_packed_size, dot_pack}, .dims = &op->dot};
-  if (!product_domain_prepare(memory, isa, op, &dot.domain)) return NULL;
+  hlo_type type = op->shape->type, part = type_real_of(type);
+  if (part != type && operand_shape(op, 0)->type == type && operand_shape(op, 1)->type == type) {
+    dot.domain.kernels = product_kernels_for(isa, part);
+    dot.negate = tile_prepare_simple(memory, isa, OP_NEGATE, part, 0);
+  } else if (!product_domain_prepare(memory, isa, op, &dot.domain)) {
+    return NULL;
+  }
   const hlo_shape *left = operand_shape(op, 0);
   uint32_t named = dimension_set(op->dot.lhs_batch) | dimension_set(op->dot.lhs_contracting);
   dot.left_is_vector = true;

@@ -18,7 +18,8 @@ typedef struct tile_row {
 } tile_row;
 
 /* out[i] = *start + in[0] + ... + in[i], or the like for another op. Elements are `step` apart. */
-typedef void scan_function(void *out, const void *in, const void *start, int64_t count, int64_t step);
+typedef void scan_function(void *out, const void *in, const void *start, int64_t count,
+                           int64_t step);
 
 typedef struct reducer_row {
   tile_reducer reducer;
@@ -26,6 +27,13 @@ typedef struct reducer_row {
   uint32_t types;
   uint8_t code;
 } reducer_row;
+
+enum { MOST_BEST_COLUMNS = 256 };
+
+/* For each column of a matrix of f32 or f64, the row of its greatest element, or of its least if
+ * `sign` is -1. -1 if that is tied or the column has a NaN. There is at least one row. */
+typedef void best_row_function(int32_t *best_rows, const void *in, int32_t rows, int64_t columns,
+                               int64_t stride, int sign);
 
 enum { PRODUCT_ROWS = 6 };
 
@@ -74,7 +82,10 @@ typedef struct product_kernels {
   vector_product *by_rows;    /* out[i] = the sum over k of vector[k] * matrix[i * stride + k] */
   vector_product *by_columns; /* out[i] = the sum over k of vector[k] * matrix[k * stride + i] */
   void (*channels)(const channel_row *row);
-  tile_function *small; /* Its `self` is a small_product. */
+  /* Their `self` is a small_product. The second needs contiguous rows on the right, of at least
+   * `short_lanes` columns. */
+  tile_function *small, *small_by_vectors;
+  int64_t short_lanes;
 } product_kernels;
 
 enum { TILE_TABLES = 5, PRODUCT_TYPES = 3 };
@@ -83,6 +94,7 @@ struct kernel_isa {
   const char *name;
   const tile_row *tiles[TILE_TABLES];
   const reducer_row *reducers;
+  best_row_function *best_row_f32, *best_row_f64;
   const product_kernels *products[PRODUCT_TYPES];
 };
 

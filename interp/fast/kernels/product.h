@@ -11,6 +11,9 @@ typedef struct product_domain {
   const tile_kernel *to_left, *to_right, *to_result;
 } product_domain;
 
+/* NULL for a type that sums are not made in. */
+const product_kernels *product_kernels_for(const kernel_isa *isa, hlo_type type);
+
 /* False if the op's types have no kernels. */
 bool product_domain_prepare(arena *memory, const kernel_isa *isa, const hlo_op *op,
                             product_domain *domain);

@@ -17,18 +17,22 @@ static const tile_kernel *convert_if_needed(arena *memory, const kernel_isa *isa
   return same_bits ? NULL : convert_unless_equal(memory, isa, from, to);
 }
 
+const product_kernels *product_kernels_for(const kernel_isa *isa, hlo_type type) {
+  for (int i = 0; i < PRODUCT_TYPES; i++)
+    if (isa->products[i]->type == type) return isa->products[i];
+  return NULL;
+}
+
 bool product_domain_prepare(arena *memory, const kernel_isa *isa, const hlo_op *op,
                             product_domain *domain) {
   hlo_type left = operand_shape(op, 0)->type, right = operand_shape(op, 1)->type;
   hlo_type type = sum_type(left, right, op->shape->type);
-  for (int i = 0; i < PRODUCT_TYPES; i++) {
-    if (isa->products[i]->type != type) continue;
-    *domain = (product_domain){isa->products[i], convert_if_needed(memory, isa, left, type),
-                               convert_if_needed(memory, isa, right, type),
-                               convert_if_needed(memory, isa, type, op->shape->type)};
-    return true;
-  }
-  return false;
+  if (type == HLO_NO_TYPE) return false;
+  *domain =
+      (product_domain){product_kernels_for(isa, type), convert_if_needed(memory, isa, left, type),
+                       convert_if_needed(memory, isa, right, type),
+                       convert_if_needed(memory, isa, type, op->shape->type)};
+  return true;
 }
 
 void *product_domain_sums(const product_domain *domain, const kernel_context *context,

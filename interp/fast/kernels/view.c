@@ -59,8 +59,8 @@ int view_memory_order(const array_view *view, int *order) {
 }
 
 void view_offsets(const array_view *view, int64_t first, int64_t count, int64_t *offsets) {
-  int64_t columns = view->rank ? view->dims[view->rank - 1] : 1;
-  int64_t stride = view->rank ? view->strides[view->rank - 1] : 0;
+  int64_t columns = view->rank ? view->dims[view->rank - 1] : INT64_MAX / 2;
+  int64_t stride = view_last_stride(view, 0);
   for (int64_t done = 0; done < count;) {
     int64_t offset = view_offset(view, first + done);
     int64_t end = least(count, done + columns - (first + done) % columns);

@@ -8,6 +8,8 @@
 #define PANEL_VECTORS 2
 #endif
 
+#define SHORT_BYTES (VECTOR_BYTES < 32 ? VECTOR_BYTES : 32)
+
 #if defined(__AVX512F__) && VECTOR_BYTES == 64
 #include <immintrin.h>
 #define FUSED_f32 _mm512_fmadd_ps

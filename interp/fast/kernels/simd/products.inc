@@ -207,6 +207,42 @@ ALWAYS_INLINE void TYPED(small_of)(const small_product *shape, int64_t depth, T 
     }
 }
 
+typedef T TYPED(short_vector)
+    __attribute__((vector_size(SHORT_BYTES), aligned(sizeof(T)), may_alias));
+
+ALWAYS_INLINE void TYPED(small_rows)(const small_product *shape, int rows, T *out, const T *left,
+                                     const T *right) {
+  const int64_t lanes = SHORT_BYTES / sizeof(T);
+  for (int64_t c = 0; c < shape->columns; c += lanes) {
+    int64_t first = least(c, shape->columns - lanes); /* The last vector may repeat columns. */
+    TYPED(short_vector) sums[4] = {0};
+    for (int64_t k = 0; k < shape->depth; k++) {
+      TYPED(short_vector)
+      row = *(const TYPED(short_vector) *)(right + k * shape->right.depth + first);
+      UNROLLED for (int r = 0; r < rows; r++) sums[r] +=
+          left[r * shape->left.free + k * shape->left.depth] * row;
+    }
+    UNROLLED for (int r = 0; r < rows; r++) *
+        (TYPED(short_vector) *)(out + r * shape->columns + first) = sums[r];
+  }
+}
+
+static void TYPED(small_by_vectors)(const tile_kernel *self, void *outs, const void *lefts,
+                                    const void *rights, const void *unused, int64_t count) {
+  (void)unused, (void)count;
+  const small_product shape = *(const small_product *)self;
+  for (int64_t b = 0; b < shape.batches; b++) {
+    const T *left = (const T *)lefts + b * shape.left.batch,
+            *right = (const T *)rights + b * shape.right.batch;
+    T *out = (T *)outs + b * shape.rows * shape.columns;
+    int64_t r = 0;
+    for (; r + 4 <= shape.rows; r += 4)
+      TYPED(small_rows)(&shape, 4, out + r * shape.columns, left + r * shape.left.free, right);
+    for (; r < shape.rows; r++)
+      TYPED(small_rows)(&shape, 1, out + r * shape.columns, left + r * shape.left.free, right);
+  }
+}
+
 static void TYPED(small)(const tile_kernel *self, void *out, const void *left, const void *right,
                          const void *unused, int64_t count) {
   (void)unused, (void)count;
@@ -228,6 +264,8 @@ const product_kernels PER_ISA(TYPED(products)) = {
     .by_columns = TYPED(by_columns),
     .channels = TYPED(channels),
     .small = TYPED(small),
+    .small_by_vectors = TYPED(small_by_vectors),
+    .short_lanes = SHORT_BYTES / sizeof(T),
 };
 
 #undef T

@@ -1,6 +1,8 @@
 /* Reductions and scans. */
 #include "interp/fast/kernels/simd/simd.h"
 
+#include <math.h>
+
 /* Rows narrower than this are reduced across lanes, one column at a time. */
 enum { NARROW = 16 };
 
@@ -61,11 +63,12 @@ enum { STACKED_ROWS = 16 };
     for (; done < rows; done++) name##_fold(totals, in + done * stride, columns);                  \
   }                                                                                                \
   /* The running total enters once per block, so that blocks overlap in the processor. */          \
-  static void name##_scan(void *out_, const void *in_, const void *start, int64_t count, int64_t step) {              \
+  static void name##_scan(void *out_, const void *in_, const void *start, int64_t count,           \
+                          int64_t step) {                                                          \
     T *out = out_;                                                                                 \
     const T *in = in_;                                                                             \
-    T total = *(const T *)start; \
- int64_t i = 0;                                                                                 \
+    T total = *(const T *)start;                                                                   \
+    int64_t i = 0;                                                                                 \
     for (; i + 4 <= count; i += 4) {                                                               \
       T part = in[i * step], before = total;                                                       \
       UNROLLED for (int j = 0; j < 4; j++) {                                                       \
@@ -93,9 +96,10 @@ enum { STACKED_ROWS = 16 };
       EACH_LANE for (int64_t c = 0; c < columns; c++)((T *)totals)[c] =                            \
           name(((T *)totals)[c], ((const T *)in)[r * stride + c]);                                 \
   }                                                                                                \
-  static void name##_scan(void *out, const void *in, const void *start, int64_t count, int64_t step) {                \
-    T total = *(const T *)start; \
- for (int64_t i = 0; i < count; i++)                                                            \
+  static void name##_scan(void *out, const void *in, const void *start, int64_t count,             \
+                          int64_t step) {                                                          \
+    T total = *(const T *)start;                                                                   \
+    for (int64_t i = 0; i < count; i++)                                                            \
       ((T *)out)[i * step] = total = name(total, ((const T *)in)[i * step]);                       \
   }
 
@@ -130,3 +134,21 @@ enum { STACKED_ROWS = 16 };
 
 ROWS(TUNED_FUNCTIONS, PLAIN_FUNCTIONS)
 const reducer_row PER_ISA(reducer_rows)[] = {ROWS(REDUCER_ROW, REDUCER_ROW){.scan = NULL}};
+
+/* `S` is the integer of F's width. A NaN, once it is the best, stays so. */
+#define BEST_ROW_FUNCTION(F, S)                                                                    \
+  void PER_ISA(best_row_##F)(int32_t * best_rows, const void *in, int32_t rows, int64_t columns,   \
+                             int64_t stride, int sign) {                                           \
+    F bests[MOST_BEST_COLUMNS];                                                                    \
+    S places[MOST_BEST_COLUMNS];                                                                   \
+    EACH_LANE for (int64_t c = 0; c < columns; c++) bests[c] = -INFINITY, places[c] = -1;          \
+    for (S r = 0; r < rows; r++) EACH_LANE for (int64_t c = 0; c < columns; c++) {                 \
+        F next = (F)sign * ((const F *)in)[r * stride + c], best = bests[c];                       \
+        S place = places[c] | -(S) !(next < best);                                                 \
+        places[c] = place ^ (~r & -(S)(next > best));                                              \
+        bests[c] = F##_of_bits(bits_of_##F(next > best ? next : best) | -(S)(next != next));       \
+      }                                                                                            \
+    EACH_LANE for (int64_t c = 0; c < columns; c++) best_rows[c] = (int32_t)places[c];             \
+  }
+BEST_ROW_FUNCTION(f32, s32)
+BEST_ROW_FUNCTION(f64, s64)
