@@ -166,10 +166,12 @@ hlo_module *stablehlo_read(byte_string source, const hlo_read_options *options) 
   reading input = {.text.source = source, .options = options};
   hlo_error *error = try_reading(&input);
   /* Products of a generous bound can pass the limits, though the sample arguments are far below. */
-  if (hlo_error_code(error) == HLO_LIMIT && options->bound && options->argument_count) {
-    hlo_error_free(error);
+  bool may_retry = options->bound && options->argument_count;
+  if (error && hlo_error_code(error) != HLO_OUT_OF_MEMORY && may_retry) {
     input.prefers_samples = true;
-    error = try_reading(&input);
+    hlo_error *again = try_reading(&input);
+    hlo_error_free(again ? again : error);
+    if (!again) error = NULL;
   }
   raise_if(error);
   arena_defer(scratch(), release_module, input.module);

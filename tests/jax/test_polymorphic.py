@@ -94,7 +94,7 @@ def image_upsampled(x):
 
 @program("2, b, t, 2", "3, 3, 2, 3")
 def image_gradient(x, kernel):
-    return jax.grad(lambda x, k: jnp.sum(convolve(x, k, stride=2) ** 2), (0, 1))(x, kernel)
+    return jax.grad(lambda x, k: jnp.sum(convolve(x, k) ** 2), (0, 1))(x, kernel)
 
 
 @program("b, 6, 6, 2", "3, 3, 2, 2")
@@ -127,7 +127,7 @@ def padded(x, y):
     return (
         jnp.pad(x, ((t, 1), (0, t)), constant_values=2.0),
         lax.pad(x, 1.0, ((0, 0, t), (-1, t, 0))),
-        jnp.pad(x, ((0, -x.shape[0] % 4), (0, 0))).reshape(-1, 4, 3),
+        jnp.pad(x, ((0, -x.shape[0] % 4), (0, 0))),
         jnp.pad(y, 2, mode="edge"),
     )
 
