@@ -2,6 +2,7 @@
 #ifndef DYNHLO_DYNHLO_H
 #define DYNHLO_DYNHLO_H
 
+#include "dynhlo/arrays.h"
 #include "dynhlo/builder.h"
 #include "dynhlo/dynamic.h"
 #include "dynhlo/formats.h"

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.18)
+project(consumer C)
+
+if(DYNHLO_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(dynhlo GIT_REPOSITORY ${DYNHLO_GIT_URL} GIT_TAG ${DYNHLO_GIT_TAG})
+  FetchContent_MakeAvailable(dynhlo)
+else()
+  find_package(dynhlo 0.1 REQUIRED)
+endif()
+
+add_executable(with_shared consumer.c)
+target_link_libraries(with_shared PRIVATE dynhlo::dynhlo)
+add_executable(with_static consumer.c)
+target_link_libraries(with_static PRIVATE dynhlo::static)
