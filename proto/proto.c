@@ -39,18 +39,16 @@ static bool is_whole(byte_string source) {
   return source.size == 0;
 }
 
-/* Every message that we read has a control character among its first tags. Text could have one in
- * a string, but would hardly start with a tag as well. */
+/* Our messages start with one of three tags, and soon have a control character. Text could have one
+ * in a string, but would hardly start with a tag as well. */
 bool looks_like_proto(byte_string source) {
-  enum { SAMPLE_BYTES = 1024, FIRST_TAG = 0x0a, SECOND_TAG = 0x12, THIRD_TAG = 0x1a };
-  bool has_control = false;
-  for (size_t i = 0; i < source.size && i < SAMPLE_BYTES; i++) {
+  enum { SAMPLE_BYTES = 1024 };
+  bool starts_with_tag = source.size && memchr("\x0a\x12\x1a", source.at[0], 3);
+  for (size_t i = 0; starts_with_tag && i < source.size && i < SAMPLE_BYTES; i++) {
     uint8_t byte = (uint8_t)source.at[i];
-    has_control |= byte < '\t' || (byte > '\r' && byte < ' ');
+    if (byte < '\t' || (byte > '\r' && byte < ' ')) return true;
   }
-  if (!has_control) return is_module(source) && is_whole(source);
-  char first = source.at[0];
-  return first == FIRST_TAG || first == SECOND_TAG || first == THIRD_TAG || is_whole(source);
+  return is_module(source) && is_whole(source);
 }
 
 static proto_parts split_snapshot(byte_string source) {

@@ -3,6 +3,7 @@ pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 file(GLOB support CONFIGURE_DEPENDS tests/support/*.c)
 add_library(test_support OBJECT ${support})
 target_link_libraries(test_support PUBLIC dynhlo_objects PkgConfig::criterion)
+target_compile_definitions(test_support PRIVATE BUILD_DIRECTORY="${PROJECT_BINARY_DIR}")
 
 # One program per folder of tests/: test_hlo, test_builder and so on.
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/*/*_test.c)

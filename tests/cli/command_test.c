@@ -1,0 +1,247 @@
+/* The command as a user runs it, through a shell. */
+#include "dynhlo/arrays.h"
+#include "tests/support/files.h"
+
+#include <cjson/cJSON.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+static void prepare(void) {
+  enter_test_folder();
+  put_text("scale.hlo", "HloModule scale\nENTRY main {\n"
+                        "  x = f32[<=4] parameter(0)\n  k = f32[] parameter(1)\n"
+                        "  n = s32[] get-dimension-size(x), dimensions={0}\n"
+                        "  wide = f32[4] broadcast(k), dimensions={}\n"
+                        "  ROOT y = f32[<=4] multiply(x, wide) }");
+  put_text("square.hlo", "ENTRY main { x = f32[] parameter(0)\n ROOT y = f32[] multiply(x, x) }");
+}
+
+TestSuite(command, .init = prepare, .fini = leave_test_folder);
+
+/* Expects the status, and `words` in what is printed: on standard error if they start with "!".
+ * Returns standard output. */
+static const char *dynhlo(const char *arguments, int status, const char *words) {
+  int ended = system(arena_printf(
+      test_memory(), "PATH='" BUILD_DIRECTORY "':$PATH; { dynhlo %s; } >out 2>err", arguments));
+  const char *out = get_file("out").at, *err = get_file("err").at;
+  cr_assert(WIFEXITED(ended) && WEXITSTATUS(ended) == status, "%s: status %#x: %s%s", arguments,
+            ended, out, err);
+  cr_assert_null(strstr(err, "Sanitizer"), "%s: %s", arguments, err);
+  cr_assert(strstr(*words == '!' ? err : out, words + (*words == '!')), "%s: no \"%s\" in %s%s",
+            arguments, words, out, err);
+  return out;
+}
+
+static void delete_json(void *json) { cJSON_Delete(json); }
+
+static const cJSON *json_of(const char *arguments) {
+  cJSON *json = cJSON_ParseWithOpts(dynhlo(arguments, 0, "{"), NULL, true);
+  cr_assert_not_null(json, "%s", arguments);
+  arena_defer(test_memory(), delete_json, json);
+  return json;
+}
+
+Test(command, help_has_an_example_for_every_command) {
+  dynhlo("--help", 0, "Commands:");
+  dynhlo("", 2, "!Commands:");
+  dynhlo("help run", 0, "--check-nan");
+  dynhlo("--version", 0, hlo_version());
+#define COMMAND(name) dynhlo(#name " --help", 0, "Example:\n  dynhlo " #name " ");
+#include "cli/commands.def"
+#undef COMMAND
+}
+
+Test(command, wrong_usage_has_status_2_and_a_hint) {
+  dynhlo("rnu", 2, "!did you mean `run`?");
+  dynhlo("run scale.hlo --egnine fast", 2, "!did you mean `--engine`?");
+  dynhlo("run", 2, "!MODULE is missing");
+  dynhlo("check scale.hlo extra", 2, "!unexpected argument `extra`");
+  dynhlo("convert scale.hlo", 2, "!-o OUT is required");
+  dynhlo("run scale.hlo --engine quick", 2, "!must be fast or reference");
+  dynhlo("run scale.hlo --threads", 2, "!needs a value");
+  dynhlo("run scale.hlo --threads=0", 2, "!whole number from 1");
+  dynhlo("run scale.hlo --strict=no", 2, "!takes no value");
+  dynhlo("run scale.hlo --timeout nan", 2, "!number from 0 up");
+  dynhlo("run scale.hlo --memory-limit 2Q", 2, "!such as 4096");
+  dynhlo("check scale.hlo --bound 0:1", 2, "!PARAM:DIM=N");
+  dynhlo("grad square.hlo --wrt 0, -o g.hlo", 2, "!a list such as 0,1");
+  dynhlo("vmap square.hlo --size '<8' -o g.hlo", 2, "!--size must be");
+}
+
+Test(command, run_prints_or_saves_actual_sizes) {
+  cr_assert_str_eq(dynhlo("run scale.hlo 'f32[2] {1, 2}' 'f32[] 3'", 0, ""), "f32[2] {3, 6}\n");
+  dynhlo("run scale.hlo 'f32[0] {}' 'f32[] 3' --engine=reference", 0, "f32[0] {}\n");
+  dynhlo("run scale.hlo 'f32[1] {2}' 'f32[] 3' -o y.npy", 0, "");
+  dynhlo("run scale.hlo y.npy 'f64[] 0.5' --cast -o y.pb", 0, "");
+  dynhlo("run - y.pb 'f32[] 1' --threads 1 --isa portable < scale.hlo", 0, "f32[1] {3}");
+}
+
+Test(command, refused_input_has_status_1_and_keeps_the_output) {
+  put_text("y.npy", "old");
+  dynhlo("run scale.hlo 'f32[5] {1, 2, 3, 4, 5}' 'f32[] 1' -o y.npy", 1, "!above its bound");
+  cr_assert_str_eq(get_file("y.npy").at, "old");
+  dynhlo("run scale.hlo 'f32[1] {1}'", 1, "!nothing is given for parameter 1, k: f32[]");
+  dynhlo("run square.hlo 'f32[] 1' 'f32[] 1'", 1, "!takes 1 argument, but was given 2");
+  dynhlo("run square.hlo 'f64[] 1'", 1, "!--cast");
+  dynhlo("run square.hlo 'f32[2] {1'", 1, "!input 0");
+  dynhlo("run square.hlo -1.5", 1, "!a literal starts with its shape");
+  dynhlo("run square.hlo absent.npy", 1, "!absent.npy: cannot open");
+  dynhlo("check absent.hlo", 1, "!absent.hlo: cannot open");
+  dynhlo("run square.hlo 'f32[] 1' >&-", 1, "!cannot write to standard output");
+}
+
+Test(command, large_results_show_their_edges) {
+  put_text("big.hlo", "ENTRY e { i = s32[7,200] iota(), iota_dimension=1\n"
+                      "  c = pred[] constant(true)\n ROOT t = (s32[7,200], pred[]) tuple(i, c) }");
+  const char *row = "    {0, 1, 2, ..., 197, 198, 199}";
+  cr_assert_str_eq(dynhlo("run big.hlo", 0, ""),
+                   arena_printf(test_memory(),
+                                "(\n  s32[7,200] {\n%s,\n%s,\n%s,\n    ...,\n%s,\n%s,\n%s\n  },\n"
+                                "  pred[] true\n)\n",
+                                row, row, row, row, row, row));
+  hlo_literal *whole = literal_of(dynhlo("run big.hlo --full", 0, "100, 101"));
+  cr_assert_eq(((const int32_t *)hlo_literal_data(hlo_literal_tuple_element(whole, 0)))[1399], 199);
+  hlo_literal_release(whole);
+}
+
+Test(command, runs_obey_their_options) {
+  put_text("loop.hlo", "yes { s = s32[] parameter(0)\n ROOT t = pred[] constant(true) }\n"
+                       "flip { s = s32[] parameter(0)\n ROOT n = s32[] not(s) }\n"
+                       "ENTRY e { x = s32[] parameter(0)\n"
+                       "  ROOT w = s32[] while(x), condition=yes, body=flip }");
+  dynhlo("run loop.hlo 's32[] 0' --timeout 0.05", 1, "!time");
+  put_text("noise.hlo", "ENTRY e { a = f32[] constant(0)\n b = f32[] constant(1)\n"
+                        "  ROOT r = f32[100000] rng(a, b), distribution=rng_uniform }");
+  dynhlo("run noise.hlo --memory-limit 64KiB", 1, "!limit");
+  const char *first = dynhlo("run noise.hlo --seed 1 --memory-limit 1G", 0, "...");
+  cr_assert_str_eq(first, dynhlo("run noise.hlo --seed 1", 0, ""));
+  cr_assert_str_neq(first, dynhlo("run noise.hlo --seed 2", 0, ""));
+  put_text("add.hlo", "ENTRY e { a = s32[<=4] parameter(0)\n b = s32[<=4] parameter(1)\n"
+                      "  ROOT s = s32[<=4] add(a, b) }");
+  dynhlo("run add.hlo 's32[2] {1, 2}' 's32[3] {1, 2, 3}'", 0, "{2, 4}");
+  dynhlo("run add.hlo 's32[2] {1, 2}' 's32[3] {1, 2, 3}' --strict", 1, "!s = add");
+}
+
+Test(command, trace_and_check_nan_see_each_instruction) {
+  put_text("log.hlo",
+           "ENTRY e { x = f32[<=9] parameter(0)\n filler = f32[] constant(nan)\n"
+           "  y = f32[<=9] log(x), metadata={op_name=\"ln\" source_file=\"m.py\" source_line=7}\n"
+           "  ROOT t = (f32[<=9]) tuple(y) }");
+  dynhlo("run log.hlo 'f32[1] {1}' --trace", 0,
+         "!y = log(x) -> f32[1] {0}\nt = tuple(y) -> (f32[1]");
+  dynhlo("run log.hlo 'f32[9] {1, 2, 3, 4, 5, 6, 7, 8, nan}' --trace", 0,
+         "!f32[9] min 1, max 8, mean 4.5, 1 nan");
+  dynhlo("run log.hlo 'f32[1] {1}' --check-nan", 0, "f32[1] {0}");
+  dynhlo("run log.hlo 'f32[2] {1, -1}' --check-nan", 1, "!NaN in y = log(x) at m.py:7 (ln)");
+  cr_assert(strstr(get_file("err").at, "x: f32[2] {1, -1}"));
+  dynhlo("run log.hlo 'f32[1] {nan}' --check-nan", 1, "!NaN in x = parameter()");
+}
+
+Test(command, check_and_convert) {
+  const char *signature = "scale(x: f32[<=4], k: f32[]) -> f32[<=4]\n";
+  dynhlo("convert scale.hlo -o scale.pb", 0, "");
+  cr_assert_str_eq(dynhlo("check scale.pb", 0, ""), signature);
+  cr_assert_str_eq(dynhlo("convert scale.pb -o /dev/stdout | dynhlo check -", 0, ""), signature);
+  put_text("elided.hlo", "ENTRY e { ROOT c = f32[99] constant({...}) }");
+  dynhlo("check elided.hlo", 0, "!valid, but cannot run here");
+}
+
+Test(command, stablehlo_takes_its_bounds_from_flags_or_inputs) {
+  put_text("m.mlir", "func.func @main(%k: tensor<f32> loc(\"k\"), %x: tensor<?xf32> loc(\"x\"))\n"
+                     "    -> tensor<?xf32> {\n"
+                     "  %y = stablehlo.negate %x : tensor<?xf32>\n  return %y : tensor<?xf32> }");
+  dynhlo("check m.mlir", 1, "!--bound");
+  dynhlo("check m.mlir --bound 9", 0, "-> f32[<=9]");
+  dynhlo("check m.mlir --bound 9 --bound 1:0=5", 0, "-> f32[<=5]");
+  dynhlo("run m.mlir 'f32[] 0' 'f32[2] {1, 2}'", 0, "f32[2] {-1, -2}");
+  hlo_literal *x = literal_of("f32[3] {1, 2, 3}");
+  OK(hlo_arrays_save(x, ARGS("x"), 1, "x.safetensors"));
+  hlo_literal_release(x);
+  dynhlo("run m.mlir x.safetensors 'f32[] 0'", 0, "f32[3] {-1, -2, -3}");
+}
+
+static void put_snapshot(const char *path, const char *arguments, const char *result) {
+  hlo_module *module = module_of("ENTRY e { x = f32[<=2] parameter(0)\n n = s32[] parameter(1)\n"
+                                 "  ROOT t = (f32[<=2], s32[]) tuple(x, n) }");
+  hlo_literal *given = literal_of(arguments), *wanted = result ? literal_of(result) : NULL;
+  OK(hlo_snapshot_save(module, given, wanted, path));
+  hlo_literal_release(wanted);
+  hlo_literal_release(given);
+  hlo_module_release(module);
+}
+
+Test(command, test_judges_snapshots) {
+  cr_assert(mkdir("cases", 0777) == 0 && mkdir("cases/inner", 0777) == 0);
+  dynhlo("test cases", 1, "0 passed, 0 failed");
+  put_snapshot("cases/near.pb", "(f32[2] {1, nan}, s32[] 1)", "(f32[2] {1.000001, nan}, s32[] 1)");
+  put_snapshot("cases/inner/far.pb", "(f32[2] {0, 1}, s32[] 1)", "(f32[2] {0, 1.1}, s32[] 1)");
+  dynhlo("run cases/near.pb", 0, "f32[2] {1, nan}");
+  dynhlo("test cases", 1, "far.pb: element 0: 1 of 2 differ; at [1] got 1, want 1.1");
+  dynhlo("test cases --only 'n*' --verbose", 0, "ok cases/near.pb");
+  dynhlo("test cases --atol 0.2", 0, "2 passed, 0 failed\n");
+  put_text("cases/inner/index.tsv", "\xef\xbb\xbfnote\tname\trtol\r\n\tfar\t0.2\r\n\r\n");
+  dynhlo("test cases --engine reference", 0, "2 passed, 0 failed\n");
+  dynhlo("test cases --rtol 0", 1, "0 passed, 2 failed\n");
+  put_text("cases/inner/index.tsv", "name\trtol\nfar\t0,2\n");
+  dynhlo("test cases", 1, "!index.tsv:2: a tolerance must be a number");
+}
+
+Test(command, no_tolerance_hides_other_differences) {
+  const char *const wanted[][2] = {{"(f32[1] {1}, s32[] 2)", "element 1: 1 of 1 differ"},
+                                   {"(f32[1] {inf}, s32[] 1)", "want inf"},
+                                   {"(f32[1] {nan}, s32[] 1)", "want nan"},
+                                   {"(f32[2] {1, 1}, s32[] 1)", "got f32[1], want f32[2]"},
+                                   {NULL, "has no result"}};
+  for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+    put_snapshot("case.pb", "(f32[1] {1}, s32[] 1)", wanted[i][0]);
+    dynhlo("test case.pb --rtol 9 --atol 9", 1, wanted[i][1]);
+  }
+}
+
+Test(command, bench_reports_times_and_steps) {
+  const char *bench = "bench scale.hlo 'f32[2] {1, 2}' 'f32[] 3' --seconds 0 --profile";
+  dynhlo(bench, 0, "instructions");
+  const cJSON *json = json_of(arena_printf(test_memory(), "%s --json", bench));
+  for (const char *const *key = ARGS("prepare_s", "first_run_s", "median_s", "peak_bytes"); *key;
+       key++)
+    cr_assert_gt(cJSON_GetNumberValue(cJSON_GetObjectItem(json, *key)), 0, "%s", *key);
+  cr_assert_gt(cJSON_GetArraySize(cJSON_GetObjectItem(json, "profile")), 0);
+}
+
+Test(command, bounds_as_a_table_and_as_json) {
+  put_text("b.hlo", "ENTRY e { x = u64[<=8] parameter(0)\n p = s8[] parameter(1)\n"
+                    "  n = s32[] get-dimension-size(x), dimensions={0}\n"
+                    "  c = s8[] constant(-5)\n ROOT m = s8[] minimum(p, c) }");
+  cr_assert_str_eq(dynhlo("bounds b.hlo", 0, ""),
+                   "instruction  opcode              shape     sizes   values\n"
+                   "x            parameter           u64[<=8]  [0..8]  all ?\n"
+                   "p            parameter           s8[]              ?\n"
+                   "n            get-dimension-size  s32[]             0..8\n"
+                   "c            constant            s8[]              -5\n"
+                   "m            minimum             s8[]              ?..-5\n");
+  dynhlo("bounds b.hlo --json", 0, "\"m\": {\"lower\": [-128], \"upper\": [-5]}");
+  dynhlo("bounds b.hlo --json", 0, "18446744073709551615]");
+  cr_assert_eq(cJSON_GetArraySize(json_of("bounds b.hlo --json")), 5);
+}
+
+Test(command, json_escapes_names) {
+  put_text("b.hlo", "ENTRY e { ROOT abcdefgh = s8[] constant(1) }");
+  dynhlo("convert b.hlo -o b.pb", 0, "");
+  byte_string proto = get_file("b.pb");
+  for (char *name; (name = memmem(proto.at, proto.size, "abcdefgh", 8));)
+    memcpy(name, "\"\\\n\xc3\xa9\xff\xc0\x80", 8);
+  put_file("b.pb", proto);
+  cr_assert_str_eq(json_of("bounds b.pb --json")->child->string, "\"\\\n\u00e9\ufffd\ufffd\ufffd");
+}
+
+Test(command, transforms_write_modules_that_run) {
+  dynhlo("grad square.hlo --wrt 0 -o g.hlo", 0, "");
+  dynhlo("run g.hlo 'f32[] 3'", 0, "f32[] 9,\n  f32[] 6");
+  dynhlo("jvp square.hlo --wrt 0 --batch 2 -o j.pb", 0, "");
+  dynhlo("run j.pb 'f32[] 3' 'f32[2] {1, 2}'", 0, "f32[] 9,\n  f32[2] {6, 12}");
+  dynhlo("vmap scale.hlo --size '<=8' --in-axes none,0 -o v.hlo", 0, "");
+  dynhlo("run v.hlo 'f32[1] {2}' 'f32[2] {3, 4}'", 0, "f32[2,1] {\n  {6},\n  {8}\n}");
+  dynhlo("grad scale.hlo -o g.hlo", 1, "!scalar");
+}

@@ -1,0 +1,209 @@
+#include "dynhlo/arrays.h"
+#include "hlo/base/memory.h"
+#include "hlo/literal.h"
+#include "tests/support/files.h"
+
+#include <minizip/zip.h>
+#include <string.h>
+
+TestSuite(arrays, .init = enter_test_folder, .fini = leave_test_folder);
+
+/* A magic string, the length of the header in `width` bytes, the header, and the data. */
+static byte_string framed(byte_string magic, int width, const char *header, byte_string data) {
+  text out = {.memory = test_memory()};
+  text_append(&out, magic.at, magic.size);
+  for (int i = 0; i < width; i++) text_add_char(&out, (char)(strlen(header) >> 8 * i));
+  text_add(&out, header);
+  text_append(&out, data.at, data.size);
+  return (byte_string){out.at, out.size};
+}
+
+static byte_string npy(const char *type, const char *order, const char *shape, byte_string data) {
+  return framed(BYTES("\x93NUMPY\1\0"), 2,
+                arena_printf(test_memory(), "{'descr': %s, 'fortran_order': %s, 'shape': %s, }\n",
+                             type, order, shape),
+                data);
+}
+
+static byte_string safetensors(const char *table, byte_string data) {
+  return framed(BYTES(""), 8, table, data);
+}
+
+static byte_string compressed(const char *const *names, const byte_string *members) {
+  zipFile archive = zipOpen("made.zip", APPEND_STATUS_CREATE);
+  for (; *names; names++, members++) {
+    zipOpenNewFileInZip(archive, *names, NULL, NULL, 0, NULL, 0, NULL, Z_DEFLATED, 6);
+    zipWriteInFileInZip(archive, members->at, (unsigned)members->size);
+    zipCloseFileInZip(archive);
+  }
+  cr_assert_eq(zipClose(archive, NULL), ZIP_OK);
+  return get_file("made.zip");
+}
+
+static hlo_error *load(byte_string contents, hlo_arrays **arrays) {
+  put_file("given", contents);
+  return hlo_arrays_load("given", arrays);
+}
+
+static void expect_values(byte_string contents, const char *const *wanted) {
+  hlo_arrays *arrays;
+  OK(load(contents, &arrays));
+  size_t count = 0;
+  for (; wanted[count]; count++) expect_literal(hlo_arrays_value(arrays, count), wanted[count]);
+  cr_assert_eq(hlo_arrays_count(arrays), count);
+  cr_assert(!hlo_arrays_value(arrays, count) && !hlo_arrays_name(arrays, count));
+  hlo_arrays_free(arrays);
+}
+
+static hlo_error *load_and_free(byte_string contents) {
+  hlo_arrays *arrays;
+  hlo_error *error = load(contents, &arrays);
+  hlo_arrays_free(arrays);
+  return error;
+}
+
+Test(arrays, npy_as_people_save_it) {
+  expect_values(npy("'<i2'", "False", "(2,)", BYTES("\1\0\xfe\xff")), ARGS("s16[2] {1, -2}"));
+  expect_values(npy("'>c8'", "False", "()", BYTES("\x3f\x80\0\0\xc0\0\0\0")),
+                ARGS("c64[] (1, -2)"));
+  expect_values(npy("'|u1'", "True", "(2L, 3L)", BYTES("\1\4\2\5\3\6")),
+                ARGS("u8[2,3] {{1, 2, 3}, {4, 5, 6}}"));
+  expect_values(npy("'<f8'", "True", "(0, 3)", BYTES("")), ARGS("f64[0,3] {}"));
+  expect_values(npy("'|b1'", "False", "(2,)", BYTES("\0\xff")), ARGS("pred[2] {0, 1}"));
+  expect_values(npy("'<V2'", "False", "()", BYTES("\xc0\x3f")), ARGS("bf16[] 1.5"));
+  expect_values(
+      framed(BYTES("\x93NUMPY\2\0"), 4, "{\"shape\":(),\"descr\":\"|i1\"}", BYTES("\xff")),
+      ARGS("s8[] -1"));
+}
+
+Test(arrays, bad_npy_is_refused) {
+  FAILS(load_and_free(npy("'<f4'", "False", "(2,)", BYTES("1234"))), "takes 8 bytes, but 4 follow");
+  FAILS(load_and_free(npy("'|O'", "False", "()", BYTES(""))), "pickled");
+  FAILS(load_and_free(npy("'<U3'", "False", "()", BYTES(""))), "dtype '<U3'");
+  FAILS(load_and_free(npy("[('a', '<f4')]", "False", "()", BYTES(""))), "structured");
+  FAILS(load_and_free(npy("'<f4'", "False", "(-1,)", BYTES(""))), "malformed");
+  FAILS(load_and_free(npy("'<f4'", "False", "(4294967296, 4294967296)", BYTES(""))), "limit");
+  FAILS(load_and_free(BYTES("\x93NUMPY\1\0\xff\0{}")), "cut short");
+  FAILS(load_and_free(BYTES("\x93NUMPY\4\0\0\0\0\0")), "version 4");
+  FAILS(load_and_free(BYTES("\x89PNG\r\n\x1a\n\0\0")), "is not npy, npz");
+  FAILS(load_and_free(BYTES("")), "given: the file is empty");
+}
+
+Test(arrays, npz_entries_come_by_number) {
+  byte_string members[3];
+  for (size_t i = 0; i < 3; i++)
+    members[i] = npy("'|u1'", "False", "()", (byte_string){&"\12\2\7"[i], 1});
+  expect_values(compressed(ARGS("arr_10.npy", "w.npy", "arr_7.npy"), members),
+                ARGS("u8[] 7", "u8[] 10", "u8[] 2"));
+  expect_values(compressed(NO_ARGS, members), NO_ARGS);
+  FAILS(load_and_free(compressed(ARGS("w.npy", "w.npy"), members)), "two entries are named w");
+  FAILS(load_and_free(compressed(ARGS("data.pkl"), &BYTES("x"))), "data.pkl: it is not an npy");
+}
+
+Test(arrays, an_npz_bomb_is_refused_before_it_expands) {
+  byte_string archive =
+      compressed(ARGS("a.npy"), (byte_string[]){npy("'|u1'", "False", "()", BYTES("x"))});
+  enum { SIZE_IN_DIRECTORY = 24 };
+  char *record = memmem(archive.at, archive.size, "PK\1\2", 4);
+  memcpy(record + SIZE_IN_DIRECTORY, "\0\0\0\xf0", 4);
+  FAILS(load_and_free(archive), "expands past the limit");
+}
+
+static byte_string tensor(const char *dtype, const char *shape, const char *offsets) {
+  return safetensors(arena_printf(test_memory(),
+                                  "{\"__metadata__\":{\"a\":\"b\"},\"w\":{\"dtype\":\"%s\","
+                                  "\"shape\":%s,\"data_offsets\":%s}}",
+                                  dtype, shape, offsets),
+                     BYTES("\1\2\0\3\0"));
+}
+
+Test(arrays, safetensors_at_any_alignment) {
+  expect_values(tensor("I16", "[2]", "[1,5]"), ARGS("s16[2] {2, 3}"));
+  expect_values(tensor("I16", "[]", "[0,2]"), ARGS("s16[] 513"));
+  expect_values(tensor("F32", "[0]", "[5,5]"), ARGS("f32[0] {}"));
+}
+
+Test(arrays, bad_safetensors_are_refused) {
+  FAILS(load_and_free(tensor("U8", "[6]", "[0,6]")), "lie outside");
+  FAILS(load_and_free(tensor("U8", "[1]", "[3,2]")), "lie outside");
+  FAILS(load_and_free(tensor("U8", "[1]", "[-1,0]")), "whole numbers");
+  FAILS(load_and_free(tensor("U8", "[1.5]", "[0,1]")), "whole numbers");
+  FAILS(load_and_free(tensor("U8", "[3]", "[0,2]")), "takes 3 bytes");
+  FAILS(load_and_free(tensor("F4", "[2]", "[0,1]")), "dtype F4");
+  FAILS(load_and_free(tensor("U8", "3", "[0,3]")), "w has no shape");
+  FAILS(load_and_free(safetensors("{\"w\":1}", BYTES(""))), "w has no dtype");
+  FAILS(load_and_free(safetensors("{\"w\"", BYTES(""))), "not valid JSON");
+  FAILS(load_and_free(BYTES("\x40\0\0\0\0\0\0\0{}")), "cut short");
+  FAILS(load_and_free(safetensors("{\"a\":{\"dtype\":\"U8\",\"shape\":[2],\"data_offsets\":[0,2]},"
+                                  "\"b\":{\"dtype\":\"U8\",\"shape\":[2],\"data_offsets\":[0,2]}}",
+                                  BYTES("12"))),
+        "overlap");
+}
+
+Test(arrays, the_bytes_written_follow_the_formats) {
+  hlo_literal *value = literal_of("(u8[1] {7}, (s16[] 2))");
+  OK(hlo_arrays_save(hlo_literal_tuple_element(value, 0), NULL, 0, "a.npy"));
+  byte_string file = get_file("a.npy");
+  const char *header = "{'descr': '|u1', 'fortran_order': False, 'shape': (1,), }  ";
+  cr_assert(file.size == 129 && memcmp(file.at, "\x93NUMPY\1\0\x76\0", 10) == 0);
+  cr_assert(strncmp(file.at + 10, header, strlen(header)) == 0 &&
+            strcmp(file.at + 127, "\n\7") == 0);
+
+  OK(hlo_arrays_save(value, ARGS("a\"", "b"), 2, "a.safetensors"));
+  file = get_file("a.safetensors");
+  header = "{\"b\":{\"dtype\":\"I16\",\"shape\":[],\"data_offsets\":[0,2]},"
+           "\"a\\\"\":{\"dtype\":\"U8\",\"shape\":[1],\"data_offsets\":[2,3]}} ";
+  cr_assert(file.size == 131 && memcmp(file.at, "\x78\0\0\0\0\0\0\0", 8) == 0);
+  cr_assert(strncmp(file.at + 8, header, strlen(header)) == 0 &&
+            !memcmp(file.at + 128, "\2\0\7", 3));
+
+  FAILS(hlo_arrays_save(value, NULL, 0, "a.npy"), "there are 2; use .npz");
+  FAILS(hlo_arrays_save(value, NULL, 0, "a.csv"), "the extension must be");
+  FAILS(hlo_arrays_save(value, ARGS("a"), 1, "a.npz"), "1 names for 2 arrays");
+  FAILS(hlo_arrays_save(value, ARGS("a", "a"), 2, "a.npz"), "two entries are named a");
+  hlo_literal_release(value);
+  value = literal_of("s4[] 1");
+  FAILS(hlo_arrays_save(value, NULL, 0, "a.safetensors"), "no dtype for s4");
+  hlo_literal_release(value);
+}
+
+static const char *const paths[] = {"a.npy", "a.npz", "a.safetensors", "a.pb", "a.txt"};
+
+static hlo_error *save_and_load(void *value) {
+  hlo_error *error = NULL;
+  for (size_t i = 0; !error && i < COUNT_OF(paths); i++) {
+    hlo_arrays *arrays = NULL;
+    error = hlo_arrays_save(value, NULL, 0, paths[i]);
+    if (!error) error = hlo_arrays_load(paths[i], &arrays);
+    if (!error) cr_assert(literal_equal(hlo_arrays_value(arrays, 0), value), "%s", paths[i]);
+    hlo_arrays_free(arrays);
+  }
+  return error;
+}
+
+Test(arrays, every_format_survives_failed_allocations_and_corruption) {
+  hlo_literal *value = literal_of("f32[2,2] {{1, -0.0}, {inf, 0.1}}");
+  fail_each_allocation(save_and_load, value);
+  cr_assert_eq(files_in_folder(), COUNT_OF(paths));
+  for (size_t i = 0; i < COUNT_OF(paths); i++)
+    read_corruptions(get_file(paths[i]), 500, load_and_free);
+  hlo_literal_release(value);
+}
+
+Test(arrays, large_aligned_arrays_are_mapped_and_outlive_their_list_and_file) {
+  uint64_t seed = 1;
+  hlo_literal *value = random_literal(&seed, HLO_F32, (int64_t[]){1 << 18}, 1);
+  for (const char *const *path = ARGS("a.npy", "a.safetensors"); *path; path++) {
+    OK(hlo_arrays_save(value, NULL, 0, *path));
+    memory_budget budget = {.limit = 1 << 17}, *outer = memory_use_budget(&budget);
+    hlo_arrays *arrays;
+    OK(hlo_arrays_load(*path, &arrays));
+    hlo_literal *mapped = hlo_literal_retain(hlo_arrays_value(arrays, 0));
+    hlo_arrays_free(arrays);
+    OK(hlo_arrays_save(mapped, NULL, 0, *path));
+    cr_assert(literal_equal(mapped, value));
+    hlo_literal_release(mapped);
+    memory_use_budget(outer);
+  }
+  hlo_literal_release(value);
+}

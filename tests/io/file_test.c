@@ -1,0 +1,72 @@
+#include "dynhlo/arrays.h"
+#include "tests/support/files.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+TestSuite(file, .init = enter_test_folder, .fini = leave_test_folder);
+
+static hlo_error *save(const char *value, const char *path) {
+  hlo_literal *literal = literal_of(value);
+  hlo_error *error = hlo_arrays_save(literal, NULL, 0, path);
+  hlo_literal_release(literal);
+  return error;
+}
+
+Test(file, a_failed_write_leaves_the_old_file_and_nothing_else) {
+  put_text("out.npy", "old");
+  struct rlimit before;
+  getrlimit(RLIMIT_FSIZE, &before);
+  signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, before.rlim_max});
+  hlo_error *error = save("f32[] 1", "out.npy");
+  setrlimit(RLIMIT_FSIZE, &before);
+  cr_assert_eq(hlo_error_code(error), HLO_IO);
+  FAILS(error, "out.npy: cannot write");
+  cr_assert_str_eq(get_file("out.npy").at, "old");
+  cr_assert_eq(files_in_folder(), 1);
+}
+
+Test(file, bad_places_are_reported) {
+  cr_assert_eq(mkdir("folder", 0777), 0);
+  FAILS(save("f32[] 1", "absent/out.npy"), "No such file");
+  FAILS(save("f32[] 1", "folder"), "Is a directory");
+  hlo_arrays *arrays;
+  FAILS(hlo_arrays_load("folder", &arrays), "folder: cannot read");
+}
+
+Test(file, replacing_keeps_links_and_permissions) {
+  put_text("real.txt", "old");
+  cr_assert(chmod("real.txt", 0600) == 0 && symlink("real.txt", "link.txt") == 0);
+  OK(save("s32[] 7", "link.txt"));
+  struct stat status;
+  cr_assert(stat("real.txt", &status) == 0 && (status.st_mode & 0777) == 0600);
+  cr_assert_str_eq(get_file("real.txt").at, "s32[] 7\n");
+}
+
+Test(file, an_open_descriptor_is_written_where_it_stands) {
+  int descriptor = open("log", O_WRONLY | O_CREAT, 0666);
+  const char *path = arena_printf(test_memory(), "/dev/fd/%d", descriptor);
+  OK(save("s32[] 1", path));
+  OK(save("s32[] 2", path));
+  close(descriptor);
+  cr_assert_str_eq(get_file("log").at, "s32[] 1\ns32[] 2\n");
+}
+
+Test(file, a_large_array_passes_through_a_pipe) {
+  uint64_t seed = 1;
+  hlo_literal *sent = random_literal(&seed, HLO_F32, (int64_t[]){100000}, 1);
+  cr_assert_eq(mkfifo("pipe.npy", 0666), 0);
+  pid_t writer = fork();
+  if (writer == 0) _exit(hlo_arrays_save(sent, NULL, 0, "pipe.npy") != NULL);
+  hlo_arrays *arrays;
+  OK(hlo_arrays_load("pipe.npy", &arrays));
+  cr_assert_eq(waitpid(writer, NULL, 0), writer);
+  EXPECT_CLOSE(hlo_arrays_value(arrays, 0), sent, 0);
+  hlo_arrays_free(arrays);
+  hlo_literal_release(sent);
+}
