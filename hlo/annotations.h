@@ -163,12 +163,12 @@ typedef struct op_annotations {
   bool constrain_layout; /* Collectives; and custom-calls that have `operand_layouts`. */
   LIST_OF(const hlo_shape *) operand_layouts;
 
-  const compact_groups *compact_groups; /* The op also has them written out. */
-  int_lists permute_slice_sizes;        /* A collective-permute in place. */
-  byte_string feed_config;              /* infeed_config or outfeed_config */
-  const hlo_shape *outfeed_shape;       /* The default is its operand's. */
-  const sharding *domain_entry, *domain_exit;
-  const char *async_thread; /* The default is "main". */
+  const compact_groups *compact_groups;       /* The op also has them written out. */
+  int_lists permute_slice_sizes;              /* A collective-permute in place. */
+  byte_string feed_config;                    /* infeed_config or outfeed_config */
+  const hlo_shape *outfeed_shape;             /* The default is its operand's. */
+  const sharding *domain_entry, *domain_exit; /* The operand's side, and the users'. */
+  const char *async_thread;                   /* The default is "main". */
   bool is_composite;
   bool has_prefetch_index; /* copy-start */
   int64_t prefetch_index;

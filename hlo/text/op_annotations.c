@@ -159,9 +159,13 @@ static void emit_origin_leaf(text *out, const original_array *leaf) {
 /* Writes leaves, at least one, whose positions agree in their first `depth` numbers. */
 static void emit_origin_tree(text *out, const original_array *leaves, size_t count, size_t depth) {
   enum { MOST_EMPTY_TUPLES = 1024 };
-  if (count == 1 && leaves->position.count == depth) {
-    emit_origin_leaf(out, leaves);
-    return;
+  if (leaves->position.count == depth) {
+    if (count == 1) {
+      emit_origin_leaf(out, leaves);
+      return;
+    }
+    leaves++; /* XLA's protos also list each tuple, before what it holds. */
+    count--;
   }
   for (int64_t element = 0; count; element++) {
     if (depth == MAX_TUPLE_DEPTH || leaves->position.count <= depth ||
@@ -411,9 +415,10 @@ static void write_domain_kind(text *out, const void *value) {
 }
 SYNTAX(domain_kind, always);
 
+/* XLA's text and its protos name the two sides in opposite ways. */
 static const field_syntax domain_fields[] = {{"kind", &domain_kind_syntax, 0, NULL},
-                                             {"entry", &sharding_syntax, AT(domain_entry), NULL},
-                                             {"exit", &sharding_syntax, AT(domain_exit), NULL},
+                                             {"entry", &sharding_syntax, AT(domain_exit), NULL},
+                                             {"exit", &sharding_syntax, AT(domain_entry), NULL},
                                              {0}};
 
 static void read_domain(scanner *in, void *value) { scan_fields(in, domain_fields, value); }

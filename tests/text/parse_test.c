@@ -75,6 +75,12 @@ Test(parse, a_scans_carries_are_given_or_inferred) {
                  "{ a = f32[] parameter(0) b = f32[] parameter(1) c = tuple(a, b) }")));
 }
 
+Test(parse, a_domains_entry_in_text_is_its_exit_in_a_proto) {
+  hlo_module *module = module_of(sample_text("control"));
+  EXPECT_LIST(op_called(module, "bounded")->annotations->domain_exit->devices, 0);
+  hlo_module_release(module);
+}
+
 Test(parse, sources_come_from_metadata_and_stack_frames) {
   hlo_module *module = module_of(sample_text("annotations"));
   const op_source *framed = op_called(module, "x")->source, *plain = op_called(module, "a")->source;

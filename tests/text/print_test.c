@@ -41,6 +41,18 @@ Test(print, a_source_without_annotations_becomes_metadata) {
   hlo_module_release(module);
 }
 
+Test(print, an_original_value_may_list_its_tuples) {
+  hlo_module *module = module_of(entry_with(""));
+  original_array nodes[] = {{.position = {0}},
+                            {.position = INTS(0)},
+                            {.position = INTS(0, 0), .instruction = "a"},
+                            {.position = INTS(1)}};
+  op_at(module, 0)->annotations =
+      &(op_annotations){.original_value = &(original_value){.leaves = {nodes, 4}}};
+  EXPECT_HOLDS(printed(module), "origin={(({\"a\"}), {})}\n");
+  hlo_module_release(module);
+}
+
 Test(print, annotations_that_text_cannot_hold_are_refused) {
   hlo_module *module = module_of(entry_with(""));
   char *bytes;
