@@ -1,9 +1,7 @@
 /* Derivatives and batching: a computation in, a computation out, so that they compose.
  *
- * `function` comes from `builder` or a builder related to it, or from a module that outlives
- * `builder`. The result is owned by `builder`; call it, transform it again, or make a module of it.
- * Like any builder call, a transform that fails returns NULL and records the error for hlo_build,
- * and only one thread at a time may use the builder.
+ * builder.h has the rules on errors, ownership and threads; a module's entry comes from hlo_import.
+ * Call a result, transform it again, or give it to hlo_build_module.
  *
  * A tangent or cotangent has the shape of its primal, tuples and run-time sizes included. Arrays in
  * it that are neither float nor complex are ignored as inputs, and are zero as results. */

@@ -1,0 +1,134 @@
+/* Ops that call a function of scalars, written out as that function of whole arrays. A reduction
+ * then takes a logarithmic number of steps, and has the derivative of whatever its reducer is. */
+#include "builder/transforms/batching.h"
+#include "builder/transforms/derivatives.h"
+
+/* The operands have equal sizes. */
+static op_vector apply_to_elements(graph *g, const hlo_computation *callee, op_vector operands) {
+  const hlo_shape *shape = operands.at[0]->shape;
+  for (int d = shape->rank; d--;)
+    callee = batched_computation(
+        g->builder, callee,
+        &(batch_plan){.size = shape->dims[d], .is_dynamic = dim_is_dynamic(shape, d)});
+  return leaves_of(g, hlo_inline(g->builder, callee, operands.at, operands.count));
+}
+
+const hlo_computation *expand_map(hlo_builder *builder, const step *s) {
+  op_vector x;
+  graph *g = graph_with_parameters(builder, "map", s->inputs, &x);
+  hlo_op *tied = NULL;
+  for (size_t i = 0; i < x.count; i++) {
+    hlo_op *flags = converted(g, filled_as(g, x.at[i], 0), HLO_PRED);
+    tied = tied ? hlo_or(g->builder, tied, flags) : flags;
+  }
+  for (size_t i = 0; i < x.count; i++)
+    if (!same_sizes(g, x.at[i], tied)) x.at[i] = hlo_select(g->builder, tied, x.at[i], x.at[i]);
+  return graph_close(g, apply_to_elements(g, s->op->callees[0], x));
+}
+
+/* Partial results are lists of arrays, the last of which says where the others have a value. An
+ * initial value need not be an identity, so it cannot stand in for none. */
+static op_vector with_presence(graph *g, op_vector arrays) {
+  form sizes = form_of(g, arrays.at[0]);
+  sizes.shape.type = HLO_PRED;
+  APPEND(arrays, filled_form(g, &sizes, 1));
+  return arrays;
+}
+
+static op_vector combine(graph *g, const hlo_op *op, op_vector first, op_vector second) {
+  hlo_builder *b = g->builder;
+  size_t count = first.count - 1;
+  hlo_op *has_first = first.at[count], *has_second = resize_as(g, second.at[count], has_first);
+  /* The reducer sees only real elements, lest its derivative elsewhere be NaN. */
+  op_vector operands = op_vector_new(2 * count);
+  for (size_t i = 0; i < count; i++) {
+    hlo_op *other = resize_as(g, second.at[i], has_first);
+    operands.at[i] = hlo_select(b, has_first, first.at[i], other);
+    operands.at[count + i] = hlo_select(b, has_second, other, first.at[i]);
+  }
+  op_vector results = apply_to_elements(g, op->callees[0], operands);
+  for (size_t i = 0; i < count; i++)
+    results.at[i] = hlo_select(b, hlo_and(b, has_first, has_second), results.at[i], operands.at[i]);
+  APPEND(results, hlo_or(b, has_first, has_second));
+  return results;
+}
+
+static op_vector elements_of(graph *g, op_vector parameters) {
+  op_vector arrays = op_range(parameters, 0, parameters.count / 2);
+  for (size_t i = 1; i < arrays.count; i++)
+    arrays.at[0] = hlo_tie(g->builder, arrays.at[0], arrays.at[i]);
+  for (size_t i = 1; i < arrays.count; i++) arrays.at[i] = resize_as(g, arrays.at[i], arrays.at[0]);
+  return with_presence(g, arrays);
+}
+
+static const hlo_computation *finish_reduction(graph *g, const hlo_op *op, op_vector parameters,
+                                               op_vector partial) {
+  op_vector initial = op_vector_new(partial.count - 1);
+  form sizes = form_of(g, partial.at[0]);
+  for (size_t i = 0; i < initial.count; i++)
+    initial.at[i] = broadcast_to_form(g, parameters.at[initial.count + i], (int_list){0}, &sizes);
+  return graph_close(
+      g, op_range(combine(g, op, with_presence(g, initial), partial), 0, initial.count));
+}
+
+static op_vector every_nth(graph *g, op_vector arrays, int d, int64_t start, int64_t stride) {
+  op_vector taken = op_vector_new(arrays.count);
+  for (size_t i = 0; i < taken.count; i++)
+    taken.at[i] = slice_exactly(g->builder, arrays.at[i], d,
+                                (slice_dimension){start, arrays.at[i]->shape->dims[d], stride});
+  return taken;
+}
+
+const hlo_computation *expand_reduce(hlo_builder *builder, const step *s) {
+  op_vector parameters;
+  graph *g = graph_with_parameters(builder, "reduce", s->inputs, &parameters);
+  op_vector partial = elements_of(g, parameters);
+  uint32_t reduced = dimension_set(s->op->dimensions);
+  for (int d = partial.at[0]->shape->rank; d--;) {
+    if (!set_has(reduced, d)) continue;
+    while (partial.at[0]->shape->dims[d] > 1)
+      partial = combine(g, s->op, every_nth(g, partial, d, 0, 2), every_nth(g, partial, d, 1, 2));
+    for (size_t i = 0; i < partial.count; i++)
+      partial.at[i] = drop_dimensions(g->builder, resize_along(g, partial.at[i], d, 1, NULL),
+                                      only_dimension(d));
+  }
+  return finish_reduction(g, s->op, parameters, partial);
+}
+
+static op_vector padded(graph *g, op_vector arrays, int d, pad_dimension amount) {
+  pad_dimension padding[MAX_RANK] = {0};
+  padding[d] = amount;
+  op_vector results = op_vector_new(arrays.count);
+  for (size_t i = 0; i < results.count; i++)
+    results.at[i] = pad_with_zeros(g, arrays.at[i], padding);
+  return results;
+}
+
+/* Joins results for windows that cover `first_span` and `second_span` elements, end to end. */
+static op_vector join_windows(graph *g, const hlo_op *op, int d, op_vector first,
+                              int64_t first_span, op_vector second, int64_t second_span) {
+  return combine(g, op, padded(g, first, d, (pad_dimension){.high = -second_span}),
+                 padded(g, second, d, (pad_dimension){.low = -first_span}));
+}
+
+const hlo_computation *expand_reduce_window(hlo_builder *builder, const step *s) {
+  op_vector parameters;
+  graph *g = graph_with_parameters(builder, "reduce_window", s->inputs, &parameters);
+  op_vector partial = elements_of(g, parameters);
+  for (int d = partial.at[0]->shape->rank; d--;) {
+    window_dimension w = s->op->window.at[d];
+    op_vector doubled =
+        padded(g, partial, d, (pad_dimension){w.padding_low, w.padding_high, w.base_dilation - 1});
+    for (int64_t taps = 1, done = 0; done < w.size; taps *= 2) {
+      int64_t span = taps * w.window_dilation;
+      if (w.size & taps) {
+        partial = done ? join_windows(g, s->op, d, partial, done * w.window_dilation, doubled, span)
+                       : doubled;
+        done += taps;
+      }
+      if (done < w.size) doubled = join_windows(g, s->op, d, doubled, span, doubled, span);
+    }
+    partial = every_nth(g, partial, d, 0, w.stride);
+  }
+  return finish_reduction(g, s->op, parameters, partial);
+}

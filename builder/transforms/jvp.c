@@ -1,0 +1,217 @@
+/* Forward mode: the table of rules, the walk that applies them, and the rules of linear ops. */
+#include "builder/transforms/derivatives.h"
+
+hlo_op *site_result(jvp_site *s) {
+  if (!s->outputs.values.count)
+    s->outputs.values = emit_step(s->g, s->step, values_of(s->step->inputs));
+  return s->outputs.values.count ? s->outputs.values.at[0] : NULL;
+}
+
+hlo_op *tangent_or_zeros(jvp_site *s, size_t input) {
+  return s->dx[input] ? s->dx[input] : filled_as(s->g, s->x[input], 0);
+}
+
+hlo_op *tangent_sum(hlo_builder *b, hlo_op *x, hlo_op *y) {
+  return x && y ? hlo_add(b, x, y) : x ? x : y;
+}
+
+hlo_op *site_op_on(jvp_site *s, hlo_op *const *operands, size_t count) {
+  hlo_op *result = site_result(s), op = prototype_of(s->op);
+  return assume_sizes(s->g, builder_add_on(s->b, &op, operands, count), result);
+}
+
+void refuse_derivative(const hlo_op *op, const char *why) {
+  const char *name = op->opcode == OP_CUSTOM_CALL ? op->custom.target : op_row(op)->name;
+  fail_at(op, HLO_UNSUPPORTED, "%s has no derivative%s", name, why);
+}
+
+static hlo_op *jvp_zero(jvp_site *s) {
+  (void)s;
+  return NULL;
+}
+
+/* Linear in all its float and complex operands together. */
+static hlo_op *jvp_linear(jvp_site *s) {
+  op_vector operands = op_vector_new(s->op->operand_count);
+  for (size_t i = 0; i < operands.count; i++)
+    operands.at[i] = is_inexact(s->x[i]->shape) ? tangent_or_zeros(s, i) : s->x[i];
+  return site_op_on(s, operands.at, operands.count);
+}
+
+static hlo_op *jvp_bilinear(jvp_site *s) {
+  hlo_op *sum = NULL;
+  for (size_t side = 0; side < 2; side++) {
+    if (!s->dx[side]) continue;
+    hlo_op **operands = arena_copy(scratch(), s->x, s->op->operand_count, sizeof *s->x);
+    operands[side] = s->dx[side];
+    sum = tangent_sum(s->b, sum, site_op_on(s, operands, s->op->operand_count));
+  }
+  return sum;
+}
+
+static hlo_op *jvp_identity(jvp_site *s) { return s->dx[0]; }
+
+static hlo_op *jvp_bitcast_convert(jvp_site *s) {
+  if (s->x[0]->shape->type != s->op->shape->type) refuse_derivative(s->op, " between two types");
+  return s->dx[0];
+}
+
+static hlo_op *jvp_stochastic_convert(jvp_site *s) {
+  return converted(s->g, s->dx[0], s->op->shape->type);
+}
+
+/* Ops that give only integers need no rule, and nor do those that flattening takes away. */
+static jvp_rule *const rules[OPCODE_COUNT] = {
+    [OP_ABS] = jvp_abs,
+    [OP_ACOS] = jvp_unary,
+    [OP_ACOSH] = jvp_unary,
+    [OP_ADD] = jvp_add,
+    [OP_ASIN] = jvp_unary,
+    [OP_ASINH] = jvp_unary,
+    [OP_ATAN] = jvp_unary,
+    [OP_ATAN2] = jvp_atan2,
+    [OP_ATANH] = jvp_unary,
+    [OP_BITCAST_CONVERT] = jvp_bitcast_convert,
+    [OP_BROADCAST] = jvp_linear,
+    [OP_CBRT] = jvp_unary,
+    [OP_CEIL] = jvp_zero,
+    [OP_CHOLESKY] = jvp_cholesky,
+    [OP_CLAMP] = jvp_clamp,
+    [OP_COMPLEX] = jvp_linear,
+    [OP_CONCATENATE] = jvp_linear,
+    [OP_CONDITIONAL] = jvp_conditional,
+    [OP_CONVERT] = jvp_linear,
+    [OP_CONVOLUTION] = jvp_bilinear,
+    [OP_COPY] = jvp_identity,
+    [OP_COSH] = jvp_unary,
+    [OP_COSINE] = jvp_unary,
+    [OP_DIVIDE] = jvp_divide,
+    [OP_DOT] = jvp_bilinear,
+    [OP_DYNAMIC_RESHAPE] = jvp_linear,
+    [OP_DYNAMIC_SLICE] = jvp_linear,
+    [OP_DYNAMIC_UPDATE_SLICE] = jvp_linear,
+    [OP_ERF] = jvp_unary,
+    [OP_EXPONENTIAL] = jvp_unary,
+    [OP_EXPONENTIAL_MINUS_ONE] = jvp_unary,
+    [OP_FFT] = jvp_linear,
+    [OP_FLOOR] = jvp_zero,
+    [OP_GATHER] = jvp_linear,
+    [OP_IMAG] = jvp_linear,
+    [OP_LOG] = jvp_unary,
+    [OP_LOG_PLUS_ONE] = jvp_unary,
+    [OP_LOGISTIC] = jvp_unary,
+    [OP_MAP] = jvp_map,
+    [OP_MAXIMUM] = jvp_extremum,
+    [OP_MINIMUM] = jvp_extremum,
+    [OP_MULTIPLY] = jvp_multiply,
+    [OP_NEGATE] = jvp_linear,
+    [OP_PAD] = jvp_linear,
+    [OP_POWER] = jvp_power,
+    [OP_RAGGED_DOT] = jvp_bilinear,
+    [OP_REAL] = jvp_linear,
+    [OP_REDUCE] = jvp_reduce,
+    [OP_REDUCE_PRECISION] = jvp_linear,
+    [OP_REDUCE_WINDOW] = jvp_reduce_window,
+    [OP_REMAINDER] = jvp_remainder,
+    [OP_RESHAPE] = jvp_linear,
+    [OP_REVERSE] = jvp_linear,
+    [OP_ROUND_NEAREST_AFZ] = jvp_zero,
+    [OP_ROUND_NEAREST_EVEN] = jvp_zero,
+    [OP_RSQRT] = jvp_unary,
+    [OP_SCATTER] = jvp_scatter,
+    [OP_SELECT] = jvp_linear,
+    [OP_SELECT_AND_SCATTER] = jvp_select_and_scatter,
+    [OP_SET_DIMENSION_SIZE] = jvp_linear,
+    [OP_SIGN] = jvp_sign,
+    [OP_SINE] = jvp_unary,
+    [OP_SINH] = jvp_unary,
+    [OP_SLICE] = jvp_linear,
+    [OP_SORT] = jvp_sort,
+    [OP_SQRT] = jvp_unary,
+    [OP_STOCHASTIC_CONVERT] = jvp_stochastic_convert,
+    [OP_SUBTRACT] = jvp_add,
+    [OP_TAN] = jvp_unary,
+    [OP_TANH] = jvp_unary,
+    [OP_TOPK] = jvp_topk,
+    [OP_TRANSPOSE] = jvp_linear,
+    [OP_TRIANGULAR_SOLVE] = jvp_triangular_solve,
+    [OP_WHILE] = jvp_while,
+};
+
+jvp_rule *jvp_rule_of(const hlo_op *op) {
+  if (op->opcode != OP_CUSTOM_CALL) return rules[op->opcode];
+  if (op_is_custom_call(op, "stop_gradient")) return jvp_zero;
+  if (is_lapack_call(op, "potrf")) return jvp_potrf;
+  if (is_lapack_call(op, "getrf")) return jvp_getrf;
+  if (is_lapack_call(op, "syevd") || is_lapack_call(op, "heevd")) return jvp_eigh;
+  return NULL;
+}
+
+static bool has_zero_derivative(const hlo_op *op) { return jvp_rule_of(op) == jvp_zero; }
+
+static bool has_elements(const hlo_shape *shape) {
+  return is_inexact(shape) && shape_element_count(shape) > 0;
+}
+
+static op_vector tangents_of(variable_list variables) {
+  op_vector tangents = op_vector_new(variables.count);
+  for (size_t i = 0; i < tangents.count; i++) tangents.at[i] = variables.at[i]->tangent;
+  return tangents;
+}
+
+static void set_duals(graph *g, variable_list variables, duals given) {
+  for (size_t i = 0; i < variables.count; i++) {
+    variable *v = variables.at[i];
+    v->value = with_marks(g, given.values.at[i], v->shape);
+    v->tangent =
+        is_active(v) && given.tangents.at[i] ? resize_as(g, given.tangents.at[i], v->value) : NULL;
+  }
+}
+
+static bool needs_rule(const step *s) {
+  bool has_tangent = false, is_wanted = false;
+  for (size_t i = 0; i < s->inputs.count; i++) has_tangent |= s->inputs.at[i]->tangent != NULL;
+  for (size_t i = 0; i < s->outputs.count; i++) is_wanted |= is_active(s->outputs.at[i]);
+  return has_tangent && is_wanted;
+}
+
+static void differentiate_step(graph *g, derivative_mode mode, const step *s) {
+  jvp_site site = {.g = g, .b = g->builder, .mode = mode, .step = s, .op = s->op};
+  site.outputs.tangents = op_vector_new(s->outputs.count);
+  const op_source *outer = builder_set_source(g->builder, s->op->source);
+  if (needs_rule(s)) {
+    jvp_rule *rule = jvp_rule_of(s->op);
+    if (!rule) refuse_derivative(s->op, "; stop_gradient on its operands treats it as constant");
+    site.x = values_of(s->inputs).at;
+    site.dx = tangents_of(s->inputs).at;
+    /* The primal comes first, so that it is the op that is asked for any new size. */
+    if (op_row(s->op)->flags & ELEMENTWISE && s->op->opcode != OP_MAP) site_result(&site);
+    hlo_op *first = rule(&site);
+    site.outputs.tangents.at[0] = first;
+  }
+  site_result(&site);
+  set_duals(g, s->outputs, site.outputs);
+  builder_set_source(g->builder, outer);
+}
+
+duals differentiate_region(graph *g, derivative_mode mode, const region *r, duals inputs) {
+  set_duals(g, r->inputs, inputs);
+  for (size_t i = 0; i < r->steps.count; i++) differentiate_step(g, mode, &r->steps.at[i]);
+  return (duals){values_of(r->outputs), tangents_of(r->outputs)};
+}
+
+duals differentiate_program(graph *g, derivative_mode mode, const region *program, duals inputs) {
+  flow_connect(program, &(flow_rules){.carries = has_elements, .blocks = has_zero_derivative});
+  for (size_t i = 0; i < program->inputs.count; i++)
+    if (inputs.tangents.at[i] && has_elements(program->inputs.at[i]->shape))
+      flow_spread(program->inputs.at[i], DOWNSTREAM);
+  for (size_t i = 0; i < program->outputs.count; i++) flow_spread(program->outputs.at[i], UPSTREAM);
+  return differentiate_region(g, mode, program, inputs);
+}
+
+hlo_op *differentiate_instead(jvp_site *s, const hlo_computation *equal) {
+  size_t count = s->step->inputs.count;
+  duals inputs = {{s->x, count, count}, {s->dx, count, count}};
+  s->outputs = differentiate_program(s->g, s->mode, program_of(s->b, equal), inputs);
+  return s->outputs.tangents.at[0];
+}

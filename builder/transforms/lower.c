@@ -1,0 +1,246 @@
+/* Ops that transforms see as the simpler ops that they amount to. */
+#include "builder/transforms/program.h"
+
+#include "interp/custom_calls/custom_call.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef hlo_op *lowering(graph *g, const hlo_op *op, op_vector x);
+
+static hlo_op *lower_bitcast(graph *g, const hlo_op *op, op_vector x) {
+  return hlo_copy_op(g->builder, op, x.at, x.count, NULL, NULL);
+}
+
+/* ---- Batch normalization ---- */
+
+typedef struct normalizer {
+  graph *g;
+  form whole;
+  int64_t feature;
+} normalizer;
+
+static hlo_op *per_element(const normalizer *n, hlo_op *vector) {
+  return broadcast_to_form(n->g, vector, INTS(n->feature), &n->whole);
+}
+
+static hlo_op *sum_per_feature(const normalizer *n, hlo_op *x) {
+  return sum_dimensions(n->g, x, first_dimensions(x->shape->rank) & ~only_dimension(n->feature));
+}
+
+static hlo_op *mean_of_sums(const normalizer *n, hlo_op *sums) {
+  for (int d = 0; d < n->whole.shape.rank; d++)
+    if (d != n->feature)
+      sums = hlo_div(n->g->builder, sums,
+                     converted(n->g, form_size(n->g, &n->whole, d), sums->shape->type));
+  return sums;
+}
+
+static normalizer tie_features(graph *g, int64_t feature, op_vector x) {
+  for (size_t i = 1; i < x.count; i++) {
+    hlo_op *other = x.at[i];
+    if (other->shape->rank == 1)
+      other = broadcast_at_bounds(g->builder, other, x.at[0]->shape, &feature);
+    x.at[0] = hlo_tie(g->builder, x.at[0], other);
+  }
+  form whole = form_of(g, x.at[0]);
+  for (size_t i = 1; i < x.count; i++)
+    x.at[i] = x.at[i]->shape->rank == 1
+                  ? resize_along(g, x.at[i], 0, whole.shape.dims[feature], whole.sizes[feature])
+                  : resize_to_form(g, x.at[i], &whole);
+  return (normalizer){g, whole, feature};
+}
+
+static hlo_op *lower_batch_norm(graph *g, const hlo_op *op, op_vector x) {
+  hlo_builder *b = g->builder;
+  normalizer n = tie_features(g, op->batch_norm.feature_index, x);
+  bool trains = op->opcode == OP_BATCH_NORM_TRAINING,
+       is_gradient = op->opcode == OP_BATCH_NORM_GRAD;
+  hlo_op *mean = trains ? mean_of_sums(&n, sum_per_feature(&n, x.at[0])) : x.at[3 - is_gradient];
+  hlo_op *centred = hlo_sub(b, x.at[0], per_element(&n, mean));
+  hlo_op *variance = trains ? mean_of_sums(&n, sum_per_feature(&n, hlo_mul(b, centred, centred)))
+                            : x.at[4 - is_gradient];
+  hlo_op *inverse =
+      hlo_rsqrt(b, hlo_add(b, variance, filled_as(g, variance, op->batch_norm.epsilon)));
+  hlo_op *gain = per_element(&n, hlo_mul(b, x.at[1], inverse));
+  if (!is_gradient) {
+    hlo_op *result = hlo_add(b, hlo_mul(b, centred, gain), per_element(&n, x.at[2]));
+    return trains ? hlo_tuple(b, OPS(result, mean, variance)) : result;
+  }
+  hlo_op *of_offset = sum_per_feature(&n, x.at[4]);
+  hlo_op *of_scale = hlo_mul(b, sum_per_feature(&n, hlo_mul(b, x.at[4], centred)), inverse);
+  hlo_op *slope = per_element(&n, mean_of_sums(&n, hlo_mul(b, of_scale, inverse)));
+  hlo_op *shared =
+      hlo_add(b, per_element(&n, mean_of_sums(&n, of_offset)), hlo_mul(b, centred, slope));
+  return hlo_tuple(b, OPS(hlo_mul(b, hlo_sub(b, x.at[4], shared), gain), of_scale, of_offset));
+}
+
+/* ---- scan, as a while over: the step, the length, the inputs, the stacked outputs, the carries
+ * ---- */
+
+enum { STEP, LENGTH, FIRST_INPUT };
+
+static const hlo_computation *scan_body(graph *outer, const hlo_op *op, op_vector state,
+                                        size_t inputs, size_t outputs) {
+  op_vector in, operands = {0};
+  graph *g = graph_open(outer->builder, op->callees[0]->name, state, &in);
+  hlo_builder *b = g->builder;
+  hlo_op *next = hlo_add(b, in.at[STEP], s32_constant(b, 1));
+  hlo_op *row = op->scan.is_reverse ? hlo_sub(b, in.at[LENGTH], next) : in.at[STEP];
+  size_t first_output = FIRST_INPUT + inputs, first_carry = first_output + outputs;
+  for (size_t i = 0; i < inputs; i++)
+    APPEND(operands, row_stack_get(g, in.at[FIRST_INPUT + i], row));
+  for (size_t i = inputs; i < op->operand_count; i++)
+    APPEND(operands, nest_leaves(g, operand_shape(op, i), in, &first_carry));
+  op_vector results = leaves_of(g, hlo_call(b, op->callees[0], operands.at, operands.count));
+  for (size_t i = 0; i < results.count; i++) {
+    hlo_op **slot = &in.at[first_output + i];
+    *slot = i < outputs ? row_stack_put(g, *slot, row, results.at[i]) : results.at[i];
+  }
+  in.at[STEP] = next;
+  return graph_close(g, in);
+}
+
+static hlo_op *lower_scan(graph *g, const hlo_op *op, op_vector x) {
+  hlo_builder *b = g->builder;
+  int64_t along = op->dimensions.at[0], bound = x.at[0]->shape->dims[along];
+  const hlo_shape *step = op->callees[0]->root->shape;
+  size_t inputs = op->operand_count - (size_t)op->scan.carry_count;
+  size_t outputs = (shape_is_tuple(step) ? step->count : 1) - (size_t)op->scan.carry_count;
+  op_vector state = op_vector_new(FIRST_INPUT), in;
+  state.at[STEP] = s32_constant(b, 0);
+  state.at[LENGTH] = s32_constant(b, bound);
+  bool is_dynamic = false;
+  for (size_t i = 0; i < inputs; i++) {
+    form rows = form_of(g, x.at[i]);
+    is_dynamic |= rows.sizes[along] != NULL;
+    state.at[LENGTH] = hlo_min(b, state.at[LENGTH], form_size(g, &rows, along));
+    APPEND(state, resize_along(g, move_dimension(g, x.at[i], along, 0), 0, greater(bound, 1),
+                               rows.sizes[along]));
+  }
+  run_size *length = is_dynamic ? run_size_of(g, state.at[LENGTH]) : NULL;
+  for (size_t i = 0; i < outputs; i++) {
+    hlo_op *stack =
+        row_stack_new(g, shape_is_tuple(step) ? step->elements[i] : step, greater(bound, 1), false);
+    APPEND(state, resize_along(g, stack, 0, greater(bound, 1), length));
+  }
+  op_vector_extend(&state, op_range(x, inputs, x.count - inputs));
+
+  graph *test = graph_open(b, "steps_remain", state, &in);
+  const hlo_computation *condition =
+      hlo_build_computation(test->builder, hlo_lt(test->builder, in.at[STEP], in.at[LENGTH]));
+  state = flat_while(g, condition, scan_body(g, op, state, inputs, outputs), state);
+  size_t next = FIRST_INPUT + inputs;
+  for (size_t i = next; i < next + outputs; i++)
+    state.at[i] = move_dimension(g, resize_along(g, state.at[i], 0, bound, length), 0, along);
+  return nest_leaves(g, op->shape, state, &next);
+}
+
+/* ---- Custom-calls ---- */
+
+bool is_lapack_call(const hlo_op *op, const char *routine) {
+  const char *target = op->opcode == OP_CUSTOM_CALL ? op->custom.target : "";
+  size_t length = strlen(target), prefix = strlen("lapack_s"), suffix = strlen("_ffi");
+  if (length <= prefix + suffix || strncmp(target, "lapack_", prefix - 1) ||
+      strcmp(target + length - suffix, "_ffi"))
+    return false;
+  return !routine || (length == prefix + strlen(routine) + suffix &&
+                      strncmp(target + prefix, routine, strlen(routine)) == 0);
+}
+
+int lapack_letter(const hlo_op *op, const char *option) {
+  const char *at = op->custom.config.at ? strstr(op->custom.config.at, option) : NULL;
+  if (at) at = strchr(at, '=');
+  return at ? (int)strtol(at + 1, NULL, 10) : 0;
+}
+
+static hlo_op *lower_trsm(graph *g, const hlo_op *op, op_vector x) {
+  int letter = lapack_letter(op, "trans_x");
+  return hlo_triangular_solve(g->builder, x.at[0], x.at[1], lapack_letter(op, "side") == 'L',
+                              lapack_letter(op, "uplo") == 'L', lapack_letter(op, "diag") == 'U',
+                              letter == 'T'   ? HLO_TRANSPOSE
+                              : letter == 'C' ? HLO_ADJOINT
+                                              : HLO_NO_TRANSPOSE);
+}
+
+static hlo_op *lower_top_k(graph *g, const hlo_op *op, op_vector x) {
+  const hlo_shape *values = op->shape->elements[0];
+  return hlo_top_k(g->builder, x.at[0], values->dims[values->rank - 1], true);
+}
+
+static hlo_op *lower_pad_to_static(graph *g, const hlo_op *op, op_vector x) {
+  form actual = form_of(g, x.at[0]), bounds = {.shape = *op->shape->elements[0]};
+  op_vector results = {0};
+  APPEND(results, resize_to_form(g, x.at[0], &bounds));
+  for (int d = 0; d < actual.shape.rank; d++) APPEND(results, form_size(g, &actual, d));
+  return hlo_tuple(g->builder, results.at, results.count);
+}
+
+static hlo_op *lower_slice_to_dynamic(graph *g, const hlo_op *op, op_vector x) {
+  hlo_op *result = x.at[0];
+  for (int d = 0; d < op->shape->rank; d++)
+    if (dim_is_dynamic(op->shape, d))
+      result = hlo_set_dimension_size(g->builder, result, x.at[1 + d], d);
+  return result;
+}
+
+/* TensorFlow's convolution and reduce-window, whose SAME padding follows the actual sizes. */
+static hlo_op *lower_same_padding(graph *g, const hlo_op *op, op_vector x) {
+  bool convolves = op->callee_count == 0;
+  hlo_op plain = prototype_of(op), *cuts[MAX_RANK] = {0};
+  plain.opcode = convolves ? OP_CONVOLUTION : OP_REDUCE_WINDOW;
+  window_dimension *windows =
+      arena_copy(scratch(), op->window.at, op->window.count, sizeof *windows);
+  plain.window.at = windows;
+  bool adds = convolves || reducer_opcode(op->callees[0]) == OP_ADD;
+  hlo_op *padding = adds ? hlo_constant_int(g->builder, x.at[0]->shape->type, 0) : x.at[1];
+  for (size_t i = 0;
+       (!convolves || op->custom.padding_type == PADDING_SAME) && i < op->window.count; i++)
+    cuts[convolves ? op->labels->output_spatial.at[i] : (int64_t)i] =
+        pad_same(g->builder, &windows[i], x.at, &padding, 1,
+                 convolves ? op->labels->input_spatial.at[i] : (int64_t)i);
+  plain.shape = &(hlo_shape){.type = op->shape->type};
+  hlo_op *result = builder_add_on(g->builder, &plain, x.at, x.count);
+  for (int d = 0; d < result->shape->rank; d++)
+    if (cuts[d]) result = cut_results(g->builder, result, cuts[d], d);
+  return hlo_conform(g->builder, result, op->shape);
+}
+
+static lowering *custom_call_lowering(const hlo_op *op) {
+  static const struct {
+    const char *target;
+    lowering *lower;
+  } known[] = {{"DynamicConvolutionForward", lower_same_padding},
+               {"DynamicReduceWindowSamePadding", lower_same_padding},
+               {"PadToStatic", lower_pad_to_static},
+               {"SliceToDynamic", lower_slice_to_dynamic},
+               {"TopK", lower_top_k}};
+  lowering *lower = is_lapack_call(op, "trsm") ? lower_trsm : NULL;
+  for (size_t i = 0; i < COUNT_OF(known); i++)
+    if (op_is_custom_call(op, known[i].target)) lower = known[i].lower;
+  /* The verifier takes a custom-call's shapes on trust; rules do not check them again. */
+  if (lower || is_lapack_call(op, NULL) || op_is_custom_call(op, "stop_gradient"))
+    custom_call_check(op, NULL);
+  return lower;
+}
+
+static lowering *const lowerings[OPCODE_COUNT] = {[OP_BATCH_NORM_GRAD] = lower_batch_norm,
+                                                  [OP_BATCH_NORM_INFERENCE] = lower_batch_norm,
+                                                  [OP_BATCH_NORM_TRAINING] = lower_batch_norm,
+                                                  [OP_BITCAST] = lower_bitcast,
+                                                  [OP_SCAN] = lower_scan};
+
+const hlo_computation *lowering_of(hlo_builder *builder, const step *s) {
+  const hlo_op *op = s->op;
+  lowering *lower = op->opcode == OP_CUSTOM_CALL ? custom_call_lowering(op) : lowerings[op->opcode];
+  if (!lower) return NULL;
+  op_vector parameters;
+  const op_source *outer = builder_set_source(builder, op->source);
+  graph *g = graph_with_parameters(builder, op_row(op)->name, s->inputs, &parameters);
+  hlo_op *result = lower(g, op, parameters);
+  if (!shape_compatible(result->shape, op->shape))
+    fail_at(op, HLO_INVALID, "its result is %s, but is declared as %s", shape_string(result->shape),
+            shape_string(op->shape));
+  builder_set_source(builder, outer);
+  return hlo_build_computation(g->builder, result);
+}

@@ -1,0 +1,261 @@
+/* Flattens a computation into a program, and writes steps back as ops. */
+#include "builder/transforms/program.h"
+
+#include "hlo/shape_rule.h"
+
+/* Inlining can double a module at each level of calls. */
+enum { MAX_INLINED_OPS = 1 << 22 };
+
+typedef struct flattener {
+  hlo_builder *builder;
+  size_t op_count;
+} flattener;
+
+/* An op's value: a variable, or a tuple of trees. */
+typedef struct tree {
+  variable *leaf;
+  struct tree *elements;
+  size_t count;
+} tree;
+
+static variable *variable_new(const hlo_shape *shape, uint32_t more_marks) {
+  variable *v = NEW(scratch(), variable);
+  hlo_shape marked = *shape;
+  marked.dynamic |= more_marks;
+  v->shape = marked.dynamic == shape->dynamic ? shape : shape_keep(scratch(), marked);
+  return v;
+}
+
+static void append_variables(const hlo_shape *shape, variable_list *list) {
+  if (!shape_is_tuple(shape)) PUSH(scratch(), *list, variable_new(shape, 0));
+  for (size_t i = 0; i < shape->count; i++) append_variables(shape->elements[i], list);
+}
+
+static variable_list variables_for(const hlo_shape *shape) {
+  variable_list list = {NEW(scratch(), variable *), 0, 1};
+  append_variables(shape, &list);
+  return list;
+}
+
+/* Adds the marks of `from` to `to`, and returns whether there were any to add. */
+static bool add_marks(variable_list to, variable *const *from) {
+  bool changed = false;
+  for (size_t i = 0; i < to.count; i++) {
+    if (!(from[i]->shape->dynamic & ~to.at[i]->shape->dynamic)) continue;
+    to.at[i]->shape = variable_new(to.at[i]->shape, from[i]->shape->dynamic)->shape;
+    changed = true;
+  }
+  return changed;
+}
+
+static void append_tree(tree value, variable_list *list) {
+  if (value.leaf) PUSH(scratch(), *list, value.leaf);
+  for (size_t i = 0; i < value.count; i++) append_tree(value.elements[i], list);
+}
+
+static tree tree_of(const hlo_shape *structure, variable_list leaves, size_t *next) {
+  if (!shape_is_tuple(structure)) return (tree){.leaf = leaves.at[(*next)++]};
+  tree tuple = {.elements = NEW_ARRAY(scratch(), tree, structure->count),
+                .count = structure->count};
+  for (size_t i = 0; i < tuple.count; i++)
+    tuple.elements[i] = tree_of(structure->elements[i], leaves, next);
+  return tuple;
+}
+
+static tree inline_call(flattener *f, region *into, const hlo_computation *callee,
+                        const tree *arguments);
+
+static variable_list inline_on_leaves(flattener *f, region *into, const hlo_computation *callee,
+                                      variable_list leaves) {
+  tree *arguments = NEW_ARRAY(scratch(), tree, callee->parameter_count);
+  for (size_t i = 0, next = 0; i < callee->parameter_count; i++)
+    arguments[i] = tree_of(callee->parameters[i]->shape, leaves, &next);
+  variable_list results = {0};
+  append_tree(inline_call(f, into, callee, arguments), &results);
+  return results;
+}
+
+/* `given`, unless it is NULL, has a variable for each input, whose marks the input takes on. */
+static region region_of(flattener *f, const hlo_computation *callee, variable *const *given) {
+  region r = {.name = callee->name, .has_side_effect = callee->has_side_effect};
+  for (size_t i = 0; i < callee->parameter_count; i++)
+    append_variables(callee->parameters[i]->shape, &r.inputs);
+  if (given) add_marks(r.inputs, given);
+  r.outputs = inline_on_leaves(f, &r, callee, r.inputs);
+  return r;
+}
+
+static void flatten_while(flattener *f, step *s) {
+  region *body = &s->regions[1];
+  add_marks(s->outputs, s->inputs.at);
+  do {
+    *body = region_of(f, s->op->callees[1], s->outputs.at);
+    add_marks(s->outputs, body->inputs.at);
+  } while (add_marks(s->outputs, body->outputs.at));
+  s->regions[0] = region_of(f, s->op->callees[0], s->outputs.at);
+}
+
+static void flatten_conditional(flattener *f, step *s) {
+  for (size_t i = 0, first = 1; i < s->region_count; first += s->regions[i++].inputs.count) {
+    s->regions[i] = region_of(f, s->op->callees[i], s->inputs.at + first);
+    add_marks(s->outputs, s->regions[i].outputs.at);
+  }
+}
+
+static bool makes_static(const hlo_op *op) {
+  return op->opcode == OP_SET_DIMENSION_SIZE && !dim_is_dynamic(op->shape, op->dimensions.at[0]) &&
+         op->operands[1]->opcode == OP_CONSTANT && op->operands[1]->literal &&
+         scalar_load_index(operand_shape(op, 1)->type, op->operands[1]->literal->data, 0) ==
+             op->shape->dims[op->dimensions.at[0]];
+}
+
+/* A module need not declare every dimension that varies. */
+static void infer_marks(step *s) {
+  const hlo_op *op = s->op;
+  bool may_vary = op->opcode == OP_SET_DIMENSION_SIZE;
+  for (size_t i = 0; i < s->inputs.count; i++) may_vary |= s->inputs.at[i]->shape->dynamic != 0;
+  if (may_vary && op_is_custom_call(op, "stop_gradient") && s->inputs.count == s->outputs.count)
+    add_marks(s->outputs, s->inputs.at);
+  if (!may_vary || !op_has_size_rule(op)) return;
+
+  arena_mark mark = arena_position(scratch());
+  hlo_op copy = *op, *operands = NEW_ARRAY(scratch(), hlo_op, op->operand_count);
+  op_vector pointers = op_vector_new(op->operand_count);
+  for (size_t i = 0; i < op->operand_count; i++) {
+    operands[i].shape = s->inputs.at[i]->shape;
+    pointers.at[i] = &operands[i];
+  }
+  copy.operands = pointers.at;
+  const hlo_shape *result = shape_infer(scratch(), &copy);
+  uint32_t marks = (shape_is_tuple(result) ? result->elements[0] : result)->dynamic;
+  if (makes_static(op)) marks &= ~only_dimension(op->dimensions.at[0]);
+  arena_rewind(scratch(), mark);
+  for (size_t i = 0; i < s->outputs.count; i++)
+    s->outputs.at[i] = variable_new(s->outputs.at[i]->shape, marks);
+}
+
+static variable_list add_step(flattener *f, region *into, step s) {
+  const hlo_computation *lowering = lowering_of(f->builder, &s);
+  if (lowering) return inline_on_leaves(f, into, lowering, s.inputs);
+  s.outputs = variables_for(s.op->shape);
+  bool loops = s.op->opcode == OP_WHILE;
+  if (loops || s.op->opcode == OP_CONDITIONAL) {
+    s.region_count = s.op->callee_count;
+    s.regions = NEW_ARRAY(scratch(), region, s.region_count);
+    (loops ? flatten_while : flatten_conditional)(f, &s);
+  } else {
+    infer_marks(&s);
+  }
+  into->has_loop |= loops;
+  for (size_t i = 0; i < s.region_count; i++) into->has_loop |= s.regions[i].has_loop;
+  PUSH(scratch(), into->steps, s);
+  if (!loops) return s.outputs;
+  variable_list results = {0};
+  for (size_t i = 0; i < s.outputs.count; i++)
+    PUSH(scratch(), results, (is_invariant(&s.regions[1], i) ? s.inputs : s.outputs).at[i]);
+  return results;
+}
+
+/* A `<=` changes how a dimension ties, so one that an op adds to a value needs a step. */
+static tree declared_as(flattener *f, region *into, tree value, const hlo_op *op) {
+  if (!value.leaf || !(op->shape->dynamic & ~value.leaf->shape->dynamic)) return value;
+  hlo_op *copy = NEW(scratch(), hlo_op);
+  *copy = op_blank(OP_COPY);
+  copy->shape = variable_new(op->shape, value.leaf->shape->dynamic)->shape;
+  copy->operands = arena_copy(scratch(), &op, 1, sizeof op);
+  copy->operand_count = 1;
+  step s = {.op = copy};
+  append_tree(value, &s.inputs);
+  return (tree){.leaf = add_step(f, into, s).at[0]};
+}
+
+static tree flatten_op(flattener *f, region *into, const hlo_op *op, const tree *values,
+                       const tree *arguments) {
+  tree *operands = NEW_ARRAY(scratch(), tree, op->operand_count);
+  for (size_t i = 0; i < op->operand_count; i++) operands[i] = values[op->operands[i]->index];
+  switch (op->opcode) {
+  case OP_PARAMETER: return arguments[op->parameter_number];
+  case OP_TUPLE: return (tree){.elements = operands, .count = op->operand_count};
+  case OP_GET_TUPLE_ELEMENT: return operands[0].elements[op->tuple_index];
+  case OP_CALL:
+  case OP_FUSION: return inline_call(f, into, op->callees[0], operands);
+  case OP_ADD_DEPENDENCY:
+  case OP_COPY:
+  case OP_DOMAIN:
+  case OP_OPT_BARRIER: return operands[0];
+  case OP_COPY_DONE:
+    if (op->operands[0]->opcode != OP_COPY_START) break;
+    return values[op->operands[0]->operands[0]->index];
+  case OP_CUSTOM_CALL:
+    if (!op_is_custom_call(op, "Sharding") || op->operand_count != 1 ||
+        !shape_compatible(op->shape, operand_shape(op, 0)))
+      break;
+    return operands[0];
+  default: break;
+  }
+  step s = {.op = op};
+  s.inputs.at = NEW_ARRAY(scratch(), variable *, s.inputs.capacity = op->operand_count);
+  for (size_t i = 0; i < op->operand_count; i++) append_tree(operands[i], &s.inputs);
+  return tree_of(op->shape, add_step(f, into, s), &(size_t){0});
+}
+
+static tree inline_call(flattener *f, region *into, const hlo_computation *callee,
+                        const tree *arguments) {
+  if ((f->op_count += callee->op_count) > MAX_INLINED_OPS)
+    fail(HLO_LIMIT, "with its calls inlined, the computation has over %d ops", MAX_INLINED_OPS);
+  tree *values = NEW_ARRAY(scratch(), tree, callee->op_count);
+  for (size_t i = 0; i < callee->op_count; i++) {
+    const hlo_op *op = callee->ops[i];
+    values[i] = declared_as(f, into, flatten_op(f, into, op, values, arguments), op);
+  }
+  return values[callee->root->index];
+}
+
+region *program_of(hlo_builder *builder, const hlo_computation *computation) {
+  region *program = NEW(scratch(), region);
+  *program = region_of(&(flattener){.builder = builder}, computation, NULL);
+  return program;
+}
+
+op_vector values_of(variable_list variables) {
+  op_vector values = op_vector_new(variables.count);
+  for (size_t i = 0; i < values.count; i++) values.at[i] = variables.at[i]->value;
+  return values;
+}
+
+void set_values(variable_list variables, op_vector values) {
+  for (size_t i = 0; i < variables.count; i++) variables.at[i]->value = values.at[i];
+}
+
+op_vector with_marks_of(graph *g, op_vector values, variable_list variables) {
+  op_vector marked = op_vector_new(variables.count);
+  for (size_t i = 0; i < marked.count; i++)
+    marked.at[i] = with_marks(g, values.at[i], variables.at[i]->shape);
+  return marked;
+}
+
+op_vector emit_step(graph *g, const step *s, op_vector inputs) {
+  op_vector operands = op_vector_new(s->op->operand_count);
+  for (size_t i = 0, next = 0; i < operands.count; i++)
+    operands.at[i] = nest_leaves(g, operand_shape(s->op, i), inputs, &next);
+  hlo_op *result = hlo_copy_op(g->builder, s->op, operands.at, operands.count, NULL, NULL);
+  return with_marks_of(g, leaves_of(g, result), s->outputs);
+}
+
+op_vector emit_region(graph *g, const region *r, op_vector inputs) {
+  set_values(r->inputs, with_marks_of(g, inputs, r->inputs));
+  for (size_t i = 0; i < r->steps.count; i++) {
+    const step *s = &r->steps.at[i];
+    set_values(s->outputs, emit_step(g, s, values_of(s->inputs)));
+  }
+  return values_of(r->outputs);
+}
+
+graph *graph_with_parameters(hlo_builder *parent, const char *name, variable_list shapes,
+                             op_vector *parameters) {
+  graph *g = graph_under(parent, name);
+  *parameters = op_vector_new(shapes.count);
+  for (size_t i = 0; i < shapes.count; i++)
+    parameters->at[i] = hlo_parameter(g->builder, (int64_t)i, shapes.at[i]->shape, NULL);
+  return g;
+}

@@ -1,0 +1,351 @@
+/* The public transforms: their options, and the parameters and results that they add. */
+#include "dynhlo/transforms.h"
+
+#include "builder/transforms/batching.h"
+#include "builder/transforms/derivatives.h"
+
+static bool holds_inexact(const hlo_shape *shape) {
+  for (size_t i = 0; i < shape->count; i++)
+    if (holds_inexact(shape->elements[i])) return true;
+  return is_inexact(shape);
+}
+
+static void check_wrt(const hlo_computation *function, const int64_t *wrt, size_t count) {
+  bool *is_listed = NEW_ARRAY(scratch(), bool, function->parameter_count);
+  check_array_argument(wrt, count, MAX_TUPLE_LEAVES, "parameter numbers");
+  for (size_t i = 0; i < count; i++) {
+    if (wrt[i] < 0 || (size_t)wrt[i] >= function->parameter_count)
+      fail(HLO_INVALID, "%s has %zu parameters, so it has no parameter %" PRId64, function->name,
+           function->parameter_count, wrt[i]);
+    const hlo_shape *shape = function->parameters[wrt[i]]->shape;
+    if (!holds_inexact(shape))
+      fail(HLO_INVALID,
+           "parameter %" PRId64 " of %s is %s, but a derivative needs float or complex numbers",
+           wrt[i], function->name, shape_string(shape));
+    if (is_listed[wrt[i]]) fail(HLO_INVALID, "parameter %" PRId64 " is listed twice", wrt[i]);
+    is_listed[wrt[i]] = true;
+  }
+}
+
+/* The caller's options, checked, with `wrt` written out. */
+static hlo_derivative_options read_options(hlo_builder *builder, const hlo_computation *function,
+                                           const hlo_derivative_options *given) {
+  check_computation(builder, function);
+  hlo_derivative_options options;
+  options_read(&options, sizeof options, given);
+  if (options.batch < 0 || options.trip_bound < 0 || options.trip_bound > MAX_DYNAMIC_BOUND)
+    fail(HLO_INVALID,
+         "the batch and the trip bound cannot be negative, and the latter must fit in s32");
+  check_wrt(function, options.wrt, options.wrt_count);
+  if (options.wrt_count) return options;
+  int64_t *all = NEW_ARRAY(scratch(), int64_t, function->parameter_count);
+  for (size_t p = 0; p < function->parameter_count; p++)
+    if (holds_inexact(function->parameters[p]->shape)) all[options.wrt_count++] = (int64_t)p;
+  if (!options.wrt_count) fail(HLO_INVALID, "%s has no float or complex parameter", function->name);
+  options.wrt = all;
+  return options;
+}
+
+/* A new computation that starts with the parameters of a function. */
+typedef struct derivative {
+  graph *g;
+  const hlo_computation *function;
+  op_vector parameters;
+  size_t *first_leaf; /* By parameter, and one more for the end. */
+  duals inputs;
+} derivative;
+
+static derivative derivative_new(hlo_builder *builder, const hlo_computation *function,
+                                 const char *kind) {
+  derivative d = {.g = graph_under(builder, arena_printf(scratch(), "%s_%s", kind, function->name)),
+                  .function = function,
+                  .first_leaf = NEW_ARRAY(scratch(), size_t, function->parameter_count + 1)};
+  for (size_t p = 0; p < function->parameter_count; p++) {
+    const hlo_op *old = function->parameters[p];
+    APPEND(d.parameters, hlo_parameter(d.g->builder, (int64_t)p, old->shape, old->name));
+    op_vector_extend(&d.inputs.values, leaves_of(d.g, d.parameters.at[p]));
+    d.first_leaf[p + 1] = d.inputs.values.count;
+  }
+  d.inputs.tangents = op_vector_new(d.inputs.values.count);
+  return d;
+}
+
+static op_vector of_parameter(const derivative *d, op_vector by_leaf, int64_t p) {
+  return op_range(by_leaf, d->first_leaf[p], d->first_leaf[p + 1] - d->first_leaf[p]);
+}
+
+static op_vector add_parameter(derivative *d, const hlo_shape *shape, const char *name) {
+  hlo_op *parameter = hlo_parameter(d->g->builder, (int64_t)d->parameters.count, shape, name);
+  APPEND(d->parameters, parameter);
+  return leaves_of(d->g, parameter);
+}
+
+static hlo_op *nest(graph *g, const hlo_shape *structure, op_vector leaves) {
+  return nest_leaves(g, structure, leaves, &(size_t){0});
+}
+
+static hlo_op *nest_with_zeros(graph *g, const hlo_shape *structure, duals leaves) {
+  for (size_t i = 0; i < leaves.values.count; i++)
+    if (!leaves.tangents.at[i]) leaves.tangents.at[i] = filled_as(g, leaves.values.at[i], 0);
+  return nest(g, structure, leaves.tangents);
+}
+
+static duals apply_rules(derivative *d, derivative_mode mode) {
+  return differentiate_program(d->g, mode, program_of(d->g->builder, d->function), d->inputs);
+}
+
+static const hlo_computation *forward_mode(hlo_builder *builder, const hlo_computation *function,
+                                           const hlo_derivative_options *options) {
+  derivative d = derivative_new(builder, function, "jvp");
+  for (size_t k = 0; k < options->wrt_count; k++) {
+    const hlo_op *primal = d.parameters.at[options->wrt[k]];
+    op_vector given = add_parameter(
+        &d, primal->shape, primal->name ? arena_printf(scratch(), "d_%s", primal->name) : NULL);
+    for (size_t i = 0; i < given.count; i++)
+      of_parameter(&d, d.inputs.tangents, options->wrt[k]).at[i] = given.at[i];
+  }
+  duals out = apply_rules(&d, (derivative_mode){0});
+  const hlo_shape *structure = function->root->shape;
+  hlo_op *value = nest(d.g, structure, out.values);
+  return hlo_build_computation(
+      d.g->builder, hlo_tuple(d.g->builder, OPS(value, nest_with_zeros(d.g, structure, out))));
+}
+
+/* Without `takes_cotangent`, the result is one scalar, whose cotangent is 1. */
+static const hlo_computation *reverse_mode(hlo_builder *builder, const hlo_computation *function,
+                                           const hlo_derivative_options *options,
+                                           bool takes_cotangent) {
+  derivative d = derivative_new(builder, function, takes_cotangent ? "vjp" : "grad");
+  graph *g = d.g;
+  for (size_t k = 0; k < options->wrt_count; k++)
+    for (size_t i = d.first_leaf[options->wrt[k]]; i < d.first_leaf[options->wrt[k] + 1]; i++)
+      if (is_inexact(d.inputs.values.at[i]->shape))
+        d.inputs.tangents.at[i] = tangent_placeholder(g, d.inputs.values.at[i]);
+  duals out = apply_rules(&d, (derivative_mode){true, options->trip_bound});
+
+  op_vector results = {0};
+  APPEND(results, takes_cotangent ? nest(g, function->root->shape, out.values) : out.values.at[0]);
+  op_vector seeds = takes_cotangent ? add_parameter(&d, results.at[0]->shape, "cotangent")
+                                    : leaves_of(g, filled_as(g, results.at[0], 1));
+  for (size_t i = 0; i < seeds.count; i++) add_cotangent(g, out.tangents.at[i], seeds.at[i]);
+  transpose_graph(g);
+  for (size_t k = 0; k < options->wrt_count; k++) {
+    int64_t p = options->wrt[k];
+    duals leaves = {of_parameter(&d, d.inputs.values, p), of_parameter(&d, d.inputs.tangents, p)};
+    for (size_t i = 0; i < leaves.values.count; i++)
+      leaves.tangents.at[i] = cotangent_of(g, leaves.tangents.at[i]);
+    APPEND(results, nest_with_zeros(g, function->parameters[p]->shape, leaves));
+  }
+  return graph_close(g, results);
+}
+
+/* Maps a derivative over the parameters that it has beyond its function's. */
+static const hlo_computation *over_seeds(hlo_builder *builder, const hlo_computation *linear,
+                                         const hlo_computation *function, int64_t size,
+                                         bool is_dynamic) {
+  int64_t *axes = NEW_ARRAY(scratch(), int64_t, linear->parameter_count);
+  for (size_t p = 0; p < function->parameter_count; p++) axes[p] = HLO_NOT_MAPPED;
+  return batched_computation(builder, linear,
+                             &(batch_plan){size, is_dynamic, axes, .shares_primal = true});
+}
+
+static const hlo_computation *jvp(hlo_builder *builder, const hlo_computation *function,
+                                  hlo_derivative_options options) {
+  const hlo_computation *single = forward_mode(builder, function, &options);
+  return options.batch ? over_seeds(builder, single, function, options.batch, false) : single;
+}
+
+const hlo_computation *hlo_jvp(hlo_builder *builder, const hlo_computation *function,
+                               const hlo_derivative_options *options) {
+  RETURN_COMPUTATION(builder, jvp(builder, function, read_options(builder, function, options)));
+}
+
+static const hlo_computation *vjp(hlo_builder *builder, const hlo_computation *function,
+                                  hlo_derivative_options options) {
+  return reverse_mode(builder, function, &options, true);
+}
+
+const hlo_computation *hlo_vjp(hlo_builder *builder, const hlo_computation *function,
+                               const hlo_derivative_options *options) {
+  RETURN_COMPUTATION(builder, vjp(builder, function, read_options(builder, function, options)));
+}
+
+static const hlo_computation *gradient(hlo_builder *builder, const hlo_computation *function,
+                                       hlo_derivative_options options) {
+  const hlo_shape *result = function->root->shape;
+  while (result->count == 1) result = result->elements[0];
+  if (!shape_is_scalar(result) || !type_is(result->type, KIND_FLOAT))
+    fail(HLO_INVALID, "a gradient needs a float scalar, but %s returns %s", function->name,
+         shape_string(function->root->shape));
+  return reverse_mode(builder, function, &options, false);
+}
+
+const hlo_computation *hlo_grad(hlo_builder *builder, const hlo_computation *function,
+                                const hlo_derivative_options *options) {
+  RETURN_COMPUTATION(builder,
+                     gradient(builder, function, read_options(builder, function, options)));
+}
+
+/* ---- Jacobians: a derivative mapped over a basis, which has a row per element of its seeds ----
+ */
+
+typedef struct basis {
+  op_vector arrays;
+  form *elements;   /* By array: its elements, as one dimension. */
+  hlo_op **offsets; /* By array: its first row. */
+  batch_axis rows;
+} basis;
+
+static basis basis_of(graph *g, op_vector arrays) {
+  basis base = {
+      arrays, NEW_ARRAY(scratch(), form, arrays.count), op_vector_new(arrays.count).at, {.g = g}};
+  hlo_op *total = s32_constant(g->builder, 0);
+  bool is_dynamic = false;
+  for (size_t i = 0; i < arrays.count; i++) {
+    if (!is_inexact(arrays.at[i]->shape)) continue;
+    form whole = form_of(g, arrays.at[i]);
+    base.elements[i].shape.type = whole.shape.type;
+    form_append_merged(g, &base.elements[i], &whole, 0, whole.shape.rank);
+    base.offsets[i] = total;
+    total = hlo_add(g->builder, total, form_size(g, &base.elements[i], 0));
+    is_dynamic |= whole.shape.dynamic != 0;
+    if ((base.rows.bound += base.elements[i].shape.dims[0]) > MAX_DYNAMIC_BOUND)
+      fail(HLO_LIMIT, "the Jacobian has more rows or columns than fit in s32");
+  }
+  if (is_dynamic) base.rows.size = run_size_of(g, total);
+  return base;
+}
+
+static op_vector basis_vectors(graph *g, const basis *base) {
+  op_vector vectors = op_vector_new(base->arrays.count);
+  for (size_t i = 0; i < vectors.count; i++) {
+    hlo_op *array = base->arrays.at[i];
+    if (!shape_is_array(array->shape)) {
+      vectors.at[i] = hlo_after_all(g->builder, NULL, 0);
+      continue;
+    }
+    form one = form_of(g, array), all = with_axis(base->rows, &one);
+    vectors.at[i] = filled_form(g, &all, 0);
+    if (!base->offsets[i]) continue;
+    form flat = with_axis(base->rows, &base->elements[i]);
+    hlo_op *own_row = hlo_add(g->builder, iota_of_form(g, &flat, 1), base->offsets[i]);
+    hlo_op *is_own = hlo_eq(g->builder, iota_of_form(g, &flat, 0), own_row);
+    vectors.at[i] = reshape_to_form(g, converted(g, is_own, array->shape->type), &all);
+  }
+  return vectors;
+}
+
+/* The rows of `mapped` that belong to array `i`, with its dimensions first or last. */
+static hlo_op *jacobian_block(graph *g, const basis *base, size_t i, hlo_op *mapped,
+                              bool seed_first) {
+  hlo_builder *b = g->builder;
+  if (!shape_is_array(mapped->shape) || !shape_is_array(base->arrays.at[i]->shape))
+    return hlo_after_all(b, NULL, 0);
+  form all = form_of(g, mapped), block = form_of(g, base->arrays.at[i]);
+  int seed_rank = block.shape.rank;
+  block.shape.type = all.shape.type;
+  for (int d = 1; d < all.shape.rank; d++) form_append(&block, &all, d);
+  hlo_op *result = filled_form(g, &block, 0);
+  if (base->offsets[i]) {
+    const form *own = &base->elements[i];
+    hlo_op *limit = hlo_add(b, base->offsets[i], form_size(g, own, 0));
+    hlo_op *rows = hlo_slice_range_in_dim(b, mapped, base->offsets[i], limit, NULL, 0);
+    result =
+        reshape_to_form(g, resize_along(g, rows, 0, own->shape.dims[0], own->sizes[0]), &block);
+  }
+  int64_t order[MAX_RANK];
+  for (int d = 0; d < block.shape.rank; d++) order[d] = (d + seed_rank) % block.shape.rank;
+  return seed_first ? result : hlo_transpose(b, result, order, (size_t)block.shape.rank);
+}
+
+static const hlo_computation *jacobian(hlo_builder *builder, const hlo_computation *function,
+                                       hlo_derivative_options options) {
+  const hlo_computation *linear =
+      options.reverse ? vjp(builder, function, options) : forward_mode(builder, function, &options);
+  derivative d = derivative_new(builder, function, "jacobian");
+  graph *g = d.g;
+  op_vector inputs = {0}, outputs = {0}, operands = op_range(d.parameters, 0, d.parameters.count),
+            wrt = {0};
+  for (size_t k = 0; k < options.wrt_count; k++) {
+    APPEND(wrt, d.parameters.at[options.wrt[k]]);
+    op_vector_extend(&inputs, of_parameter(&d, d.inputs.values, options.wrt[k]));
+  }
+  /* Reverse mode runs the function once more only if the sizes of its result vary. */
+  const hlo_shape *result = linear->root->shape->elements[0];
+  if (options.reverse)
+    outputs = shape_has_dynamic(result)
+                  ? emit_region(g, program_of(builder, function), d.inputs.values)
+                  : leaves_of(g, graph_placeholder(g, result));
+  basis base = basis_of(g, options.reverse ? outputs : inputs);
+  op_vector seeds = basis_vectors(g, &base);
+  for (size_t p = function->parameter_count, next = 0; p < linear->parameter_count; p++)
+    APPEND(operands, nest_leaves(g, linear->parameters[p]->shape, seeds, &next));
+  linear = over_seeds(builder, linear, function, base.rows.bound, base.rows.size);
+  hlo_op *value = hlo_inline(g->builder, linear, operands.at, operands.count);
+  op_vector all = leaves_of(g, value);
+  size_t output_count = leaves_of(g, hlo_get_tuple_element(g->builder, value, 0)).count;
+  hlo_op **mapped = all.at + output_count;
+
+  const hlo_shape *inner =
+      (wrt.count == 1 ? wrt.at[0] : hlo_tuple(g->builder, wrt.at, wrt.count))->shape;
+  op_vector by_output = op_vector_new(output_count), blocks = op_vector_new(inputs.count);
+  for (size_t o = 0; o < output_count; o++) {
+    for (size_t i = 0; i < inputs.count; i++)
+      blocks.at[i] = options.reverse ? jacobian_block(g, &base, o, mapped[i], true)
+                                     : jacobian_block(g, &base, i, mapped[o], false);
+    by_output.at[o] = nest(g, inner, blocks);
+  }
+  return hlo_build_computation(g->builder, nest(g, result, by_output));
+}
+
+const hlo_computation *hlo_jacobian(hlo_builder *builder, const hlo_computation *function,
+                                    const hlo_derivative_options *options) {
+  RETURN_COMPUTATION(builder,
+                     jacobian(builder, function, read_options(builder, function, options)));
+}
+
+static const hlo_computation *hessian(hlo_builder *builder, const hlo_computation *function,
+                                      hlo_derivative_options options) {
+  options.reverse = true;
+  const hlo_computation *first = jacobian(builder, function, options);
+  options.reverse = false;
+  return jacobian(builder, first, options);
+}
+
+const hlo_computation *hlo_hessian(hlo_builder *builder, const hlo_computation *function,
+                                   const hlo_derivative_options *options) {
+  RETURN_COMPUTATION(builder, hessian(builder, function, read_options(builder, function, options)));
+}
+
+/* ---- The others ---- */
+
+static hlo_op *stop_gradient(hlo_builder *builder, hlo_op *operand) {
+  return hlo_custom_call(builder, "stop_gradient", &operand, 1, checked_shape(builder, operand),
+                         NULL);
+}
+
+hlo_op *hlo_stop_gradient(hlo_builder *builder, hlo_op *operand) {
+  RETURN_OP(builder, stop_gradient(builder, operand));
+}
+
+static const hlo_computation *vmap(hlo_builder *builder, const hlo_computation *function,
+                                   int64_t size, const hlo_vmap_options *given) {
+  check_computation(builder, function);
+  hlo_vmap_options options;
+  options_read(&options, sizeof options, given);
+  check_array_argument(options.in_axes, options.in_axis_count, MAX_TUPLE_LEAVES, "axes");
+  if (options.in_axis_count && options.in_axis_count != function->parameter_count)
+    fail(HLO_INVALID, "%s has %zu parameters, but there are %zu axes", function->name,
+         function->parameter_count, options.in_axis_count);
+  if (size < 0 || size > MAX_DYNAMIC_BOUND)
+    fail(HLO_INVALID, "the size of the axis is %" PRId64 ", but must lie in 0..%" PRId64, size,
+         MAX_DYNAMIC_BOUND);
+  batch_plan plan = {size, options.is_dynamic, options.in_axis_count ? options.in_axes : NULL,
+                     false};
+  return batched_computation(builder, function, &plan);
+}
+
+const hlo_computation *hlo_vmap(hlo_builder *builder, const hlo_computation *function, int64_t size,
+                                const hlo_vmap_options *options) {
+  RETURN_COMPUTATION(builder, vmap(builder, function, size, options));
+}

@@ -1,0 +1,198 @@
+/* Transposition: the table of rules, the walk that applies them, and the rules of the element-wise
+ * and reshaping ops. A rule may hand on a cotangent that is too long or too short: what the op did
+ * not read has cotangent 0, so add_cotangent just resizes it. */
+#include "builder/transforms/derivatives.h"
+
+#include "hlo/shape_rule.h"
+
+hlo_op *cotangent_of(graph *g, const hlo_op *linear) {
+  return linear ? facts_of(g, linear)->cotangent : NULL;
+}
+
+hlo_op *tangent_placeholder(graph *g, const hlo_op *primal) {
+  hlo_op *tangent = graph_placeholder(g, primal->shape);
+  facts_of(g, tangent)->is_linear = true;
+  return assume_sizes(g, tangent, primal);
+}
+
+void add_linear_call(graph *g, linear_call *call) {
+  facts_of(g, graph_placeholder(g, shape_tuple(scratch(), NULL, 0)))->call = call;
+}
+
+static hlo_op *unbroadcast(graph *g, const hlo_op *op, hlo_op *cotangent) {
+  uint32_t kept = dimension_set(op->dimensions);
+  hlo_op *sum = sum_dimensions(g, cotangent, first_dimensions(op->shape->rank) & ~kept);
+  int64_t order[MAX_RANK];
+  for (size_t d = 0; d < op->dimensions.count; d++)
+    order[d] = __builtin_popcount(kept & first_dimensions((int)op->dimensions.at[d]));
+  return hlo_transpose(g->builder, sum, order, op->dimensions.count);
+}
+
+void add_cotangent(graph *g, hlo_op *linear, hlo_op *x) {
+  if (!linear || !is_linear(g, linear)) return;
+  x = converted(g, x, linear->shape->type);
+  /* A broadcast at the bound is cut by its users. Extending x to the bound would cost that much. */
+  if (linear->opcode == OP_BROADCAST && x->shape->dynamic & ~linear->shape->dynamic &&
+      shape_compatible(x->shape, linear->shape)) {
+    x = unbroadcast(g, linear, x);
+    linear = linear->operands[0];
+  }
+  op_facts *facts = facts_of(g, linear);
+  facts->cotangent = tangent_sum(g->builder, facts->cotangent, resize_as(g, x, linear));
+}
+
+/* For an operand of an element-wise op, which repeats a dynamic dimension of size 1. */
+static void add_tied_cotangent(graph *g, hlo_op *linear, hlo_op *x) {
+  if (!is_linear(g, linear)) return;
+  form operand = form_of(g, linear);
+  for (int d = 0; d < operand.shape.rank; d++) {
+    if (!operand.sizes[d] || operand.sizes[d] == form_of(g, x).sizes[d]) continue;
+    hlo_op *resized = resize_along(g, x, d, operand.shape.dims[d], operand.sizes[d]);
+    form target = form_of(g, resized);
+    int_list others = dimensions_in(first_dimensions(target.shape.rank) & ~only_dimension(d));
+    hlo_op *sum = broadcast_to_form(g, sum_dimensions(g, x, only_dimension(d)), others, &target);
+    hlo_op *was_repeated =
+        hlo_eq(g->builder, form_size(g, &operand, d), s32_constant(g->builder, 1));
+    x = hlo_select(g->builder, was_repeated, sum, resized);
+  }
+  add_cotangent(g, linear, x);
+}
+
+static void transpose_elementwise(graph *g, const hlo_op *op, hlo_op *cotangent) {
+  hlo_builder *b = g->builder;
+  hlo_op *const *x = op->operands, *shares[3] = {cotangent, cotangent};
+  hlo_op *known = op->operand_count == 2 ? x[is_linear(g, x[0])] : x[0];
+  switch (op->opcode) {
+  case OP_COMPLEX:
+    shares[0] = hlo_real(b, cotangent);
+    shares[1] = hlo_neg(b, hlo_imag(b, cotangent));
+    break;
+  case OP_DIVIDE: shares[0] = hlo_div(b, cotangent, known); break;
+  case OP_IMAG:
+    if (!type_is(x[0]->shape->type, KIND_COMPLEX)) return;
+    shares[0] = hlo_complex(b, filled_as(g, cotangent, 0), hlo_neg(b, cotangent));
+    break;
+  case OP_MULTIPLY: shares[0] = shares[1] = hlo_mul(b, cotangent, known); break;
+  case OP_NEGATE:
+  case OP_REDUCE_PRECISION: shares[0] = hlo_copy_op(b, op, &cotangent, 1, NULL, NULL); break;
+  case OP_SELECT:
+    shares[1] = hlo_select(b, known, cotangent, filled_as(g, cotangent, 0));
+    shares[2] = hlo_select(b, known, filled_as(g, cotangent, 0), cotangent);
+    break;
+  case OP_SUBTRACT: shares[1] = hlo_neg(b, cotangent); break;
+  default: break;
+  }
+  for (size_t i = 0; i < op->operand_count; i++) add_tied_cotangent(g, x[i], shares[i]);
+}
+
+static void transpose_broadcast(graph *g, const hlo_op *op, hlo_op *cotangent) {
+  add_cotangent(g, op->operands[0], unbroadcast(g, op, cotangent));
+}
+
+/* The only linear reduce is a sum from zero. */
+static void transpose_reduce(graph *g, const hlo_op *op, hlo_op *cotangent) {
+  form operand = form_of(g, op->operands[0]);
+  uint32_t kept = first_dimensions(operand.shape.rank) & ~dimension_set(op->dimensions);
+  add_cotangent(g, op->operands[0], broadcast_to_form(g, cotangent, dimensions_in(kept), &operand));
+}
+
+static void transpose_transpose(graph *g, const hlo_op *op, hlo_op *cotangent) {
+  int64_t inverse[MAX_RANK];
+  for (size_t d = 0; d < op->dimensions.count; d++) inverse[op->dimensions.at[d]] = (int64_t)d;
+  add_cotangent(g, op->operands[0],
+                hlo_transpose(g->builder, cotangent, inverse, op->dimensions.count));
+}
+
+static void transpose_reverse(graph *g, const hlo_op *op, hlo_op *cotangent) {
+  add_cotangent(g, op->operands[0], hlo_copy_op(g->builder, op, &cotangent, 1, NULL, NULL));
+}
+
+/* Sizes that were set one after another are undone at once, since the ops between are as large as
+ * their bounds. */
+static void transpose_set_dimension_size(graph *g, const hlo_op *op, hlo_op *cotangent) {
+  uint32_t undone = dimension_set(op->dimensions);
+  hlo_op *operand = op->operands[0];
+  while (operand->opcode == OP_SET_DIMENSION_SIZE &&
+         !(undone & dimension_set(operand->dimensions))) {
+    undone |= dimension_set(operand->dimensions);
+    operand = operand->operands[0];
+  }
+  add_cotangent(g, operand, cotangent);
+}
+
+static void transpose_dynamic_reshape(graph *g, const hlo_op *op, hlo_op *cotangent) {
+  form operand = form_of(g, op->operands[0]);
+  add_cotangent(g, op->operands[0], reshape_to_form(g, cotangent, &operand));
+}
+
+/* One dimension for each run of dimensions whose bounds multiply to the next of `groups`. */
+static form grouped_form(graph *g, const hlo_op *array, const int64_t *groups, int count) {
+  form whole = form_of(g, array), grouped = {.shape = shape_scalar(array->shape->type)};
+  for (int k = 0, first = 0, end = 0; k < count; k++, first = end) {
+    for (int64_t product = 1; product < groups[k];) product *= whole.shape.dims[end++];
+    form_append_merged(g, &grouped, &whole, first, end);
+  }
+  return grouped;
+}
+
+/* Where a dynamic group splits, the reshape drops what does not divide. */
+static void transpose_reshape(graph *g, const hlo_op *op, hlo_op *cotangent) {
+  hlo_op *operand = op->operands[0];
+  int64_t groups[MAX_RANK] = {0}, unused[MAX_RANK];
+  int count = operand->shape->dynamic ? reshape_groups(op, operand->shape, groups, unused) : 0;
+  form kept = grouped_form(g, op, groups, count), held = grouped_form(g, operand, groups, count);
+  bool may_drop = false;
+  for (int k = 0; k < count; k++) may_drop |= kept.sizes[k] != held.sizes[k];
+  if (may_drop) cotangent = resize_to_form(g, reshape_to_form(g, cotangent, &kept), &held);
+  transpose_dynamic_reshape(g, op, cotangent);
+}
+
+static transpose_rule_function *const rules[OPCODE_COUNT] = {
+    [OP_ADD] = transpose_elementwise,
+    [OP_BROADCAST] = transpose_broadcast,
+    [OP_COMPLEX] = transpose_elementwise,
+    [OP_CONCATENATE] = transpose_concatenate,
+    [OP_CONVERT] = transpose_elementwise,
+    [OP_CONVOLUTION] = transpose_convolution,
+    [OP_DIVIDE] = transpose_elementwise,
+    [OP_DOT] = transpose_dot,
+    [OP_DYNAMIC_RESHAPE] = transpose_dynamic_reshape,
+    [OP_DYNAMIC_SLICE] = transpose_dynamic_slice,
+    [OP_DYNAMIC_UPDATE_SLICE] = transpose_dynamic_update_slice,
+    [OP_FFT] = transpose_fft,
+    [OP_GATHER] = transpose_gather,
+    [OP_IMAG] = transpose_elementwise,
+    [OP_MULTIPLY] = transpose_elementwise,
+    [OP_NEGATE] = transpose_elementwise,
+    [OP_PAD] = transpose_pad,
+    [OP_REAL] = transpose_elementwise,
+    [OP_REDUCE] = transpose_reduce,
+    [OP_REDUCE_PRECISION] = transpose_elementwise,
+    [OP_REDUCE_WINDOW] = transpose_reduce_window,
+    [OP_RESHAPE] = transpose_reshape,
+    [OP_REVERSE] = transpose_reverse,
+    [OP_SCATTER] = transpose_scatter,
+    [OP_SELECT] = transpose_elementwise,
+    [OP_SET_DIMENSION_SIZE] = transpose_set_dimension_size,
+    [OP_SLICE] = transpose_slice,
+    [OP_SUBTRACT] = transpose_elementwise,
+    [OP_TRANSPOSE] = transpose_transpose,
+    [OP_TRIANGULAR_SOLVE] = transpose_triangular_solve,
+};
+
+void transpose_graph(graph *g) {
+  const op_source *outer = builder_set_source(g->builder, NULL);
+  for (size_t i = graph_ops(g).count; i--;) {
+    const hlo_op *op = graph_ops(g).at[i];
+    op_facts *facts = facts_of(g, op);
+    if (!facts->call && (!facts->cotangent || op->operand_count == 0)) continue;
+    builder_set_source(g->builder, op->source);
+    if (facts->call)
+      facts->call->transpose(g, facts->call);
+    else if (rules[op->opcode])
+      rules[op->opcode](g, op, facts->cotangent);
+    else
+      refuse_derivative(op, " in reverse mode");
+  }
+  builder_set_source(g->builder, outer);
+}
