@@ -1,6 +1,6 @@
 /* Expressions whose tightest bounds follow from arithmetic. n and m are sizes with bounds 8 and 5;
  * p is an s32 parameter, q a pred, and f an f32. */
-#include "tests/inference/observer.h"
+#include "tests/support/observer.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Random programs, run on every pair of sizes, against what inference says of each of their ops. */
 #include "hlo/ir.h"
-#include "tests/inference/observer.h"
+#include "tests/support/observer.h"
 
 #include <inttypes.h>
 

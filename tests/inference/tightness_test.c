@@ -1,7 +1,7 @@
 /* Random scalar expressions: inference must hold of every run, and be no looser than plain interval
  * arithmetic, which is worked out here independently. */
 #include "hlo/ir.h"
-#include "tests/inference/observer.h"
+#include "tests/support/observer.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
-#ifndef TESTS_INFERENCE_OBSERVER_H
-#define TESTS_INFERENCE_OBSERVER_H
+#ifndef TESTS_SUPPORT_OBSERVER_H
+#define TESTS_SUPPORT_OBSERVER_H
 
 #include "dynhlo/inference.h"
 #include "tests/support/support.h"

@@ -1,4 +1,4 @@
-#include "tests/inference/observer.h"
+#include "tests/support/observer.h"
 
 #include "hlo/ir.h"
 
@@ -39,25 +39,30 @@ static bool obeys(const hlo_literal *value, hlo_literal *const *answers) {
   return true;
 }
 
+static void check(watch *state, const hlo_op *op, const hlo_literal *value) {
+  static const hlo_question questions[] = {HLO_LOWER_BOUND, HLO_UPPER_BOUND, HLO_IS_DYNAMIC};
+  hlo_literal *answers[COUNT_OF(questions)];
+  for (size_t i = 0; i < COUNT_OF(questions); i++) {
+    raise_if(hlo_infer(state->inference, op, questions[i], &answers[i]));
+    literal_adopt(answers[i]);
+  }
+  if (!obeys(value, answers)) fail(HLO_INVALID, "%s has a value outside its bounds", op->name);
+  for (int d = 0; d < value->shape.rank; d++) {
+    int64_t lower, upper, size = value->shape.dims[d];
+    raise_if(hlo_infer_size(state->inference, op, (size_t)d, &lower, &upper));
+    if (size < lower || size > upper) fail(HLO_INVALID, "%s has a size outside its bounds", op->name);
+  }
+  state->checked++;
+}
+
 static hlo_error *observe(void *context, const hlo_op *op, hlo_literal *const *operands,
                           size_t operand_count, hlo_literal *value) {
   (void)operands, (void)operand_count;
   watch *state = context;
   if (op->parent != state->entry || state->violation) return NULL;
-  hlo_literal *answers[3];
-  OK(hlo_infer(state->inference, op, HLO_LOWER_BOUND, &answers[0]));
-  OK(hlo_infer(state->inference, op, HLO_UPPER_BOUND, &answers[1]));
-  OK(hlo_infer(state->inference, op, HLO_IS_DYNAMIC, &answers[2]));
-  if (!obeys(value, answers))
-    state->violation = error_printf(HLO_INVALID, "%s has a value outside its bounds", op->name);
-  for (int d = 0; d < value->shape.rank && !state->violation; d++) {
-    int64_t lower, upper, size = value->shape.dims[d];
-    OK(hlo_infer_size(state->inference, op, (size_t)d, &lower, &upper));
-    if (size < lower || size > upper)
-      state->violation = error_printf(HLO_INVALID, "%s has a size outside its bounds", op->name);
-  }
-  for (size_t i = 0; i < COUNT_OF(answers); i++) hlo_literal_release(answers[i]);
-  state->checked++;
+  trap attempt;
+  TRY (attempt) check(state, op, value);
+  state->violation = trap_end(&attempt);
   return NULL;
 }
 
@@ -65,10 +70,12 @@ hlo_error *run_against_inference(const hlo_module *module, hlo_inference *infere
                                  hlo_literal *const *arguments, size_t count, size_t *checked) {
   watch state = {.entry = module->entry, .inference = inference};
   hlo_compile_options how = {.struct_size = sizeof how, .engine = HLO_ENGINE_REFERENCE};
-  hlo_run_options options = {.struct_size = sizeof options, .context = &state, .observe = observe};
+  hlo_run_options options = {.struct_size = sizeof options, .context = &state, .observe = observe,
+                             .memory_limit = 64 << 20, .timeout_seconds = 2};
   hlo_executable *executable;
   hlo_literal *result;
-  OK(hlo_compile(module, &how, &executable));
+  hlo_error *error = hlo_compile(module, &how, &executable);
+  if (error) return error;
   hlo_error_free(hlo_run(executable, arguments, count, &options, &result));
   hlo_literal_release(result);
   hlo_executable_release(executable);
