@@ -79,7 +79,7 @@ hlo_op *hlo_conform(hlo_builder *builder, hlo_op *x, const hlo_shape *shape) {
 
 static const hlo_computation *conformed_branch(hlo_builder *builder, const hlo_computation *branch,
                                                const hlo_op *operand, const hlo_shape *shape) {
-  if (shape_compatible(branch->root->shape, shape)) return branch;
+  if (shape_equal(branch->root->shape, shape)) return branch;
   hlo_builder *wrapper =
       hlo_builder_new(arena_printf(scratch(), "%s.padded", branch->name), builder);
   hlo_op *result = hlo_call(wrapper, branch, OPS(hlo_parameter(wrapper, 0, operand->shape, NULL)));
@@ -91,15 +91,17 @@ static hlo_op *dynamic_switch(hlo_builder *builder, hlo_op *selector,
                               size_t count) {
   const hlo_computation **branches = checked_branches(builder, given, operands, count);
   const hlo_shape *shape = branches[0]->root->shape;
+  bool are_compatible = true;
   /* Against the first branch alone, an error shows shapes that the caller has written. */
   for (size_t i = 1; i < count; i++) {
+    are_compatible &= shape_compatible(branches[0]->root->shape, branches[i]->root->shape);
     const char *what =
         arena_printf(scratch(), "the branches %s and %s", branches[0]->name, branches[i]->name);
     shape = join_shapes(
         builder, shape,
         join_shapes(builder, branches[0]->root->shape, branches[i]->root->shape, what), what);
   }
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; !are_compatible && i < count; i++)
     branches[i] = conformed_branch(builder, branches[i], operands[i], shape);
   return hlo_switch(builder, selector, branches, operands, count);
 }

@@ -7,6 +7,7 @@
 #include "dynhlo/dynamic.h"
 #include "dynhlo/formats.h"
 #include "dynhlo/inference.h"
+#include "dynhlo/list.h"
 #include "dynhlo/ops.h"
 #include "dynhlo/run.h"
 #include "dynhlo/transforms.h"
