@@ -171,7 +171,7 @@ static void read_for_named_inputs(const invocation *call, program *loaded, input
   hlo_read_options options = read_options_from(call), trial = options;
   hlo_error *error = hold_error(try_reading(loaded, &options));
   if (!error) return;
-  if (options.bound || !is_regular_file(loaded->path)) die("%s", hlo_error_message(error));
+  if (!is_regular_file(loaded->path)) die("%s", hlo_error_message(error));
   trial.bound = largest;
   error = hold_error(try_reading(loaded, &trial));
   trial.bound = MODEST_BOUND;

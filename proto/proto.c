@@ -4,6 +4,8 @@
 #include "proto/module.h"
 #include "proto/values.h"
 
+#include <string.h>
+
 enum { SNAPSHOT_HLO = 1, SNAPSHOT_ARGUMENTS = 2, SNAPSHOT_RESULT = 3, HLO_MODULE = 1 };
 enum { LITERAL_SHAPE = 1, SHAPE_TYPE = 2, INSTRUCTION_OPCODE = 2, INSTRUCTION_SHAPE = 3 };
 
