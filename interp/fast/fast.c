@@ -79,6 +79,16 @@ static void add_origin(op_vector *ops, const node *n) {
   if (n && n->op && (!ops->count || ops->at[ops->count - 1] != n->op)) PUSH(scratch(), *ops, n->op);
 }
 
+static op_vector origins_of(const node *n) {
+  op_vector ops = {0};
+  const group *fused = n->group && n == n->group->members.at[0] ? n->group : NULL;
+  if (fused && runs_as_epilogue(fused)) add_origin(&ops, fused->producer);
+  for (size_t i = fused ? fused->members.count : 0; i-- > 0;)
+    add_origin(&ops, fused->members.at[i]);
+  add_origin(&ops, n);
+  return ops;
+}
+
 static void report_profile(const workspace *w, const sequence *steps) {
   const hlo_run_options *options = &w->kernels.run->options;
   for (size_t i = 0; i < steps->count; i++) {
@@ -87,12 +97,7 @@ static void report_profile(const workspace *w, const sequence *steps) {
       report_profile(w, (const sequence *)s->detail + part);
     step_time time = w->times[s->index];
     if (!s->kind || !time.calls) continue;
-    op_vector ops = {0};
-    const group *fused = s->node->group;
-    if (fused && s->node == fused->members.at[0])
-      for (size_t j = fused->members.count; j-- > 0;) add_origin(&ops, fused->members.at[j]);
-    else
-      add_origin(&ops, s->node);
+    op_vector ops = origins_of(s->node);
     options->profile(options->context, s->kind, ops.at, ops.count, time.calls, time.seconds);
   }
 }

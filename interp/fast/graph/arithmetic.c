@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_LAZY_DEPTH = 48 };
+enum { MAX_LAZY_DEPTH = 48, MIN_COPIED_ROW = 256 };
 
 const tile_kernel *elementwise_kernel(graph *g, const node *n, unsigned scalars) {
   if (n->code == OP_CONVERT)
@@ -31,13 +31,18 @@ static node *fold(graph *g, const node *n) {
   return array_constant(g, n->type, n->dims, n->rank, elements);
 }
 
+static bool repeats_elements(const node *array) {
+  for (int d = 0; array->strides && d < array->rank; d++)
+    if (term_is(array->strides[d], 0)) return true;
+  return false;
+}
+
 static uint8_t lazy_depth_of(const node *n) {
   int deepest = 0;
   for (size_t i = 0; i < n->input_count; i++) {
     node *input = n->inputs[i], *base = array_base(input);
-    bool is_free = base->kind == NODE_IOTA || base->kind == NODE_CONSTANT;
-    for (int d = 0; input->strides && d < input->rank; d++)
-      is_free |= term_is(input->strides[d], 0);
+    bool is_free =
+        base->kind == NODE_IOTA || base->kind == NODE_CONSTANT || repeats_elements(input);
     if (!is_free && !base->lazy_depth) return 0;
     if (base->lazy_depth > deepest) deepest = base->lazy_depth;
   }
@@ -93,6 +98,55 @@ static node *add_elementwise(graph *g, node *n) {
   return graph_add(g, n);
 }
 
+/* Whether the array is a large transposed view of elements that are all distinct. If so, `order`
+ * lists its dimensions as they lie in memory. */
+static bool is_transposed(const node *array, int64_t *order) {
+  if (array_is_dense(array) || is_small(array->dims, array->rank) ||
+      array->inputs[0]->kind == NODE_IOTA)
+    return false;
+  bool is_reordered = false;
+  for (int d = 0; d < array->rank; d++) {
+    int64_t stride = array->strides[d]->bound;
+    if (stride <= 0 || stride == INT64_MAX) return false;
+    int at = d;
+    for (; at > 0 && array->strides[order[at - 1]]->bound < stride; at--) order[at] = order[at - 1];
+    order[at] = d;
+    is_reordered |= at != d;
+  }
+  return is_reordered;
+}
+
+static node *untransposed(graph *g, node *array, const int64_t *order) {
+  int64_t inverse[MAX_RANK] = {0};
+  for (int d = 0; d < array->rank; d++) inverse[order[d]] = d;
+  return array_transpose(g, array, inverse);
+}
+
+/* If the inputs are transposed alike, or are broadcasts, computes in the order of their memory.
+ * Otherwise a copy in blocks is quicker than tiles that take one element from each of many lines.
+ */
+static node *add_in_memory_order(graph *g, node *n) {
+  int64_t orders[3][MAX_RANK], *common = NULL;
+  bool transposed[3], agree = true;
+  for (size_t i = 0; i < n->input_count; i++) {
+    transposed[i] = is_transposed(n->inputs[i], orders[i]);
+    if (transposed[i] && !common) common = orders[i];
+    agree &= transposed[i] ? !memcmp(common, orders[i], (size_t)n->rank * sizeof *common)
+                           : repeats_elements(n->inputs[i]);
+  }
+  if (common && agree) {
+    for (size_t i = 0; i < n->input_count; i++)
+      n->inputs[i] = array_transpose(g, n->inputs[i], common);
+    n->dims = n->inputs[0]->dims;
+    return untransposed(g, add_elementwise(g, n), common);
+  }
+  for (size_t i = 0; i < n->input_count; i++)
+    if (transposed[i] && orders[i][n->rank - 1] != n->rank - 1 &&
+        !array_base(n->inputs[i])->lazy_depth && n->dims[n->rank - 1]->bound >= MIN_COPIED_ROW)
+      n->inputs[i] = array_dense(g, n->inputs[i]);
+  return add_elementwise(g, n);
+}
+
 node *array_elementwise(graph *g, const node *pattern) {
   strided views[3];
   for (size_t i = 0; i < pattern->input_count; i++) strided_of(g, pattern->inputs[i], &views[i]);
@@ -119,7 +173,7 @@ node *array_elementwise(graph *g, const node *pattern) {
   made.inputs = inputs;
   made.dims = views[0].dims;
   made.rank = rank;
-  node *result = add_elementwise(g, &made);
+  node *result = add_in_memory_order(g, &made);
   return rank == first->rank ? result
                              : array_broadcast(g, result, first->dims, first->rank, places);
 }
@@ -204,6 +258,20 @@ static node *reduce_runs(graph *g, node *pattern, node *array, node *initial, ui
   return array;
 }
 
+static node *reduce_in_memory_order(graph *g, node *pattern, node *array, node *initial,
+                                    uint32_t reduced) {
+  int64_t order[MAX_RANK], kept_order[MAX_RANK] = {0};
+  if (!is_transposed(array, order)) return reduce_runs(g, pattern, array, initial, reduced);
+  uint32_t moved = 0;
+  for (int d = 0, kept = 0; d < array->rank; d++)
+    if (set_has(reduced, order[d]))
+      moved |= 1u << d;
+    else
+      kept_order[kept++] = order[d] - __builtin_popcount(reduced & ((1u << order[d]) - 1));
+  array = reduce_runs(g, pattern, array_transpose(g, array, order), initial, moved);
+  return untransposed(g, array, kept_order);
+}
+
 node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands) {
   const hlo_op *combiner = op->operand_count == 2 ? computation_as_binary_op(op->callees[0]) : NULL;
   if (!combiner || shape_is_tuple(op->shape)) return NULL;
@@ -223,6 +291,6 @@ node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands) {
   node *initial = array_in_memory(g, array_convert(g, op, operands[1], wide));
   node pattern = {
       .kind = NODE_REDUCE, .type = wide, .code = combiner->opcode, .op = op, .input_count = 2};
-  array = array_convert(g, op, reduce_runs(g, &pattern, array, initial, reduced), type);
+  array = array_convert(g, op, reduce_in_memory_order(g, &pattern, array, initial, reduced), type);
   return array_reshape(g, array, kept, kept_rank);
 }

@@ -360,3 +360,24 @@ void run_chain(workspace *w, const step *s) {
     share_items(w, &r, divide_up(r.total, r.tile), least(r.tile, r.total), run_tiles);
   release_temporaries(w);
 }
+
+static void run_block(void *context, int index, int64_t first, int64_t rows, int64_t columns,
+                      int64_t stride) {
+  const chain_run *r = context;
+  worker self = start_worker(r, index);
+  if (stride == columns) columns *= rows, rows = 1;
+  for (int64_t row = 0; row < rows; row++, first += stride)
+    run_range(r, &self, first, first + columns);
+}
+
+void run_chain_after_kernel(workspace *w, const step *s) {
+  chain_run r = {.chain = s->detail};
+  const node *producer = r.chain->group->producer;
+  char *result = array_allocate(w, producer);
+  choose_tile(w, &r);
+  bind(w, s, &r);
+  allocate_workers(w, &r, MAX_THREADS);
+  call_kernel(w, producer,
+              &(kernel_call){.epilogue = r.total ? run_block : NULL, .epilogue_context = &r},
+              result);
+}

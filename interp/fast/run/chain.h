@@ -44,6 +44,7 @@ typedef struct chain {
   _Alignas(8) char identity[8];
 } chain;
 
-step_function run_chain;
+/* The second runs the group's producer, with the chain as its epilogue. */
+step_function run_chain, run_chain_after_kernel;
 
 #endif

@@ -1,7 +1,7 @@
 /* Turns a fused group into instructions, and gives their tiles registers. */
 #include "interp/fast/run/chain.h"
 
-enum { TILE_BYTES = 4096 };
+enum { TILE_BYTES = 4096, MIN_EPILOGUE_ELEMENTS = 2048 };
 
 /* One element-wise member, or a few that one kernel computes. */
 typedef struct computation {
@@ -248,6 +248,22 @@ static int64_t tile_capacity(const chain *c) {
   return capacity;
 }
 
+bool runs_as_epilogue(const group *fused) {
+  int64_t count = terms_static_count(fused->dims, fused->rank);
+  return fused->producer && fused->row_rank < 0 && (count < 0 || count >= MIN_EPILOGUE_ELEMENTS);
+}
+
+/* The step both makes and reads the producer's result, which therefore is not one of its inputs. */
+static void take_in_producer(step *s, node *producer) {
+  size_t kept = 0;
+  for (size_t i = 0; i < s->reads.count; i++)
+    if (s->reads.at[i] != producer) s->reads.at[kept++] = s->reads.at[i];
+  s->reads.count = kept;
+  note_access(&s->writes, producer);
+  s->kind = ((const array_kernel *)producer->data)->kind;
+  s->run = run_chain_after_kernel;
+}
+
 void prepare_chain(graph *g, step *s) {
   const group *fused = s->node->group;
   chain *c = NEW(g->memory, chain);
@@ -270,8 +286,11 @@ void prepare_chain(graph *g, step *s) {
   }
   assign_registers(c);
   c->tile_capacity = tile_capacity(c);
+  for (size_t i = 0; runs_as_epilogue(fused) && i < fused->producer->input_count; i++)
+    note_access(&s->reads, fused->producer->inputs[i]);
   s->overwritten = choose_overwritten(&b);
   s->kind = fused->folds ? "reduce" : fused->row_rank >= 0 ? "rows" : "elementwise";
   s->detail = c;
   s->run = run_chain;
+  if (runs_as_epilogue(fused)) take_in_producer(s, fused->producer);
 }

@@ -85,12 +85,12 @@ static void trace_branch(tracer *t, step *branch) {
 static void trace(tracer *t, const sequence *steps) {
   for (size_t i = steps->count; i-- > 0;) {
     step *s = &steps->at[i];
+    if (s->overwritten && array_base(s->overwritten)->is_live) s->overwritten = NULL;
     for (size_t j = 0; j < s->writes.count; j++) {
       node *written = s->writes.at[j];
       if (!written->is_live && written->kind != NODE_MERGE) PUSH(t->memory, s->released, written);
       written->is_live = false;
     }
-    if (s->overwritten && array_base(s->overwritten)->is_live) s->overwritten = NULL;
     for (size_t j = 0; j < s->reads.count; j++) {
       node *read = s->reads.at[j];
       if (!read->is_live) PUSH(t->memory, s->released, read);

@@ -146,6 +146,9 @@ void prepare_chain(graph *g, step *s);            /* chain_builder.c */
 /* small_steps.c: makes the step call a tile kernel on the first inputs of its node. */
 void prepare_tile_call(graph *g, step *s, const tile_kernel *kernel);
 
+/* chain_builder.c: whether the chain's step runs the group's producer too. */
+bool runs_as_epilogue(const group *fused);
+
 /* size_steps.c: how many terms a node sets, and where a resolver's fitted operand sizes start. */
 size_t terms_set_by(const node *n);
 const int64_t *fitted_sizes(const workspace *w, const node *resolver);

@@ -136,7 +136,7 @@ static void add_node(program *p, sequence *steps, node *n) {
   if (!fused) {
     add_lone_node(p, steps, n);
   } else if (n == fused->members.at[0]) {
-    if (fused->producer) add_lone_node(p, steps, fused->producer);
+    if (fused->producer && !runs_as_epilogue(fused)) add_lone_node(p, steps, fused->producer);
     step s = {.node = n};
     prepare_chain(&p->graph, &s);
     add_step(p, steps, &s);
