@@ -145,6 +145,13 @@ static const hlo_computation *scan_callee(parser *p) {
   return callee;
 }
 
+static bool accept_comma_before_body(scanner *in) {
+  const char *place = in->at;
+  if (scan_accept(in, ',') && scan_peek(in) == '{') return true;
+  in->at = place;
+  return false;
+}
+
 static bool accept_callees(parser *p, draft *next, byte_string key) {
   callee_keys keys = callee_keys_of(next->op->opcode);
   for (size_t i = 0; i < COUNT_OF(keys.each); i++)
@@ -153,10 +160,14 @@ static bool accept_callees(parser *p, draft *next, byte_string key) {
       next->callees[i] = scan_callee(p);
       return true;
     }
-  if (!keys.list || !word_equals(key, keys.list)) return false;
+  /* The canonical style gives a custom-call's computations in place, with no braces around all. */
+  bool is_bare = next->op->opcode == OP_CUSTOM_CALL && word_equals(key, "calls");
+  if (!is_bare && (!keys.list || !word_equals(key, keys.list))) return false;
   scan_once(p->in, key, &next->seen_others, SEEN_CALLEE_LIST);
   VECTOR(const hlo_computation *) callees = {0};
-  while (scan_item(p->in, "{}", callees.count)) PUSH(p->in->memory, callees, scan_callee(p));
+  while (is_bare ? !callees.count || accept_comma_before_body(p->in)
+                 : scan_item(p->in, "{}", callees.count))
+    PUSH(p->in->memory, callees, scan_callee(p));
   next->op->callees = callees.at;
   next->op->callee_count = callees.count;
   return true;

@@ -150,6 +150,9 @@ Test(parse, what_other_releases_of_xla_write) {
        "custom_call_target=\"f\"\n"},
       {"y = f32[] custom-call(), custom_call_target=\"f\", to_apply={a = s32[] constant(1)}",
        "called_computations={%"},
+      {"y = f32[] custom-call(), calls=\n{a = s32[] constant(1)}, {a = s32[] constant(2)}, "
+       "custom_call_target=\"f\"",
+       "called_computations={%computation.anon.1, %computation.anon.2}"},
       {"z = f32[] constant(-0) y = pad(z, z), padding=", "constant(-0.0)"}};
   for (size_t i = 0; i < COUNT_OF(lines); i++)
     EXPECT_HOLDS(reprinted(entry_with(lines[i][0])), lines[i][1]);
