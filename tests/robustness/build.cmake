@@ -1,0 +1,1 @@
+target_compile_definitions(test_robustness PRIVATE SANITIZED=$<BOOL:${DYNHLO_SANITIZE}>)
