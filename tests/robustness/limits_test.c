@@ -12,7 +12,8 @@ static hlo_error *read_text(const char *text, hlo_module **module) {
 }
 
 Test(limits, a_four_terabyte_iota_is_refused_when_run) {
-  hlo_module *module = module_of("ENTRY e { ROOT huge = f32[1000000,1000000] iota(), iota_dimension=1 }");
+  hlo_module *module =
+      module_of("ENTRY e { ROOT huge = f32[1000000,1000000] iota(), iota_dimension=1 }");
   EXPECT_RUN_FAILS(module, NO_ARGS, "memory");
   hlo_module_release(module);
 }
@@ -39,10 +40,12 @@ Test(limits, nesting_recursion_and_sizes) {
   hlo_module *module;
   text_add(&tuples, "ENTRY e { ROOT p = ");
   for (int i = 0; i < 200000; i++) text_add_char(&tuples, '(');
-  FAILS(read_text(tuples.at, &module), "limit");
+  FAILS(read_text(tuples.at, &module), "more than 64 deep");
 
   text_add(&calls, "f0 { ROOT p = s32[] parameter(0) }\n");
-  for (int i = 1; i < 5000; i++) text_printf(&calls, "f%d { p = s32[] parameter(0) ROOT c = call(p), to_apply=f%d }\n", i, i - 1);
+  for (int i = 1; i < 5000; i++)
+    text_printf(&calls, "f%d { p = s32[] parameter(0) ROOT c = call(p), to_apply=f%d }\n", i,
+                i - 1);
   FAILS(read_text(calls.at, &module), "nested deeper than the limit of 128");
 
   text_add(&doubling, "ENTRY e { t0 = s32[] parameter(0)\n");
@@ -50,8 +53,10 @@ Test(limits, nesting_recursion_and_sizes) {
   text_add(&doubling, "}");
   FAILS(read_text(doubling.at, &module), "more elements than the limit");
 
-  FAILS(read_text("ENTRY e { p = s32[] parameter(0) ROOT c = s32[] call(p), to_apply=e }", &module), "recursive");
-  FAILS(read_text("ENTRY e { ROOT p = f32[4294967296,4294967296] parameter(0) }", &module), "limit");
+  FAILS(read_text("ENTRY e { p = s32[] parameter(0) ROOT c = s32[] call(p), to_apply=e }", &module),
+        "recursive");
+  FAILS(read_text("ENTRY e { ROOT p = f32[4294967296,4294967296] parameter(0) }", &module),
+        "limit");
   FAILS(read_text("ENTRY e { ROOT p = f32[<=2147483648] parameter(0) }", &module), "limit");
   arena_free(&memory);
 }
@@ -61,7 +66,10 @@ Test(limits, calls_that_double_at_each_level_compile_quickly_and_time_out) {
   text calls = {.memory = &memory};
   text_add(&calls, "f0 { p = s32[] parameter(0) ROOT q = multiply(p, p) }\n");
   for (int i = 1; i < 100; i++)
-    text_printf(&calls, "f%d { p = s32[] parameter(0) a = call(p), to_apply=f%d ROOT b = call(a), to_apply=f%d }\n", i, i - 1, i - 1);
+    text_printf(
+        &calls,
+        "f%d { p = s32[] parameter(0) a = call(p), to_apply=f%d ROOT b = call(a), to_apply=f%d }\n",
+        i, i - 1, i - 1);
   hlo_literal *argument = literal_of("s32[] 3"), *result;
   hlo_run_options options = {.struct_size = sizeof options, .timeout_seconds = 0.05};
   for (hlo_engine engine = HLO_ENGINE_FAST; engine <= HLO_ENGINE_REFERENCE; engine++) {
