@@ -164,7 +164,9 @@ static bool starts_word(unsigned char byte) {
 }
 
 static bool continues_word(unsigned char byte) {
-  return starts_word(byte) || is_decimal_digit(byte) || byte == '.' || byte == '-';
+  /* One bit a byte, to spare branches: `-`, `.` and digits; letters and `_`; all outside ASCII. */
+  static const uint64_t set[] = {0x03ff600000000000, 0x07fffffe87fffffe, UINT64_MAX, UINT64_MAX};
+  return set[byte / 64] >> byte % 64 & 1;
 }
 
 byte_string scan_word(scanner *in) {

@@ -16,6 +16,8 @@ typedef struct scanner {
   VECTOR(int64_t) integers; /* The list being read. */
   map shapes;               /* By their text. */
   map groups;               /* For compact_groups_expand. */
+  const hlo_shape *last_shape;
+  byte_string last_shape_text;
 } scanner;
 
 /* Calls `read`, in a trap of its own, on a scanner over `source`, and expects it to take all of it.

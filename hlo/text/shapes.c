@@ -273,7 +273,21 @@ static const hlo_shape *scan_nested_shape(scanner *in, int depth) {
   return shape;
 }
 
-const hlo_shape *scan_shape(scanner *in) { return scan_nested_shape(in, 0); }
+/* Most often a shape is the one before. With a layout or as a tuple, its text cannot go on. */
+const hlo_shape *scan_shape(scanner *in) {
+  const char *start = scan_place(in);
+  byte_string last = in->last_shape_text;
+  if (last.size && last.size <= (size_t)(in->end - start) && !memcmp(start, last.at, last.size)) {
+    in->at += last.size;
+    return in->last_shape;
+  }
+  const hlo_shape *shape = scan_nested_shape(in, 0);
+  if (shape->layout || shape_is_tuple(shape)) {
+    in->last_shape = shape;
+    in->last_shape_text = (byte_string){start, (size_t)(in->at - start)};
+  }
+  return shape;
+}
 
 static void read_shape(scanner *in, void *result) { *(const hlo_shape **)result = scan_shape(in); }
 
