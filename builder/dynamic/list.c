@@ -11,6 +11,8 @@
 enum { BUFFER, LENGTH, SIZES, MARKER, PART_COUNT };
 enum { MARKER_SETTLED = 1, MARKER_DECLARED = 2 };
 
+static const char overflow_message[] = "a list overflows its capacity of {0}";
+
 typedef struct list {
   hlo_builder *builder;
   hlo_op *buffer, *length, *sizes;
@@ -121,6 +123,8 @@ static hlo_op *reserve(hlo_builder *builder, hlo_type type, int_list dims, hlo_o
   extent rows =
       capacity > 0 ? extent_or_bound(builder, length, capacity) : extent_of_size(builder, length);
   list made = new_list(builder, type, dims, rows, capacity);
+  hlo_op *room = wide_constant(builder, capacity_of(&made));
+  hlo_assert(builder, hlo_le(builder, wide(builder, length), room), overflow_message, &room, 1);
   return close_list(&made);
 }
 
@@ -219,8 +223,7 @@ static hlo_op *store(list *of, hlo_op *index, hlo_op *element) {
 static hlo_op *push(list of, hlo_op *element) {
   hlo_builder *builder = of.builder;
   hlo_op *index = of.length, *capacity = s32_constant(builder, capacity_of(&of));
-  hlo_assert(builder, hlo_lt(builder, index, capacity), "a list overflows its capacity of {0}",
-             &capacity, 1);
+  hlo_assert(builder, hlo_lt(builder, index, capacity), overflow_message, &capacity, 1);
   of.length = hlo_add(builder, index, s32_constant(builder, 1));
 
   hlo_op *rows = hlo_get_dimension_size(builder, of.buffer, 0);

@@ -83,6 +83,7 @@ static hlo_op *add_loop(loop *job, hlo_builder *builder, hlo_op *initial, const 
   return hlo_while(builder, test, step, hlo_conform(builder, initial, shape));
 }
 
+/* Holds for as long as the value stays within `shape`, which a condition on its size can feel. */
 static int64_t most_trips(loop *job, const hlo_shape *shape) {
   hlo_builder *trial = hlo_builder_new("trial", job->builder);
   hlo_op *initial = hlo_parameter(trial, 0, job->initial->shape, NULL);
@@ -160,12 +161,13 @@ static const hlo_shape *extrapolated_shape(loop *job, growth step) {
   FOR_EACH_DIMENSION (last, i, d)
     last.at[i].dims[d] += (after.at[i].dims[d] - before.at[i].dims[d]) * (step.trips - 1);
   const hlo_shape *shape = shape_from(job, last);
-  leaves beyond = leaves_of(after_trip(job, shape, shape));
+  const hlo_shape *overshot = after_trip(job, shape, shape);
+  leaves beyond = leaves_of(overshot);
   FOR_EACH_DIMENSION (last, i, d)
     if (beyond.at[i].dims[d] - last.at[i].dims[d] > after.at[i].dims[d] - before.at[i].dims[d] ||
         beyond.at[i].dynamic != last.at[i].dynamic)
       return NULL;
-  return shape;
+  return most_trips(job, overshot) <= job->most_trips ? shape : NULL;
 }
 
 /* A guess may pass a limit, or not suit the body; then it is only a bad guess. */
@@ -195,14 +197,15 @@ static const hlo_shape *infer_bounds(loop *job) {
   for (int64_t round = 0;; round++) {
     const hlo_shape *next = after_trip(job, shape, shape);
     if (shape_equal(next, shape)) return shape;
-    if (shape_compatible(shape, job->initial->shape) && !shape_compatible(next, shape))
-      job->most_trips = most_trips(job, next);
+    bool starts_growing =
+        shape_compatible(shape, job->initial->shape) && !shape_compatible(next, shape);
+    if (starts_growing || round >= job->most_trips) job->most_trips = most_trips(job, next);
     if (round >= job->most_trips) return shape;
     bool leaps = round >= ROUNDS_BEFORE_LEAP && __builtin_popcountll((uint64_t)round) == 1;
     const hlo_shape *last =
         leaps ? leap(job, (growth){shape, next, job->most_trips - round}) : NULL;
     if (last) return last;
-    if (round == (job->most_trips <= MOST_ROUNDS ? MOST_ROUNDS : 2 * ROUNDS_BEFORE_LEAP))
+    if (round >= (job->most_trips <= MOST_ROUNDS ? MOST_ROUNDS : 2 * ROUNDS_BEFORE_LEAP))
       fail(HLO_INVALID,
            "the loop's value grows from %s to %s and on, and no bound can be inferred; give its "
            "shape, with bounds, as `bounds`",

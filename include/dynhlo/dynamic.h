@@ -82,7 +82,7 @@ HLO_API hlo_op *hlo_iota_to(hlo_builder *builder, hlo_type type, hlo_op *sizes, 
 HLO_API hlo_op *hlo_range(hlo_builder *builder, hlo_op *start, hlo_op *limit, hlo_op *step);
 
 /* x's actual elements, in row-major order, under a vector of sizes. One may be the constant -1,
- * for what is left. If the sizes hold fewer elements the rest are dropped; if more, they are 0. */
+ * for what is left. If dynamic sizes hold too few elements the rest are dropped; more are 0. */
 HLO_API hlo_op *hlo_reshape_to(hlo_builder *builder, hlo_op *x, hlo_op *sizes);
 
 /* Repeats x as often along each dimension as a vector says. */
