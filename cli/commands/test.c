@@ -2,20 +2,26 @@
 #include "cli/program.h"
 #include "dynhlo/formats.h"
 
+#include <string.h>
+
 typedef struct tester {
   hlo_compile_options compile;
   hlo_run_options run;
   tolerance given;
 } tester;
 
-static const char *message_of(hlo_error *error) { return hlo_error_message(hold_error(error)); }
+/* Without the path, which the report gives anyway. */
+static const char *message_about(const char *path, hlo_error *error) {
+  const char *message = hlo_error_message(hold_error(error)), *prefix = formatted("%s: ", path);
+  return message + (strncmp(message, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0);
+}
 
 /* Why the case fails, or NULL. */
 static const char *judge(const tester *with, test_case snapshot) {
   hlo_module *module;
   hlo_literal *tuple, *want, *got;
   hlo_error *error = hlo_snapshot_load(snapshot.path, &module, &tuple, &want);
-  if (error) return message_of(error);
+  if (error) return message_about(snapshot.path, error);
   hold_module(module);
   hold_literal(tuple);
   hold_literal(want);
@@ -27,7 +33,7 @@ static const char *judge(const tester *with, test_case snapshot) {
   hlo_executable *executable;
   error = hlo_compile(module, &with->compile, &executable);
   if (!error) error = hlo_run(hold_executable(executable), arguments, count, &with->run, &got);
-  if (error) return message_of(error);
+  if (error) return message_about(snapshot.path, error);
   if (with->given.rtol >= 0) snapshot.allowed.rtol = with->given.rtol;
   if (with->given.atol >= 0) snapshot.allowed.atol = with->given.atol;
   return describe_mismatch(hold_literal(got), want, snapshot.allowed);

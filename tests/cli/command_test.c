@@ -175,6 +175,7 @@ static void put_snapshot(const char *path, const char *arguments, const char *re
 Test(command, test_judges_snapshots) {
   cr_assert(mkdir("cases", 0777) == 0 && mkdir("cases/inner", 0777) == 0);
   dynhlo("test cases", 1, "0 passed, 0 failed");
+  dynhlo("test absent.pb", 1, "FAIL absent.pb: cannot open");
   put_snapshot("cases/near.pb", "(f32[2] {1, nan}, s32[] 1)", "(f32[2] {1.000001, nan}, s32[] 1)");
   put_snapshot("cases/inner/far.pb", "(f32[2] {0, 1}, s32[] 1)", "(f32[2] {0, 1.1}, s32[] 1)");
   dynhlo("run cases/near.pb", 0, "f32[2] {1, nan}");
