@@ -155,6 +155,8 @@ static void run_case(const kernel_case *test, uint64_t seed, const kernel_isa *i
     const hlo_shape *shape = &test->operands[i]->shape;
     operands[i] = random_view(&seed, shape->type, shape->dims, shape->rank);
     view_write(&operands[i], 0, shape_element_count(shape), test->operands[i]->data);
+    if (test->op->operands[i]->opcode == OP_IOTA && kernel->implied_iotas >> i & 1)
+      operands[i].data = NULL;
   }
   for (size_t i = 0; i < test->result_count; i++) {
     const hlo_shape *shape = &test->want[i]->shape;
@@ -217,7 +219,9 @@ void check_kernel(uint64_t *seed, test_values values, const char *text) {
     test.operands[i] = operand->opcode == OP_CONSTANT ? literal_hold(scratch(), operand->literal)
                                                       : literal_new(operand->shape);
     literal_hold(scratch(), test.operands[i]); /* Keeps the reference from reusing it. */
-    if (operand->opcode != OP_CONSTANT)
+    if (operand->opcode == OP_IOTA)
+      test.operands[i] = reference_evaluate(&(run_context){0}, operand, NULL);
+    if (operand->opcode == OP_PARAMETER)
       fill_values(seed, operand->shape->type, test.operands[i]->data,
                   shape_element_count(operand->shape), values);
   }

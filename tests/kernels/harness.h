@@ -49,8 +49,9 @@ void shuffle(uint64_t *seed, int64_t *values, int count);
 /* The root of a module that scratch() holds. */
 const hlo_op *root_of(const char *text);
 
-/* The root's operands are parameters or constants. Its kernel must give the reference's very values
- * (within rounding, for FRACTIONS), whatever the strides, and the same bits on any threads. */
+/* The root's operands are parameters, constants or iotas. Its kernel must give the reference's very
+ * values (within rounding, for FRACTIONS), whatever the strides, and the same bits on any threads.
+ */
 void check_kernel(uint64_t *seed, test_values values, const char *text);
 
 void expect_no_kernel(const char *text);

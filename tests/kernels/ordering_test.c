@@ -6,14 +6,18 @@ static hlo_type random_key_type(uint64_t *seed) {
 }
 
 /* Sorts keys (a and b), second keys (p and q) and a payload. */
-static const char *sort_text(hlo_type type, const char *dims, int axis, const char *body) {
+static const char *sort_text(uint64_t *seed, hlo_type type, const char *dims, int axis,
+                             const char *body) {
+  const char *payload = ARGS("u16", "s32", "s64")[random_between(seed, 0, 2)];
+  const char *payload_op =
+      PICK(seed, 0, 1) ? "parameter(2)" : FORMAT("iota(), iota_dimension=%d", axis);
   const char *name = type_name(type);
   return FORMAT(
       "f { a = %s[] parameter(0) b = %s[] parameter(1) p = s8[] parameter(2) q = s8[] parameter(3) "
-      "u = u16[] parameter(4) v = u16[] parameter(5) %s }\n"
-      "ENTRY e { x = %s[%s] parameter(0) y = s8[%s] parameter(1) z = u16[%s] parameter(2) "
+      "u = %s[] parameter(4) v = %s[] parameter(5) %s }\n"
+      "ENTRY e { x = %s[%s] parameter(0) y = s8[%s] parameter(1) z = %s[%s] %s "
       "ROOT s = sort(x, y, z), dimensions={%d}, is_stable=true, to_apply=f }",
-      name, name, body, name, dims, dims, dims, axis);
+      name, name, payload, payload, body, name, dims, dims, payload, dims, payload_op, axis);
 }
 
 static void check_sort(uint64_t *seed, hlo_type type, const char *body) {
@@ -22,7 +26,7 @@ static void check_sort(uint64_t *seed, hlo_type type, const char *body) {
   int axis = (int)PICK(seed, 0, 1);
   const char *dims = FORMAT("%d,%d", (int)(axis ? lines : length), (int)(axis ? length : lines));
   check_kernel(seed, (test_values)PICK(seed, SMALL_INTEGERS, ANY_BITS, EDGE_CASES),
-               sort_text(type, dims, axis, body));
+               sort_text(seed, type, dims, axis, body));
 }
 
 KERNEL_TEST(sort, follows_plain_and_lexicographic_comparators) {
@@ -53,6 +57,11 @@ KERNEL_TEST(sort, follows_comparators_that_compute_their_keys) {
   }
 }
 
+KERNEL_TEST(sort, merges_the_halves_of_a_long_line) {
+  check_kernel(seed, SMALL_INTEGERS,
+               sort_text(seed, HLO_S64, "66001", 0, "ROOT c = compare(a, b), direction=LT"));
+}
+
 KERNEL_TEST(sort, leaves_other_comparators_to_the_reference) {
   for (const char *const *body = ARGS(
            "ROOT c = compare(a, b), direction=LE", "ROOT c = compare(a, a), direction=LT",
@@ -60,7 +69,7 @@ KERNEL_TEST(sort, leaves_other_comparators_to_the_reference) {
            "l = compare(a, b), direction=LT e = compare(p, q), direction=EQ r = compare(u, v), "
            "direction=LT t = and(e, r) ROOT c = or(l, t)");
        *body; body++)
-    expect_no_kernel(sort_text(HLO_F32, "4", 0, *body));
+    expect_no_kernel(sort_text(seed, HLO_F32, "4", 0, *body));
 }
 
 KERNEL_TEST(topk, keeps_the_first_of_equal_elements) {

@@ -151,13 +151,13 @@ KERNEL_TEST(tiles, own_polynomials_are_within_a_few_ulp) {
 }
 
 KERNEL_TEST(tiles, pairs_round_after_each_op) {
-  int_list codes = INTS(OP_ADD, OP_SUBTRACT, OP_MULTIPLY);
+  int_list codes = INTS(OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_MAXIMUM, OP_MINIMUM);
   int found = 0;
   for (const kernel_isa *const *isa = test_isas(); *isa; isa++)
-    for (unsigned form = 0; form < 2 * 9 * 8; form++) {
+    for (unsigned form = 0; form < 2 * 25 * 8; form++) {
       hlo_type type = form % 2 ? HLO_F32 : HLO_F64;
-      opcode first = (opcode)codes.at[form / 2 % 3], second = (opcode)codes.at[form / 6 % 3];
-      unsigned scalars = form / 18;
+      opcode first = (opcode)codes.at[form / 2 % 5], second = (opcode)codes.at[form / 10 % 5];
+      unsigned scalars = form / 50;
       const tile_kernel *pair = tile_prepare_pair(scratch(), *isa, first, second, type, scalars);
       if (!pair) continue;
       found++;

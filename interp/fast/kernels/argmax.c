@@ -174,6 +174,13 @@ static void fold_line(const argmax_job *job, int64_t line) {
   }
 }
 
+ALWAYS_INLINE void take_sized(char *to, const char *from, const int64_t *offsets,
+                              const int32_t *places, int64_t step, int64_t count, size_t size) {
+  for (int64_t i = 0; i < count; i++)
+    copy_element(element_at(to, i, size),
+                 element_at(from, offsets[i] + greatest(places[i], 0) * step, size), size);
+}
+
 /* Takes each line's elements of one input at `places`. */
 static void take_places(const argmax_job *job, int input, int64_t first, int64_t count,
                         const int32_t *places) {
@@ -182,9 +189,12 @@ static void take_places(const argmax_job *job, int input, int64_t first, int64_t
   size_t size = type_size(job->lines[input].type);
   char *to = element_at(job->call->results[input].data, first, size),
        *from = job->lines[input].data;
-  for (int64_t i = 0; i < count; i++)
-    copy_element(element_at(to, i, size),
-                 element_at(from, offsets[i] + greatest(places[i], 0) * step, size), size);
+  if (size == 4)
+    take_sized(to, from, offsets, places, step, count, 4);
+  else if (size == 8)
+    take_sized(to, from, offsets, places, step, count, 8);
+  else
+    take_sized(to, from, offsets, places, step, count, size);
 }
 
 /* Gives each of some evenly spaced lines a lane, and leaves the few unclear ones to fold_line. */

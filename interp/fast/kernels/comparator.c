@@ -43,7 +43,8 @@ static bool same_formula(const analysis *state, const hlo_op *a, const hlo_op *b
   if (a->opcode != b->opcode || a->shape->type != b->shape->type) return false;
   if (a->opcode == OP_PARAMETER) return a->parameter_number / 2 == b->parameter_number / 2;
   for (size_t i = 0; i < a->operand_count; i++)
-    if (state->formula[a->operands[i]->index] != state->formula[b->operands[i]->index]) return false;
+    if (state->formula[a->operands[i]->index] != state->formula[b->operands[i]->index])
+      return false;
   return op_attributes_equal(a, b);
 }
 
@@ -99,7 +100,8 @@ static bool tests_tie(const analysis *state, const hlo_op *op, int direction, co
          state->formula[op->operands[0]->index] == state->formula[order->operands[0]->index];
 }
 
-/* Finds `order`, and what decides its ties, in `order || (tie && rest)` or in a select on the tie. */
+/* Finds `order`, and what decides its ties, in `order || (tie && rest)` or in a select on the tie.
+ */
 static const hlo_op *split_first_key(const analysis *state, const hlo_op *op, const hlo_op **rest) {
   hlo_op *const *in = op->operands;
   for (int i = 0; i < 2; i++) {
@@ -108,7 +110,8 @@ static const hlo_op *split_first_key(const analysis *state, const hlo_op *op, co
       *rest = in[2 - i];
       return in[1 + i];
     }
-    if (op->opcode != OP_OR || !is_strict_order(state, in[i]) || in[1 - i]->opcode != OP_AND) continue;
+    if (op->opcode != OP_OR || !is_strict_order(state, in[i]) || in[1 - i]->opcode != OP_AND)
+      continue;
     for (int j = 0; j < 2; j++) {
       *rest = in[1 - i]->operands[1 - j];
       if (tests_tie(state, in[1 - i]->operands[j], COMPARE_EQ, in[i])) return in[i];
@@ -123,7 +126,8 @@ static bool add_key(analysis *state, const hlo_op *order) {
   int step = step_for(state, value);
   if (step < 0 || state->found.key_count == MOST_KEYS) return false;
   hlo_type type = key_type(value->shape->type);
-  bool descends = (order->compare.direction == COMPARE_GT) == (state->reads[value->index] == READS_LEFT);
+  bool descends =
+      (order->compare.direction == COMPARE_GT) == (state->reads[value->index] == READS_LEFT);
   state->found.keys[state->found.key_count++] =
       (sort_key){{type, is_total(order), descends},
                  step,
@@ -149,6 +153,13 @@ int comparator_word_count(const comparator *keys) {
   return count;
 }
 
+bool comparator_reads(const comparator *keys, size_t operand) {
+  for (const key_step *step = keys->steps; step < keys->steps + keys->step_count; step++)
+    if (step->op->opcode == OP_PARAMETER && (size_t)step->op->parameter_number / 2 == operand)
+      return true;
+  return false;
+}
+
 static const void *load_chunk(const array_view *operand, int axis, int64_t line, int64_t first,
                               int64_t count, void *buffer) {
   size_t size = type_size(operand->type);
@@ -159,9 +170,27 @@ static const void *load_chunk(const array_view *operand, int axis, int64_t line,
   return buffer;
 }
 
+static bool write_words(const comparator *keys, const void *const *values, sort_space space,
+                        int64_t first, int64_t count) {
+  _Alignas(64) uint32_t converted[CHUNK], first_words[CHUNK];
+  int64_t next = first - space.length; /* In later_words. */
+  for (const sort_key *key = keys->keys; key < keys->keys + keys->key_count; key++) {
+    const void *value = values[key->step];
+    if (key->convert) key->convert->run(key->convert, converted, value, NULL, NULL, count);
+    int word_count = key_word_count(key->order);
+    if (!key_words(key->order, key->convert ? converted : value, count,
+                   next < 0 ? first_words : space.later_words + next,
+                   word_count == 2 ? space.later_words + (next + space.length) : NULL))
+      return false;
+    next += word_count * space.length;
+  }
+  for (int64_t i = 0; i < count; i++) space.items[first + i] = sort_item(first_words[i], first + i);
+  return true;
+}
+
 bool comparator_words(const comparator *keys, const array_view *operands, int axis, int64_t line,
                       sort_space space) {
-  _Alignas(64) char buffers[MOST_STEPS + 1][CHUNK * sizeof(double)];
+  _Alignas(64) char buffers[MOST_STEPS][CHUNK * sizeof(double)];
   const void *values[MOST_STEPS] = {0};
   for (int64_t first = 0; first < space.length; first += CHUNK) {
     int64_t count = least(CHUNK, space.length - first);
@@ -169,23 +198,17 @@ bool comparator_words(const comparator *keys, const array_view *operands, int ax
       const key_step *step = &keys->steps[s];
       const hlo_op *op = step->op;
       if (step->kernel) {
-        step->kernel->run(step->kernel, buffers[s], values[step->inputs[0]], values[step->inputs[1]],
-                          values[step->inputs[2]], count);
+        step->kernel->run(step->kernel, buffers[s], values[step->inputs[0]],
+                          values[step->inputs[1]], values[step->inputs[2]], count);
         values[s] = buffers[s];
       } else if (op->opcode == OP_CONSTANT) {
         values[s] = op->literal->data;
       } else {
-        values[s] = load_chunk(&operands[op->parameter_number / 2], axis, line, first, count, buffers[s]);
+        values[s] =
+            load_chunk(&operands[op->parameter_number / 2], axis, line, first, count, buffers[s]);
       }
     }
-    uint32_t *words = space.words + first;
-    for (const sort_key *key = keys->keys; key < keys->keys + keys->key_count; key++) {
-      const void *value = values[key->step];
-      if (key->convert) key->convert->run(key->convert, buffers[MOST_STEPS], value, NULL, NULL, count);
-      if (!key_words(key->order, key->convert ? buffers[MOST_STEPS] : value, count, words, space.length))
-        return false;
-      words += key_word_count(key->order) * space.length;
-    }
+    if (!write_words(keys, values, space, first, count)) return false;
   }
   return true;
 }

@@ -57,17 +57,25 @@ static void copy_rows(matrix_view to, matrix_view from, int64_t rows, size_t byt
     copy_short_rows(1, to, from, rows, bytes);
 }
 
-/* Fills rows of at least 16 bytes, each with its first element in `from`. */
+ALWAYS_INLINE four_words repeated(size_t size, const char *element) {
+  if (size == 16) return *(const four_words *)element;
+  uint64_t bits = 0;
+  memcpy(&bits, element, size);
+  if (size == 8) return (four_words)(two_longs){bits, bits};
+  uint32_t word = (uint32_t)bits * (size == 1 ? 0x01010101 : size == 2 ? 0x00010001 : 1);
+  return (four_words){word, word, word, word};
+}
+
+/* Fills each row with its first element in `from`. Short rows must have room for 16 bytes. */
 ALWAYS_INLINE void fill_rows(size_t size, matrix_view to, matrix_view from, int64_t rows,
                              int64_t bytes) {
+  int64_t last = greatest(bytes - 16, 0);
   for (int64_t r = 0; r < rows; r++) {
-    char pattern[16], *row = cell(to, r, 0);
-#pragma GCC unroll 16
-    for (size_t i = 0; i < 16; i += size) memcpy(pattern + i, cell(from, r, 0), size);
-    four_words vector = *(four_words *)pattern;
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < bytes - 16; i += 16) *(four_words *)(row + i) = vector;
-    *(four_words *)(row + bytes - 16) = vector;
+    char *row = cell(to, r, 0);
+    four_words vector = repeated(size, cell(from, r, 0));
+    *(four_words *)row = *(four_words *)(row + last) = vector;
+    for (int64_t i = 16; i < last; i += 32)
+      *(four_words *)(row + i) = *(four_words *)(row + least(i + 16, last)) = vector;
   }
 }
 
@@ -119,7 +127,11 @@ ALWAYS_INLINE void copy_sized(size_t size, matrix_view to, matrix_view from, int
   bool to_rows = to.column_stride == unit;
   if (to_rows && from.column_stride == 0 && columns * unit >= 16)
     fill_rows(size, to, from, rows, columns * unit);
-  else if (to_rows && from.row_stride == unit && (size == 4 || size == 8))
+  else if (to_rows && from.column_stride == 0 && to.row_stride == columns * unit && rows > 16) {
+    fill_rows(size, to, from, rows - 16,
+              columns * unit); /* Each row mends what the last spilled. */
+    copy_cells(size, corner(to, rows - 16, 0), corner(from, rows - 16, 0), 16, columns);
+  } else if (to_rows && from.row_stride == unit && (size == 4 || size == 8))
     transpose(size, to, from, rows, columns);
   else if (columns < 8 && rows > columns)
     copy_cells(size, flipped(to), flipped(from), columns, rows);

@@ -318,7 +318,9 @@ static void dot_pack(const array_kernel *self, const kernel_context *context,
 }
 
 const array_kernel *prepare_dot_kernel(arena *memory, const kernel_isa *isa, const hlo_op *op) {
-  dot_kernel dot = {{"dot", run_dot, true, false, dot_packed_size, dot_pack}, .dims = &op->dot};
+  dot_kernel dot = {
+      {"dot", run_dot, .takes_epilogue = true, .packed_size = dot_packed_size, dot_pack},
+      .dims = &op->dot};
   hlo_type type = op->shape->type, part = type_real_of(type);
   if (part != type && operand_shape(op, 0)->type == type && operand_shape(op, 1)->type == type) {
     dot.domain.kernels = product_kernels_for(isa, part);

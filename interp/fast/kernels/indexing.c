@@ -9,7 +9,7 @@ typedef struct indexing_kernel {
   const indexing_attributes *numbers;
   const tile_kernel *to_s64;  /* Of the indices; NULL if they have 64 bits. */
   const tile_kernel *combine; /* Scatter's; NULL if it overwrites. */
-  hlo_type sum_type;          /* Set if `combine` is a common add. */
+  hlo_type sum_type;          /* Set if `combine` adds. */
 } indexing_kernel;
 
 typedef struct window_pairs {
@@ -55,7 +55,8 @@ static void pair_runs(window_pairs *pairs, const array_view *stack) {
   array_view *ours = &pairs->runs_in_operand, *theirs = &pairs->runs_in_stack;
   view_begin(ours, NULL, stack->type);
   view_begin(theirs, NULL, stack->type);
-  uint32_t absent = dimension_set(numbers->collapsed_dims) | dimension_set(numbers->operand_batching);
+  uint32_t absent =
+      dimension_set(numbers->collapsed_dims) | dimension_set(numbers->operand_batching);
   pairs->fits = true;
   for (int d = 0, next = 0; d < operand->rank; d++) {
     int64_t stacked = set_has(absent, d) ? -1 : numbers->window_dims.at[next++];
@@ -105,7 +106,8 @@ static void place_windows(const window_pairs *pairs, int64_t first, int64_t coun
                                 type_size(component.type));
     view_read(&component, first, count, to_s64 ? (void *)narrow : starts);
     if (to_s64) to_s64->run(to_s64, starts, narrow, NULL, NULL, count);
-    int64_t last = pairs->last_starts[index_map.at[c]], stride = pairs->operand->strides[index_map.at[c]];
+    int64_t last = pairs->last_starts[index_map.at[c]],
+            stride = pairs->operand->strides[index_map.at[c]];
     int64_t if_negative = component.type == HLO_U64 ? last : 0;
     for (int64_t i = 0; i < count; i++) {
       placed->was_moved[i] |= (uint64_t)starts[i] > (uint64_t)last;
@@ -132,15 +134,62 @@ ALWAYS_INLINE void copy_sized_runs(char *to, const int64_t *to_offsets, const ch
 
 static void copy_runs(char *to, const int64_t *to_offsets, const char *from,
                       const int64_t *from_offsets, int64_t count, size_t size, size_t bytes) {
-  if (bytes == 4) copy_sized_runs(to, to_offsets, from, from_offsets, count, size, 4);
-  else if (bytes == 8) copy_sized_runs(to, to_offsets, from, from_offsets, count, size, 8);
-  else copy_sized_runs(to, to_offsets, from, from_offsets, count, size, bytes);
+  if (bytes == 4)
+    copy_sized_runs(to, to_offsets, from, from_offsets, count, size, 4);
+  else if (bytes == 8)
+    copy_sized_runs(to, to_offsets, from, from_offsets, count, size, 8);
+  else
+    copy_sized_runs(to, to_offsets, from, from_offsets, count, size, bytes);
+}
+
+/* The commonest case: single elements, placed by one vector of s32 or s64 indices. */
+typedef struct element_list {
+  const void *indices;
+  int64_t index_step, stack_step, operand_step, last;
+} element_list;
+
+static bool list_elements(const window_pairs *pairs, element_list *list) {
+  int_list index_map = pairs->kernel->numbers->index_map;
+  const array_view *indices = &pairs->in_indices;
+  if (index_map.count != 1 || pairs->runs * pairs->run_length != 1 || indices->rank > 1 ||
+      pairs->in_stack.rank > 1 || pairs->kernel->numbers->operand_batching.count ||
+      (indices->type != HLO_S32 && indices->type != HLO_S64))
+    return false;
+  *list = (element_list){
+      indices->data, view_last_stride(indices, 0), view_last_stride(&pairs->in_stack, 0),
+      pairs->operand->strides[index_map.at[0]], pairs->last_starts[index_map.at[0]]};
+  return true;
+}
+
+ALWAYS_INLINE int64_t listed_index(element_list list, bool is_long, int64_t i) {
+  return is_long ? ((const int64_t *)list.indices)[i * list.index_step]
+                 : ((const int32_t *)list.indices)[i * list.index_step];
+}
+
+ALWAYS_INLINE void gather_listed(const window_pairs *pairs, element_list list, size_t size,
+                                 int64_t begin, int64_t end) {
+  bool is_long = pairs->in_indices.type == HLO_S64;
+  char *to = pairs->in_stack.data, *from = pairs->operand->data;
+  for (int64_t i = begin; i < end; i++)
+    memcpy(element_at(to, i * list.stack_step, size),
+           element_at(from,
+                      clamped(listed_index(list, is_long, i), 0, list.last) * list.operand_step,
+                      size),
+           size);
 }
 
 static void gather_chunks(void *context, int worker, int64_t begin, int64_t end) {
   (void)worker;
   const window_pairs *pairs = context;
   size_t size = pairs->size;
+  element_list list;
+  if ((size == 4 || size == 8) && list_elements(pairs, &list)) {
+    if (size == 4)
+      gather_listed(pairs, list, 4, begin, end);
+    else
+      gather_listed(pairs, list, 8, begin, end);
+    return;
+  }
   placed_windows placed;
   for (int64_t first = begin; first < end; first += CHUNK) {
     int64_t count = least(CHUNK, end - first);
@@ -162,30 +211,60 @@ static void run_gather(const array_kernel *self, const kernel_context *context,
   if (view_element_count(call->results) == 0) return;
   window_pairs pairs;
   pair_windows(&pairs, self, &call->operands[0], &call->operands[1], call->results);
-  if (!pairs.fits) kernel_fill(context, call->results, NULL);
-  else parallel_for(context->run, context->threads, pairs.count, window_cost(&pairs), gather_chunks, &pairs);
+  if (!pairs.fits)
+    kernel_fill(context, call->results, NULL);
+  else
+    parallel_for(context->run, context->threads, pairs.count, window_cost(&pairs), gather_chunks,
+                 &pairs);
 }
 
 typedef struct scatter_job {
   window_pairs pairs;
-  int64_t first, end; /* Windows. */
+  int64_t first, end;  /* Windows. */
   int64_t part_length; /* A part of the operand belongs to one thread. */
 } scatter_job;
 
-#define ADD_ELEMENTS(T)                                                                            \
-  for (int64_t i = 0; i < count; i++)                                                              \
-  ((T *)to)[to_offsets[i]] += ((const T *)from)[from_offsets[i]]
+ALWAYS_INLINE void combine_element(const indexing_kernel *kernel, void *to, const void *from,
+                                   size_t size) {
+  const tile_kernel *combine = kernel->combine;
+  if (kernel->sum_type == HLO_F32)
+    *(float *)to += *(const float *)from;
+  else if (kernel->sum_type == HLO_S32)
+    *(uint32_t *)to += *(const uint32_t *)from;
+  else if (kernel->sum_type == HLO_F64)
+    *(double *)to += *(const double *)from;
+  else if (kernel->sum_type == HLO_S64)
+    *(uint64_t *)to += *(const uint64_t *)from;
+  else if (combine)
+    combine->run(combine, to, to, from, NULL, 1);
+  else
+    copy_element(to, from, size);
+}
+
+static void scatter_listed(const window_pairs *pairs, element_list list, int64_t begin,
+                           int64_t end) {
+  const indexing_kernel kernel = *pairs->kernel;
+  bool is_long = pairs->in_indices.type == HLO_S64;
+  char *to = pairs->operand->data, *from = pairs->in_stack.data;
+  size_t size = pairs->size;
+  for (int64_t i = begin; i < end; i++) {
+    int64_t index = listed_index(list, is_long, i);
+    if ((uint64_t)index <= (uint64_t)list.last)
+      combine_element(&kernel, element_at(to, index * list.operand_step, size),
+                      element_at(from, i * list.stack_step, size), size);
+  }
+}
 
 static void combine_runs(const window_pairs *pairs, char *to, const int64_t *to_offsets,
                          const char *from, const int64_t *from_offsets, int64_t count) {
   const tile_kernel *combine = pairs->kernel->combine;
   size_t size = pairs->size, bytes = (size_t)pairs->run_length * size;
-  hlo_type sum_type = pairs->run_length == 1 ? pairs->kernel->sum_type : HLO_NO_TYPE;
-  if (!combine) copy_runs(to, to_offsets, from, from_offsets, count, size, bytes);
-  else if (sum_type == HLO_F32) ADD_ELEMENTS(float);
-  else if (sum_type == HLO_F64) ADD_ELEMENTS(double);
-  else if (sum_type == HLO_S32) ADD_ELEMENTS(uint32_t);
-  else if (sum_type == HLO_S64) ADD_ELEMENTS(uint64_t);
+  if (!combine)
+    copy_runs(to, to_offsets, from, from_offsets, count, size, bytes);
+  else if (pairs->run_length == 1)
+    for (int64_t i = 0; i < count; i++)
+      combine_element(pairs->kernel, element_at(to, to_offsets[i], size),
+                      element_at(from, from_offsets[i], size), size);
   else
     for (int64_t i = 0; i < count; i++) {
       int64_t ahead = least(i + PREFETCH_DISTANCE, count - 1);
@@ -212,6 +291,11 @@ static void scatter_parts(void *context, int worker, int64_t begin, int64_t end)
   (void)worker;
   const scatter_job *job = context;
   const window_pairs *pairs = &job->pairs;
+  element_list list;
+  if (list_elements(pairs, &list)) { /* Single elements are never cut into parts. */
+    scatter_listed(pairs, list, job->first, job->end);
+    return;
+  }
   int64_t low = begin * job->part_length, high = end * job->part_length;
   bool any_order = windows_are_aligned(pairs) || pairs->runs == 1;
   placed_windows placed;
@@ -225,10 +309,13 @@ static void scatter_parts(void *context, int worker, int64_t begin, int64_t end)
     }
     for (int64_t i = 0, step = any_order ? kept : 1; i < kept; i += step)
       for (int64_t run = 0; run < pairs->runs; run++)
-        combine_runs(pairs, element_at(pairs->operand->data, view_offset(&pairs->runs_in_operand, run), pairs->size),
-                     placed.in_operand + i,
-                     element_at(pairs->in_stack.data, view_offset(&pairs->runs_in_stack, run), pairs->size),
-                     placed.in_stack + i, step);
+        combine_runs(
+            pairs,
+            element_at(pairs->operand->data, view_offset(&pairs->runs_in_operand, run),
+                       pairs->size),
+            placed.in_operand + i,
+            element_at(pairs->in_stack.data, view_offset(&pairs->runs_in_stack, run), pairs->size),
+            placed.in_stack + i, step);
   }
 }
 
@@ -248,7 +335,8 @@ static void run_scatter(const array_kernel *self, const kernel_context *context,
     pair_windows(pairs, self, result, &call->operands[1], &updates);
   }
   /* Every thread reads all the indices, which only wide windows repay. */
-  int64_t cost = window_cost(pairs), parts = cost >= 60 && windows_are_aligned(pairs) ? context->threads : 1;
+  int64_t cost = window_cost(pairs),
+          parts = cost >= 60 && windows_are_aligned(pairs) ? context->threads : 1;
   int64_t step = greatest(1, WORK_BETWEEN_POLLS / cost);
   job.part_length = divide_up(view_element_count(result), parts);
   for (job.first = 0; job.first < pairs->count; job.first = job.end) {

@@ -88,7 +88,20 @@ typedef struct product_kernels {
   int64_t short_lanes;
 } product_kernels;
 
-enum { TILE_TABLES = 5, PRODUCT_TYPES = 3 };
+enum { LARGEST_RADIX = 97 };
+
+/* One pass of a Fourier transform, after those whose radices multiply to `done`. A complex number
+ * is its real parts, one for each lane, and then its imaginary ones. `roots` has the `length`
+ * powers of the root of unity, in one lane. */
+typedef void fourier_pass(void *to, const void *from, const void *roots, int64_t length,
+                          int64_t done, int radix);
+
+typedef struct fourier_kernels {
+  int64_t lanes;
+  fourier_pass *of_one, *of_lanes;
+} fourier_kernels;
+
+enum { TILE_TABLES = 6, PRODUCT_TYPES = 3 };
 
 struct kernel_isa {
   const char *name;
@@ -96,6 +109,7 @@ struct kernel_isa {
   const reducer_row *reducers;
   best_row_function *best_row_f32, *best_row_f64;
   const product_kernels *products[PRODUCT_TYPES];
+  const fourier_kernels *fourier; /* For f32, then f64. */
 };
 
 extern const kernel_isa avx512_isa, avx2_isa, portable_isa;

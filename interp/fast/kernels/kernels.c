@@ -9,6 +9,7 @@ const array_kernel *kernel_prepare(arena *memory, const kernel_isa *isa, const h
   case OP_CUSTOM_CALL:
     return op_is_custom_call(op, "TopK") ? prepare_topk_kernel(memory, isa, op) : NULL;
   case OP_DOT: return prepare_dot_kernel(memory, isa, op);
+  case OP_FFT: return prepare_fft_kernel(memory, isa, op);
   case OP_GATHER: return prepare_gather_kernel(memory, isa, op);
   case OP_REDUCE: return prepare_argmax_kernel(memory, isa, op);
   case OP_REDUCE_WINDOW: return prepare_reduce_window_kernel(memory, isa, op);
@@ -20,7 +21,8 @@ const array_kernel *kernel_prepare(arena *memory, const kernel_isa *isa, const h
   }
 }
 
-void kernel_ask_reference(const hlo_op *op, const kernel_context *context, const kernel_call *call) {
+void kernel_ask_reference(const hlo_op *op, const kernel_context *context,
+                          const kernel_call *call) {
   arena_mark mark = arena_position(scratch());
   hlo_literal **operands = NEW_ARRAY(scratch(), hlo_literal *, op->operand_count);
   array_view dense;
@@ -29,7 +31,11 @@ void kernel_ask_reference(const hlo_op *op, const kernel_context *context, const
     hlo_shape shape = shape_array(view->type, view->dims, (size_t)view->rank);
     operands[i] = literal_new(&shape);
     view_set_dense(&dense, operands[i]->data, view->type, view->dims, view->rank);
-    kernel_copy(context, &dense, view);
+    if (view->data)
+      kernel_copy(context, &dense, view);
+    else
+      tile_iota(dense.data, dense.type, 0, view_element_count(view),
+                dense.strides[op->dimensions.at[0]], dense.dims[op->dimensions.at[0]]);
   }
   hlo_literal *value = reference_evaluate(context->run, op, operands);
   bool is_tuple = shape_is_tuple(&value->shape);
@@ -50,7 +56,8 @@ bool window_is_modest(window attributes) {
   enum { LARGEST_STEP = 1 << 20 };
   for (size_t d = 0; d < attributes.count; d++) {
     const window_dimension *along = &attributes.at[d];
-    if (greatest(along->stride, greatest(along->window_dilation, along->base_dilation)) > LARGEST_STEP ||
+    if (greatest(along->stride, greatest(along->window_dilation, along->base_dilation)) >
+            LARGEST_STEP ||
         greatest(along->size, greatest(along->padding_low, along->padding_high)) > INT32_MAX ||
         least(along->padding_low, along->padding_high) < -INT32_MAX)
       return false;

@@ -44,6 +44,9 @@ struct array_kernel {
   size_t (*packed_size)(const array_kernel *self, const array_view *operand);
   void (*pack)(const array_kernel *self, const kernel_context *context, const array_view *operand,
                void *packed);
+  /* The set of operands whose `data` may be NULL, which stands for an iota along the op's one
+   * dimension. */
+  uint32_t implied_iotas;
 };
 
 /* The kernel for a verified op, at any sizes, or NULL if there is none. Of reduces it takes only

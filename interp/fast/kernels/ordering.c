@@ -1,6 +1,6 @@
 #include "interp/fast/kernels/ordering.h"
 
-enum { FEW_ITEMS = 32, MANY_ITEMS = 2048 };
+enum { FEW_ITEMS = 32, MANY_ITEMS = 2048, ITEMS_WORTH_HALVING = 1 << 16 };
 
 hlo_type key_type(hlo_type type) {
   return type_size(type) >= 4 ? type : type_is(type, KIND_FLOAT) ? HLO_F32 : HLO_S32;
@@ -17,44 +17,27 @@ ALWAYS_INLINE uint64_t rank_of(key_order order, bool is_float, uint64_t bits) {
 }
 
 ALWAYS_INLINE bool words_of(key_order order, bool is_float, bool is_long, const char *values,
-                            int64_t count, uint32_t *words, int64_t stride) {
+                            int64_t count, uint32_t *high, uint32_t *low) {
   uint64_t infinity = is_long ? UINT64_C(0x7ff) << 53 : UINT64_C(0xff) << 56, has_nan = 0;
   for (int64_t i = 0; i < count; i++) {
     uint64_t bits;
     uint32_t word;
-    if (is_long) memcpy(&bits, values + 8 * i, 8);
-    else memcpy(&word, values + 4 * i, 4), bits = (uint64_t)word << 32;
+    if (is_long)
+      memcpy(&bits, values + 8 * i, 8);
+    else
+      memcpy(&word, values + 4 * i, 4), bits = (uint64_t)word << 32;
     has_nan |= is_float && bits << 1 > infinity;
     uint64_t rank = rank_of(order, is_float, bits);
-    words[i] = (uint32_t)(rank >> 32);
-    if (is_long) words[stride + i] = (uint32_t)rank;
+    high[i] = (uint32_t)(rank >> 32);
+    if (is_long) low[i] = (uint32_t)rank;
   }
   return order.is_total || !has_nan;
 }
 
-bool key_words(key_order order, const void *values, int64_t count, uint32_t *words, int64_t stride) {
-  if (order.type == HLO_F32) return words_of(order, true, false, values, count, words, stride);
-  if (order.type == HLO_F64) return words_of(order, true, true, values, count, words, stride);
-  return words_of(order, false, key_word_count(order) == 2, values, count, words, stride);
-}
-
-/* In items, and a multiple of the cache line. */
-static int64_t space_length(int64_t length, int word_count) {
-  return round_up(2 * length + divide_up(length * word_count, 2), 8);
-}
-
-sort_space sort_spaces_new(const kernel_context *context, int64_t lines, int64_t length,
-                           int word_count, int *threads) {
-  *threads = (int)least(context->threads, lines);
-  uint64_t *items = kernel_temporary(context, *threads * space_length(length, word_count), 8);
-  return (sort_space){items, .length = length, .word_count = word_count};
-}
-
-sort_space sort_space_of(sort_space spaces, int worker) {
-  spaces.items += worker * space_length(spaces.length, spaces.word_count);
-  spaces.spare = spaces.items + spaces.length;
-  spaces.words = (uint32_t *)(spaces.spare + spaces.length);
-  return spaces;
+bool key_words(key_order order, const void *values, int64_t count, uint32_t *high, uint32_t *low) {
+  if (order.type == HLO_F32) return words_of(order, true, false, values, count, high, low);
+  if (order.type == HLO_F64) return words_of(order, true, true, values, count, high, low);
+  return words_of(order, false, key_word_count(order) == 2, values, count, high, low);
 }
 
 /* Counting each item's rank takes no branch that could be mispredicted. */
@@ -75,7 +58,8 @@ ALWAYS_INLINE void sort_by_digits(uint64_t *items, uint64_t *spare, int64_t coun
   memset(starts, 0, ((size_t)digits << bits) * sizeof *starts);
   for (int64_t i = 0; i < count; i++)
 #pragma GCC unroll 4
-    for (int d = 0; d < digits; d++) starts[(d << bits) + (item_word(items[i]) >> d * bits & mask)]++;
+    for (int d = 0; d < digits; d++)
+      starts[(d << bits) + (item_word(items[i]) >> d * bits & mask)]++;
   uint64_t *from = items, *to = spare;
   for (int d = 0; d < digits; d++) {
     uint32_t *next = starts + (d << bits), total = 0;
@@ -94,22 +78,47 @@ ALWAYS_INLINE void sort_by_digits(uint64_t *items, uint64_t *spare, int64_t coun
 }
 
 __attribute__((noinline)) static void sort_many(uint64_t *items, uint64_t *spare, int64_t count) {
-  if (count < MANY_ITEMS) sort_by_digits(items, spare, count, 4, 8);
-  else sort_by_digits(items, spare, count, 3, 11);
+  if (count < MANY_ITEMS)
+    sort_by_digits(items, spare, count, 4, 8);
+  else
+    sort_by_digits(items, spare, count, 3, 11);
+}
+
+int64_t sort_spare_length(int64_t count) {
+  return count < ITEMS_WORTH_HALVING ? count : greatest(ITEMS_WORTH_HALVING, divide_up(count, 2));
+}
+
+/* Sorting a long line as two halves takes half the spare memory. */
+static void sort_halves(uint64_t *items, uint64_t *spare, int64_t count) {
+  int64_t half = count / 2, left = 0, right = half;
+  sort_many(items, spare, half);
+  sort_many(items + half, spare, count - half);
+  memcpy(spare, items, (size_t)half * sizeof *items);
+  for (; left < half && right < count;) {
+    uint64_t a = spare[left], b = items[right];
+    items[left + right - half] = b < a ? b : a;
+    left += a < b, right += b < a;
+  }
+  memcpy(items + left + right - half, spare + left, (size_t)(half - left) * sizeof *items);
 }
 
 /* Items that tie are sorted again by their next word. */
 void sort_items(sort_space space, int64_t count) {
   uint64_t *items = space.items;
-  if (count <= FEW_ITEMS) sort_few(items, count);
-  else sort_many(items, space.spare, count);
-  if (--space.word_count == 0) return;
-  space.words += space.length;
+  if (count <= FEW_ITEMS)
+    sort_few(items, count);
+  else if (count < ITEMS_WORTH_HALVING)
+    sort_many(items, space.spare, count);
+  else
+    sort_halves(items, space.spare, count);
+  if (space.later_word_count-- == 0) return;
+  const uint32_t *words = space.later_words;
+  space.later_words += space.length;
   for (int64_t first = 0, end = 1; first < count; first = end++) {
     while (end < count && item_word(items[end]) == item_word(items[first])) end++;
     if (end - first == 1) continue;
     for (int64_t i = first; i < end; i++)
-      items[i] = sort_item(space.words[item_index(items[i])], item_index(items[i]));
+      items[i] = sort_item(words[item_index(items[i])], item_index(items[i]));
     space.items = items + first;
     sort_items(space, end - first);
   }

@@ -9,47 +9,82 @@ typedef struct sort_kernel {
 typedef struct sort_job {
   const sort_kernel *sort;
   const kernel_call *call;
-  sort_space spaces;
+  int axis;
+  int64_t length;
+  /* A result whose lines can hold the items, and is then written last; or else the result count. */
+  size_t host;
+  uint64_t *memory;
+  int64_t worker_length;
   atomic_bool is_unordered;
 } sort_job;
 
+static void write_result(const sort_job *job, size_t r, int64_t line, const uint64_t *items) {
+  const array_view *to = &job->call->results[r], *from = &job->call->operands[r];
+  char *target = view_line(to, job->axis, line);
+  int64_t step = to->strides[job->axis];
+  if (from->data)
+    copy_in_order(target, step, view_line(from, job->axis, line), from->strides[job->axis],
+                  type_size(to->type), items, job->length);
+  else if (type_size(to->type) == 4)
+    for (int64_t i = 0; i < job->length; i++) ((uint32_t *)target)[i * step] = item_index(items[i]);
+  else
+    for (int64_t i = 0; i < job->length; i++) ((uint64_t *)target)[i * step] = item_index(items[i]);
+}
+
 static void sort_lines(void *context, int worker, int64_t begin, int64_t end) {
   sort_job *job = context;
-  const hlo_op *op = job->sort->op;
-  int axis = (int)op->dimensions.at[0];
-  sort_space space = sort_space_of(job->spaces, worker);
+  size_t count = job->sort->op->operand_count;
+  sort_space space = {.spare = job->memory + worker * job->worker_length,
+                      .length = job->length,
+                      comparator_word_count(job->sort->keys) - 1};
+  space.items = space.spare + sort_spare_length(job->length);
+  space.later_words = (uint32_t *)(space.items + (job->host < count ? 0 : job->length));
   for (int64_t line = begin; line < end; line++) {
-    if (!comparator_words(job->sort->keys, job->call->operands, axis, line, space)) {
+    if (job->host < count)
+      space.items = (uint64_t *)view_line(&job->call->results[job->host], job->axis, line);
+    if (!comparator_words(job->sort->keys, job->call->operands, job->axis, line, space)) {
       job->is_unordered = true;
       return;
     }
-    for (int64_t i = 0; i < space.length; i++) space.items[i] = sort_item(space.words[i], i);
     sort_items(space, space.length);
-    for (size_t i = 0; i < op->operand_count; i++) {
-      const array_view *to = &job->call->results[i], *from = &job->call->operands[i];
-      copy_in_order(view_line(to, axis, line), to->strides[axis], view_line(from, axis, line),
-                    from->strides[axis], type_size(to->type), space.items, space.length);
-    }
+    for (size_t r = 0; r < count; r++)
+      if (r != job->host) write_result(job, r, line, space.items);
+    if (job->host < count) write_result(job, job->host, line, space.items);
   }
 }
 
 static void run_sort(const array_kernel *self, const kernel_context *context,
                      const kernel_call *call) {
   const sort_kernel *sort = (const sort_kernel *)self;
-  int64_t count = view_element_count(call->results);
-  if (count == 0) return;
-  int64_t length = call->results->dims[sort->op->dimensions.at[0]], lines = count / length;
-  int threads;
-  sort_job job = {sort, call,
-                  sort_spaces_new(context, lines, length, comparator_word_count(sort->keys), &threads),
-                  false};
-  parallel_for(context->run, threads, lines, 500 + 100 * length, sort_lines, &job);
+  const array_view *results = call->results;
+  if (view_element_count(results) == 0) return;
+  int axis = (int)sort->op->dimensions.at[0];
+  sort_job job = {sort, call, axis, .length = results->dims[axis]};
+  size_t count = sort->op->operand_count;
+  while (job.host < count &&
+         (type_size(results[job.host].type) != sizeof(uint64_t) || results->strides[axis] != 1))
+    job.host++;
+  job.worker_length =
+      round_up(sort_spare_length(job.length) + (job.host < count ? 0 : job.length) +
+                   divide_up(job.length * (comparator_word_count(sort->keys) - 1), 2),
+               8);
+  int64_t lines = view_element_count(results) / job.length;
+  int threads = (int)least(context->threads, lines);
+  job.memory = kernel_temporary(context, threads * job.worker_length, sizeof(uint64_t));
+  parallel_for(context->run, threads, lines, 500 + 100 * job.length, sort_lines, &job);
   /* A plain `<` is no order among NaNs, so the result then depends on the algorithm. */
   if (job.is_unordered) kernel_ask_reference(sort->op, context, call);
 }
 
 const array_kernel *prepare_sort_kernel(arena *memory, const kernel_isa *isa, const hlo_op *op) {
   if (operand_shape(op, 0)->dims[op->dimensions.at[0]] > INT32_MAX) return NULL;
-  sort_kernel sort = {{.kind = "sort", run_sort}, op, comparator_recognize(memory, isa, op->callees[0])};
-  return sort.keys ? arena_copy(memory, &sort, 1, sizeof sort) : NULL;
+  sort_kernel sort = {
+      {.kind = "sort", run_sort}, op, comparator_recognize(memory, isa, op->callees[0])};
+  if (!sort.keys) return NULL;
+  for (size_t i = 0; i < op->operand_count && i < 32; i++) {
+    hlo_type type = operand_shape(op, i)->type;
+    if (type_is(type, KINDS_INTEGER) && type_size(type) >= 4 && !comparator_reads(sort.keys, i))
+      sort.kernel.implied_iotas |= 1u << i;
+  }
+  return arena_copy(memory, &sort, 1, sizeof sort);
 }

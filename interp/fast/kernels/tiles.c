@@ -59,7 +59,7 @@ static void run_repeated(const tile_kernel *self, void *out, const void *a, cons
                          const void *c, int64_t count) {
   const adapter *adapted = (const adapter *)self;
   const tile_request *request = &adapted->request;
-  _Alignas(64) char buffers[3][CHUNK * sizeof(double)];
+  _Alignas(64) char buffers[3][CHUNK * LARGEST_ELEMENT];
   const void *operands[3] = {a, b, c};
   size_t steps[3] = {0};
   for (int i = 0; i < request->arity; i++) {

@@ -1,8 +1,10 @@
-/* Top-k. A line is cut into blocks, and the k-th best of their best elements is a bar that k elements
- * reach. Only the few elements that reach it are sorted. */
+/* Top-k. A line is cut into blocks, and the k-th best of their best elements is a bar that k
+ * elements reach. Only the few elements that reach it are sorted. */
 #include "interp/fast/kernels/ordering.h"
 
 #include <math.h>
+
+enum { LEAST_BLOCK = 16, CHUNK = 256 };
 
 typedef struct topk_kernel {
   array_kernel kernel;
@@ -15,23 +17,49 @@ typedef struct topk_job {
   const topk_kernel *topk;
   const kernel_call *call;
   array_view keys;
-  sort_space spaces;
-  int64_t k, block; /* A block of 0 sorts whole lines. */
+  int64_t length, k, block, blocks, capacity; /* There may be no blocks. */
+  char *memory;
+  size_t worker_bytes;
 } topk_job;
 
-enum { LEAST_BLOCK = 16 };
+/* The elements of a line that may be among the best. An item's index is into these arrays. */
+typedef struct candidates {
+  uint64_t *items, *spare;
+  uint32_t *words, *positions; /* Words are `capacity` apart. */
+  int64_t count;
+} candidates;
 
-/* Adds the elements first..end whose first word is at most `bar` to the items; returns their count. */
-static int64_t collect(const topk_job *job, sort_space space, const void *line, int64_t first,
-                       int64_t end, uint32_t bar, int64_t count) {
-  key_order order = job->topk->order;
-  key_words(order, element_at(line, first, type_size(order.type)), end - first, space.words + first,
-            space.length);
-  for (int64_t i = first; i < end; i++) {
-    space.items[count] = sort_item(space.words[i], i);
-    count += space.words[i] <= bar;
+/* Leaves the best k in order. Those that tie stay in the order of their positions. */
+static void keep_best(const topk_job *job, candidates *found) {
+  int word_count = key_word_count(job->topk->order);
+  for (int64_t i = 0; i < found->count; i++) found->items[i] = sort_item(found->words[i], i);
+  sort_items((sort_space){found->items, found->spare, found->words + job->capacity, job->capacity,
+                          word_count - 1},
+             found->count);
+  found->count = job->k;
+  for (int w = 0; w <= word_count; w++) {
+    uint32_t *array = w < word_count ? found->words + w * job->capacity : found->positions;
+    copy_in_order(found->spare, 1, array, 1, sizeof *array, found->items, job->k);
+    memcpy(array, found->spare, (size_t)job->k * sizeof *array);
   }
-  return count;
+}
+
+/* Adds the elements first..end whose first word is at most `bar`. */
+static void collect(const topk_job *job, const void *line, int64_t first, int64_t end, uint32_t bar,
+                    candidates *found) {
+  key_order order = job->topk->order;
+  for (; first < end; first += CHUNK) {
+    int64_t length = least(CHUNK, end - first);
+    if (found->count + length > job->capacity) keep_best(job, found);
+    uint32_t words[2 * CHUNK];
+    key_words(order, element_at(line, first, type_size(order.type)), length, words, words + CHUNK);
+    for (int64_t i = 0; i < length; i++) {
+      if (words[i] > bar) continue;
+      for (int w = 0; w < key_word_count(order); w++)
+        found->words[w * job->capacity + found->count] = words[w * CHUNK + i];
+      found->positions[found->count++] = (uint32_t)(first + i);
+    }
+  }
 }
 
 static bool is_nan(hlo_type type, const void *values, int64_t index) {
@@ -39,42 +67,45 @@ static bool is_nan(hlo_type type, const void *values, int64_t index) {
          (type == HLO_F64 && isnan(((const double *)values)[index]));
 }
 
-static int64_t collect_likely(const topk_job *job, sort_space space, const void *line) {
+/* Stores the first word of each block's best, and returns the k-th of them. */
+static uint32_t find_bar(const topk_job *job, const void *line, const candidates *space,
+                         uint32_t *words) {
   key_order order = job->topk->order;
-  int64_t block = job->block, blocks = space.length / block;
-  /* The spare items have room for these beyond what sorting the blocks takes. */
-  void *bests = space.spare + blocks;
-  uint32_t *words = (uint32_t *)(space.spare + 2 * blocks);
-  job->topk->best->rows(bests, line, blocks, block, block);
-  key_words(order, bests, blocks, words, blocks);
-  for (int64_t b = 0; b < blocks; b++) {
+  void *bests = space->spare;
+  job->topk->best->rows(bests, line, job->blocks, job->block, job->block);
+  key_words(order, bests, job->blocks, words, space->words);
+  for (int64_t b = 0; b < job->blocks; b++) {
     bool is_unknown = is_nan(order.type, bests, b); /* A NaN hides the block's best. */
-    space.items[b] = sort_item(is_unknown ? UINT32_MAX : words[b], b);
+    space->items[b] = sort_item(is_unknown ? UINT32_MAX : words[b], b);
     if (is_unknown) words[b] = 0;
   }
-  sort_space first_word = space;
-  first_word.word_count = 1;
-  sort_items(first_word, blocks);
-  uint32_t bar = item_word(space.items[job->k - 1]);
-  int64_t count = 0;
-  for (int64_t b = 0; b < blocks; b++)
-    if (words[b] <= bar) count = collect(job, space, line, b * block, (b + 1) * block, bar, count);
-  return collect(job, space, line, blocks * block, space.length, bar, count);
+  sort_items((sort_space){.items = space->items, space->spare}, job->blocks);
+  return item_word(space->items[job->k - 1]);
 }
 
 static void select_lines(void *context, int worker, int64_t begin, int64_t end) {
   const topk_job *job = context;
   const array_view *input = job->call->operands, *results = job->call->results;
-  sort_space space = sort_space_of(job->spaces, worker);
   int axis = input->rank - 1;
+  candidates found = {.items = (uint64_t *)element_at(job->memory, worker, job->worker_bytes)};
+  found.spare = found.items + job->capacity;
+  found.positions = (uint32_t *)(found.spare + job->capacity);
+  found.words = found.positions + job->capacity;
+  uint32_t *block_words = found.words + key_word_count(job->topk->order) * job->capacity;
   for (int64_t line = begin; line < end; line++) {
     const void *keys = view_line(&job->keys, axis, line);
-    sort_items(space, job->block ? collect_likely(job, space, keys)
-                                 : collect(job, space, keys, 0, space.length, UINT32_MAX, 0));
+    uint32_t bar = job->blocks ? find_bar(job, keys, &found, block_words) : UINT32_MAX;
+    found.count = 0;
+    for (int64_t b = 0; b < job->blocks; b++)
+      if (block_words[b] <= bar)
+        collect(job, keys, b * job->block, (b + 1) * job->block, bar, &found);
+    collect(job, keys, job->blocks * job->block, job->length, bar, &found);
+    keep_best(job, &found);
+    memcpy((int32_t *)results[1].data + line * job->k, found.positions,
+           (size_t)job->k * sizeof(int32_t));
+    for (int64_t i = 0; i < job->k; i++) found.items[i] = found.positions[i];
     copy_in_order(view_line(results, axis, line), 1, view_line(input, axis, line),
-                  input->strides[axis], type_size(input->type), space.items, job->k);
-    int32_t *indices = (int32_t *)results[1].data + line * job->k;
-    for (int64_t i = 0; i < job->k; i++) indices[i] = (int32_t)item_index(space.items[i]);
+                  input->strides[axis], type_size(input->type), found.items, job->k);
   }
 }
 
@@ -83,16 +114,23 @@ static void run_topk(const array_kernel *self, const kernel_context *context,
   const topk_kernel *topk = (const topk_kernel *)self;
   int64_t count = view_element_count(call->results);
   if (count == 0) return;
-  int axis = call->results->rank - 1, threads;
-  topk_job job = {topk, call, call->operands[0], .k = call->results->dims[axis]};
-  int64_t length = job.keys.dims[axis], lines = count / job.k;
+  int axis = call->results->rank - 1;
+  topk_job job = {topk, call, call->operands[0], call->operands->dims[axis],
+                  .k = call->results->dims[axis]};
   kernel_retype(context, &job.keys, topk->order.type, topk->convert);
   if (job.keys.strides[axis] != 1) kernel_make_dense(context, &job.keys);
   /* This balances sorting the blocks against looking into k of them. */
-  for (int64_t block = LEAST_BLOCK; block * job.k * greatest(2, block / 8) <= length; block *= 2)
-    job.block = block;
-  job.spaces = sort_spaces_new(context, lines, length, key_word_count(topk->order), &threads);
-  parallel_for(context->run, threads, lines, 500 + (job.block ? 5 : 100) * length, select_lines, &job);
+  for (int64_t block = LEAST_BLOCK; job.k * greatest(2, block / 16) <= job.length / block;
+       block *= 2)
+    job.block = block, job.blocks = job.length / block;
+  job.capacity = job.blocks ? greatest(job.blocks, 2 * job.k + CHUNK) : job.length;
+  job.worker_bytes =
+      (size_t)round_up(job.capacity * (20 + 4 * key_word_count(topk->order)) + 4 * job.blocks, 64);
+  int64_t lines = count / job.k;
+  int threads = (int)least(context->threads, lines);
+  job.memory = kernel_temporary(context, threads, job.worker_bytes);
+  parallel_for(context->run, threads, lines, 500 + (job.blocks ? 5 : 100) * job.length,
+               select_lines, &job);
 }
 
 const array_kernel *prepare_topk_kernel(arena *memory, const kernel_isa *isa, const hlo_op *op) {

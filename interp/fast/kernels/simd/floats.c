@@ -33,6 +33,8 @@
   PAIR(X, MULTIPLY, SUBTRACT, F, (a * b) - c)                                                      \
   PAIR(X, MULTIPLY, MULTIPLY, F, (a * b) * c)                                                      \
   PAIR(X, ADD, ADD, F, (a + b) + c)                                                                \
+  PAIR_FORM(X, ADD, MAXIMUM, F, 4, maximum_##F(a + b, c))                                          \
+  PAIR_FORM(X, MAXIMUM, MINIMUM, F, 6, minimum_##F(maximum_##F(a, b), c))                          \
   PAIR(X, ADD, MULTIPLY, F, (a + b) * c)                                                           \
   PAIR(X, SUBTRACT, MULTIPLY, F, (a - b) * c)
 

@@ -33,12 +33,35 @@ enum { STACKED_ROWS = 16 };
     for (; done < count; done++) total = name(total, in[done]);                                    \
     return total;                                                                                  \
   }                                                                                                \
+  ALWAYS_INLINE T name##_short_row(const T *in, int64_t count) {                                   \
+    T total = in[0];                                                                               \
+    for (int64_t c = 1; c < count; c++) total = name(total, in[c]);                                \
+    return total;                                                                                  \
+  }                                                                                                \
+  ALWAYS_INLINE void name##_packed_rows(T *out, const T *in, int64_t rows, int columns) {          \
+    EACH_LANE for (int64_t r = 0; r < rows; r++) out[r] =                                          \
+        name##_short_row(in + r * columns, columns);                                               \
+  }                                                                                                \
   static void name##_rows(void *out_, const void *in_, int64_t rows, int64_t columns,              \
                           int64_t stride) {                                                        \
     T *out = out_;                                                                                 \
     const T *in = in_;                                                                             \
     if (columns >= NARROW) {                                                                       \
       for (int64_t r = 0; r < rows; r++) out[r] = name##_row(in + r * stride, columns);            \
+      return;                                                                                      \
+    }                                                                                              \
+    if (rows < 8) {                                                                                \
+      for (int64_t r = 0; r < rows; r++) out[r] = name##_short_row(in + r * stride, columns);      \
+      return;                                                                                      \
+    }                                                                                              \
+    if (stride == columns && columns >= 2 && columns <= 4 &&                                       \
+        (TYPES_##T & (TYPES_f32 | TYPES_f64))) {                                                   \
+      if (columns == 2)                                                                            \
+        name##_packed_rows(out, in, rows, 2);                                                      \
+      else if (columns == 3)                                                                       \
+        name##_packed_rows(out, in, rows, 3);                                                      \
+      else                                                                                         \
+        name##_packed_rows(out, in, rows, 4);                                                      \
       return;                                                                                      \
     }                                                                                              \
     for (int64_t first = 0; first < rows; first += 256) {                                          \

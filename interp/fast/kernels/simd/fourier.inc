@@ -1,0 +1,72 @@
+/* A pass of Stockham's transform on complex numbers whose parts are V: a T, or lanes of them. */
+#define TYPED(name) JOIN(name, V)
+#define NUMBER TYPED(number)
+
+typedef struct NUMBER {
+  V re, im;
+} NUMBER;
+
+ALWAYS_INLINE NUMBER TYPED(turned)(NUMBER z, const T *root) {
+  return (NUMBER){z.re * root[0] - z.im * root[1], z.re * root[1] + z.im * root[0]};
+}
+
+ALWAYS_INLINE NUMBER TYPED(sum)(NUMBER a, NUMBER b) { return (NUMBER){a.re + b.re, a.im + b.im}; }
+ALWAYS_INLINE NUMBER TYPED(difference)(NUMBER a, NUMBER b) {
+  return (NUMBER){a.re - b.re, a.im - b.im};
+}
+
+/* Transforms the inputs, which lie `gap` apart. `roots` has the radix's own, `step` apart. */
+ALWAYS_INLINE void TYPED(butterfly)(int radix, NUMBER *out, const NUMBER *in, int64_t gap,
+                                    const T *roots, int64_t step) {
+  if (radix == 2) {
+    out[0] = TYPED(sum)(in[0], in[gap]), out[1] = TYPED(difference)(in[0], in[gap]);
+  } else if (radix == 4) {
+    NUMBER even = TYPED(sum)(in[0], in[2 * gap]), even_back = TYPED(difference)(in[0], in[2 * gap]);
+    NUMBER odd = TYPED(sum)(in[gap], in[3 * gap]),
+           odd_back = TYPED(difference)(in[gap], in[3 * gap]);
+    NUMBER quarter = {-roots[step + 1] * odd_back.im, roots[step + 1] * odd_back.re};
+    out[0] = TYPED(sum)(even, odd), out[2] = TYPED(difference)(even, odd);
+    out[1] = TYPED(sum)(even_back, quarter), out[3] = TYPED(difference)(even_back, quarter);
+  } else { /* An odd radix: inputs j and radix - j have conjugate roots, and so have the outputs. */
+    out[0] = in[0];
+    for (int k = 1; 2 * k < radix; k++) {
+      NUMBER cosines = in[0], sines = {0};
+      for (int j = 1, power = k; 2 * j < radix; j++, power += power + k < radix ? k : k - radix) {
+        NUMBER both = TYPED(sum)(in[j * gap], in[(radix - j) * gap]);
+        NUMBER apart = TYPED(difference)(in[j * gap], in[(radix - j) * gap]);
+        const T *root = roots + power * step;
+        if (k == 1) out[0] = TYPED(sum)(out[0], both);
+        cosines.re += root[0] * both.re, cosines.im += root[0] * both.im;
+        sines.re -= root[1] * apart.im, sines.im += root[1] * apart.re;
+      }
+      out[k] = TYPED(sum)(cosines, sines), out[radix - k] = TYPED(difference)(cosines, sines);
+    }
+  }
+}
+
+ALWAYS_INLINE void TYPED(pass_of)(int radix, NUMBER *restrict to, const NUMBER *from,
+                                  const T *roots, int64_t length, int64_t done) {
+  int64_t gap = length / radix;
+  for (int64_t first = 0; first < gap; first += done)
+    for (int64_t q = 0; q < done; q++) {
+      NUMBER out[LARGEST_RADIX], *target = to + radix * first + q;
+      TYPED(butterfly)(radix, out, from + first + q, gap, roots, 2 * gap);
+      target[0] = out[0];
+      for (int k = 1; k < radix; k++)
+        target[k * done] = first ? TYPED(turned)(out[k], roots + 2 * k * first) : out[k];
+    }
+}
+
+static void TYPED(pass)(void *to, const void *from, const void *roots, int64_t length, int64_t done,
+                        int radix) {
+  switch (radix) {
+  case 2: TYPED(pass_of)(2, to, from, roots, length, done); break;
+  case 3: TYPED(pass_of)(3, to, from, roots, length, done); break;
+  case 4: TYPED(pass_of)(4, to, from, roots, length, done); break;
+  case 5: TYPED(pass_of)(5, to, from, roots, length, done); break;
+  default: TYPED(pass_of)(radix, to, from, roots, length, done);
+  }
+}
+
+#undef T
+#undef V
