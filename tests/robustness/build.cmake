@@ -1,1 +1,2 @@
-target_compile_definitions(test_robustness PRIVATE SANITIZED=$<BOOL:${DYNHLO_SANITIZE}>)
+string(COMPARE NOTEQUAL "${DYNHLO_SANITIZE}" "" sanitized)
+target_compile_definitions(test_robustness PRIVATE SANITIZED=${sanitized})
