@@ -1,5 +1,5 @@
-/* Slices, windows and pads at run-time positions. Where a dynamic-slice would read a whole bound,
- * they gather the elements that are wanted instead. */
+/* Slices, windows and pads at run-time positions. A dynamic-slice would read a whole bound, so it
+ * serves only for sizes that are known when building. */
 #include "builder/dynamic/toolkit.h"
 
 static void read_wide(hlo_builder *builder, hlo_op *vector, int rank, hlo_op **entries) {
@@ -29,6 +29,15 @@ static hlo_op *slice_fixed_windows(hlo_builder *builder, hlo_op *x, hlo_op *cons
                       extents);
 }
 
+/* The `length` elements that end at `limit`. Sizes can only cut an array's end, so it is turned
+ * round for the second cut. The fast engine does all four steps with strides. */
+static hlo_op *slice_ending_at(hlo_builder *builder, hlo_op *x, int64_t d, hlo_op *limit,
+                               extent length) {
+  extent head = extent_within(builder, limit, x->shape->dims[d]);
+  x = hlo_rev(builder, resize_dimension(builder, x, d, head), &d, 1);
+  return hlo_rev(builder, resize_dimension(builder, x, d, length), &d, 1);
+}
+
 /* `length` elements at start, start + stride..., which all lie inside x. */
 static hlo_op *slice_inside(hlo_builder *builder, hlo_op *x, int64_t d, hlo_op *start,
                             hlo_op *stride, extent length) {
@@ -40,16 +49,20 @@ static hlo_op *slice_inside(hlo_builder *builder, hlo_op *x, int64_t d, hlo_op *
     x = slice_exactly(builder, x, d, (slice_dimension){first, limit, step});
     return resize_dimension(builder, x, d, length);
   }
-  if (has_step && step == 1 && !length.size) {
-    hlo_op *starts[MAX_RANK] = {0};
-    extent windows[MAX_RANK] = {0};
-    starts[d] = start;
-    windows[d] = length;
-    return slice_fixed_windows(builder, x, starts, windows);
+  if (!has_step || step != 1) {
+    hlo_op *offsets = hlo_mul(builder, count_up(builder, HLO_S64, length), stride);
+    return hlo_take(builder, x, hlo_add(builder, offsets, start), d);
   }
-  hlo_op *positions = count_up(builder, HLO_S64, length);
-  if (!has_step || step != 1) positions = hlo_mul(builder, positions, stride);
-  return hlo_take(builder, x, hlo_add(builder, positions, start), d);
+  if (length.size) {
+    hlo_op *limit = size_add(builder, start, extent_value(builder, length));
+    return slice_ending_at(builder, x, d, size_min(builder, limit, wide_size(builder, x, d)),
+                           length);
+  }
+  hlo_op *starts[MAX_RANK] = {0};
+  extent windows[MAX_RANK] = {0};
+  starts[d] = start;
+  windows[d] = length;
+  return slice_fixed_windows(builder, x, starts, windows);
 }
 
 /* `longest` bounds limit - start, and may know more than can be seen once those are clamped. */
@@ -198,12 +211,13 @@ static hlo_op *filler(hlo_builder *builder, hlo_op *x, hlo_op *value, int d, ext
 
 static hlo_op *pad_ends(hlo_builder *builder, hlo_op *x, hlo_op *value, int d, pad_amounts by,
                         extent padded) {
-  hlo_op *parts[3];
+  hlo_op *total = extent_value(builder, padded), *size = wide_size(builder, x, d), *parts[3];
+  extent before = extent_within(builder, size_min(builder, by.low, total), padded.bound);
+  extent after = extent_within(builder, size_min(builder, by.high, total), padded.bound);
+  hlo_op *dropped = size_sub(builder, wide_constant(builder, 0), by.low);
   size_t count = 0;
-  extent before = extent_within(builder, by.low, padded.bound),
-         after = extent_within(builder, by.high, padded.bound);
   if (before.bound) parts[count++] = filler(builder, x, value, d, before);
-  parts[count++] = x;
+  parts[count++] = slice_between(builder, x, d, dropped, size, wide_constant(builder, 1), size);
   if (after.bound) parts[count++] = filler(builder, x, value, d, after);
   return resize_dimension(builder, hlo_concat_in_dim(builder, parts, count, d), d, padded);
 }
@@ -238,10 +252,8 @@ static hlo_op *pad_dimension_by(hlo_builder *builder, hlo_op *x, hlo_op *value, 
     return low[d] || high[d] || interior[d]
                ? hlo_pad(builder, x, value, low, high, interior, (size_t)x->shape->rank)
                : x;
-  bool only_adds_ends = known_range(builder, by.low).lower >= 0 &&
-                        known_range(builder, by.high).lower >= 0 &&
-                        known_range(builder, by.interior).upper == 0;
-  return (only_adds_ends ? pad_ends : pad_by_lookup)(builder, x, value, d, by, padded);
+  bool has_interior = known_range(builder, by.interior).upper > 0;
+  return (has_interior ? pad_by_lookup : pad_ends)(builder, x, value, d, by, padded);
 }
 
 static hlo_op *pad_by(hlo_builder *builder, hlo_op *x, hlo_op *value, hlo_op *low, hlo_op *high,
