@@ -360,7 +360,7 @@ static void add_dot(scope *s, value x) {
 /* Takes rows, and often adds them back at the same indices. */
 static void add_gather(scope *s, value x) {
   hlo_shape shape = x.shape;
-  shape_set_dim(&shape, 0, any_size(s), s->g->is_dynamic && one_in(s, 2));
+  shape_set_dim(&shape, 0, one_in(s, 3) ? 1 : any_size(s), s->g->is_dynamic && one_in(s, 2));
   if (!x.shape.dims[0] || shape_element_count(&shape) > MOST_ELEMENTS) return;
   hlo_shape index_shape = shape_scalar(HLO_S32);
   shape_append(&index_shape, shape.dims[0], dim_is_dynamic(&shape, 0));

@@ -60,7 +60,9 @@ static void note_use(fuser *f, node *array, group *user, size_t time) {
 static void note_inputs(fuser *f, const node *n, group *user, size_t time) {
   for (size_t i = 0; i < n->input_count; i++) {
     note_use(f, n->inputs[i], user, time);
-    if (n->kind == NODE_REDUCE && i == 1) f->of[array_base(n->inputs[i])->id].is_indirect = true;
+    usage *use = &f->of[array_base(n->inputs[i])->id];
+    if (n->kind == NODE_LOOKUP || (n->kind == NODE_REDUCE && i == 1))
+      use->is_indirect = use->is_partial = true;
   }
 }
 
@@ -115,7 +117,7 @@ static void assign_group(fuser *f, node *n) {
       n->group = into;
       into->producer = n;
     }
-  } else if (n->kind == NODE_ELEMENTWISE || n->kind == NODE_REDUCE) {
+  } else if (n->kind == NODE_ELEMENTWISE || n->kind == NODE_REDUCE || n->kind == NODE_LOOKUP) {
     bool joins = can_join(use, n);
     if (!joins && n->is_small) return;
     n->group = joins ? use->group : start_group(f, n);

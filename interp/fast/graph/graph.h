@@ -20,6 +20,7 @@ typedef enum node_kind {
   TERM_PRODUCT,  /* Terms in order of id, times `number`. */
   TERM_REPEAT,   /* A size and a stride: the stride, or 0 where the size is 1. */
   TERM_CLAMP,    /* An integer scalar and a term: the scalar, clamped to 0..max(term, 0). */
+  TERM_OUTSIDE,  /* The same two: 1 if the clamp would change the scalar, else 0. */
   TERM_OUTPUT,   /* The node that sets it, as its size `number`. */
 
   NODE_CONSTANT,    /* `data` */
@@ -29,11 +30,12 @@ typedef enum node_kind {
   NODE_FROM_TERM,   /* A term, as a scalar. */
   NODE_ELEMENTWISE, /* Operands of its own sizes. */
   NODE_REDUCE,      /* An array and the initial value. Drops dimensions from `number` on. */
+  NODE_LOOKUP,      /* A table and indices, both dense: the rows at the clamped indices. */
   NODE_COPY,        /* An array, which is cut or extended with zeros to the node's sizes. */
   NODE_DETACH,      /* An array, copied into memory that it shares with nothing. */
   NODE_CONCATENATE, /* Arrays, along dimension `number`. */
   NODE_PAD,         /* An array and the padding value. */
-  NODE_UPDATE,      /* An array, the update, and the offset at which it goes. */
+  NODE_UPDATE,      /* An array, the update, its offset, and a term that cancels it if not 0. */
   NODE_KERNEL,      /* The op's operands, then any NODE_RESOLVE and NODE_PACK. `data` runs it. */
   NODE_PACK,        /* An array, which the kernel `data` rearranges. */
 
@@ -165,7 +167,8 @@ region *graph_open_region(graph *g);
 /* Lists in `used`, and sets is_used on, all that the results and the required nodes need. */
 void graph_mark_used(graph *g);
 
-/* fuse.c: puts every used element-wise node and reduction in a group, but for lone small ones. */
+/* fuse.c: puts every element-wise node, lookup and reduction in a group, but for lone small ones.
+ */
 void graph_fuse(graph *g);
 
 /* control.c */
@@ -182,6 +185,7 @@ node *term_product(graph *g, node *a, node *b);
 node *term_product_of(graph *g, node *const *terms, int count);
 node *term_repeat(graph *g, node *size, node *stride);
 node *term_clamp(graph *g, node *scalar_array, node *limit);
+node *term_outside(graph *g, node *scalar_array, node *limit);
 node *term_output(graph *g, node *producer, size_t index, int64_t bound);
 bool terms_equal(node *const *a, node *const *b, int count);
 

@@ -32,7 +32,7 @@ static lowered lower_literal(graph *g, const hlo_literal *literal) {
   g->budget--;
   if (shape_is_array(shape)) {
     node *dims[MAX_RANK];
-    for (int d = 0; d < shape->rank; d++) dims[d] = term_constant(g, shape->dims[d]);
+    bounds_as_terms(g, shape, dims);
     return (lowered){.array = array_constant(g, shape->type, dims, shape->rank, literal->data)};
   }
   lowered *elements = NEW_ARRAY(scratch(), lowered, shape->count);

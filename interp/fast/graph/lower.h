@@ -58,10 +58,25 @@ static inline const hlo_shape *first_result(const hlo_op *op) {
 /* Whether the array always has the sizes that `declared` has as bounds. */
 bool array_is_full(const node *array, const hlo_shape *declared);
 
+/* movement.c */
+
+void bounds_as_terms(graph *g, const hlo_shape *shape, node **dims);
+
+/* The window of sizes `dims` at the clamped scalars `starts`, and the array with it replaced. */
+node *array_window(graph *g, node *array, node *const *starts, node *const *dims);
+node *array_update(graph *g, const hlo_op *op, node *target, node *update, node *const *starts,
+                   node *cancels);
+
+/* Copies a small slice of a loop's state. A view would keep the old contents alive, and so stop
+ * their update in place. */
+node *array_detach_from_state(graph *g, const hlo_op *op, node *slice);
+
 /* These return NULL where they leave the op to a kernel or to the reference. */
 node *graph_of_elementwise(graph *g, const hlo_op *op, node *const *operands); /* arithmetic.c */
 node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands);      /* arithmetic.c */
 node *graph_of_movement(graph *g, const hlo_op *op, node *const *operands);    /* movement.c */
+node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands);      /* indexing.c */
+node *graph_of_scatter(graph *g, const hlo_op *op, node *const *operands);     /* indexing.c */
 
 /* control.c */
 lowered graph_of_while(graph *g, const hlo_op *op, lowered state);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static void bounds_as_terms(graph *g, const hlo_shape *shape, node **dims) {
+void bounds_as_terms(graph *g, const hlo_shape *shape, node **dims) {
   for (int d = 0; d < shape->rank; d++) dims[d] = term_constant(g, shape->dims[d]);
 }
 
@@ -73,8 +73,7 @@ static node *pick_from_concatenation(graph *g, node *vector, int64_t index) {
   return NULL;
 }
 
-/* A view would keep the old contents of an array alive, and so stop its update in place. */
-static node *detach_from_state(graph *g, const hlo_op *op, node *slice) {
+node *array_detach_from_state(graph *g, const hlo_op *op, node *slice) {
   const node *base = array_base(slice);
   bool is_state = base->kind == NODE_MERGE || base->kind == NODE_UPDATE ||
                   (base->kind == NODE_KERNEL && base->op->opcode == OP_SCATTER);
@@ -90,7 +89,7 @@ static node *lower_slice(graph *g, const hlo_op *op, node *const *operands) {
   if (array->kind == NODE_CONCATENATE && array->rank == 1 && sizes.dims[0] == g->one &&
       term_is_constant(array->dims[0]) && array->input_count <= SMALL_ELEMENTS)
     return pick_from_concatenation(g, array, op->slice.at[0].start);
-  return detach_from_state(g, op, slice_statically(g, array, op->slice.at, sizes.dims));
+  return array_detach_from_state(g, op, slice_statically(g, array, op->slice.at, sizes.dims));
 }
 
 /* Moves the view to the clamped starts of a window of sizes `dims`. */
@@ -101,13 +100,34 @@ static void move_to_window(graph *g, strided *view, node *const *starts, node *c
   }
 }
 
+node *array_window(graph *g, node *array, node *const *starts, node *const *dims) {
+  strided view;
+  strided_of(g, array, &view);
+  move_to_window(g, &view, starts, dims);
+  return strided_finish(g, &view);
+}
+
 static node *lower_dynamic_slice(graph *g, const hlo_op *op, node *const *operands) {
   resolution sizes;
   resolve_sizes(g, op, operands, &sizes);
-  strided view;
-  strided_of(g, sliced_operand(g, &sizes), &view);
-  move_to_window(g, &view, operands + 1, sizes.dims);
-  return detach_from_state(g, op, strided_finish(g, &view));
+  node *window = array_window(g, sliced_operand(g, &sizes), operands + 1, sizes.dims);
+  return array_detach_from_state(g, op, window);
+}
+
+node *array_update(graph *g, const hlo_op *op, node *target, node *update, node *const *starts,
+                   node *cancels) {
+  strided window = {.offset = g->zero, .rank = target->rank};
+  for (int d = 0; d < target->rank; d++) window.dims[d] = target->dims[d];
+  strided_make_dense(g, &window);
+  move_to_window(g, &window, starts, update->dims);
+  node *inputs[] = {array_in_memory(g, target), array_in_memory(g, update), window.offset, cancels};
+  return graph_add(g, &(node){.kind = NODE_UPDATE,
+                              .type = target->type,
+                              .op = op,
+                              .inputs = inputs,
+                              .input_count = COUNT_OF(inputs),
+                              .dims = target->dims,
+                              .rank = target->rank});
 }
 
 static node *lower_update(graph *g, const hlo_op *op, node *const *operands) {
@@ -115,19 +135,8 @@ static node *lower_update(graph *g, const hlo_op *op, node *const *operands) {
   resolve_sizes(g, op, operands, &sizes);
   node *dims[MAX_RANK];
   resolve_operand(g, &sizes, 1, dims);
-  node *target = array_in_memory(g, array_resize(g, operands[0], sizes.dims));
-  node *update = array_in_memory(g, array_cut(g, operands[1], dims));
-  strided window = {.offset = g->zero, .rank = sizes.rank};
-  memcpy(window.dims, sizes.dims, sizeof window.dims);
-  strided_make_dense(g, &window);
-  move_to_window(g, &window, operands + 2, dims);
-  return graph_add(g, &(node){.kind = NODE_UPDATE,
-                              .type = target->type,
-                              .op = op,
-                              .inputs = (node *[]){target, update, window.offset},
-                              .input_count = 3,
-                              .dims = sizes.dims,
-                              .rank = sizes.rank});
+  node *target = array_resize(g, operands[0], sizes.dims);
+  return array_update(g, op, target, array_cut(g, operands[1], dims), operands + 2, g->zero);
 }
 
 /* The first dimension past those from `start` whose bounds have this product. */
@@ -311,6 +320,8 @@ node *graph_of_movement(graph *g, const hlo_op *op, node *const *operands) {
   case OP_SET_DIMENSION_SIZE: return lower_set_size(g, op, operands);
   case OP_GET_DIMENSION_SIZE: return lower_get_size(g, op, operands[0]);
   case OP_CONCATENATE: return lower_concatenate(g, op, operands);
+  case OP_GATHER: return graph_of_gather(g, op, operands);
+  case OP_SCATTER: return graph_of_scatter(g, op, operands);
   case OP_PAD: return lower_pad(g, op, operands);
   case OP_BITCAST_CONVERT: return reinterpret(g, operands[0], op->shape->type);
   case OP_BITCAST: return lower_bitcast(g, op, operands[0]);

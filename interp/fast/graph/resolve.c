@@ -152,7 +152,7 @@ void resolve_sizes(graph *g, const hlo_op *op, node *const *operands, resolution
   out->operands = operands;
   out->rank = declared->rank;
   out->resolver = NULL;
-  for (int d = 0; d < out->rank; d++) out->dims[d] = term_constant(g, declared->dims[d]);
+  bounds_as_terms(g, declared, out->dims);
   bool is_full = true;
   for (size_t i = 0; i < op->operand_count; i++)
     is_full &= array_is_full(operands[i], operand_shape(op, i));

@@ -94,6 +94,13 @@ node *term_clamp(graph *g, node *scalar_array, node *limit) {
   return term_of_two(g, TERM_CLAMP, array_in_memory(g, scalar_array), limit, limit->bound);
 }
 
+node *term_outside(graph *g, node *scalar_array, node *limit) {
+  int64_t value;
+  if (array_known_index(g, scalar_array, &value) && term_is_constant(limit))
+    return term_constant(g, value < 0 || value > limit->number);
+  return term_of_two(g, TERM_OUTSIDE, array_in_memory(g, scalar_array), limit, 1);
+}
+
 node *term_output(graph *g, node *producer, size_t index, int64_t bound) {
   return graph_add(g, &(node){.kind = TERM_OUTPUT,
                               .number = (int64_t)index,

@@ -18,6 +18,7 @@ typedef enum action {
   GATHER,
   GATHER_PERIODIC, /* The register may hold the tile from last time. */
   WRITE_IOTA,
+  COPY_ROWS,
   CALL_KERNEL,
   REPEAT_ROWS,
   CALL_REDUCER
@@ -33,6 +34,7 @@ typedef struct binding {
 } binding;
 
 typedef struct chain_run {
+  const workspace *w;
   const chain *chain;
   binding *bindings;
   int form;
@@ -54,36 +56,6 @@ typedef struct worker {
 } worker;
 
 static size_t aligned(size_t size) { return (size + 63) & ~(size_t)63; }
-
-static void write_iota(const binding *bound, int64_t first, int64_t count, char *out) {
-  const array_view *view = bound->view;
-  int64_t length = view->rank ? view->dims[view->rank - 1] : 1;
-  int64_t stride = view->rank ? view->strides[view->rank - 1] : 0;
-  int64_t repeat = 1, period = 1, walked = 0;
-  for (int d = view->rank - 1; d >= 0; d--)
-    if (view->strides[d])
-      walked += view->strides[d] == 1 ? 1 : 2, period = view->dims[d];
-    else if (!walked)
-      repeat *= view->dims[d];
-  if (walked <= 1 && bound->number == 0) {
-    tile_iota(out, view->type, first, count, repeat, period);
-    return;
-  }
-  for (int64_t run; count > 0;
-       first += run, count -= run, out += (size_t)run * type_size(view->type)) {
-    run = stride == 1 ? least(count, length - first % length) : 1;
-    tile_iota(out, view->type, bound->number + view_offset(view, first), run, 1, INT64_MAX);
-  }
-}
-
-static void repeat_rows(const instruction *at, const void *values, int64_t rows, int64_t columns,
-                        void *out) {
-  array_view view;
-  view_set_dense(&view, (void *)values, at->node->type, (int64_t[]){rows, columns}, 2);
-  view.strides[0] = 1;
-  view.strides[1] = 0;
-  view_read(&view, 0, rows * columns, out);
-}
 
 static void reduce_rows(const instruction *at, const void *in, const void *initial, int64_t rows,
                         int64_t columns, void *out) {
@@ -127,8 +99,11 @@ static void run_tile(const chain_run *r, const worker *self, const int64_t first
       break;
     }
     case GATHER: view_read(bound->view, first, count, out); break;
-    case WRITE_IOTA: write_iota(bound, first, at->is_scalar[r->form] ? 1 : count, out); break;
-    case REPEAT_ROWS: repeat_rows(at, in, counts[1], r->columns, out); break;
+    case WRITE_IOTA:
+      iota_tile(bound->view, bound->number, first, at->is_scalar[r->form] ? 1 : count, out);
+      break;
+    case COPY_ROWS: look_up_tile(r->w, at->node, first, count, out); break;
+    case REPEAT_ROWS: repeated_rows_tile(at->node->type, in, counts[1], r->columns, out); break;
     case CALL_REDUCER: reduce_rows(at, in, bound->initial, count, r->columns, out); break;
     case DO_NOTHING: break;
     }
@@ -281,6 +256,8 @@ static void bind(workspace *w, const step *s, chain_run *r) {
     if (at->kind == LOAD_SCALAR || !(at->is_per_row ? has_rows : r->total > 0)) continue;
     if (at->kind == COMPUTE) {
       bound->action = CALL_KERNEL;
+    } else if (at->kind == LOOK_UP) {
+      bound->action = COPY_ROWS;
     } else if (at->kind == EXPAND) {
       bound->action = at->is_scalar[r->form] ? POINT_AT_ROW : REPEAT_ROWS;
     } else if (at->kind == REDUCE_ROWS) {
@@ -348,7 +325,7 @@ static void run_fold(workspace *w, chain_run *r, const node *n) {
 }
 
 void run_chain(workspace *w, const step *s) {
-  chain_run r = {.chain = s->detail};
+  chain_run r = {.w = w, .chain = s->detail};
   const group *fused = r.chain->group;
   choose_tile(w, &r);
   bind(w, s, &r);
@@ -371,7 +348,7 @@ static void run_block(void *context, int index, int64_t first, int64_t rows, int
 }
 
 void run_chain_after_kernel(workspace *w, const step *s) {
-  chain_run r = {.chain = s->detail};
+  chain_run r = {.w = w, .chain = s->detail};
   const node *producer = r.chain->group->producer;
   char *result = array_allocate(w, producer);
   choose_tile(w, &r);

@@ -9,6 +9,7 @@ typedef enum instruction_kind {
   LOAD,        /* Reads the view `node`. */
   LOAD_SCALAR, /* The same for a view of one element, once for all tiles. */
   COUNT,       /* Writes out a view of an iota. */
+  LOOK_UP,
   COMPUTE,
   EXPAND, /* Repeats each row's value along its row. */
   REDUCE_ROWS,
@@ -43,6 +44,16 @@ typedef struct chain {
   const tile_reducer *reducer;
   _Alignas(8) char identity[8];
 } chain;
+
+/* tile_sources.c: each writes the elements first..first+count of an array that is not in memory. */
+
+/* `view` is simplified, and starts at the value `start`. */
+void iota_tile(const array_view *view, int64_t start, int64_t first, int64_t count, char *out);
+void look_up_tile(const workspace *w, const node *lookup, int64_t first, int64_t count, char *out);
+
+/* Fills each row with its value. */
+void repeated_rows_tile(hlo_type type, const void *values, int64_t rows, int64_t columns,
+                        void *out);
 
 /* The second runs the group's producer, with the chain as its epilogue. */
 step_function run_chain, run_chain_after_kernel;

@@ -1,7 +1,7 @@
 /* Turns a fused group into instructions, and gives their tiles registers. */
 #include "interp/fast/run/chain.h"
 
-enum { TILE_BYTES = 4096, MIN_EPILOGUE_ELEMENTS = 2048 };
+enum { TILE_BYTES = 4096, LOOKUP_COST = 4, MIN_EPILOGUE_ELEMENTS = 2048 };
 
 /* One element-wise member, or a few that one kernel computes. */
 typedef struct computation {
@@ -165,6 +165,10 @@ static void add_member(chain_builder *b, node *n) {
     made.operands[made.operand_count++] = reduced_operand(b, n);
     made.reducer = tile_reducer_for(g->isa, n->code, n->type);
     made.kernels[NARROW] = tile_prepare_simple(g->memory, g->isa, n->code, n->type, 2);
+  } else if (n->kind == NODE_LOOKUP) {
+    made.kind = LOOK_UP;
+    for (size_t i = 0; i < n->input_count; i++) note_access(&b->s->reads, n->inputs[i]);
+    b->made->cost += LOOKUP_COST;
   } else {
     const computation *c = map_get_pointer(&b->computations, n);
     made.kind = COMPUTE;

@@ -77,14 +77,14 @@ static void copy_bytes(char *to, const char *from, int64_t size) {
 }
 
 static void run_small_copy(workspace *w, const step *s) {
-  copy_bytes(w->cells[s->node->slot].data, place_address(w, s->in[0]), s->count);
+  copy_bytes(w->frame + s->frame_out, place_address(w, s->in[0]), s->count);
 }
 
 /* The detail is each element's offset in bytes. */
 static void run_small_gather(workspace *w, const step *s) {
   const int64_t *offsets = s->detail;
   const char *from = place_address(w, s->in[0]);
-  char *to = w->cells[s->node->slot].data;
+  char *to = w->frame + s->frame_out;
   int64_t size = s->in[0].element_size, count = s->count;
   if (size == 4)
     for (int64_t i = 0; i < count; i++) memcpy(to + 4 * i, from + offsets[i], 4);
@@ -97,8 +97,8 @@ static void run_small_gather(workspace *w, const step *s) {
 /* Returns whether the step's node is in the frame, and a fixed selection of `from`. */
 static bool prepare_small_copy(graph *g, step *s, const node *from) {
   array_view view;
-  if (!s->node->is_in_frame || !terms_equal(s->node->dims, from->dims, from->rank) ||
-      !array_static_view(from, &view))
+  if (!find_in_frame(s->node, &s->frame_out) ||
+      !terms_equal(s->node->dims, from->dims, from->rank) || !array_static_view(from, &view))
     return false;
   int64_t count = view_element_count(&view), size = (int64_t)type_size(view.type);
   s->in[0] = place_of(g, from);
@@ -145,6 +145,35 @@ static void run_concatenate(workspace *w, const step *s) {
   }
 }
 
+/* A concatenation in the frame of parts that each lie there whole. */
+typedef struct frame_part {
+  uint32_t offset, size;
+} frame_part;
+
+static void run_small_concatenate(workspace *w, const step *s) {
+  const frame_part *parts = s->detail;
+  char *to = w->frame + s->frame_out;
+  for (int64_t i = 0; i < s->count; to += parts[i++].size)
+    copy_bytes(to, w->frame + parts[i].offset, parts[i].size);
+}
+
+static void prepare_concatenate(graph *g, step *s) {
+  const node *n = s->node;
+  s->kind = "concatenate";
+  s->run = run_concatenate;
+  if (!find_in_frame(n, &s->frame_out) || terms_static_count(n->dims, (int)n->number) != 1) return;
+  frame_part *parts = NEW_ARRAY(g->memory, frame_part, n->input_count);
+  for (size_t i = 0; i < n->input_count; i++) {
+    const node *part = n->inputs[i];
+    if (!array_is_dense(part) || !find_in_frame(part, &parts[i].offset)) return;
+    parts[i].size =
+        (uint32_t)((size_t)terms_static_count(part->dims, part->rank) * type_size(n->type));
+  }
+  s->run = run_small_concatenate;
+  s->detail = parts;
+  s->count = (int64_t)n->input_count;
+}
+
 /* Narrows both views along `d` to the elements that the padding keeps. False if there are none. */
 static bool place_padded(array_view *to, array_view *from, int d, pad_dimension pad) {
   int64_t gap = from->dims[d] > 1 ? pad.interior + 1 : 1, room = to->dims[d] - pad.low;
@@ -172,23 +201,33 @@ static void run_pad(workspace *w, const step *s) {
   if (has_elements) copy_view(w, &to, &from);
 }
 
-/* Where the window starts in the result, which is made to hold the array that is updated. */
+static char *copy_target(workspace *w, const node *n) {
+  char *result = array_allocate(w, n);
+  const node *target = n->inputs[0];
+  if (n->is_in_frame && array_is_dense(target)) {
+    size_t count = (size_t)terms_count(w, n->dims, n->rank);
+    return memcpy(result, array_address(w, target), count * type_size(n->type));
+  }
+  array_view to, from;
+  array_view_of(w, n, &to);
+  array_view_of(w, target, &from);
+  copy_view(w, &to, &from);
+  return result;
+}
+
+/* Makes the result the array that is updated. Returns the window's start, or NULL if cancelled. */
 static char *begin_update(workspace *w, const step *s) {
   const node *n = s->node;
   char *result = array_take_over(w, s, n);
-  if (!result) {
-    array_view to, from;
-    allocate_view(w, n, &to);
-    result = to.data;
-    array_view_of(w, n->inputs[0], &from);
-    copy_view(w, &to, &from);
-  }
+  if (!result) result = copy_target(w, n);
+  if (term_value(w, n->inputs[3])) return NULL;
   return result + term_value(w, n->inputs[2]) * s->in[1].element_size;
 }
 
 static void run_update(workspace *w, const step *s) {
   array_view to, from;
   char *window = begin_update(w, s);
+  if (!window) return;
   array_view_of(w, s->node, &to);
   array_view_of(w, s->node->inputs[1], &from);
   to.data = window;
@@ -197,7 +236,8 @@ static void run_update(workspace *w, const step *s) {
 }
 
 static void run_contiguous_update(workspace *w, const step *s) {
-  copy_bytes(begin_update(w, s), place_address(w, s->in[1]), s->count);
+  char *window = begin_update(w, s);
+  if (window) copy_bytes(window, place_address(w, s->in[1]), s->count);
 }
 
 static void prepare_update(graph *g, step *s) {
@@ -217,7 +257,7 @@ static void prepare_update(graph *g, step *s) {
 
 void prepare_copy(graph *g, step *s) {
   switch (s->node->kind) {
-  case NODE_CONCATENATE: s->kind = "concatenate", s->run = run_concatenate; break;
+  case NODE_CONCATENATE: prepare_concatenate(g, s); break;
   case NODE_PAD: s->kind = "pad", s->run = run_pad; break;
   case NODE_UPDATE: prepare_update(g, s); break;
   default:

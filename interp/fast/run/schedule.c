@@ -104,6 +104,7 @@ static bool prepare_step(program *p, sequence *steps, step *s) {
   case TERM_PRODUCT:
   case TERM_REPEAT:
   case TERM_CLAMP:
+  case TERM_OUTSIDE:
   case NODE_FROM_TERM:
   case NODE_RESOLVE: prepare_term(g, s); return true;
   case NODE_ELEMENTWISE:

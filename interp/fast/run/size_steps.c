@@ -34,6 +34,12 @@ static void run_clamp(workspace *w, const step *s) {
   w->terms[s->node->slot] = value < 0 ? 0 : value;
 }
 
+static void run_outside(workspace *w, const step *s) {
+  node *const *in = s->node->inputs;
+  int64_t value = load_index(in[0]->type, place_address(w, s->in[0]));
+  w->terms[s->node->slot] = value < 0 || value > term_value(w, in[1]);
+}
+
 static void run_from_term(workspace *w, const step *s) {
   int64_t value = term_value(w, s->node->inputs[0]);
   void *out = array_allocate(w, s->node);
@@ -98,7 +104,8 @@ void prepare_term(graph *g, step *s) {
   case TERM_PRODUCT: s->run = run_product; break;
   case TERM_REPEAT: s->run = run_repeat; break;
   case TERM_CLAMP:
-    s->run = run_clamp;
+  case TERM_OUTSIDE:
+    s->run = s->node->kind == TERM_CLAMP ? run_clamp : run_outside;
     s->in[0] = place_of(g, s->node->inputs[0]);
     break;
   case NODE_FROM_TERM: s->run = run_from_term; break;

@@ -1,0 +1,92 @@
+/* Tiles of arrays that are never whole in memory. */
+#include "interp/fast/run/chain.h"
+
+enum { PREFETCHED_ROWS = 8 };
+
+/* Whether the view counts along one dimension at most, as the iota op itself does. */
+static bool is_plain_iota(const array_view *view, int64_t *repeat, int64_t *period) {
+  *repeat = *period = 1;
+  for (int d = view->rank - 1; d >= 0; d--) {
+    if (view->strides[d] && (view->strides[d] != 1 || *period > 1)) return false;
+    if (view->strides[d]) *period = view->dims[d];
+    if (*period == 1) *repeat *= view->dims[d];
+  }
+  return true;
+}
+
+void iota_tile(const array_view *view, int64_t start, int64_t first, int64_t count, char *out) {
+  int64_t repeat, period;
+  if (start == 0 && is_plain_iota(view, &repeat, &period)) {
+    tile_iota(out, view->type, first, count, repeat, period);
+    return;
+  }
+  int64_t length = view->rank ? view->dims[view->rank - 1] : 1, stride = view_last_stride(view, 0);
+  for (int64_t done = 0, run; done < count; done += run) {
+    run = stride == 0 || stride == 1 ? least(count - done, length - (first + done) % length) : 1;
+    int64_t value = start + view_offset(view, first + done);
+    char *at = element_at(out, done, type_size(view->type));
+    if (stride == 1)
+      tile_iota(at, view->type, value, run, 1, INT64_MAX);
+    else
+      tile_iota(at, view->type, value, 1, 1, INT64_MAX);
+    if (stride == 0 && run > 1)
+      tile_fill(at + type_size(view->type), at, type_size(view->type), run - 1);
+  }
+}
+
+typedef struct table_rows {
+  const char *data;
+  const void *indices;
+  bool has_long_indices;
+  int64_t last, row_size;
+} table_rows;
+
+ALWAYS_INLINE const char *row_at(const table_rows *table, int64_t position) {
+  int64_t index = table->has_long_indices ? ((const int64_t *)table->indices)[position]
+                                          : ((const int32_t *)table->indices)[position];
+  return table->data + clamped(index, 0, table->last) * table->row_size;
+}
+
+/* A constant `size` makes each copy a plain move. */
+ALWAYS_INLINE void copy_short_rows(const table_rows *table, int64_t first, int64_t count, char *out,
+                                   size_t size) {
+  for (int64_t i = 0; i < count; i++)
+    memcpy(element_at(out, i, size), row_at(table, first + i), size);
+}
+
+static void copy_long_rows(const table_rows *table, int64_t index_count, int64_t first_byte,
+                           int64_t bytes, char *out) {
+  int64_t skipped = first_byte % table->row_size;
+  for (int64_t row = first_byte / table->row_size; bytes > 0; row++, skipped = 0) {
+    const char *ahead = row_at(table, least(row + PREFETCHED_ROWS, index_count - 1));
+    for (int64_t line = 0; line < least(table->row_size, 256); line += 64)
+      __builtin_prefetch(ahead + line);
+    int64_t run = least(bytes, table->row_size - skipped);
+    memcpy(out, row_at(table, row) + skipped, (size_t)run);
+    out += run;
+    bytes -= run;
+  }
+}
+
+void look_up_tile(const workspace *w, const node *lookup, int64_t first, int64_t count, char *out) {
+  const node *rows = lookup->inputs[0], *indices = lookup->inputs[1];
+  int64_t size = (int64_t)type_size(lookup->type),
+          width = terms_count(w, rows->dims + 1, rows->rank - 1);
+  table_rows table = {array_address(w, rows), array_address(w, indices), indices->type == HLO_S64,
+                      term_value(w, rows->dims[0]) - 1, width * size};
+  if (table.last < 0)
+    memset(out, 0, (size_t)(count * size));
+  else if (width == 1 && size == 4)
+    copy_short_rows(&table, first, count, out, 4);
+  else if (width == 1 && size == 8)
+    copy_short_rows(&table, first, count, out, 8);
+  else
+    copy_long_rows(&table, terms_count(w, indices->dims, indices->rank), first * size, count * size,
+                   out);
+}
+
+void repeated_rows_tile(hlo_type type, const void *values, int64_t rows, int64_t columns,
+                        void *out) {
+  copy_matrix(type_size(type), (matrix_view){out, columns, 1}, (matrix_view){(void *)values, 1, 0},
+              rows, columns);
+}
