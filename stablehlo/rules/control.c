@@ -11,12 +11,23 @@ static hlo_op *lower_get_tuple_element(const site *at) {
   return hlo_get_tuple_element(at->builder, at->in[0], site_integer(at, "index"));
 }
 
+/* On one device, a shard is the whole array. */
+static void require_whole_arrays(mlir_values outer, mlir_values inner) {
+  for (size_t i = 0; i < outer.count && i < inner.count; i++)
+    if (!outer.at[i]->type->dynamic && !inner.at[i]->type->dynamic &&
+        !shape_equal(outer.at[i]->type, inner.at[i]->type))
+      fail(HLO_UNSUPPORTED, "%s becomes %s, which takes several devices; export it for one",
+           mlir_type_string(outer.at[i]->type), mlir_type_string(inner.at[i]->type));
+}
+
 static hlo_op *lower_annotation(const site *at) {
+  require_whole_arrays(at->op->operands, at->op->results);
   return packed_results(at->builder, (op_list){at->in, at->count});
 }
 
 static hlo_op *lower_optimization_barrier(const site *at) {
-  return hlo_optimization_barrier(at->builder, lower_annotation(at));
+  return hlo_optimization_barrier(at->builder,
+                                  packed_results(at->builder, (op_list){at->in, at->count}));
 }
 
 /* Operands stay as they are: a reducer's callee is often passed outer sizes that it never uses. */
@@ -36,7 +47,10 @@ static hlo_op *lower_composite(const site *at) {
   return inlined(at, function_body(at->lowering, site_text(at, "decomposition")));
 }
 
-static hlo_op *lower_scope(const site *at) { return inlined(at, site_region(at, 0)); }
+static hlo_op *lower_sharded_region(const site *at) {
+  require_whole_arrays(at->op->operands, site_region(at, 0)->arguments);
+  return inlined(at, site_region(at, 0));
+}
 
 static hlo_op *lower_assuming(const site *at) {
   return packed_results(at->builder,
@@ -199,8 +213,8 @@ const lowering_rule control_lowerings[] = {
     {"get_tuple_element", 1, .lower = lower_get_tuple_element},
     {"if", 1, .lower = lower_branches},
     {"optimization_barrier", AT_LEAST(0), .lower = lower_optimization_barrier},
-    {"sdy.manual_computation", UNLOWERED, .lower = lower_scope},
-    {"sdy.named_computation", UNLOWERED, .lower = lower_scope},
+    {"sdy.manual_computation", UNLOWERED, .lower = lower_sharded_region},
+    {"sdy.named_computation", UNLOWERED, .lower = lower_sharded_region},
     {"sdy.propagation_barrier", 1, .lower = lower_annotation},
     {"sdy.reshard", 1, .lower = lower_annotation},
     {"sdy.sharding_constraint", 1, .lower = lower_annotation},

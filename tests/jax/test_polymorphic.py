@@ -14,11 +14,11 @@ PROGRAMS = {}
 SIZES = [{"b": 1, "t": 1}, {"b": 2, "t": 5}, {"b": 7, "t": 3}, {"b": 6, "t": 6}]
 
 
-def program(*specs, least=1, bound=1_000_000):
+def program(*specs, least=1, most=None, bound=1_000_000):
     """A spec is a shape over b and t, of f32 unless it starts with "i:". `bound` is generous."""
 
     def register(function):
-        PROGRAMS[function.__name__] = function, specs, least, bound
+        PROGRAMS[function.__name__] = function, specs, least, most, bound
         return function
 
     return register
@@ -71,7 +71,7 @@ def causal_attention(x):
     return jax.nn.softmax(scores) @ x
 
 
-@program("i:t")
+@program("i:t", most=16)
 def positions(tokens):
     table = jnp.asarray(weights(9, 4))
     return table[tokens] + lax.dynamic_slice_in_dim(jnp.tile(table, (2, 1)), 1, tokens.shape[0])
@@ -260,12 +260,77 @@ def counted(x, bins):
     )
 
 
+@program("1, b, t, 2")
+def residual_network(x):
+    for _ in range(8):
+        y = convolve(jax.nn.relu(convolve(x, weights(3, 3, 2, 2), 2)), weights(3, 3, 2, 2))
+        x = jnp.tanh(y + pool(x, "SAME"))
+    return x
+
+
+@program("1, 4*b, 4*t, 2", bound=100_000)
+def encoder_decoder_gradient(x):
+    def loss(kernel):
+        small = convolve(convolve(x, kernel, 2), kernel, 2)
+        large = jnp.repeat(jnp.repeat(small, 4, 1), 4, 2)
+        return jnp.mean((large - x) ** 2)
+
+    return jax.grad(loss)(weights(3, 3, 2, 2))
+
+
+@program("b, t, 4", bound=40_000)
+def decoder(x):
+    def step(position, cache):
+        row = lax.dynamic_slice_in_dim(x, position, 1, 1)
+        scores = jnp.einsum("bqd,btd->bt", row, cache)
+        scores = jnp.where(jnp.arange(x.shape[1]) <= position, scores, -1e9)
+        mixed = jnp.einsum("bt,btd->bd", jax.nn.softmax(scores), cache)
+        mixed = lax.cond(position % 2 == 0, jnp.tanh, lambda y: y - y.mean(0), mixed)
+        return cache.at[:, position].set(mixed + row[:, 0])
+
+    return lax.fori_loop(0, x.shape[1], step, jnp.zeros_like(x)).reshape(-1, 4)
+
+
+@program("b, t, 4", bound=40_000)
+def stacked_layers_gradient(x):
+    def layer(x, w):
+        y = (x.reshape(-1, 4) @ w).reshape(x.shape)
+        return x + jax.nn.softmax(y @ y.mT) @ y, None
+
+    return jax.grad(lambda w: jnp.mean(lax.scan(layer, x, w)[0] ** 2))(weights(3, 4, 4) / 2)
+
+
+@program("b+t", "t")
+def sliding(x, kernel):
+    t = kernel.shape[0]
+    return (
+        lax.conv(x[None, None], kernel[None, None], (1,), "VALID"),
+        lax.conv(x[None, None], kernel[None, None], (2,), "SAME"),
+        lax.reduce_window(x, 0.0, lax.add, (t,), (1,), "VALID"),
+        lax.reduce_window(x, -jnp.inf, lax.max, (t,), (t,), "VALID"),
+        lax.reduce_window(x, 0.0, lax.add, x.shape, (1,), "VALID"),
+        lax.reduce_window(x, 0.0, lax.add, (t,), (1,), "SAME"),
+    )
+
+
+@program("b, 2", "t", least=3)
+def rearranged(x, y):
+    return (
+        jnp.roll(x, y.shape[0], 0),
+        jnp.pad(x, ((2, 2), (0, 0)), mode="reflect"),
+        x[: jax.core.min_dim(x.shape[0], y.shape[0])],
+        x.at[1::2].multiply(2.0),
+        jnp.linspace(0.0, 1.0, y.shape[0]),
+        lax.approx_max_k(y, 2)[0],
+        jax.grad(lambda x: jnp.sum(x[1::2] ** 2) + jnp.sum(jnp.cumsum(x, 0) ** 2))(x),
+    )
+
+
 def exported(name):
-    function, specs, least, _ = PROGRAMS[name]
+    function, specs, least, most, _ = PROGRAMS[name]
     symbols = sorted(set(re.findall("[bt]", "".join(specs))))
-    scope = export.SymbolicScope([f"{symbol} >= {least}" for symbol in symbols])
-    if name == "positions":
-        scope = export.SymbolicScope(["t <= 16"])
+    limits = [f">= {least}"] * (least > 1) + [f"<= {most}"] * bool(most)
+    scope = export.SymbolicScope([f"{symbol} {limit}" for symbol in symbols for limit in limits])
     arguments = [
         jax.ShapeDtypeStruct(
             export.symbolic_shape(spec.removeprefix("i:"), scope=scope),
@@ -285,15 +350,21 @@ def sample(spec, sizes, random):
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_matches_jax(name, run_text):
-    function, specs, least, generous = PROGRAMS[name]
+    function, specs, least, _, generous = PROGRAMS[name]
     text, random = exported(name), np.random.default_rng(0)
     for sizes in SIZES:
         sizes = {symbol: size + least - 1 for symbol, size in sizes.items()}
         arguments = [sample(spec, sizes, random) for spec in specs]
         expected = jax.tree.leaves(jax.jit(function)(*arguments))
         tight = max(size for argument in arguments for size in argument.shape)
+        uneven = [
+            f"--bound={number}:{dimension}={argument.shape[dimension] + random.integers(4)}"
+            for number, (spec, argument) in enumerate(zip(specs, arguments))
+            for dimension, size in enumerate(spec.split(","))
+            if re.search("[bt]", size)
+        ]
         # With no flag, each dimension's bound is its actual size.
-        for bound in [[], ["--bound", str(tight)], ["--bound", str(generous)]]:
+        for bound in [[], uneven, [f"--bound={tight}"], [f"--bound={generous}"]]:
             for engine in ["reference", "fast"]:
                 results = run_text(text, arguments, "--engine", engine, *bound)
                 case = f"{sizes} {engine} {bound}"

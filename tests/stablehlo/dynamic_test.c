@@ -228,6 +228,17 @@ Test(dynamic, computed_convolution_padding) {
   EXPECT_AT_ANY_BOUND(text, 2, ARGS("s32[1,2,1] {{{1}, {2}}}"), "s32[1,1,1] {{{21}}}");
 }
 
+Test(dynamic, a_shorter_kernel_gives_a_longer_result) {
+  const char *text =
+      "!row = tensor<1x1x?xi32>\n"
+      "func.func @main(%x: !row, %k: !row) {\n"
+      "  %0 = stablehlo.convolution(%x, %k) dim_numbers = [b, f, 0]x[o, i, 0]->[b, f, 0], "
+      "window = {} : (!row, !row) -> !row\n"
+      "  return %0 : !row }";
+  EXPECT_AT_ANY_BOUND(text, 3, ARGS("s32[1,1,3] {{{1, 2, 3}}}", "s32[1,1,2] {{{10, 1}}}"),
+                      "s32[1,1,2] {{{12, 23}}}");
+}
+
 Test(dynamic, computed_top_k) {
   const char *text =
       "func.func @main(%x: tensor<?xi32>, %y: tensor<?xi32>) {\n"

@@ -274,6 +274,14 @@ Test(ops, wrappers_change_nothing) {
               ARGS("s32[] 4"), "s32[] -4");
 }
 
+Test(ops, shards_of_several_devices_are_refused) {
+  EXPECT_REFUSED(
+      "func.func @main(%x: tensor<4xf32>) {\n"
+      "  %0 = stablehlo.custom_call @SPMDFullToShardShape(%x) : (tensor<4xf32>) -> tensor<2xf32>\n"
+      "  return }",
+      "f32[4] becomes f32[2], which takes several devices");
+}
+
 Test(ops, collectives_of_one) {
   EXPECT_MLIR(
       "#one = dense<0> : tensor<1x1xi64>\n"
