@@ -15,4 +15,8 @@ fast_plan *fast_compile(arena *memory, const hlo_module *module,
  * by scratch(), and stays valid after the plan is freed. */
 hlo_literal *fast_run(fast_plan *plan, run_context *run, hlo_literal *const *arguments);
 
+/* Whether the engine computes the op at this type without the reference's help, given a usual
+ * reducer or comparator if it takes one. */
+bool fast_has_kernel(opcode code, hlo_type type);
+
 #endif

@@ -119,8 +119,16 @@ static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *ope
   return value_of_outputs(g, call, has_uniform_results(op) ? sizes.dims : NULL, any_can_vary);
 }
 
+static bool counts_along(node *array, int64_t dimension) {
+  if (array_base(array)->kind != NODE_IOTA || !term_is(array->inputs[1], 0)) return false;
+  for (int d = 0; d < array->rank; d++)
+    if (!term_is(array->strides[d], d == dimension)) return false;
+  return true;
+}
+
 /* Cuts now what the op would cut from an operand at its bound, so that it is not computed. */
-static node *kernel_operand(graph *g, const resolution *sizes, size_t index) {
+static node *kernel_operand(graph *g, const array_kernel *kernel, const resolution *sizes,
+                            size_t index) {
   node *array = sizes->operands[index], *dims[MAX_RANK];
   if (sizes->resolver) {
     resolve_operand(g, sizes, index, dims);
@@ -129,7 +137,9 @@ static node *kernel_operand(graph *g, const resolution *sizes, size_t index) {
         dims[d] = array->dims[d];
     array = array_cut(g, array, dims);
   }
-  return array_in_memory(g, array);
+  bool is_implied = index < 32 && set_has(kernel->implied_iotas, (int64_t)index) &&
+                    counts_along(array, sizes->op->dimensions.at[0]);
+  return is_implied ? array : array_in_memory(g, array);
 }
 
 /* Weights are packed once if they are constant, or the same on each pass of a loop. */
@@ -170,7 +180,8 @@ static lowered lower_to_kernel(graph *g, const hlo_op *op, const array_kernel *k
   (op->opcode == OP_CUSTOM_CALL ? resolve_top_k_call : resolve_sizes)(g, op, operands, &sizes);
   node **inputs = NEW_ARRAY(scratch(), node *, op->operand_count + 2);
   size_t count = 0;
-  for (; count < op->operand_count; count++) inputs[count] = kernel_operand(g, &sizes, count);
+  for (; count < op->operand_count; count++)
+    inputs[count] = kernel_operand(g, kernel, &sizes, count);
   node *packed = count > 1 ? packed_operand(g, op, kernel, inputs[1]) : NULL;
   if (sizes.resolver) inputs[count++] = sizes.resolver;
   if (packed) inputs[count++] = packed;

@@ -113,6 +113,8 @@ static void run_by_reference(const tile_kernel *self, void *out, const void *a, 
   }
 }
 
+bool tile_is_vectorized(const tile_kernel *kernel) { return kernel->run != run_by_reference; }
+
 static adapter *adapt(arena *memory, tile_function *run, const tile_kernel *inner,
                       tile_request request) {
   adapter made = {{run, inner ? inner->cost : 1}, inner, NULL, NULL, request};

@@ -41,6 +41,9 @@ const tile_kernel *tile_prepare_convert(arena *memory, const kernel_isa *isa, hl
 const tile_kernel *tile_prepare_pair(arena *memory, const kernel_isa *isa, opcode first,
                                      opcode second, hlo_type type, unsigned scalars);
 
+/* False for a kernel that goes through reference_scalar. */
+bool tile_is_vectorized(const tile_kernel *kernel);
+
 /* Repeats one element of `size` bytes. */
 void tile_fill(void *out, const void *element, size_t size, int64_t count);
 

@@ -1,0 +1,250 @@
+/* What the planner makes of typical programs, as the profile and the peak memory show it. */
+#include "interp/fast/fast.h"
+#include "tests/fast/measured.h"
+
+#include <stdio.h>
+#include <string.h>
+
+Test(planning, removes_constant_common_and_dead_code) {
+  measured run = measure("ENTRY main {"
+                         "  x = f32[500] parameter(0)"
+                         "  two = f32[] constant(2)  four = multiply(two, two)"
+                         "  fours = f32[500] broadcast(four), dimensions={}"
+                         "  a = divide(x, fours)  b = divide(x, fours)  dead = sine(x)"
+                         "  ROOT c = maximum(a, b) }",
+                         NO_ARGS);
+  EXPECT_STEPS(run, "elementwise(a,c)x1 ");
+}
+
+Test(planning, a_softmax_is_one_pass) {
+  measured run = measure(SUM_AND_MAX "ENTRY main {"
+                                     "  x = f32[300,700] parameter(0)"
+                                     "  zero = f32[] constant(0)  low = f32[] constant(-inf)"
+                                     "  top = reduce(x, low), dimensions={1}, to_apply=max"
+                                     "  tops = f32[300,700] broadcast(top), dimensions={0}"
+                                     "  shifted = subtract(x, tops)  e = exponential(shifted)"
+                                     "  total = reduce(e, zero), dimensions={1}, to_apply=sum"
+                                     "  totals = f32[300,700] broadcast(total), dimensions={0}"
+                                     "  ROOT y = divide(e, totals) }",
+                         NO_ARGS);
+  EXPECT_STEPS(run, "rows(top,shifted,e,total,y)x1 ");
+  cr_expect_lt(run.peak_bytes, 300 * 700 * 4 + 50000);
+}
+
+Test(planning, a_bias_and_an_activation_follow_the_product_in_place) {
+  measured run = measure("ENTRY main {"
+                         "  x = f32[200,8] parameter(0)  w = f32[8,1200] parameter(1)"
+                         "  b = f32[1200] parameter(2)"
+                         "  p = dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+                         "  bs = f32[200,1200] broadcast(b), dimensions={1}"
+                         "  s = add(p, bs)  ROOT y = tanh(s) }",
+                         NO_ARGS);
+  EXPECT_STEPS(run, "dot(p,s,y)x1 ");
+  cr_expect_lt(run.peak_bytes, 200 * 1200 * 4 * 3 / 2);
+}
+
+Test(planning, looked_up_rows_are_never_held) {
+  measured run =
+      measure(SUM_AND_MAX "ENTRY main {"
+                          "  table = f32[8,50] parameter(0)  at = s64[100,40] parameter(1)"
+                          "  rows = f32[100,40,50] gather(table, at), offset_dims={2},"
+                          "    collapsed_slice_dims={0}, start_index_map={0}, index_vector_dim=2,"
+                          "    slice_sizes={1,50}"
+                          "  zero = f32[] constant(0)"
+                          "  ROOT y = reduce(rows, zero), dimensions={1}, to_apply=sum }",
+              NO_ARGS);
+  EXPECT_STEPS(run, "reduce(rows,y)x1 ");
+}
+
+Test(planning, transposes_do_not_split_a_chain) {
+  measured run = measure(SUM_AND_MAX "ENTRY main {"
+                                     "  x = f32[300,400] parameter(0)  a = sine(x)"
+                                     "  t = transpose(a), dimensions={1,0}  b = abs(t)"
+                                     "  zero = f32[] constant(0)"
+                                     "  ROOT y = reduce(b, zero), dimensions={0}, to_apply=sum }",
+                         NO_ARGS);
+  EXPECT_STEPS(run, "rows(a,b,y)x1 ");
+}
+
+Test(planning, a_bitcast_is_a_view) {
+  measured run = measure("ENTRY main {"
+                         "  x = s32[20,30]{0,1} parameter(0)  b = u32[5,4,30]{1,2,0} bitcast(x)"
+                         "  ROOT y = u32[5,4,30] not(b) }",
+                         NO_ARGS);
+  cr_expect_null(strstr(run.steps, "reference"), "%s", run.steps);
+}
+
+Test(planning, a_short_loop_of_rotations_is_one_chain) {
+  measured run = measure(
+      "test { s = (s32[], u32[2000]) parameter(0)  i = get-tuple-element(s), index=0"
+      "  n = s32[] constant(2)  ROOT go = compare(i, n), direction=LT }"
+      "body { s = (s32[], u32[2000]) parameter(0)  i = get-tuple-element(s), index=0"
+      "  x = get-tuple-element(s), index=1  one = s32[] constant(1)  j = add(i, one)"
+      "  a = u32[] constant(13)  b = u32[] constant(19)"
+      "  as = u32[2000] broadcast(a), dimensions={}  bs = u32[2000] broadcast(b), dimensions={}"
+      "  l = shift-left(x, as)  r = shift-right-logical(x, bs)  y = or(l, r)"
+      "  ROOT t = tuple(j, y) }"
+      "ENTRY main { x = u32[2000] parameter(0)  zero = s32[] constant(0)  s = tuple(zero, x)"
+      "  ROOT w = while(s), condition=test, body=body }",
+      NO_ARGS);
+  EXPECT_STEPS(run, "elementwise(l,r,y,l,r,y)x1 ");
+}
+
+#define STATE "(s32[], s32[], f32[16,200], f32[200,200])"
+static const char *const recurrence =
+    "test { s = " STATE " parameter(0)  i = get-tuple-element(s), index=0"
+    "  n = get-tuple-element(s), index=1  ROOT go = compare(i, n), direction=LT }"
+    "body { s = " STATE " parameter(0)  i = get-tuple-element(s), index=0"
+    "  n = get-tuple-element(s), index=1  x = get-tuple-element(s), index=2"
+    "  w = get-tuple-element(s), index=3  one = s32[] constant(1)  j = add(i, one)"
+    "  small = f32[] constant(0.05)  smalls = f32[200,200] broadcast(small), dimensions={}"
+    "  v = multiply(w, smalls)  same = copy(w)"
+    "  y = dot(x, v), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+    "  ROOT t = tuple(j, n, y, same) }"
+    "ENTRY main { n = s32[] parameter(0)  x = f32[16,200] parameter(1)"
+    "  w = f32[200,200] parameter(2)  zero = s32[] constant(0)  s = tuple(zero, n, x, w)"
+    "  loop = while(s), condition=test, body=body  ROOT y = get-tuple-element(loop), index=2 }";
+
+Test(planning, invariants_run_once_and_only_if_the_body_does) {
+  measured run = measure(recurrence, ARGS("s32[] 5"));
+  cr_expect(strstr(run.steps, "elementwise(v)x1 ") && strstr(run.steps, "dot(y)x5 "), "%s",
+            run.steps);
+  run = measure(recurrence, ARGS("s32[] 0"));
+  EXPECT_STEPS(run, "small(go)x1 ");
+}
+
+Test(planning, an_invariant_check_fails_only_if_the_body_runs) {
+  hlo_module *module = module_of(
+      "test { s = (pred[], s32[], f32[<=4]) parameter(0)  ROOT go = get-tuple-element(s), index=0 }"
+      "body { s = (pred[], s32[], f32[<=4]) parameter(0)  n = get-tuple-element(s), index=1"
+      "  no = pred[] constant(false)  i = f32[4] iota(), iota_dimension=0"
+      "  x = set-dimension-size(i, n), dimensions={0}  ROOT t = tuple(no, n, x) }"
+      "ENTRY main { go = pred[] parameter(0)  n = s32[] parameter(1)  x = f32[<=4] parameter(2)"
+      "  s = tuple(go, n, x)  w = while(s), condition=test, body=body"
+      "  ROOT y = get-tuple-element(w), index=2 }");
+  EXPECT_RUN(module, ARGS("pred[] false", "s32[] 9", "f32[1] {7}"), "f32[1] {7}", 0);
+  EXPECT_RUN(module, ARGS("pred[] true", "s32[] 2", "f32[1] {7}"), "f32[2] {0, 1}", 0);
+  EXPECT_RUN_FAILS(module, ARGS("pred[] true", "s32[] 9", "f32[1] {7}"), "above its bound 4");
+  hlo_module_release(module);
+}
+
+Test(planning, a_swap_within_a_loops_state_is_in_place) {
+  measured run = measure(
+      "test { s = (s32[], f32[1000,100]) parameter(0)  i = get-tuple-element(s), index=0"
+      "  n = s32[] constant(20)  ROOT go = compare(i, n), direction=LT }"
+      "second { a = f32[] parameter(0)  ROOT b = f32[] parameter(1) }"
+      "body { s = (s32[], f32[1000,100]) parameter(0)  i = get-tuple-element(s), index=0"
+      "  x = get-tuple-element(s), index=1  one = s32[] constant(1)  j = add(i, one)"
+      "  k = multiply(j, j)  far = multiply(k, j)  at = s32[1] reshape(far)"
+      "  a = f32[1,100] dynamic-slice(x, i, one), dynamic_slice_sizes={1,100}"
+      "  b = f32[1,100] dynamic-slice(x, far, one), dynamic_slice_sizes={1,100}"
+      "  y = dynamic-update-slice(x, b, i, one)"
+      "  z = scatter(y, at, a), update_window_dims={0,1}, inserted_window_dims={},"
+      "    scatter_dims_to_operand_dims={0}, index_vector_dim=0, to_apply=second"
+      "  ROOT t = tuple(j, z) }"
+      "ENTRY main { x = f32[1000,100] parameter(0)  zero = s32[] constant(0)  s = tuple(zero, x)"
+      "  ROOT w = while(s), condition=test, body=body }",
+      NO_ARGS);
+  cr_expect_lt(run.peak_bytes, 1000 * 100 * 4 + 20000);
+}
+
+Test(planning, constant_weights_are_packed_before_the_run) {
+  static char text[40000];
+  char *end =
+      text + sprintf(text, "ENTRY main { x = f32[30,90] parameter(0)  w = f32[9000] constant({");
+  for (int i = 0; i < 9000; i++) end += sprintf(end, "%s%d", i ? "," : "", i * i % 7 - 3);
+  sprintf(end, "})  m = f32[100,90] reshape(w)"
+               "  ROOT y = dot(x, m), lhs_contracting_dims={1}, rhs_contracting_dims={1} }");
+  measured run = measure(text, NO_ARGS);
+  EXPECT_STEPS(run, "dot(y)x1 ");
+  cr_expect_lt(run.peak_bytes, 30 * 100 * 4 + 10000);
+}
+
+Test(planning, an_argsort_holds_no_iota) {
+  measured run = measure("less { a = f32[] parameter(0)  b = f32[] parameter(1)"
+                         "  c = s32[] parameter(2)  d = s32[] parameter(3)"
+                         "  ROOT r = compare(a, b), direction=LT }"
+                         "ENTRY main { x = f32[3,500] parameter(0)"
+                         "  i = s32[3,500] iota(), iota_dimension=1"
+                         "  s = sort(x, i), dimensions={1}, is_stable=true, to_apply=less"
+                         "  ROOT y = get-tuple-element(s), index=1 }",
+                         NO_ARGS);
+  EXPECT_STEPS(run, "sort(s)x1 ");
+}
+
+Test(planning, the_top_k_custom_call_has_a_kernel) {
+  measured run =
+      measure("ENTRY main { x = f32[<=3,500] parameter(0)"
+              "  ROOT y = (f32[<=3,4], s32[<=3,4]) custom-call(x), custom_call_target=\"TopK\" }",
+              NO_ARGS);
+  cr_expect_null(strstr(run.steps, "reference"), "%s", run.steps);
+}
+
+/* A billion elements would not fit the memory that these are allowed. */
+Test(laziness, a_tie_cuts_arithmetic_on_iotas_and_broadcasts) {
+  measured run =
+      measure_alone(SUM_AND_MAX "ENTRY main { x = f32[<=1000000000] parameter(0)"
+                                "  i = s32[1000000000] iota(), iota_dimension=0"
+                                "  f = f32[1000000000] convert(i)  two = f32[] constant(2)"
+                                "  twos = f32[1000000000] broadcast(two), dimensions={}"
+                                "  even = multiply(f, twos)  odd = add(even, f)"
+                                "  column = f32[1000000000,1] reshape(odd)"
+                                "  flat = f32[1000000000] reshape(column)"
+                                "  ROOT y = f32[<=1000000000] add(x, flat) }",
+                    ARGS("f32[3] {10, 20, 30}"), "f32[3] {10, 23, 36}");
+  cr_expect_lt(run.peak_bytes, 10000);
+}
+
+Test(laziness, sizes_that_are_set_cut_a_mask) {
+  measured run = measure_alone("ENTRY main { n = s32[] parameter(0)"
+                               "  r = s32[1000000,1000000] iota(), iota_dimension=0"
+                               "  c = s32[1000000,1000000] iota(), iota_dimension=1"
+                               "  mask = compare(r, c), direction=GE"
+                               "  heads = pred[2,1000000,1000000] broadcast(mask), dimensions={1,2}"
+                               "  a = set-dimension-size(heads, n), dimensions={1}"
+                               "  ROOT b = set-dimension-size(a, n), dimensions={2} }",
+                               ARGS("s32[] 2"), "pred[2,2,2] {{{1, 0}, {1, 1}}, {{1, 0}, {1, 1}}}");
+  cr_expect_lt(run.peak_bytes, 10000);
+}
+
+Test(laziness, a_product_cuts_its_static_operand) {
+  measured run = measure_alone(
+      "ENTRY main { x = f32[<=1000000000] parameter(0)"
+      "  i = f32[1000000000] iota(), iota_dimension=0  squares = multiply(i, i)"
+      "  ROOT y = dot(x, squares), lhs_contracting_dims={0}, rhs_contracting_dims={0} }",
+      ARGS("f32[3] {10, 20, 30}"), "f32[] 140");
+  cr_expect_lt(run.peak_bytes, 10000);
+}
+
+Test(laziness, sizes_survive_a_trip_through_a_vector) {
+  measured run = measure("ENTRY main { x = f32[<=100,6] parameter(0)"
+                         "  n = get-dimension-size(x), dimensions={0}  wide = s64[] convert(n)"
+                         "  a = s64[1] reshape(wide)  b = s64[1] constant({2})"
+                         "  both = concatenate(b, a), dimensions={0}"
+                         "  picked = slice(both), slice={[1:2]}  m = s64[] reshape(picked)"
+                         "  two = s64[] constant(2)  three = s64[] constant(3)"
+                         "  rows = multiply(m, two)"
+                         "  ROOT y = f32[<=200,3] dynamic-reshape(x, rows, three) }",
+                         NO_ARGS);
+  EXPECT_STEPS(run, "");
+}
+
+static void check_coverage(void) {
+  cr_expect(fast_has_kernel(OP_TANH, HLO_F32) && fast_has_kernel(OP_COMPARE, HLO_S32));
+  cr_expect(fast_has_kernel(OP_DOT, HLO_BF16) && fast_has_kernel(OP_CONVOLUTION, HLO_F32));
+  cr_expect(fast_has_kernel(OP_REDUCE, HLO_F16) && fast_has_kernel(OP_SLICE, HLO_C128));
+  cr_expect(!fast_has_kernel(OP_TANH, HLO_S32) && !fast_has_kernel(OP_TANH, HLO_C64));
+  cr_expect(!fast_has_kernel(OP_CHOLESKY, HLO_F32) && !fast_has_kernel(OP_REDUCE, HLO_C64));
+  for (opcode code = 0; code < OPCODE_COUNT; code++)
+    for (hlo_type type = HLO_PRED; type < TYPE_COUNT; type++)
+      if (type_is(type, KINDS_ALL) && op_table[code].flags & COLLECTIVE)
+        cr_expect_not(fast_has_kernel(code, type));
+      else if (type_is(type, KINDS_ALL))
+        fast_has_kernel(code, type);
+}
+
+Test(planning, says_which_ops_have_kernels) {
+  trap attempt;
+  TRY (attempt) check_coverage();
+  OK(trap_end(&attempt));
+}

@@ -1,0 +1,183 @@
+/* What a run promises: about threads, memory, side effects and limits. */
+#include "hlo/base/memory.h"
+#include "tests/fast/measured.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static hlo_executable *compile(const char *text, hlo_compile_options options) {
+  hlo_module *module = module_of(text);
+  hlo_executable *executable;
+  options.struct_size = sizeof options;
+  OK(hlo_compile(module, &options, &executable));
+  hlo_module_release(module);
+  return executable;
+}
+
+Test(running, sums_do_not_depend_on_the_threads) {
+  const char *text = SUM_AND_MAX
+      "ENTRY main { x = f32[3,70,2500] parameter(0)  y = sine(x)  zero = f32[] constant(0)"
+      "  all = reduce(y, zero), dimensions={0,1,2}, to_apply=sum"
+      "  rows = reduce(y, zero), dimensions={2}, to_apply=sum"
+      "  long = reduce(y, zero), dimensions={1,2}, to_apply=sum"
+      "  columns = reduce(y, zero), dimensions={0,1}, to_apply=sum"
+      "  thin = f32[105000,5] reshape(x)  few = reduce(thin, zero), dimensions={0}, to_apply=sum"
+      "  ROOT t = tuple(all, rows, long, columns, few) }";
+  measure(text, NO_ARGS);
+  uint64_t seed = 2;
+  hlo_literal *x = random_literal(&seed, HLO_F32, (int64_t[]){3, 70, 2500}, 3), *results[4];
+  for (int i = 0; i < 4; i++) {
+    hlo_executable *executable = compile(text, (hlo_compile_options){.threads = 1 + i});
+    OK(hlo_run(executable, &x, 1, NULL, &results[i]));
+    hlo_executable_release(executable);
+    cr_expect(literal_equal(results[i], results[0]), "on %d threads", 1 + i);
+  }
+  for (int i = 0; i < 4; i++) hlo_literal_release(results[i]);
+  hlo_literal_release(x);
+}
+
+static const char *const counting =
+    "ENTRY main { n = s32[] parameter(0)  i = s32[10000000] iota(), iota_dimension=0"
+    "  cut = set-dimension-size(i, n), dimensions={0}  ROOT y = negate(cut) }";
+
+static hlo_error *count_to(hlo_executable *executable, int size, hlo_run_options options,
+                           hlo_literal **result) {
+  char text[32];
+  sprintf(text, "s32[] %d", size);
+  hlo_literal *n = literal_of(text);
+  options.struct_size = sizeof options;
+  hlo_error *error = hlo_run(executable, &n, 1, &options, result);
+  hlo_literal_release(n);
+  return error;
+}
+
+Test(running, memory_does_not_grow_with_runs_at_varying_sizes) {
+  int64_t before = memory_live_blocks(), most = 0;
+  hlo_executable *executable = compile(counting, (hlo_compile_options){0});
+  int64_t compiled = memory_live_blocks();
+  uint64_t seed = 3;
+  for (int run = 0; run < 1000; run++) {
+    hlo_literal *result;
+    OK(count_to(executable, (int)random_between(&seed, 20000, 200000), (hlo_run_options){0},
+                &result));
+    hlo_literal_release(result);
+    if (memory_live_blocks() > most) most = memory_live_blocks();
+  }
+  /* Twice the largest result is 20 of the smallest. */
+  cr_expect_lt(most - compiled, 30);
+  hlo_executable_release(executable);
+  cr_expect_eq(memory_live_blocks(), before);
+}
+
+Test(running, results_that_are_held_keep_their_values) {
+  hlo_executable *executable = compile(counting, (hlo_compile_options){0});
+  hlo_literal *results[12];
+  for (int i = 0; i < 12; i++)
+    OK(count_to(executable, 5000 + i, (hlo_run_options){0}, &results[i]));
+  for (int i = 0; i < 12; i++) {
+    if (i == 8) hlo_executable_release(executable);
+    cr_expect_eq(literal_get(results[i], 4999 + i).s, -4999 - i);
+    hlo_literal_release(results[i]);
+  }
+}
+
+Test(running, kept_memory_counts_against_the_limit) {
+  hlo_executable *executable = compile(counting, (hlo_compile_options){0});
+  hlo_literal *result;
+  uint64_t peak;
+  OK(count_to(executable, 100000, (hlo_run_options){.peak_bytes = &peak}, &result));
+  hlo_literal_release(result);
+  cr_expect(peak >= 400000 && peak < 450000);
+  FAILS(count_to(executable, 100000, (hlo_run_options){.memory_limit = 399999}, &result),
+        "y = negate");
+  OK(count_to(executable, 100000, (hlo_run_options){.memory_limit = peak}, &result));
+  hlo_literal_release(result);
+  hlo_executable_release(executable);
+}
+
+typedef struct kept_values {
+  hlo_literal *at[4];
+  size_t count;
+} kept_values;
+
+static hlo_error *keep_outfeed(void *context, const hlo_op *op, hlo_literal *value) {
+  (void)op;
+  kept_values *kept = context;
+  kept->at[kept->count++] = hlo_literal_retain(value);
+  return NULL;
+}
+
+static hlo_error *keep_operand(void *context, const hlo_op *op, const char *config, size_t size,
+                               hlo_literal *const *operands, size_t count, hlo_literal **result) {
+  (void)config, (void)size, (void)count;
+  *result = hlo_literal_retain(operands[0]);
+  return keep_outfeed(context, op, operands[0]);
+}
+
+Test(running, effects_keep_their_order_and_callbacks_may_keep_their_values) {
+  kept_values kept = {0};
+  hlo_registry *registry;
+  OK(hlo_registry_new(&registry));
+  OK(hlo_registry_add(registry, "keep", keep_operand, &kept));
+  hlo_executable *executable = compile(
+      "test { s = (s32[], f32[999]) parameter(0)  i = get-tuple-element(s), index=0"
+      "  n = s32[] constant(2)  ROOT go = compare(i, n), direction=LT }"
+      "body { s = (s32[], f32[999]) parameter(0)  i = get-tuple-element(s), index=0"
+      "  x = get-tuple-element(s), index=1  one = s32[] constant(1)  j = add(i, one)"
+      "  y = add(x, x)  order = token[] after-all()  out = token[] outfeed(y, order)  z = add(y, y)"
+      "  unused = f32[999] custom-call(z), custom_call_target=\"keep\","
+      "    custom_call_has_side_effect=true"
+      "  ROOT t = tuple(j, z) }"
+      "ENTRY main { x = f32[999] iota(), iota_dimension=0  ROOT zero = s32[] constant(0)"
+      "  s = tuple(zero, x)  w = while(s), condition=test, body=body }",
+      (hlo_compile_options){.registry = registry});
+  hlo_literal *result;
+  hlo_run_options options = {sizeof options, .context = &kept, .outfeed = keep_outfeed};
+  OK(hlo_run(executable, NULL, 0, &options, &result));
+  hlo_literal_release(result);
+  hlo_executable_release(executable);
+  hlo_registry_free(registry);
+  cr_assert_eq(kept.count, 4);
+  for (int i = 0; i < 4; i++) {
+    cr_expect_eq(literal_get(kept.at[i], 998).f, 998 << (i + 1));
+    hlo_literal_release(kept.at[i]);
+  }
+}
+
+Test(running, strict_runs_check_sizes_that_are_cached) {
+  hlo_executable *executable = compile(
+      "ENTRY main { a = f32[<=4] parameter(0)  b = f32[<=4] parameter(1)  ROOT c = add(a, b) }",
+      (hlo_compile_options){.strict = 1});
+  hlo_literal *two = literal_of("f32[2] {1, 2}"), *three = literal_of("f32[3] {1, 2, 3}"), *result;
+  for (int i = 0; i < 2; i++) {
+    for (int again = 0; again < 2; again++)
+      FAILS(hlo_run(executable, (hlo_literal *[]){two, three}, 2, NULL, &result), "strict");
+    OK(hlo_run(executable, (hlo_literal *[]){three, three}, 2, NULL, &result));
+    hlo_literal_release(result);
+  }
+  hlo_literal_release(two);
+  hlo_literal_release(three);
+  hlo_executable_release(executable);
+}
+
+Test(running, inlining_is_bounded_and_a_timeout_ends_the_rest) {
+  char *text;
+  size_t size;
+  FILE *out = open_memstream(&text, &size);
+  fprintf(out, "c0 { x = f32[] parameter(0)  ROOT y = copy(x) }");
+  for (int i = 1; i <= 60; i++)
+    fprintf(out,
+            "%s c%d { x = f32[] parameter(0)  y = call(x), to_apply=c%d"
+            "  ROOT z = call(y), to_apply=c%d }",
+            i == 60 ? "ENTRY" : "", i, i - 1, i - 1);
+  fclose(out);
+  hlo_executable *executable = compile(text, (hlo_compile_options){0});
+  hlo_literal *x = literal_of("f32[] 1"), *result;
+  hlo_run_options options = {sizeof options, .timeout_seconds = 0.01};
+  hlo_error *error = hlo_run(executable, &x, 1, &options, &result);
+  cr_expect_eq(hlo_error_code(error), HLO_CANCELLED);
+  hlo_error_free(error);
+  hlo_literal_release(x);
+  hlo_executable_release(executable);
+  free(text);
+}
