@@ -144,13 +144,6 @@ hlo_op *builder_add(hlo_builder *builder, const hlo_op *prototype) {
   return append(builder, op);
 }
 
-hlo_op *builder_add_declared(hlo_builder *builder, const hlo_op *prototype) {
-  hlo_op *op = own_op(builder, prototype);
-  op->shape = own_shape(builder, op->shape);
-  op_verify(op);
-  return append(builder, op);
-}
-
 hlo_op *builder_add_on(hlo_builder *builder, hlo_op *prototype, hlo_op *const *operands,
                        size_t count) {
   prototype->operands = operands;

@@ -98,6 +98,10 @@ hlo_op *raise_bound_to(hlo_builder *builder, hlo_op *x, int64_t dimension, int64
   return add_along(builder, OP_CONCATENATE, INTS(dimension), OPS(x, empty));
 }
 
+hlo_op *change_bound(hlo_builder *builder, hlo_op *x, int64_t dimension, int64_t bound) {
+  return raise_bound_to(builder, lower_bound_to(builder, x, dimension, bound), dimension, bound);
+}
+
 static bool has_dimension(const hlo_op *x, int64_t dimension) {
   return dimension >= 0 && dimension < x->shape->rank;
 }

@@ -75,9 +75,6 @@ const op_source *builder_set_source(hlo_builder *builder, const op_source *sourc
  * shape_infer needs. Layouts and annotations are dropped. */
 hlo_op *builder_add(hlo_builder *builder, const hlo_op *prototype);
 
-/* The same, but the result has the prototype's shape, `<=` marks and all. */
-hlo_op *builder_add_declared(hlo_builder *builder, const hlo_op *prototype);
-
 /* Sets the prototype's operands, and adds it. */
 hlo_op *builder_add_on(hlo_builder *builder, hlo_op *prototype, hlo_op *const *operands,
                        size_t count);

@@ -64,9 +64,10 @@ hlo_op *s32_constant(hlo_builder *builder, int64_t value);
 /* A slice in which every dynamic dimension gives just the elements that it has. */
 hlo_op *slice_exactly(hlo_builder *builder, hlo_op *x, int64_t dimension, slice_dimension range);
 
-/* Both keep the dimension's size, as far as the new bound lets them. */
+/* These keep the dimension's size, as far as the new bound lets them. */
 hlo_op *lower_bound_to(hlo_builder *builder, hlo_op *x, int64_t dimension, int64_t bound);
 hlo_op *raise_bound_to(hlo_builder *builder, hlo_op *x, int64_t dimension, int64_t bound);
+hlo_op *change_bound(hlo_builder *builder, hlo_op *x, int64_t dimension, int64_t bound);
 
 /* Slice dimensions that must be equal to the least bound among them. What is wrong in other ways,
  * such as static sizes that differ, is left for the op's shape rule to report. */

@@ -100,6 +100,14 @@ static hlo_op *select_and_scatter(hlo_builder *builder, hlo_op *op, hlo_op *x, h
       fail(HLO_UNSUPPORTED, "SAME padding needs a stride of 1 in dimension %d of %s", d,
            shape_string(shape));
   op->window = (window){dimensions, (size_t)shape->rank};
+  hlo_op pooling = op_calling(
+      OP_REDUCE_WINDOW, (const hlo_computation *[]){hlo_reducer(builder, "add", shape->type)}, 1);
+  pooling.window = op->window;
+  const hlo_shape *windows = builder_add_on(builder, &pooling, OPS(x, initial))->shape;
+  checked_rank(builder, source, (size_t)shape->rank);
+  for (int d = 0; d < shape->rank; d++)
+    if (dim_is_dynamic(windows, d) || dim_is_dynamic(source->shape, d))
+      source = change_bound(builder, source, d, windows->dims[d]);
   return builder_add_on(builder, op, OPS(x, source, initial));
 }
 
@@ -136,6 +144,15 @@ static convolution_labels read_labels(const hlo_conv_options *options, int rank)
   };
 }
 
+/* A shorter kernel fits in more places, but the result's bound is reckoned with the longest. */
+static hlo_op *with_room_for_kernel(hlo_builder *builder, hlo_op *input, int64_t dimension,
+                                    const window_dimension *along, int64_t shortest) {
+  if (along->window_dilation < 1 || along->size > MAX_DYNAMIC_BOUND / along->window_dilation)
+    return input;
+  int64_t slack = (along->size - shortest) * along->window_dilation;
+  return raise_bound_to(builder, input, dimension, input->shape->dims[dimension] + slack);
+}
+
 static hlo_op *convolve(hlo_builder *builder, hlo_op *input, hlo_op *kernel,
                         const hlo_window *given, const hlo_conv_options *given_options) {
   hlo_conv_options options;
@@ -149,11 +166,16 @@ static hlo_op *convolve(hlo_builder *builder, hlo_op *input, hlo_op *kernel,
   bool same;
   window_dimension *dimensions = read_window(given, count, sizes, &same);
   hlo_op *cuts[MAX_RANK] = {0}, *zero = hlo_constant_int(builder, shape->type, 0);
-  for (size_t i = 0; same && i < count; i++) {
-    if (dim_is_dynamic(taps, labels.kernel_spatial.at[i]))
+  for (size_t i = 0; i < count; i++) {
+    int64_t along = labels.input_spatial.at[i];
+    int tap = (int)labels.kernel_spatial.at[i];
+    if (same && dim_is_dynamic(taps, tap))
       fail(HLO_UNSUPPORTED, "SAME padding needs a static window, but the kernel is %s",
            shape_string(taps));
-    cuts[i] = pad_same(builder, &dimensions[i], &input, &zero, 1, labels.input_spatial.at[i]);
+    if (same) cuts[i] = pad_same(builder, &dimensions[i], &input, &zero, 1, along);
+    if (dim_is_dynamic(taps, tap))
+      input = with_room_for_kernel(builder, input, along, &dimensions[i],
+                                   inference_size(builder_inference(builder), kernel, tap).lower);
   }
 
   hlo_op op = op_blank(OP_CONVOLUTION);

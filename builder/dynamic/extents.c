@@ -71,8 +71,7 @@ hlo_op *resize_dimension(hlo_builder *builder, hlo_op *x, int64_t dimension, ext
   if (missing > 0 && !wanted.size && !dim_is_dynamic(x->shape, dimension))
     return hlo_pad_in_dim(builder, x, hlo_constant_int(builder, x->shape->type, 0), dimension, 0,
                           missing);
-  x = raise_bound_to(builder, lower_bound_to(builder, x, dimension, wanted.bound), dimension,
-                     wanted.bound);
+  x = change_bound(builder, x, dimension, wanted.bound);
   if (!wanted.size) return hlo_remove_dynamic_dimension(builder, x, dimension);
   /* Inference counts on a size being checked against a lower bound, so that check always stays. */
   if (missing >= 0 && dim_is_dynamic(x->shape, dimension) &&

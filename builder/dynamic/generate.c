@@ -51,7 +51,7 @@ static hlo_op *repeat_if_one(hlo_builder *builder, hlo_op *x, int d, extent want
   if (!dim_is_dynamic(x->shape, d) || has_size(builder, x, d, wanted)) return x;
   int_range sizes = inference_size(builder_inference(builder), x, d);
   if (sizes.lower > 1 || sizes.upper < 1 || wanted.bound <= 1) return x;
-  x = raise_bound_to(builder, lower_bound_to(builder, x, d, wanted.bound), d, wanted.bound);
+  x = change_bound(builder, x, d, wanted.bound);
   hlo_shape shape = *x->shape;
   shape.type = HLO_PRED;
   hlo_op *size = wanted.size ? wanted.size : s32_constant(builder, wanted.bound);

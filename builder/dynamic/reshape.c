@@ -28,22 +28,47 @@ static hlo_op *add_dynamic_reshape(hlo_builder *builder, hlo_op *x, const extent
   return hlo_dynamic_reshape(builder, x, sizes, (size_t)rank, &shape);
 }
 
-/* A reshape needs as many elements at its bounds as its operand has at its own. So x is made rows
- * of a width that suits both, and the bound on their number is changed. */
-static hlo_op *with_capacity_of(hlo_builder *builder, hlo_op *x, const hlo_shape *wanted) {
+/* Room for rows, as `blocks` times `rows`, since no one bound can pass MAX_DYNAMIC_BOUND. */
+typedef struct capacity {
+  int64_t blocks, rows;
+} capacity;
+
+/* Where the room must be split, first makes the extents' bounds powers of two, so that it divides.
+ */
+static capacity capacity_for(extent *extents, int rank, int64_t width) {
+  hlo_shape shape = shape_of_extents(HLO_PRED, extents, rank);
+  bool must_split = shape_element_count(&shape) / width > MAX_DYNAMIC_BOUND;
+  for (int d = 0; must_split && d < rank; d++) {
+    int64_t rounded = 1;
+    while (rounded < extents[d].bound && 2 * rounded <= MAX_DYNAMIC_BOUND) rounded *= 2;
+    if (extents[d].size) extents[d].bound = rounded;
+  }
+  shape = shape_of_extents(HLO_PRED, extents, rank);
+  capacity room = {1, shape_element_count(&shape) / width};
+  while (room.rows > MAX_DYNAMIC_BOUND && room.rows % 2 == 0)
+    room = (capacity){2 * room.blocks, room.rows / 2};
+  return room;
+}
+
+/* A reshape needs as many elements at its bounds as its operand has at its own. So x is made one
+ * block of rows, of a width that suits both, and the bounds on blocks and rows are changed. */
+static hlo_op *reshape_through_rows(hlo_builder *builder, hlo_op *x, const extent *extents,
+                                    const hlo_shape *wanted) {
   int64_t width = common_divisor(static_product(x->shape), static_product(wanted));
-  int64_t rows = shape_element_count(x->shape) / width,
-          wanted_rows = shape_element_count(wanted) / width;
-  if (greater(rows, wanted_rows) > MAX_DYNAMIC_BOUND)
-    fail(HLO_LIMIT, "reshaping %s to %s needs a bound above 2^31; use lower bounds",
-         shape_string(x->shape), shape_string(wanted));
-  extent extents[MAX_RANK];
-  extents_of_array(builder, x, extents);
+  extent from[MAX_RANK], to[MAX_RANK];
+  extents_of_array(builder, x, from);
+  for (int d = 0; d < wanted->rank; d++) to[d] = extents[d];
+  capacity held = capacity_for(from, x->shape->rank, width),
+           needed = capacity_for(to, wanted->rank, width);
   hlo_op *count =
-      times_dynamic_sizes(builder, static_product(x->shape) / width, extents, x->shape->rank);
-  extent flat[] = {{rows, hlo_convert_element_type(builder, count, HLO_S32)}, {width, NULL}};
-  x = add_dynamic_reshape(builder, x, flat, 2);
-  return raise_bound_to(builder, lower_bound_to(builder, x, 0, wanted_rows), 0, wanted_rows);
+      times_dynamic_sizes(builder, static_product(x->shape) / width, from, x->shape->rank);
+  hlo_op *one = greater(held.blocks, needed.blocks) > 1 ? s32_constant(builder, 1) : NULL;
+  extent flat[] = {{held.blocks, one},
+                   {held.rows, hlo_convert_element_type(builder, count, HLO_S32)},
+                   {width, NULL}};
+  x = add_dynamic_reshape(builder, resize_array(builder, x, from), flat, 3);
+  x = change_bound(builder, change_bound(builder, x, 1, needed.rows), 0, needed.blocks);
+  return resize_array(builder, add_dynamic_reshape(builder, x, to, wanted->rank), extents);
 }
 
 hlo_op *reshape_to_extents(hlo_builder *builder, hlo_op *x, const extent *extents, int rank) {
@@ -55,7 +80,7 @@ hlo_op *reshape_to_extents(hlo_builder *builder, hlo_op *x, const extent *extent
   if (held == needed || (!shape.dynamic && !x->shape->dynamic))
     return add_dynamic_reshape(builder, x, extents, rank);
   if (!held || !needed) return zeros_of_extents(builder, shape.type, extents, rank);
-  return add_dynamic_reshape(builder, with_capacity_of(builder, x, &shape), extents, rank);
+  return reshape_through_rows(builder, x, extents, &shape);
 }
 
 /* What is left of x's elements after the other extents. Common factors cancel first, since

@@ -45,6 +45,9 @@ static void emit_attributes(text *out, const hlo_op *op) {
     if (*which == ATTRIBUTE_REPLICA_GROUPS && groups) {
       text_add(out, ", replica_groups=");
       emit_compact_groups(out, groups);
+    } else if (*which == ATTRIBUTE_REPLICA_GROUPS && op->opcode == OP_COLLECTIVE_BROADCAST &&
+               !op->collective.groups.count) {
+      text_add(out, ", replica_groups={}"); /* XLA requires it of this op alone. */
     } else if (is_written_as_attribute(*which)) {
       emit_op_attribute(out, *which, op);
     }

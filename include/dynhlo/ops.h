@@ -520,7 +520,7 @@ HLO_API hlo_op *hlo_all_gather(hlo_builder *builder, hlo_op *x, int64_t dimensio
 HLO_API hlo_op *hlo_all_reduce(hlo_builder *builder, hlo_op *x, const hlo_computation *reducer,
                                const hlo_replica_groups *groups);
 
-/* Reduces the group's arrays, for its first member. */
+/* Reduces the group's arrays, for its first member. The XLA in jaxlib 0.9 predates this op. */
 HLO_API hlo_op *hlo_collective_reduce(hlo_builder *builder, hlo_op *x,
                                       const hlo_computation *reducer,
                                       const hlo_replica_groups *groups);

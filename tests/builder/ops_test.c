@@ -245,6 +245,33 @@ Test(ops, convolution) {
   REFUSED(hlo_conv(b, image, kernel, &same, &last), "the window has 2 dimensions");
 }
 
+Test(ops, a_shorter_kernel_gives_a_longer_result) {
+  hlo_op *y =
+      hlo_conv(b, constant("f32[1,1,3] {{{1, 2, 3}}}"), parameter("f32[1,1,<=3]"), NULL, NULL);
+  GIVES(y, ARGS("f32[1,1,1] {{{2}}}"), "f32[1,1,3] {{{2, 4, 6}}}");
+  GIVES(y, ARGS("f32[1,1,3] {{{1, 1, 1}}}"), "f32[1,1,1] {{{6}}}");
+}
+
+Test(ops, same_padding_of_several_inputs) {
+  hlo_builder *sub;
+  hlo_op *x = parameter("s32[<=5]"), *zero = s32(b, 0),
+         *values[4] = {sub_parameter(&sub, "sums", "s32[]")};
+  for (int i = 1; i < 4; i++) values[i] = hlo_parameter(sub, i, hlo_op_shape(zero), NULL);
+  hlo_op *sums =
+      hlo_tuple(sub, OPS(hlo_add(sub, values[0], values[2]), hlo_add(sub, values[1], values[3])));
+  hlo_window window = {.struct_size = sizeof window,
+                       .rank = 1,
+                       .sizes = LIST(3),
+                       .strides = LIST(2),
+                       .same_padding = 1};
+  hlo_op *inputs[] = {x, constant("s32[4] {1, 1, 1, 1}")};
+  GIVES(hlo_reduce_window(b, inputs, OPS(zero, zero), hlo_build_computation(sub, sums), &window),
+        ARGS("s32[3] {1, 2, 3}"), "(s32[2] {3, 5}, s32[2] {2, 2})");
+  window.strides = LIST(0);
+  REFUSED(hlo_reduce_window(b, &x, &zero, 1, hlo_reducer(b, "add", HLO_S32), &window),
+          "positive sizes, strides");
+}
+
 Test(ops, select_and_scatter) {
   hlo_window pairs = {.struct_size = sizeof pairs,
                       .rank = 1,
@@ -256,6 +283,9 @@ Test(ops, select_and_scatter) {
   hlo_op *source = constant("s32[2] {7, 8}");
   GIVES(hlo_select_and_scatter(b, constant("s32[3] {1, 5, 2}"), greater, &pairs, source, s32(b, 0),
                                add),
+        NO_ARGS, "s32[3] {0, 7, 8}");
+  GIVES(hlo_select_and_scatter(b, constant("s32[3] {1, 5, 2}"), greater, &pairs,
+                               hlo_set_dimension_bound(b, source, 0, 9), s32(b, 0), add),
         NO_ARGS, "s32[3] {0, 7, 8}");
   REFUSED(hlo_select_and_scatter(b, parameter("s32[<=3]"), greater, &pairs, source, s32(b, 0), add),
           "stride of 1");
@@ -334,6 +364,8 @@ Test(ops, identities_and_collectives_of_one) {
                             constant("s32[1] {2}"), zero, constant("s32[1] {2}"), NULL);
   GIVES(hlo_tuple(b, OPS(x, hlo_replica_id(b), hlo_partition_id(b))), NO_ARGS,
         "(s32[2] {1, 2}, u32[] 0, u32[] 0)");
+
+  cr_expect(emits(x, "collective-broadcast(%all-to-all), replica_groups={}"));
 
   hlo_replica_groups pairs = {
       .struct_size = sizeof pairs, .ids = LIST(0, 1, 2, 3), .group_count = 2, .group_size = 2};

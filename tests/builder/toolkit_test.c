@@ -198,6 +198,33 @@ Test(toolkit, a_dynamic_size_of_one_repeats_at_any_bound) {
   REFUSED(hlo_broadcast_like(b, constant("s32[2] {1, 2}"), s32(b, 0), NULL), "to rank 0");
 }
 
+Test(toolkit, reshapes_bounds_whose_product_is_past_s32) {
+  hlo_op *x = parameter("s32[<=100003,<=100003,1]"),
+         *flat = hlo_reshape_to(b, x, constant("s32[1] {-1}"));
+  const char *const *arguments = ARGS("s32[2,3,1] {{{1}, {2}, {3}}, {{4}, {5}, {6}}}");
+  GIVES(flat, arguments, "s32[6] {1, 2, 3, 4, 5, 6}");
+  hlo_op *turned = hlo_reshape_to(b, flat, VECTOR_OF(size_of(x, 1), size_of(x, 0)));
+  HAS_SHAPE(turned, "s32[<=100003,<=100003]");
+  GIVES(turned, arguments, "s32[3,2] {{1, 2}, {3, 4}, {5, 6}}");
+}
+
+Test(toolkit, gathers_a_run_time_window_from_each_batch) {
+  hlo_op *x = parameter("s32[<=3,<=4]"), *starts = parameter("u64[<=5]"),
+         *sizes = VECTOR_OF(s32(b, 1), parameter_between(0, 4));
+  hlo_indexing indexing = {.struct_size = sizeof indexing,
+                           .window_dims = LIST(0),
+                           .window_dim_count = 1,
+                           .index_map = LIST(1),
+                           .index_map_count = 1,
+                           .operand_batching_dims = LIST(0),
+                           .index_batching_dims = LIST(0),
+                           .batching_dim_count = 1,
+                           .index_vector_dim = 1};
+  GIVES(hlo_gather_windows(b, x, starts, &indexing, sizes),
+        ARGS("s32[2,3] {{1, 2, 3}, {4, 5, 6}}", "u64[2] {0, 18446744073709551615}", "s32[] 2"),
+        "s32[2,2] {{1, 5}, {2, 6}}");
+}
+
 Test(toolkit, fixed_slices_of_a_dynamic_axis) {
   hlo_op *x = parameter("s32[<=6]");
   GIVES(hlo_slice_in_dim(b, x, 1, 5, 1, 0), ARGS("s32[3] {1, 2, 3}"), "s32[2] {2, 3}");
