@@ -94,8 +94,24 @@ hlo_op *jvp_multiply(jvp_site *s) {
   return tangent_sum(b, scaled(b, s->dx[0], s->x[1]), scaled(b, s->dx[1], s->x[0]));
 }
 
+/* Frontends write the logistic function as 1 / (1 + exp(u)). Where that exp overflows, the chain
+ * rule would give 0 * inf, so this differentiates x / (c + exp(u)) by u at once. NULL for others.
+ */
+static hlo_op *through_exponential(jvp_site *s) {
+  hlo_builder *b = s->b;
+  hlo_op *sum = s->x[1], *change = s->dx[1], *z = site_result(s);
+  if (s->dx[0] || sum->opcode != OP_ADD || change->opcode != OP_MULTIPLY) return NULL;
+  hlo_op *power = change->operands[1], *rest = sum->operands[sum->operands[0] == power];
+  if (power->opcode != OP_EXPONENTIAL || sum->operands[sum->operands[0] != power] != power)
+    return NULL;
+  hlo_op *share = rest == s->x[0] ? z : hlo_div(b, rest, sum);
+  return hlo_mul(b, change->operands[0], hlo_mul(b, z, hlo_sub(b, share, number(s, share, 1))));
+}
+
 hlo_op *jvp_divide(jvp_site *s) {
   hlo_builder *b = s->b;
+  hlo_op *logistic = through_exponential(s);
+  if (logistic) return logistic;
   hlo_op *numerator = s->dx[1] ? hlo_mul(b, s->dx[1], hlo_neg(b, site_result(s))) : NULL;
   return hlo_div(b, tangent_sum(b, as_read(s, s->dx[0]), numerator), as_read(s, s->x[1]));
 }

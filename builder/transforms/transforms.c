@@ -253,9 +253,10 @@ static hlo_op *jacobian_block(graph *g, const basis *base, size_t i, hlo_op *map
     result =
         reshape_to_form(g, resize_along(g, rows, 0, own->shape.dims[0], own->sizes[0]), &block);
   }
+  if (seed_first) return converted(g, result, base->arrays.at[i]->shape->type);
   int64_t order[MAX_RANK];
   for (int d = 0; d < block.shape.rank; d++) order[d] = (d + seed_rank) % block.shape.rank;
-  return seed_first ? result : hlo_transpose(b, result, order, (size_t)block.shape.rank);
+  return hlo_transpose(b, result, order, (size_t)block.shape.rank);
 }
 
 static const hlo_computation *jacobian(hlo_builder *builder, const hlo_computation *function,

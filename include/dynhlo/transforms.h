@@ -47,7 +47,7 @@ HLO_API const hlo_computation *hlo_grad(hlo_builder *builder, const hlo_computat
 
 /* (parameters...) -> the Jacobian. For a result f32[m] and a parameter f32[n] that is f32[m,n].
  * Tuples nest likewise: the result's outermost, then one over `wrt` if that has several, then the
- * parameter's. Complex functions must be holomorphic. */
+ * parameter's. It has the result's types. Complex functions must be holomorphic. */
 HLO_API const hlo_computation *hlo_jacobian(hlo_builder *builder, const hlo_computation *function,
                                             const hlo_derivative_options *options);
 

@@ -69,3 +69,9 @@ LAWS(elementwise, ties,
       "w = f64[4,2] broadcast(b), dimensions={1}; a = multiply(x, w); r = tuple(a, w)"},
      {"bound 1", "x = f64[<=1] parameter(0); y = f64[1] parameter(1); z = f64[<=1] parameter(2); a "
                  "= multiply(x, y); r = add(a, z)"})
+
+LAWS(elementwise, logistic_written_out,
+     {"logistic", "x = f64[<=3] parameter(0); c = f64[3] constant({1, 2, 3}); e = exponential(x); "
+                  "s = add(c, e); r = divide(c, s)"},
+     {"other numerator", "x = f64[<=3] parameter(0); c = f64[3] constant({1, 2, 3}); n = "
+                         "negate(c); e = exponential(x); s = add(e, c); r = divide(n, s)"})
