@@ -8,7 +8,8 @@ target_sources(dynhlo_objects PRIVATE ${kernel_sources})
 # Compiles `sources`, of simd/, into `target` for vectors of `bytes`. Other arguments are flags.
 function(dynhlo_simd target sources isa bytes)
   # The first two flags let the compiler turn the loops that are marked for it into vector code.
-  set(flags -fopenmp-simd -fno-trapping-math -fno-strict-aliasing -Wno-psabi ${ARGN})
+  set(flags -fopenmp-simd -fno-trapping-math -fno-strict-aliasing -Wno-psabi -falign-loops=32
+            ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     list(APPEND flags --param=vect-epilogues-nomask=0 -fpeel-loops)
   else()

@@ -28,7 +28,7 @@
 #define QUOTIENT_s64(a, b) ((a) / (b))
 
 /* Dividing by 0 or -1 could trap, so those divide by 1 and mend the result. */
-#define SAFE_QUOTIENT(S, U) ((U)QUOTIENT_##S(a, (U)((U)b + 1u) < 2 ? 1 : b))
+#define SAFE_QUOTIENT(S, U) ((U)QUOTIENT_##S(a, (S)((U)b + 1u * (b == 0) + 2u * (b == -1))))
 
 #define BY_SIGN(X, S, U)                                                                           \
   ORDERED(X, S)                                                                                    \

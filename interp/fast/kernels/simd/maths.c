@@ -54,6 +54,15 @@ ALWAYS_INLINE f32 exp_f32(f32 x) {
   return multiply_add(exp_fraction(x), half_scale, half_scale) * power_of_two(n - (n >> 1));
 }
 
+/* Past the range of one scale, subtracting 1 changes nothing. */
+ALWAYS_INLINE f32 expm1_f32(f32 x) {
+  x = at_least(-20, at_most(100, x));
+  u32 n = bits_of_f32(exp_rounded(x)), spare = x > 50 ? 64 : 0;
+  f32 scale = power_of_two(n - spare);
+  f32 less_one = multiply_add(exp_fraction(x), scale, scale - (x > 50 ? 0 : 1));
+  return copysignf(less_one * power_of_two(spare), x);
+}
+
 ALWAYS_INLINE f32 tanh_f32(f32 x) {
   f32 twice = at_most(20, fabsf(x + x)), scale = power_of_two(bits_of_f32(exp_rounded(twice)));
   f32 grown = multiply_add(exp_fraction(twice), scale, scale - 1);
@@ -103,7 +112,8 @@ ALWAYS_INLINE f32 log1p_f32(f32 x) {
 #define OWN_ROW(name, code, ...) {name, TYPES_f32, TYPES_f32, code, 0, 0, 6},
 #define OWN_ROWS(X)                                                                                \
   UNARY(X, EXPONENTIAL, f32, exp_f32(a))                                                           \
-  UNARY(X, TANH, f32, tanh_f32(a))                                                                 \
+  UNARY(X, EXPONENTIAL_MINUS_ONE, f32, expm1_f32(a)) \
+ UNARY(X, TANH, f32, tanh_f32(a))                                                                 \
   UNARY(X, LOGISTIC, f32, logistic_f32(a))                                                         \
   UNARY(X, ERF, f32, erf_f32(a))                                                                   \
   UNARY(X, LOG, f32, log_f32(a))                                                                   \
@@ -180,14 +190,14 @@ static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u1
   SLEEF(X, ACOSH, F, 1, 1e18, acosh, u10)                                                          \
   SLEEF(X, ATANH, F, 1, INFINITY, atanh, u10)                                                      \
   SLEEF(X, CBRT, F, 1, INFINITY, cbrt, u10)                                                        \
-  SLEEF(X, EXPONENTIAL_MINUS_ONE, F, 1, INFINITY, expm1, u10)                                      \
   SLEEF(X, POWER, F, 2, INFINITY, pow, u10)
 
 #define SLEEF_ROWS(X)                                                                              \
   EITHER_TYPE(X, f32)                                                                              \
   EITHER_TYPE(X, f64)                                                                              \
   SLEEF(X, EXPONENTIAL, f64, 1, INFINITY, exp, u10)                                                \
-  SLEEF(X, TANH, f64, 1, INFINITY, tanh, u35)                                                      \
+  SLEEF(X, EXPONENTIAL_MINUS_ONE, f64, 1, INFINITY, expm1, u10) \
+ SLEEF(X, TANH, f64, 1, INFINITY, tanh, u35)                                                      \
   SLEEF(X, ERF, f64, 1, INFINITY, erf, u10)                                                        \
   SLEEF(X, LOG, f64, 1, INFINITY, log, u35)                                                        \
   SLEEF(X, LOG_PLUS_ONE, f64, 1, 1e300, log1p, u10)                                                \
