@@ -76,6 +76,7 @@ typedef void vector_product(void *out, const void *vector, const void *matrix, i
 typedef struct product_kernels {
   hlo_type type;
   int64_t panel_width;
+  int64_t packed_bytes; /* What sits well in the second-level cache of such processors. */
   void (*strip)(const product_strip *strip);
   /* Cuts contiguous rows into panels of `depth` rows each, and pads the last with zeros. */
   void (*pack)(void *panels, const void *matrix, int64_t depth, int64_t columns, int64_t stride);

@@ -5,7 +5,6 @@
 
 enum {
   SLAB_ROW_BYTES = 2048,
-  PACKED_BYTES = 192 * 1024,
   MOST_SEGMENTS = 256,
   MOST_ROWS = 170 * PRODUCT_ROWS,
   MOST_COLUMNS = 1024,
@@ -185,7 +184,8 @@ static void cut_depth(product_job *job) {
 static void cut_result(product_job *job, int64_t batches, int threads, int64_t cost) {
   int64_t width = job->problem->kernels->panel_width;
   int64_t slab_bytes = job->slab_segments * job->slab_depth * (int64_t)job->size;
-  int64_t most_panels = greatest(1, least(PACKED_BYTES / slab_bytes, MOST_COLUMNS) / width);
+  int64_t most_panels =
+      greatest(1, least(job->problem->kernels->packed_bytes / slab_bytes, MOST_COLUMNS) / width);
   job->column_blocks = divide_up(job->panels, most_panels);
   job->row_blocks = divide_up(job->rows, MOST_ROWS);
   while (threads > 1) {

@@ -127,7 +127,9 @@ static void wake_sleepers(void) {
 
 /* A forked child has none of the workers, and starts its own. */
 static void forget_workers(void) {
-  pool.started = pool.gate = pool.sleepers = 0;
+  pool.started = 0;
+  pool.gate = 0;
+  pool.sleepers = 0;
   pool.taken = false;
   sleep_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   alarm_bell = (pthread_cond_t)PTHREAD_COND_INITIALIZER;

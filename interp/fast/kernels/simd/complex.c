@@ -23,9 +23,8 @@ ALWAYS_INLINE c128 product_of_c128(c128 a, c128 b) {
 
 /* The squares of f32 parts cannot overflow. */
 ALWAYS_INLINE f64 size_of_c64(c64 z) {
-  return (fabs(RE(z)) == INFINITY) | (fabs(IM(z)) == INFINITY)
-             ? INFINITY
-             : sqrt(RE(z) * RE(z) + IM(z) * IM(z));
+  bool is_infinite = (fabs(RE(z)) == INFINITY) | (fabs(IM(z)) == INFINITY);
+  return is_infinite ? INFINITY : sqrt(RE(z) * RE(z) + IM(z) * IM(z));
 }
 ALWAYS_INLINE f64 size_of_c128(c128 z) { return hypot(RE(z), IM(z)); }
 

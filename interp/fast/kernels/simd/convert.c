@@ -54,7 +54,7 @@ TILE_SIGNATURE(to_f16) {
 /* What is out of range, or NaN, is cast as 0 and then mended. */
 #define SATURATE(X, F, To, min, max)                                                               \
   CONVERT(X, F, To,                                                                                \
-          (To)((a > (F)min) & (a < (F)max) ? a : 0) | (a >= (F)max ? max : 0) |                    \
+          (To)(((a > (F)min) & (a < (F)max)) ? a : 0) | (a >= (F)max ? max : 0) |                  \
               (a <= (F)min ? min : 0))
 
 #define FROM_FLOAT(X, F)                                                                           \

@@ -48,7 +48,7 @@ ALWAYS_INLINE f32 power_of_two(u32 n) { return f32_of_bits((n << 23) + bits_of_f
 
 /* Scaling in two steps reaches infinity and the subnormals. */
 ALWAYS_INLINE f32 exp_f32(f32 x) {
-  x = at_least(-150, at_most(100, x));
+  x = copysignf(at_most(150, fabsf(x)), x);
   u32 n = bits_of_f32(exp_rounded(x));
   f32 half_scale = power_of_two(n >> 1);
   return multiply_add(exp_fraction(x), half_scale, half_scale) * power_of_two(n - (n >> 1));
@@ -112,8 +112,8 @@ ALWAYS_INLINE f32 log1p_f32(f32 x) {
 #define OWN_ROW(name, code, ...) {name, TYPES_f32, TYPES_f32, code, 0, 0, 6},
 #define OWN_ROWS(X)                                                                                \
   UNARY(X, EXPONENTIAL, f32, exp_f32(a))                                                           \
-  UNARY(X, EXPONENTIAL_MINUS_ONE, f32, expm1_f32(a)) \
- UNARY(X, TANH, f32, tanh_f32(a))                                                                 \
+  UNARY(X, EXPONENTIAL_MINUS_ONE, f32, expm1_f32(a))                                               \
+  UNARY(X, TANH, f32, tanh_f32(a))                                                                 \
   UNARY(X, LOGISTIC, f32, logistic_f32(a))                                                         \
   UNARY(X, ERF, f32, erf_f32(a))                                                                   \
   UNARY(X, LOG, f32, log_f32(a))                                                                   \
@@ -196,8 +196,8 @@ static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u1
   EITHER_TYPE(X, f32)                                                                              \
   EITHER_TYPE(X, f64)                                                                              \
   SLEEF(X, EXPONENTIAL, f64, 1, INFINITY, exp, u10)                                                \
-  SLEEF(X, EXPONENTIAL_MINUS_ONE, f64, 1, INFINITY, expm1, u10) \
- SLEEF(X, TANH, f64, 1, INFINITY, tanh, u35)                                                      \
+  SLEEF(X, EXPONENTIAL_MINUS_ONE, f64, 1, INFINITY, expm1, u10)                                    \
+  SLEEF(X, TANH, f64, 1, INFINITY, tanh, u35)                                                      \
   SLEEF(X, ERF, f64, 1, INFINITY, erf, u10)                                                        \
   SLEEF(X, LOG, f64, 1, INFINITY, log, u35)                                                        \
   SLEEF(X, LOG_PLUS_ONE, f64, 1, 1e300, log1p, u10)                                                \

@@ -258,6 +258,7 @@ static void TYPED(small)(const tile_kernel *self, void *out, const void *left, c
 const product_kernels PER_ISA(TYPED(products)) = {
     .type = T_TYPE,
     .panel_width = WIDTH,
+    .packed_bytes = (VECTOR_BYTES == 64 ? 384 : 192) * 1024,
     .strip = TYPED(strip),
     .pack = TYPED(pack),
     .by_rows = TYPED(by_rows),
