@@ -205,11 +205,19 @@ static node *fit_to_tie(graph *g, node *array, const hlo_shape *declared, resolu
 node *graph_of_elementwise(graph *g, const hlo_op *op, node *const *operands) {
   if (op->opcode == OP_MAP) return NULL;
   if (op->opcode == OP_CONVERT) return array_convert(g, op, operands[0], op->shape->type);
-  resolution sizes;
-  resolve_sizes(g, op, operands, &sizes);
   node *inputs[3];
-  for (size_t i = 0; i < op->operand_count; i++)
-    inputs[i] = fit_to_tie(g, operands[i], operand_shape(op, i), &sizes);
+  bool are_alike = true;
+  for (size_t i = 0; i < op->operand_count; i++) {
+    inputs[i] = operands[i];
+    are_alike &= inputs[i]->rank == inputs[0]->rank &&
+                 terms_equal(inputs[i]->dims, inputs[0]->dims, inputs[0]->rank);
+  }
+  if (!are_alike) {
+    resolution sizes;
+    resolve_sizes(g, op, operands, &sizes);
+    for (size_t i = 0; i < op->operand_count; i++)
+      inputs[i] = fit_to_tie(g, operands[i], operand_shape(op, i), &sizes);
+  }
   return array_elementwise(g, &(node){.type = op->shape->type,
                                       .code = op->opcode,
                                       .op = op,
