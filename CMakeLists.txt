@@ -29,7 +29,7 @@ if(DYNHLO_SANITIZE)
   add_link_options(-fsanitize=${DYNHLO_SANITIZE})
 endif()
 
-find_package(PkgConfig REQUIRED)
+include(cmake/prerequisites.cmake)
 find_package(Threads REQUIRED)
 
 # Each folder adds its sources and dependencies to this target. Tests link it to reach internals.
@@ -53,7 +53,9 @@ include(interp/fast/build.cmake)
 include(interp/fast/kernels/build.cmake)
 include(cmake/libraries.cmake)
 include(cli/build.cmake)
-if(top_level)
+if(top_level AND SKBUILD)
+  include(python/build.cmake)
+elseif(top_level)
   include(cmake/install.cmake)
 endif()
 

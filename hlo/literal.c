@@ -97,6 +97,12 @@ bool literal_is_writable(const hlo_literal *literal) {
   return literal->data == own_storage(literal) && atomic_load(&literal->references) == 1;
 }
 
+int32_t hlo_literal_is_shared(const hlo_literal *literal) {
+  if (!literal || !literal->data || atomic_load(&literal->references) > 1) return true;
+  if (literal->release == release_literal) return hlo_literal_is_shared(literal->context);
+  return literal->data != own_storage(literal) && !literal->owns_data;
+}
+
 bool literal_equal(const hlo_literal *a, const hlo_literal *b) {
   if (a == b) return true;
   if (!shape_equal(&a->shape, &b->shape)) return false;

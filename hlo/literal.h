@@ -14,6 +14,7 @@ struct hlo_literal {
   hlo_literal **elements; /* Tuples: `shape.count` references. */
   void (*release)(void *context); /* Lets go of `data` that is not part of this allocation. */
   void *context;
+  bool owns_data;  /* Nothing else can see the `data` that `release` lets go of. */
   hlo_shape shape; /* Actual sizes: nothing dynamic, no layout. */
 };
 

@@ -1,5 +1,4 @@
 pkg_check_modules(protobuf_c REQUIRED IMPORTED_TARGET libprotobuf-c)
-find_program(PROTOC_C protoc-c REQUIRED)
 
 set(schemas proto/values.proto proto/annotations.proto proto/hlo.proto)
 set(generated_directory ${PROJECT_BINARY_DIR}/generated)

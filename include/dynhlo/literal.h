@@ -43,6 +43,11 @@ HLO_API const hlo_shape *hlo_literal_shape(const hlo_literal *literal);
 /* An array's elements, valid as long as the literal; NULL for tuples and tokens. */
 HLO_API const void *hlo_literal_data(const hlo_literal *literal);
 
+/* 0 if the caller has the only reference to an array, and nothing else sees its elements: no
+ * argument, constant, file or other result. The caller may then change them, in place of a copy.
+ * To ask of a tuple's element, first retain it and release the tuple. */
+HLO_API int32_t hlo_literal_is_shared(const hlo_literal *literal);
+
 /* An element of a tuple, valid as long as the tuple; NULL if there is none. */
 HLO_API hlo_literal *hlo_literal_tuple_element(const hlo_literal *literal, size_t index);
 

@@ -44,8 +44,8 @@ typedef struct hlo_run_options {
   /* If not NULL, receives the most bytes that the run held at once, arguments excluded. */
   uint64_t *peak_bytes;
   void *context;
-  /* Polled every few milliseconds; an answer other than 0 ends the run with HLO_CANCELLED. To
-   * cancel from another thread, have it read an atomic flag. */
+  /* Polled every few milliseconds, or less often if it is slow; an answer other than 0 ends the
+   * run with HLO_CANCELLED. To cancel from another thread, have it read an atomic flag. */
   int32_t (*should_stop)(void *context);
   /* Supplies the value of an infeed or of a recv from the host. The run takes over `*value`. */
   hlo_error *(*infeed)(void *context, const hlo_op *op, const hlo_shape *shape,

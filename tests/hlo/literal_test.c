@@ -36,6 +36,19 @@ Test(literal, bad_arguments_are_errors) {
   cr_assert_null(literal);
 }
 
+Test(literal, elements_are_shared_with_other_references_and_with_wrapped_memory) {
+  const float data[] = {1, 2};
+  hlo_literal *copied, *wrapped, *tuple;
+  OK(hlo_literal_new(HLO_F32, (int64_t[]){2}, 1, data, &copied));
+  OK(hlo_literal_wrap(HLO_F32, (int64_t[]){2}, 1, data, NULL, NULL, &wrapped));
+  OK(hlo_literal_tuple(&copied, 1, &tuple));
+  cr_assert(hlo_literal_is_shared(copied) && hlo_literal_is_shared(wrapped));
+  hlo_literal_release(tuple);
+  cr_assert_not(hlo_literal_is_shared(copied));
+  hlo_literal_release(copied);
+  hlo_literal_release(wrapped);
+}
+
 Test(literal, narrow_elements_are_copied_in_their_stored_form) {
   hlo_literal *narrow, *wide, *want = literal_of("f32[2] {-1, 7}");
   OK(hlo_literal_new(HLO_S4, (int64_t[]){2}, 1, (int8_t[]){-1, 7}, &narrow));
@@ -53,16 +66,17 @@ Test(run, arguments_must_fit_their_parameters) {
   EXPECT_RUN_FAILS(module, NO_ARGS, "takes 1 argument, but was given 0");
   EXPECT_RUN_FAILS(module, ARGS("f64[1,1] {{3}}"), "the types differ");
   EXPECT_RUN_FAILS(module, ARGS("f32[1] {3}"), "the ranks differ");
-  EXPECT_RUN_FAILS(module, ARGS("f32[3,1] {{1}, {2}, {3}}"), "size 3 of dimension 0 is above its bound 2");
+  EXPECT_RUN_FAILS(module, ARGS("f32[3,1] {{1}, {2}, {3}}"),
+                   "size 3 of dimension 0 is above its bound 2");
   EXPECT_RUN_FAILS(module, ARGS("f32[1,0] {{}}"), "size 0 of dimension 1 is not 1");
   hlo_module_release(module);
 }
 
 Test(inspect, walks_a_module) {
-  hlo_module *module = module_of(
-      "HloModule m\ntwice { a = s32[] parameter(0) ROOT b = add(a, a) }\n"
-      "ENTRY e { x = s32[] parameter(0) ROOT y = call(x), to_apply=twice, "
-      "metadata={op_name=\"jit(f)\" source_file=\"f.py\" source_line=7} }");
+  hlo_module *module =
+      module_of("HloModule m\ntwice { a = s32[] parameter(0) ROOT b = add(a, a) }\n"
+                "ENTRY e { x = s32[] parameter(0) ROOT y = call(x), to_apply=twice, "
+                "metadata={op_name=\"jit(f)\" source_file=\"f.py\" source_line=7} }");
   const hlo_computation *entry = hlo_module_entry(module);
   const hlo_op *root = hlo_computation_root(entry);
   int32_t line;

@@ -76,5 +76,7 @@ hlo_literal *literal_handed_over(workspace *w, const node *array) {
     return literal_copied(w, array);
   w->cells[array->slot].owner = NULL;
   block_lend(owner);
-  return literal_wrap(&shape, array_address(w, array), block_return, owner);
+  hlo_literal *result = literal_wrap(&shape, array_address(w, array), block_return, owner);
+  result->owns_data = true;
+  return result;
 }

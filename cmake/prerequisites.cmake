@@ -1,0 +1,27 @@
+# Names all the system packages that the build lacks, in one message.
+set(missing "")
+find_package(PkgConfig)
+if(NOT PKG_CONFIG_FOUND)
+  list(APPEND missing pkg-config)
+endif()
+find_program(PROTOC_C protoc-c)
+if(NOT PROTOC_C)
+  list(APPEND missing protobuf-c-compiler)
+endif()
+
+set(modules libprotobuf-c sleef minizip zlib libcjson)
+set(packages libprotobuf-c-dev libsleef-dev libminizip-dev zlib1g-dev libcjson-dev)
+foreach(module package IN ZIP_LISTS modules packages)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(has_${module} QUIET ${module})
+  endif()
+  if(NOT has_${module}_FOUND)
+    list(APPEND missing ${package})
+  endif()
+endforeach()
+
+if(missing)
+  list(JOIN missing " " missing)
+  message(FATAL_ERROR "dynhlo needs system packages that were not found. On Debian or Ubuntu:\n"
+                      "  sudo apt-get install ${missing}")
+endif()

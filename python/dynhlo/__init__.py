@@ -1,0 +1,44 @@
+"""Builds, analyses and runs XLA HLO with bounded dynamic dimensions.
+
+>>> f = dynhlo.trace(lambda x: x[x > 0] * 2, "f32[<=8]")
+>>> f([1, -2, 3])
+array([2., 6.], dtype=float32)
+"""
+
+from . import _indexing as _indexing  # Op's methods reach these two through the package.
+from . import _operators as _operators
+from . import ops
+from ._api import lib as _lib
+from ._builder import Builder, trace
+from ._errors import (
+    CancelledError,
+    Error,
+    FileError,
+    InvalidError,
+    LimitError,
+    OutOfMemoryError,
+    RunError,
+    UnsupportedError,
+)
+from ._files import load_arguments, load_arrays, load_snapshot, save_arrays, save_snapshot
+from ._inspect import Computation, Instruction
+from ._jax import JaxFunction, from_jax
+from ._module import Module, load
+from ._op import Op
+from ._run import Options
+from ._shape import Shape
+from ._transforms import grad, hessian, jacobian, jvp, vjp, vmap
+
+__version__: str = _lib.version().decode()
+
+__all__ = [
+    "Builder", "CancelledError", "Computation", "Error", "FileError", "Instruction", "InvalidError",
+    "JaxFunction", "LimitError", "Module", "Op", "Options", "OutOfMemoryError", "RunError", "Shape",
+    "UnsupportedError", "from_jax", "grad", "hessian", "jacobian", "jvp", "load", "load_arguments",
+    "load_arrays", "load_snapshot", "ops", "save_arrays", "save_snapshot", "trace", "vjp", "vmap",
+]  # fmt: skip
+
+# Tracebacks and pickles then name dynhlo.Module, whichever file holds it.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__

@@ -1,0 +1,214 @@
+"""Between numpy's arrays and the library's literals. A tuple is a tuple, and a token is None."""
+
+import ctypes
+import struct
+import sys
+from collections.abc import Callable
+from ctypes import byref, c_void_p
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from ._api import lib
+from ._errors import InvalidError, check
+from ._native import Handle, output_of, pointers
+from ._shape import (
+    TYPE_CODES,
+    Array,
+    Shape,
+    dims_at,
+    dtype_of,
+    is_integer,
+    shape_at,
+    type_code,
+    type_name,
+)
+
+_DEFAULT_TYPES = {"b": "pred", "i": "s32", "u": "u32", "f": "f32", "c": "c64"}
+# The kinds of Python number that a type takes, by the first letter of its name.
+_KINDS_TAKEN = {"p": "b", "s": "biu", "u": "biu", "f": "biuf", "b": "biuf", "c": "biufc"}
+
+
+def has_own_type(value: object) -> bool:
+    """Python's numbers and lists do not: they take the type that their use calls for."""
+    return hasattr(value, "dtype") or not isinstance(value, int | float | complex | list | range)
+
+
+def _from_numbers(value: object, wanted: str | None) -> Array:
+    array = np.asarray(value)
+    kind = array.dtype.kind
+    if kind not in _DEFAULT_TYPES:
+        raise InvalidError(f"{value!r:.60} is not a number of up to 64 bits, or an array of them")
+    name = wanted or _DEFAULT_TYPES[kind]
+    dtype = dtype_of(name)
+    if array.size and kind not in _KINDS_TAKEN[name[0]]:
+        raise InvalidError(f"{value!r:.60} is not of type {name}")
+    if array.size and is_integer(name):
+        limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call, unused-ignore]
+        if int(array.min()) < limits.min or int(array.max()) > limits.max:
+            raise InvalidError(f"{value!r:.60} is out of range for {name}")
+    return array.astype(dtype)
+
+
+def as_array(value: object, wanted: str | None = None) -> Array:
+    """Dense and in native byte order. Only Python's numbers and lists take the `wanted` type."""
+    if not has_own_type(value):
+        return _from_numbers(value, wanted)
+    array = np.asarray(value)
+    if array.dtype.kind in "OSU":
+        raise TypeError(f"expected an array or a number, not {type(value).__name__}")
+    return np.asarray(array, dtype_of(type_name(array.dtype)), order="C")
+
+
+def _copied_array(array: Array) -> int:
+    dims = struct.pack(f"{array.ndim}q", *array.shape)
+    return output_of(lib.literal_new, type_code(array.dtype), dims, array.ndim, array.ctypes.data)
+
+
+def copied_literal(value: object, shape: Shape | None = None) -> Handle:
+    """A literal with its own memory. `shape` gives Python's numbers their types."""
+    if value is None:
+        pointer = output_of(lib.literal_new, TYPE_CODES["token"], None, 0, None)
+    elif isinstance(value, tuple):
+        shapes = dict(enumerate(shape.elements if shape else ()))
+        parts = [copied_literal(part, shapes.get(i)) for i, part in enumerate(value)]
+        pointer = output_of(lib.literal_tuple, pointers(p.pointer for p in parts), len(parts))
+    else:
+        pointer = _copied_array(as_array(value, shape.type if shape else None))
+    return Handle(pointer, lib.literal_release)
+
+
+class Loan:
+    """Literals over the caller's arrays. Nothing may refer to them after `end`."""
+
+    __slots__ = ("arrays", "literals")
+
+    def __init__(self) -> None:
+        self.arrays: list[Array] = []
+        self.literals: list[int | None] = []
+
+    def end(self) -> None:
+        for literal in self.literals:
+            lib.literal_release(literal)
+
+
+Lender = Callable[[Any, Loan], int | None]
+
+
+def lender_for(shape: Shape, name: str) -> Lender:
+    """What turns the arguments of one parameter into literals, without a copy where it can."""
+    if shape.type == "tuple":
+        return _tuple_lender(shape, name)
+    return _lend_token if shape.type == "token" else _array_lender(shape, name)
+
+
+def _lend_token(value: object, loan: Loan) -> int | None:
+    token = copied_literal(value)
+    loan.literals.append(lib.literal_retain(token))
+    return token.pointer
+
+
+def _tuple_lender(shape: Shape, name: str) -> Lender:
+    lenders = [lender_for(part, f"{name}[{i}]") for i, part in enumerate(shape.elements)]
+
+    def lend(value: Any, loan: Loan) -> int | None:
+        if not isinstance(value, tuple | list) or len(value) != len(lenders):
+            raise InvalidError(f"{name} is {shape}, so it takes a tuple of {len(lenders)}")
+        parts = pointers(each(part, loan) or 0 for each, part in zip(lenders, value, strict=True))
+        loan.literals.append(output_of(lib.literal_tuple, parts, len(parts)))
+        return loan.literals[-1]
+
+    return lend
+
+
+def _array_lender(shape: Shape, name: str) -> Lender:
+    dtype, code, rank = shape.dtype, TYPE_CODES[shape.type], len(shape.dims)
+    pack_dims, wrap = struct.Struct(f"{rank}q").pack, lib.literal_wrap
+
+    def converted(value: object) -> Array:
+        try:
+            array = as_array(value, shape.type)
+        except (ValueError, TypeError) as error:
+            raise type(error)(f"{name} is {shape}: {error}") from None
+        if array.dtype != dtype or array.ndim != rank:
+            hint = f"; convert it with astype('{dtype}')" if array.ndim == rank else ""
+            given = Shape(type_name(array.dtype), array.shape)
+            raise InvalidError(f"{name} is {shape}, but its argument is {given}{hint}")
+        return array
+
+    def lend(value: Any, loan: Loan) -> int | None:
+        is_array = type(value) is np.ndarray and value.dtype == dtype
+        if not (is_array and value.ndim == rank and value.flags.c_contiguous):
+            value = converted(value)
+        loan.arrays.append(value)
+        literal, dims, data = c_void_p(), pack_dims(*value.shape), value.ctypes.data
+        if error := wrap(code, dims, rank, data, None, None, byref(literal)):
+            lib.error_free(error)  # Misaligned, or with spare bits set: a copy mends both.
+            check(lib.literal_new(code, dims, rank, data, byref(literal)))
+        loan.literals.append(literal.value)
+        return literal.value
+
+    return lend
+
+
+_Memory: Any = ctypes.c_char * (sys.maxsize // 2)
+
+
+class _Elements(_Memory):  # type: ignore[misc]
+    """A literal's memory, as a buffer for numpy. It holds one reference to the literal."""
+
+    __slots__ = ("literal",)
+    _release = lib.literal_release  # Held here, since globals may be gone at shutdown.
+
+    def __del__(self) -> None:
+        self._release(self.literal)
+
+
+Taker = Callable[[int], Any]
+
+
+def taker_for(shape: Shape, *, views: bool = False) -> Taker:
+    """What turns literals of a shape into values, and takes over a reference to each.
+
+    Arrays are writable and share nothing, so elements that something else can see are copied.
+    With `views`, they are read-only and never copied.
+    """
+    if shape.type == "token":
+        return lib.literal_release  # type: ignore[no-any-return]
+    if shape.type == "tuple":
+        return _tuple_taker([taker_for(part, views=views) for part in shape.elements])
+    dtype, rank = shape.dtype, len(shape.dims)
+
+    def take(literal: int) -> Array:
+        dims = dims_at(lib.literal_shape(literal), rank) if shape.dynamic else shape.dims
+        elements = _Elements.from_address(lib.literal_data(literal))
+        elements.literal = literal
+        array: Array = np.ndarray(dims, dtype, elements)
+        if views:
+            array.flags.writeable = False
+        elif lib.literal_is_shared(literal):
+            return array.copy()
+        return array
+
+    return take
+
+
+def _tuple_taker(takers: list[Taker]) -> Taker:
+    def take(literal: int) -> tuple[Any, ...]:
+        element, retain = lib.literal_tuple_element, lib.literal_retain
+        parts = [retain(element(literal, i)) for i in range(len(takers))]
+        lib.literal_release(literal)
+        return tuple([each(part) for each, part in zip(takers, parts, strict=True)])
+
+    return take
+
+
+def taken_value(literal: int, *, views: bool = False) -> Any:
+    """The value of a literal, whose reference it takes over."""
+    return taker_for(shape_at(lib.literal_shape(literal)), views=views)(literal)
+
+
+def copied_value(literal: int) -> Any:
+    """The value of a borrowed literal: the second reference makes it shared."""
+    return taken_value(lib.literal_retain(literal))

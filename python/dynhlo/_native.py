@@ -1,0 +1,109 @@
+"""Passing Python's values to C, and owning what comes back."""
+
+import ctypes
+import operator
+import os
+from collections.abc import Callable, Iterable, Mapping
+from ctypes import byref, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from typing import Any, NoReturn
+
+from ._api import STRUCTS, lib
+from ._errors import InvalidError, check
+
+Path = str | os.PathLike[str]
+
+_RANGES: dict[Any, range] = {
+    c_int32: range(-(2**31), 2**31),
+    c_int64: range(-(2**63), 2**63),
+    c_uint64: range(2**64),
+    c_size_t: range(2**64),
+}
+
+
+class Handle:
+    """Owns a C object. ctypes takes it in place of the pointer."""
+
+    def __init__(self, pointer: int, release: Callable[[int], None]) -> None:
+        self._as_parameter_ = c_void_p(pointer)
+        self.pointer = pointer
+        self._release = release  # Held here, since globals may be gone at shutdown.
+
+    def __del__(self) -> None:
+        self._release(self.pointer)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("of dynhlo's objects, only modules can be pickled or deeply copied")
+
+
+def output_of(function: Callable[..., int | None], *arguments: object) -> int:
+    """Calls a function that gives a pointer through its last argument."""
+    output = c_void_p()
+    check(function(*arguments, byref(output)))
+    return output.value or 0
+
+
+def bytes_from(function: Callable[..., int | None], *arguments: object) -> bytes:
+    """Calls a function that gives bytes and their size through its last two arguments."""
+    data, size = c_void_p(), c_size_t()
+    check(function(*arguments, byref(data), byref(size)))
+    try:
+        return (ctypes.c_char * size.value).from_address(data.value or 0).raw
+    finally:
+        lib.free(data)
+
+
+def c_string(text: Path) -> bytes:
+    encoded = text.encode(errors="surrogateescape") if isinstance(text, str) else os.fsencode(text)
+    if b"\0" in encoded:
+        raise InvalidError(f"{text!r} holds a NUL character")
+    return encoded
+
+
+def from_c_string(text: bytes | None) -> str:
+    return (text or b"").decode(errors="surrogateescape")
+
+
+def checked(value: Any, c_type: Any, name: str) -> Any:
+    """A value for a C type. Unchecked, ctypes would wrap an integer around."""
+    if c_type in _RANGES:
+        value = operator.index(value)
+        if value not in _RANGES[c_type]:
+            raise InvalidError(f"{value} is out of range for {name}")
+    elif c_type is ctypes.c_char_p and isinstance(value, str):
+        return c_string(value)
+    return value
+
+
+def integers(values: Iterable[int], c_type: Any = c_int64) -> Any:
+    items = [checked(value, c_type, "a size or a dimension") for value in values]
+    return (c_type * len(items))(*items)
+
+
+def pointers(values: Iterable[int]) -> Any:
+    items = list(values)
+    return (c_void_p * len(items))(*items)
+
+
+def pointers_at(address: int, count: int) -> list[int]:
+    return list((c_void_p * count).from_address(address)) if count else []
+
+
+def options(struct: str, /, **fields: Any) -> Any:
+    """A pointer to an option struct, which keeps its arrays alive. None leaves a default."""
+    kind = STRUCTS[struct]
+    c_types = {field[0]: field[1] for field in kind._fields_}
+    filled = kind(struct_size=ctypes.sizeof(kind))
+    pointer: Any = ctypes.pointer(filled)
+    pointer.fields = fields
+    for name, value in fields.items():
+        if value is not None and c_types[name] is c_void_p:
+            setattr(filled, name, ctypes.cast(value, c_void_p).value)
+        elif value is not None:
+            setattr(filled, name, checked(value, c_types[name], name))
+    return pointer
+
+
+def choice(name: str, choices: Mapping[str, int]) -> int:
+    if name not in choices:
+        raise InvalidError(f"{name!r} is not one of {', '.join(choices)}")
+    return choices[name]

@@ -1,0 +1,167 @@
+"""Compiling and running, with their options."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from ctypes import byref, c_void_p, string_at
+from typing import Any, Literal, TypedDict
+
+from ._api import ENGINES, lib
+from ._callbacks import Guard, SignalPoll, guarded, handles_signals
+from ._errors import CODES, RunError, check, exception_from
+from ._inspect import Computation, Instruction, Owner
+from ._literal import Loan, copied_literal, copied_value, lender_for, taker_for
+from ._native import Handle, c_string, choice, options, output_of, pointers_at
+from ._shape import Shape, shape_at
+
+
+class Options(TypedDict, total=False):
+    """How a module is compiled and run. None means the default; docs/python.md has each one."""
+
+    engine: Literal["fast", "reference"] | None
+    threads: int | None
+    strict: bool | None
+    isa: str | None
+    custom_calls: Mapping[str, Callable[..., Any]] | None
+    timeout: float | None
+    memory_limit: int | None
+    seed: int | None
+    should_stop: Callable[[], bool] | None
+    infeed: Callable[[Shape], Any] | None
+    outfeed: Callable[[Any], object] | None
+    observe: Callable[[Instruction, tuple[Any, ...], Any], object] | None
+    profile: Callable[[str, tuple[Instruction, ...], int, float], object] | None
+
+
+COMPILE_OPTIONS = {"engine", "threads", "strict", "isa", "custom_calls"}
+
+
+def _failed() -> Any:
+    return lib.error_new(CODES[RunError], b"a Python callback raised an exception")
+
+
+def _store(address: int, value: object, shape: Shape) -> None:
+    c_void_p.from_address(address).value = lib.literal_retain(copied_literal(value, shape))
+
+
+def _values_at(address: int, count: int) -> tuple[Any, ...]:
+    return tuple(map(copied_value, pointers_at(address, count)))
+
+
+def _custom_call(function: Callable[..., Any]) -> Any:
+    def call(op: int, config: int, size: int, operands: int, count: int, result: int) -> None:
+        keywords = {"config": string_at(config, size)} if size else {}
+        value = function(*_values_at(operands, count), **keywords)
+        _store(result, value, shape_at(lib.op_shape(op)))
+
+    return guarded("custom_call_function", call, _failed)
+
+
+def _hooks(module: Owner, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The C callbacks of hlo_run_options that the options call for."""
+
+    def infeed(op: int, shape: int, value: int) -> None:
+        _store(value, given["infeed"](shape_at(shape)), shape_at(shape))
+
+    def outfeed(op: int, value: int) -> None:
+        given["outfeed"](copied_value(value))
+
+    def observe(op: int, operands: int, count: int, value: int) -> None:
+        given["observe"](Instruction(module, op), _values_at(operands, count), copied_value(value))
+
+    def profile(kind: bytes, ops: int, count: int, calls: int, seconds: float) -> None:
+        instructions = tuple(Instruction(module, op) for op in pointers_at(ops, count))
+        given["profile"](kind.decode(), instructions, calls, seconds)
+
+    hooks: dict[str, Callable[..., None]] = {
+        "infeed": infeed,
+        "outfeed": outfeed,
+        "observe": observe,
+        "profile": profile,
+    }
+    made = {
+        kind: guarded(kind, hook, _failed if hook is not profile else lambda: None)
+        for kind, hook in hooks.items()
+        if given.get(kind) is not None
+    }
+    should_stop = given.get("should_stop")
+    if made or should_stop or given.get("custom_calls"):
+        answer = should_stop or bool
+        made["should_stop"] = guarded("should_stop", lambda: bool(answer()), lambda: True)
+    return made
+
+
+class Executable:
+    """A compiled module, with what converts its arguments and its result."""
+
+    def __init__(self, module: Owner, given: Options) -> None:
+        registry = Handle(output_of(lib.registry_new), lib.registry_free)
+        self._targets = {
+            target: _custom_call(function)
+            for target, function in (given.get("custom_calls") or {}).items()
+        }
+        for target, callback in self._targets.items():
+            check(lib.registry_add(registry, c_string(target), callback, None))
+        settings = options(
+            "compile_options",
+            engine=choice(given.get("engine") or "fast", ENGINES),
+            threads=given.get("threads"),
+            strict=bool(given.get("strict")),
+            isa=given.get("isa"),
+            registry=registry.pointer,
+        )
+        self.handle = Handle(output_of(lib.compile, module, settings), lib.executable_release)
+        entry = Computation(module, lib.module_entry(module))
+        self.lenders = [lender_for(p.shape, p.source_name or p.name) for p in entry.parameters]
+        self.pack_pointers = struct.Struct(f"{len(self.lenders)}P").pack
+        self.take_result = taker_for(entry.root.shape)
+
+
+class Runner:
+    """An executable with the options of its runs."""
+
+    def __init__(self, module: Owner, executable: Executable, given: Options) -> None:
+        self.executable = executable
+        self._hooks = _hooks(module, given)
+        self._limits = {
+            "timeout_seconds": given.get("timeout"),
+            "memory_limit": given.get("memory_limit"),
+            "seed": given.get("seed"),
+        }
+        self._options = options("run_options", **self._limits, **self._hooks)
+        self._idle_polls: list[tuple[SignalPoll, Any]] = []
+
+    def run(self, arguments: Sequence[object]) -> Any:
+        executable, loan, result = self.executable, Loan(), c_void_p()
+        try:
+            lent = [lend(x, loan) for lend, x in zip(executable.lenders, arguments, strict=True)]
+            call = (executable.handle.pointer, executable.pack_pointers(*lent), len(lent))
+            if self._hooks:
+                with Guard():
+                    check(lib.run(*call, self._options, byref(result)))
+            elif handles_signals():
+                self._run_interruptibly(call, result)
+            else:
+                check(lib.run(*call, self._options, byref(result)))
+            literal, result.value = result.value or 0, None
+            return executable.take_result(literal)
+        finally:
+            if result:
+                lib.literal_release(result)
+            loan.end()
+
+    def _run_interruptibly(self, call: tuple[int, bytes, int], result: c_void_p) -> None:
+        # A poll serves one run at a time, since a signal handler may start another.
+        if self._idle_polls:
+            poll, settings = self._idle_polls.pop()
+        else:
+            poll = SignalPoll()
+            settings = options("run_options", **self._limits, should_stop=poll.pointer)
+        error = lib.run(*call, settings, byref(result))
+        if poll.caught:
+            lib.error_free(error)
+            raise poll.caught.pop()
+        self._idle_polls.append((poll, settings))
+        if error:
+            raise exception_from(error)

@@ -1,0 +1,195 @@
+"""Tuples, calls and control flow.
+
+The functions of `cond`, `switch` and `while_loop` take and return ops, or nested tuples, lists and
+dicts of them, and may use ops from outside. They may be called more than once.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._builder import as_op, building, c_shape, emit, pack, unpack
+from .._errors import InvalidError
+from .._inspect import Computation, Instruction
+from .._literal import copied_literal
+from .._module import Module
+from .._native import c_string, options, pointers
+from .._nested import Closure, Function, computation, imported
+from .._op import Op, Operand
+from .._shape import ShapeLike, shape_text
+from ._arguments import Size, exactly, size
+
+__all__ = [
+    "call", "cond", "copy", "copy_op", "custom_call", "domain", "get_tuple_element", "inline",
+    "optimization_barrier", "stop_gradient", "switch", "tuple", "while_loop",
+]  # fmt: skip
+
+
+@building
+def tuple(*elements: Any) -> Op:
+    """A tuple. Python's own tuples serve too, wherever an op takes one."""
+    return pack(elements)
+
+
+@building
+def get_tuple_element(x: Operand, index: int) -> Op:
+    """An element of a tuple: `x[index]`."""
+    x = as_op(x)
+    return emit("get_tuple_element", pack(x), index)
+
+
+def _callee(function: Function, operands: list[Op]) -> int:
+    return computation(function, [x.shape for x in operands], "called")
+
+
+@building
+def call(function: Function, *operands: Any) -> Op:
+    """Calls a module, a computation of one, or a Python function made into a computation."""
+    packed = [pack(x) for x in operands]
+    return emit("call", _callee(function, packed), packed, len(packed))
+
+
+@building
+def inline(function: Module | Computation, *operands: Any) -> Op:
+    """Copies the ops of a module or computation, with `operands` for its parameters."""
+    return emit("inline", imported(function), [pack(x) for x in operands], len(operands))
+
+
+@building
+def copy_op(
+    op: Instruction,
+    operands: Sequence[Operand],
+    callees: Sequence[Module | Computation] | None = None,
+    shape: ShapeLike | None = None,
+) -> Op:
+    """An op with the opcode, attributes and source of any instruction, on new operands."""
+    given = op.callees if callees is None else exactly(len(op.callees), callees, "callees")
+    called = pointers(imported(each) for each in given)
+    declared = None if shape is None else c_shape(shape)
+    return emit(
+        "copy_op", op._pointer, [pack(x) for x in operands], len(operands), called, declared
+    )
+
+
+class _Branches:
+    """Calls a conditional's functions, and remembers the structure of what they return."""
+
+    result: Any = None
+
+    def packing(self, function: Callable[..., Any]) -> Callable[[Any], Op]:
+        def build(operands: Any) -> Op:
+            inside = isinstance(function, Module)
+            self.result = call(function, *operands) if inside else function(*operands)
+            return pack(self.result)
+
+        return build
+
+
+@building
+def cond(
+    predicate: Operand, on_true: Callable[..., Any], on_false: Callable[..., Any], *operands: Any
+) -> Any:
+    """`on_true(*operands)` if a scalar predicate holds, and else `on_false(*operands)`.
+
+    The results' sizes and bounds may differ. If the predicate is known, only one branch is built.
+    """
+    holds, closure, branches = as_op(predicate), Closure(operands), _Branches()
+    functions = branches.packing(on_true), branches.packing(on_false)
+    result = closure.complete(
+        lambda packed: closure.emit("smart_conditional", holds, packed, *functions, None)
+    )
+    return unpack(result, branches.result)
+
+
+@building
+def switch(index: Size, functions: Sequence[Callable[..., Any]], *operands: Any) -> Any:
+    """`functions[index](*operands)`, or the last if the s32 index is out of range."""
+    chosen, closure, branches = size(index), Closure(operands), _Branches()
+
+    def attempt(packed: Op) -> Op:
+        built = pointers(closure.branch(branches.packing(f), packed.shape) for f in functions)
+        return emit("dynamic_switch", chosen, built, [packed] * len(built), len(built))
+
+    return unpack(closure.complete(attempt), branches.result)
+
+
+@building
+def while_loop(
+    condition: Callable[[Any], Operand],
+    body: Callable[[Any], Any],
+    initial: Any,
+    *,
+    bounds: ShapeLike | None = None,
+) -> Any:
+    """Applies `body` to a value for as long as `condition` holds of it. The value may grow.
+
+    Its bounds are inferred from the trip count or the condition, or else given as `bounds`.
+    """
+    closure = Closure(initial)
+
+    def test(value: Any) -> Op:
+        return as_op(condition(value))
+
+    def step(value: Any) -> Op:
+        result = body(value)
+        if isinstance(value, dict) and isinstance(result, dict) and result.keys() != value.keys():
+            raise InvalidError(f"the body takes {sorted(value)}, but returns {sorted(result)}")
+        return closure.packed(result)
+
+    def attempt(packed: Op) -> Op:
+        shape = None if bounds is None else shape_text(bounds)
+        if shape and closure.carried:
+            shape = shape_text((shape, *(op.shape for op in closure.carried)))
+        return closure.emit("dynamic_while", packed, test, step, None, shape and c_shape(shape))
+
+    return unpack(closure.operand_in(closure.complete(attempt)), initial)
+
+
+@building
+def copy(x: Operand) -> Op:
+    """x, as a copy op."""
+    return emit("copy", pack(x))
+
+
+@building
+def domain(x: Operand) -> Op:
+    """x, as a domain op."""
+    return emit("domain", pack(x))
+
+
+@building
+def optimization_barrier(x: Any) -> Any:
+    """x, across which XLA moves no work."""
+    return unpack(emit("optimization_barrier", pack(x)), x)
+
+
+@building
+def stop_gradient(x: Any) -> Any:
+    """x, with a derivative of zero."""
+    return unpack(emit("stop_gradient", pack(x)), x)
+
+
+@building
+def custom_call(
+    target: str,
+    operands: Sequence[Any],
+    shape: ShapeLike,
+    *,
+    config: str | bytes = b"",
+    computations: Sequence[Module | Computation] = (),
+    literal: Any = None,
+    has_side_effect: bool = False,
+) -> Op:
+    """Calls a built-in target, or one in the module's `custom_calls` option."""
+    data = c_string(config) if isinstance(config, str) else config
+    value = None if literal is None else copied_literal(literal)
+    settings = options(
+        "custom_call_options",
+        config=data,
+        config_size=len(data),
+        computations=pointers(imported(each) for each in computations),
+        computation_count=len(computations),
+        literal=value and value.pointer,
+        has_side_effect=has_side_effect,
+    )
+    packed = [pack(x) for x in operands]
+    return emit("custom_call", target, packed, len(packed), c_shape(shape), settings)
