@@ -59,7 +59,7 @@ hlo_op *tangent_sum(hlo_builder *b, hlo_op *x, hlo_op *y);
 /* The site's op on other operands that have the same forms. */
 hlo_op *site_op_on(jvp_site *s, hlo_op *const *operands, size_t count);
 
-/* Takes values and tangents from an equal computation of the inputs that returns a flat tuple. */
+/* Takes values and tangents from an equal computation of the inputs. */
 hlo_op *differentiate_instead(jvp_site *s, const hlo_computation *equal);
 
 _Noreturn void refuse_derivative(const hlo_op *op, const char *why);
@@ -78,6 +78,12 @@ const hlo_computation *loop_condition(jvp_site *s, op_vector state);
 const hlo_computation *expand_map(hlo_builder *builder, const step *s);
 const hlo_computation *expand_reduce(hlo_builder *builder, const step *s);
 const hlo_computation *expand_reduce_window(hlo_builder *builder, const step *s);
+
+/* A scatter per array. Raises unless the combiner treats each by itself. */
+const hlo_computation *expand_scatter(hlo_builder *builder, const step *s);
+
+/* A plain dot, whose left operand has a masked copy for each group. */
+const hlo_computation *expand_ragged_dot(hlo_builder *builder, const step *s);
 
 /* Whether a scatter's combiner returns the update. */
 bool scatter_overwrites(const hlo_op *scatter);

@@ -1,7 +1,8 @@
-/* Ops that call a function of scalars, written out as that function of whole arrays. A reduction
- * then takes a logarithmic number of steps, and has the derivative of whatever its reducer is. */
+/* Ops written out as others, for their derivatives. A function of scalars is applied to whole
+ * arrays, so a reduction takes a logarithmic number of steps, whatever its reducer is. */
 #include "builder/transforms/batching.h"
 #include "builder/transforms/derivatives.h"
+#include "builder/transforms/indexing.h"
 
 /* The operands have equal sizes. */
 static op_vector apply_to_elements(graph *g, const hlo_computation *callee, op_vector operands) {
@@ -16,13 +17,13 @@ static op_vector apply_to_elements(graph *g, const hlo_computation *callee, op_v
 const hlo_computation *expand_map(hlo_builder *builder, const step *s) {
   op_vector x;
   graph *g = graph_with_parameters(builder, "map", s->inputs, &x);
-  hlo_op *tied = NULL;
+  hlo_op *joint = NULL;
   for (size_t i = 0; i < x.count; i++) {
     hlo_op *flags = converted(g, filled_as(g, x.at[i], 0), HLO_PRED);
-    tied = tied ? hlo_or(g->builder, tied, flags) : flags;
+    joint = joint ? hlo_or(g->builder, joint, flags) : flags;
   }
   for (size_t i = 0; i < x.count; i++)
-    if (!same_sizes(g, x.at[i], tied)) x.at[i] = hlo_select(g->builder, tied, x.at[i], x.at[i]);
+    if (!same_sizes(g, x.at[i], joint)) x.at[i] = hlo_select(g->builder, joint, x.at[i], x.at[i]);
   return graph_close(g, apply_to_elements(g, s->op->callees[0], x));
 }
 
@@ -53,12 +54,16 @@ static op_vector combine(graph *g, const hlo_op *op, op_vector first, op_vector 
   return results;
 }
 
-static op_vector elements_of(graph *g, op_vector parameters) {
-  op_vector arrays = op_range(parameters, 0, parameters.count / 2);
+/* Cuts the arrays, in place, to the least sizes among them. */
+static op_vector tied(graph *g, op_vector arrays) {
   for (size_t i = 1; i < arrays.count; i++)
     arrays.at[0] = hlo_tie(g->builder, arrays.at[0], arrays.at[i]);
   for (size_t i = 1; i < arrays.count; i++) arrays.at[i] = resize_as(g, arrays.at[i], arrays.at[0]);
-  return with_presence(g, arrays);
+  return arrays;
+}
+
+static op_vector elements_of(graph *g, op_vector parameters) {
+  return with_presence(g, tied(g, op_range(parameters, 0, parameters.count / 2)));
 }
 
 static const hlo_computation *finish_reduction(graph *g, const hlo_op *op, op_vector parameters,
@@ -131,4 +136,87 @@ const hlo_computation *expand_reduce_window(hlo_builder *builder, const step *s)
     partial = every_nth(g, partial, d, 0, w.stride);
   }
   return finish_reduction(g, s->op, parameters, partial);
+}
+
+/* As scatter_by takes it. */
+static const char *combiner_of_array(const hlo_op *op, size_t index) {
+  const hlo_computation *combiner = op->callees[0];
+  const hlo_op *old = combiner->parameters[index],
+               *update = combiner->parameters[op->operand_count / 2 + index];
+  const hlo_op *own = combiner->root->opcode == OP_TUPLE ? combiner->root->operands[index] : old;
+  if (own == update) return NULL;
+  bool is_plain = op_row(own)->flags & COMMUTATIVE &&
+                  (own->operands[0] == old || own->operands[1] == old) &&
+                  (own->operands[0] == update || own->operands[1] == update);
+  if (!is_plain) refuse_derivative(op, " unless it combines each of its arrays by itself");
+  return op_row(own)->name;
+}
+
+const hlo_computation *expand_scatter(hlo_builder *builder, const step *s) {
+  op_vector x;
+  graph *g = graph_with_parameters(builder, "scatter", s->inputs, &x);
+  size_t count = x.count / 2;
+  op_vector arrays = tied(g, op_range(x, 0, count)),
+            updates = tied(g, op_range(x, count + 1, count));
+  for (size_t i = 0; i < count; i++)
+    arrays.at[i] = scatter_by(g, combiner_of_array(s->op, i), arrays.at[i], x.at[count],
+                              updates.at[i], &s->op->indexing);
+  return graph_close(g, arrays);
+}
+
+/* The dimensions of a ragged-dot's left operand that its group sizes have, and then `last`. */
+static int_list group_size_dimensions(const hlo_op *op, int64_t last) {
+  const dot_attributes *dot = &op->dot;
+  uint32_t free = first_dimensions((int)last) & ~dimension_set(dot->lhs_batch) &
+                  ~dimension_set(dot->lhs_contracting);
+  int_list own = set_has(free, dot->lhs_ragged.at[0]) ? dimensions_in(free) : dot->lhs_contracting;
+  size_t count = (size_t)operand_shape(op, 2)->rank, batches = dot->lhs_batch.count;
+  int64_t places[MAX_RANK];
+  for (size_t i = 0; i + 1 < count; i++)
+    places[i] = i < batches ? dot->lhs_batch.at[i] : own.at[i - batches];
+  places[count - 1] = last;
+  return int_list_copy(scratch(), places, count);
+}
+
+static hlo_op *copy_per_group(graph *g, const hlo_op *op, hlo_op *left, hlo_op *sizes) {
+  hlo_builder *b = g->builder;
+  int rank = left->shape->rank, last = sizes->shape->rank - 1;
+  form copies = form_of(g, left), groups = form_of(g, sizes);
+  form_append(&copies, &groups, last);
+  sizes = hlo_clamp(b, hlo_constant_int(b, HLO_S64, 0), widened_indices(g, sizes, HLO_S64),
+                    hlo_constant_int(b, HLO_S64, INT32_MAX));
+  hlo_op *ends = hlo_cumsum(b, sizes, last, false), *starts = hlo_sub(b, ends, sizes);
+  hlo_op *position = converted(g, iota_of_form(g, &copies, op->dot.lhs_ragged.at[0]), HLO_S64);
+  int_list places = group_size_dimensions(op, rank);
+  hlo_op *is_member = hlo_and(b, hlo_ge(b, position, broadcast_to_form(g, starts, places, &copies)),
+                              hlo_lt(b, position, broadcast_to_form(g, ends, places, &copies)));
+  return hlo_select(b, is_member,
+                    broadcast_to_form(g, left, dimensions_in(first_dimensions(rank)), &copies),
+                    filled_form(g, &copies, 0));
+}
+
+static int_list list_with_last(int_list list, int64_t last) {
+  int64_t values[MAX_RANK + 1];
+  for (size_t i = 0; i < list.count; i++) values[i] = list.at[i];
+  values[list.count] = last;
+  return int_list_copy(scratch(), values, list.count + 1);
+}
+
+const hlo_computation *expand_ragged_dot(hlo_builder *builder, const step *s) {
+  op_vector x;
+  graph *g = graph_with_parameters(builder, "ragged_dot", s->inputs, &x);
+  hlo_op dot = prototype_of(s->op);
+  dot.opcode = OP_DOT;
+  int64_t rank = x.at[0]->shape->rank, ragged = dot.dot.lhs_ragged.at[0];
+  bool splits_depth = int_list_find(dot.dot.lhs_contracting, ragged) >= 0;
+  if (int_list_find(dot.dot.lhs_batch, ragged) < 0)
+    x.at[0] = copy_per_group(g, s->op, x.at[0], x.at[2]);
+  if (dot.dot.rhs_group.count) {
+    dot.dot.lhs_contracting = list_with_last(dot.dot.lhs_contracting, rank);
+    dot.dot.rhs_contracting = list_with_last(dot.dot.rhs_contracting, dot.dot.rhs_group.at[0]);
+  }
+  hlo_op *result = builder_add_on(g->builder, &dot, x.at, 2);
+  if (splits_depth)
+    result = move_dimension(g, result, rank - (int64_t)dot.dot.lhs_contracting.count, 0);
+  return hlo_build_computation(g->builder, result);
 }

@@ -12,8 +12,8 @@ typedef VECTOR(hlo_op *) op_vector;
 typedef struct run_size {
   hlo_op *array; /* An array that has it, in `dimension`. */
   int dimension;
-  hlo_op *value; /* As an s32 scalar, once something has needed it. */
-  uint64_t ties; /* The set of sizes whose element-wise tie it is; 0 if there was no bit left. */
+  hlo_op *value;            /* As an s32 scalar, once something has needed it. */
+  struct run_size *tied[2]; /* If it is the element-wise tie of two others. */
 } run_size;
 
 /* An array's shape with its run-time sizes, which are NULL where it is static. */
@@ -35,8 +35,7 @@ typedef struct graph {
   hlo_builder *builder;
   const op_source *outer_source;
   VECTOR(op_facts *) facts; /* By op index. */
-  map ties;
-  int tie_bits;
+  map ties;                 /* From a pair of sizes. */
 } graph;
 
 graph *graph_under(hlo_builder *parent, const char *name);

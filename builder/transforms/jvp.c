@@ -49,6 +49,14 @@ static hlo_op *jvp_bilinear(jvp_site *s) {
   return sum;
 }
 
+/* The expansion costs as much again for each group, so only reverse mode's tangent uses it. */
+static hlo_op *jvp_ragged_dot(jvp_site *s) {
+  if (!s->mode.is_reverse) return jvp_bilinear(s);
+  hlo_op *tangent = differentiate_instead(s, expand_ragged_dot(s->b, s->step));
+  s->outputs.values.count = 0;
+  return tangent;
+}
+
 static hlo_op *jvp_identity(jvp_site *s) { return s->dx[0]; }
 
 static hlo_op *jvp_bitcast_convert(jvp_site *s) {
@@ -107,7 +115,7 @@ static jvp_rule *const rules[OPCODE_COUNT] = {
     [OP_NEGATE] = jvp_linear,
     [OP_PAD] = jvp_linear,
     [OP_POWER] = jvp_power,
-    [OP_RAGGED_DOT] = jvp_bilinear,
+    [OP_RAGGED_DOT] = jvp_ragged_dot,
     [OP_REAL] = jvp_linear,
     [OP_REDUCE] = jvp_reduce,
     [OP_REDUCE_PRECISION] = jvp_linear,

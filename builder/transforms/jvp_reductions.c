@@ -3,7 +3,9 @@
 #include "builder/transforms/indexing.h"
 
 bool scatter_overwrites(const hlo_op *scatter) {
-  return scatter->callees[0]->root == scatter->callees[0]->parameters[1];
+  const hlo_op *result = scatter->callees[0]->root;
+  while (result->opcode == OP_COPY) result = result->operands[0];
+  return result == scatter->callees[0]->parameters[1];
 }
 
 static hlo_op *repeated_as(graph *g, hlo_op *element, const hlo_op *like) {
@@ -218,7 +220,7 @@ static hlo_op *tangent_of_factors(jvp_site *s) {
 }
 
 hlo_op *jvp_scatter(jvp_site *s) {
-  if (s->op->operand_count != 3) refuse_derivative(s->op, " with several arrays");
+  if (s->op->operand_count != 3) return differentiate_instead(s, expand_scatter(s->b, s->step));
   opcode code = reducer_opcode(s->op->callees[0]);
   hlo_op *z = site_result(s), *x = resize_as(s->g, s->x[0], z);
   hlo_op *dx = resize_as(s->g, tangent_or_zeros(s, 0), z);

@@ -12,6 +12,27 @@ static hlo_op *lower_bitcast(graph *g, const hlo_op *op, op_vector x) {
   return hlo_copy_op(g->builder, op, x.at, x.count, NULL, NULL);
 }
 
+/* Each scale serves a block of elements. */
+static hlo_op *times_scales(graph *g, hlo_op *x, hlo_op *scales, hlo_type type) {
+  form whole = {.shape = shape_array(type, x->shape->dims, (size_t)x->shape->rank)};
+  if (scales->shape->rank) x = resize_to_form(g, x, &whole);
+  for (int d = 0; d < scales->shape->rank; d++) {
+    int64_t blocks = scales->shape->dims[d];
+    form positions = {.shape = shape_array(HLO_S32, &whole.shape.dims[d], 1)};
+    hlo_op *block_size = s32_constant(g->builder, blocks ? whole.shape.dims[d] / blocks : 1);
+    scales = hlo_take(g->builder, resize_along(g, scales, d, blocks, NULL),
+                      hlo_div(g->builder, iota_of_form(g, &positions, 0), block_size), d);
+  }
+  return hlo_mul(g->builder, converted(g, x, type), converted(g, scales, type));
+}
+
+static hlo_op *lower_scaled_dot(graph *g, const hlo_op *op, op_vector x) {
+  hlo_type type = op->shape->type == HLO_F64 ? HLO_F64 : HLO_F32;
+  hlo_op dot = prototype_of(op), *left = times_scales(g, x.at[0], x.at[2], type);
+  dot.opcode = OP_DOT;
+  return builder_add_on(g->builder, &dot, OPS(left, times_scales(g, x.at[1], x.at[3], type)));
+}
+
 /* ---- Batch normalization ---- */
 
 typedef struct normalizer {
@@ -224,11 +245,10 @@ static lowering *custom_call_lowering(const hlo_op *op) {
   return lower;
 }
 
-static lowering *const lowerings[OPCODE_COUNT] = {[OP_BATCH_NORM_GRAD] = lower_batch_norm,
-                                                  [OP_BATCH_NORM_INFERENCE] = lower_batch_norm,
-                                                  [OP_BATCH_NORM_TRAINING] = lower_batch_norm,
-                                                  [OP_BITCAST] = lower_bitcast,
-                                                  [OP_SCAN] = lower_scan};
+static lowering *const lowerings[OPCODE_COUNT] = {
+    [OP_BATCH_NORM_GRAD] = lower_batch_norm,     [OP_BATCH_NORM_INFERENCE] = lower_batch_norm,
+    [OP_BATCH_NORM_TRAINING] = lower_batch_norm, [OP_BITCAST] = lower_bitcast,
+    [OP_SCALED_DOT] = lower_scaled_dot,          [OP_SCAN] = lower_scan};
 
 const hlo_computation *lowering_of(hlo_builder *builder, const step *s) {
   const hlo_op *op = s->op;

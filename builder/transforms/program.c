@@ -1,6 +1,7 @@
 /* Flattens a computation into a program, and writes steps back as ops. */
 #include "builder/transforms/program.h"
 
+#include "builder/inference/inference.h"
 #include "hlo/shape_rule.h"
 
 /* Inlining can double a module at each level of calls. */
@@ -169,6 +170,15 @@ static tree declared_as(flattener *f, region *into, tree value, const hlo_op *op
   return (tree){.leaf = add_step(f, into, s).at[0]};
 }
 
+/* The branch that a conditional always takes, or else the number of its branches. */
+static size_t known_branch(const flattener *f, const hlo_op *op) {
+  int_range selector = inference_element(builder_inference(f->builder), op->operands[0], 0);
+  if (selector.lower != selector.upper) return op->callee_count;
+  if (operand_shape(op, 0)->type == HLO_PRED) return !selector.lower;
+  return (uint64_t)selector.lower < op->callee_count ? (size_t)selector.lower
+                                                     : op->callee_count - 1;
+}
+
 static tree flatten_op(flattener *f, region *into, const hlo_op *op, const tree *values,
                        const tree *arguments) {
   tree *operands = NEW_ARRAY(scratch(), tree, op->operand_count);
@@ -179,6 +189,11 @@ static tree flatten_op(flattener *f, region *into, const hlo_op *op, const tree 
   case OP_GET_TUPLE_ELEMENT: return operands[0].elements[op->tuple_index];
   case OP_CALL:
   case OP_FUSION: return inline_call(f, into, op->callees[0], operands);
+  case OP_CONDITIONAL: {
+    size_t taken = known_branch(f, op);
+    if (taken == op->callee_count) break;
+    return inline_call(f, into, op->callees[taken], &operands[1 + taken]);
+  }
   case OP_ADD_DEPENDENCY:
   case OP_COPY:
   case OP_DOMAIN:

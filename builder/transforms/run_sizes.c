@@ -11,29 +11,28 @@ static run_size *operand_size(graph *g, const hlo_op *op, size_t operand, int64_
   return size_at(g, op->operands[operand], d);
 }
 
-static run_size *tie_size(graph *g, uint64_t ties) {
-  run_size **slot = (run_size **)map_slot(&g->ties, &ties, sizeof ties);
-  if (!*slot) *slot = NEW(scratch(), run_size);
-  (*slot)->ties = ties;
+/* Whether `part` has gone into the tie `size`, so that tying them again changes nothing. */
+static bool is_tied_in(const run_size *size, const run_size *part, int levels) {
+  return size == part || (levels && size->tied[0] &&
+                          (is_tied_in(size->tied[0], part, levels - 1) ||
+                           is_tied_in(size->tied[1], part, levels - 1)));
+}
+
+static run_size *tie_of(graph *g, run_size *a, run_size *b) {
+  enum { LEVELS = 4 };
+  if (!b || (a && is_tied_in(a, b, LEVELS))) return a;
+  if (!a || is_tied_in(b, a, LEVELS)) return b;
+  run_size *pair[] = {a, b}, *tie = map_get(&g->ties, (run_size *[]){b, a}, sizeof pair);
+  if (tie) return tie;
+  void **slot = map_slot(&g->ties, pair, sizeof pair);
+  if (!*slot) *slot = arena_copy(scratch(), &(run_size){.tied = {a, b}}, 1, sizeof(run_size));
   return *slot;
 }
 
-/* An element-wise tie depends only on the set of sizes in it. */
 static run_size *tied_size(graph *g, const hlo_op *op, int d) {
-  run_size *tied = NULL;
-  for (size_t i = 0; i < op->operand_count; i++) {
-    run_size *next = operand_size(g, op, i, d);
-    if (!next || next == tied) continue;
-    run_size *pair[] = {next, tied};
-    for (int k = 0; tied && k < 2; k++) {
-      if (pair[k]->ties) continue;
-      if (g->tie_bits == 64) return NULL;
-      pair[k]->ties = UINT64_C(1) << g->tie_bits++;
-      *map_slot(&g->ties, &pair[k]->ties, sizeof(uint64_t)) = pair[k];
-    }
-    tied = tied ? tie_size(g, tied->ties | next->ties) : next;
-  }
-  return tied;
+  run_size *tie = NULL;
+  for (size_t i = 0; i < op->operand_count; i++) tie = tie_of(g, tie, operand_size(g, op, i, d));
+  return tie;
 }
 
 static run_size *size_given_by(graph *g, const hlo_op *size) {

@@ -171,18 +171,25 @@ static const hlo_computation *batch_program(hlo_builder *builder, const hlo_comp
   return hlo_build_computation(g->builder, nest_leaves(g, structure, results, &(size_t){0}));
 }
 
+/* The toolkit takes a window by cutting at its end, reversing, and cutting at its length. */
+static bool turns_window(const hlo_op *op) {
+  return op->opcode == OP_REVERSE && op->operands[0]->opcode == OP_SET_DIMENSION_SIZE &&
+         int_list_equal(op->dimensions, op->operands[0]->dimensions);
+}
+
 static bool diverges_in_size(const region *r) {
   for (size_t i = 0; i < r->steps.count; i++) {
     const step *s = &r->steps.at[i];
-    if (diverges(s) && has_dynamic_output(s)) return true;
+    if ((diverges(s) || turns_window(s->op)) && has_dynamic_output(s)) return true;
     for (size_t k = 0; k < s->region_count; k++)
       if (diverges_in_size(&s->regions[k])) return true;
   }
   return false;
 }
 
-/* Elements that take different paths may have different sizes on the way, as reverse mode's
- * residuals do, and yet results of one size. If the rules find that, a loop maps the whole. */
+/* Elements that take different paths or windows may have different sizes on the way, as reverse
+ * mode's residuals do, and yet results of one size. If the rules find that, a loop maps the whole.
+ */
 const hlo_computation *batched_computation(hlo_builder *builder, const hlo_computation *function,
                                            const batch_plan *plan) {
   region *program = program_of(builder, function);

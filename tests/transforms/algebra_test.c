@@ -8,6 +8,27 @@ LAWS(algebra, dot,
                  "lhs_contracting_dims={0,3}, rhs_contracting_dims={2,0}"},
      {"outer", "x = f64[<=2] parameter(0); r = dot(x, x)"})
 
+#define RAGGED(left, right, sizes, dims)                                                           \
+  {                                                                                                \
+    dims, "x = f64[" left "] parameter(0); y = f64[" right "] parameter(1); s = s32[" sizes        \
+          "] parameter(2); r = ragged-dot(x, y, s), " dims                                         \
+  }
+
+LAWS(algebra, other_dots,
+     RAGGED("<=5,<=2", "<=3,<=2,2", "<=3",
+            "lhs_contracting_dims={1}, rhs_contracting_dims={1}, lhs_ragged_dims={0}, "
+            "rhs_group_dims={0}"),
+     RAGGED("<=2,2,<=4", "2,4,3", "<=2,2",
+            "lhs_batch_dims={0}, rhs_batch_dims={0}, lhs_contracting_dims={2}, "
+            "rhs_contracting_dims={1}, lhs_ragged_dims={2}"),
+     RAGGED("3,2", "3,2", "2",
+            "lhs_batch_dims={0}, rhs_batch_dims={0}, lhs_contracting_dims={1}, "
+            "rhs_contracting_dims={1}, lhs_ragged_dims={0}"),
+     {"scaled-dot",
+      "x = f64[<=2,4] parameter(0); y = f64[4,<=3] parameter(1); s = f64[<=2,2] parameter(2); t = "
+      "f64[] parameter(3);"
+      "r = scaled-dot(x, y, s, t), lhs_contracting_dims={1}, rhs_contracting_dims={0}"})
+
 #define CONV(input, kernel, attributes)                                                            \
   {                                                                                                \
     attributes, "x = f64[" input "] parameter(0); k = f64[" kernel                                 \
@@ -45,7 +66,7 @@ LAWS(algebra, fft, FFT("c128[<=2,<=3]", "FFT", "{3}"), FFT("c128[2,3]", "IFFT", 
 /* `a` is a parameter with 5 added along its diagonal, so that it is far from singular. */
 #define MATRIX(type, dims)                                                                         \
   "x = " type "[" dims "] parameter(0); i = s32[2,3,3] iota(), iota_dimension=1; j = s32[2,3,3] "  \
-                       "iota(), iota_dimension=2;"                                                 \
+  "iota(), iota_dimension=2;"                                                                      \
   "e = compare(i, j), direction=EQ; d = " type                                                     \
   "[2,3,3] convert(e); five = f64[] constant(5); c = " type "[] convert(five);"                    \
   "w = " type "[2,3,3] broadcast(c), dimensions={}; s = multiply(d, w); a = add(x, s);"

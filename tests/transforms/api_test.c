@@ -177,6 +177,32 @@ Test(api, a_mapped_predicate_masks_one_loop) {
   cr_expect_eq(count_of(made, OP_WHILE), 1);
 }
 
+Test(api, a_known_branch_is_taken_when_building) {
+  const char *branches =
+      "f {;x = f32[] parameter(0); r = negate(x);};g {;x = f32[] parameter(0); r = add(x, x);}";
+  const char *entries[] = {"x = f32[] parameter(0); a = s32[] constant(-1); z = s32[] constant(0); "
+                           "p = compare(a, z), direction=LT;"
+                           "r = conditional(p, x, x), true_computation=g, false_computation=f",
+                           "x = f32[] parameter(0); i = s32[] constant(-1); r = conditional(i, x, "
+                           "x), branch_computations={f, g}"};
+  for (size_t i = 0; i < COUNT_OF(entries); i++) {
+    EXPECT_RUN(built(hlo_vmap(b, function_with(entries[i], branches), 2, NULL)),
+               ARGS("f32[2] {1, 2}"), "f32[2] {2, 4}", 0);
+    cr_expect_eq(count_of(made, OP_CONDITIONAL), 0);
+  }
+}
+
+Test(api, any_number_of_sizes_may_tie) {
+  hlo_op *x = hlo_parameter(b, 0, hlo_shape_of(b, "f64[<=3]"), "x"), *sum = x;
+  for (int i = 0; i < 100; i++) {
+    hlo_op *shifted = hlo_concat_in_dim(b, OPS(x, x), 0);
+    sum = hlo_add(b, sum, hlo_mul(b, x, shifted));
+  }
+  const hlo_computation *f = hlo_build_computation(b, hlo_reduce_by(b, sum, "add", DIMS(0)));
+  EXPECT_RUN(built(hlo_grad(b, f, NULL)), ARGS("f64[2] {1, 2}"), "(f64[] 503, f64[2] {201, 401})",
+             0);
+}
+
 Test(api, an_op_with_no_batching_rule_runs_once_per_element) {
   const hlo_computation *f = function("n = s32[] parameter(0); r = s32[] custom-call(n), "
                                       "custom_call_target=\"SetBound\", literal=s32[] 5");
@@ -234,14 +260,14 @@ Test(api, an_op_with_no_derivative_is_named_if_it_matters) {
 static const char flattened[] =
     " add-dependency batch-norm-grad batch-norm-inference batch-norm-training bitcast call "
     "copy-done copy-start"
-    " domain fusion get-tuple-element opt-barrier parameter scan tuple ";
+    " domain fusion get-tuple-element opt-barrier parameter scaled-dot scan tuple ";
 static const char without_floats[] = " after-all and compare constant count-leading-zeros "
                                      "get-dimension-size infeed iota is-finite mulhi not or outfeed"
                                      " partition-id popcnt recv recv-done replica-id "
                                      "rng-bit-generator rng-get-and-update-state send send-done"
                                      " shift-left shift-right-arithmetic shift-right-logical xor ";
 static const char refused[] = " all-gather-done all-reduce-done async-done async-start "
-                              "async-update collective-permute-done custom-call rng scaled-dot ";
+                              "async-update collective-permute-done custom-call rng ";
 
 static bool is_among(const char *names, const char *name) {
   char word[64] = " ";

@@ -97,3 +97,12 @@ LAWS(movement, gathers,
 LAWS(movement, linear_scatters, ROWS("sum"), ROWS("second"), ROWS("less"), WINDOWS("sum"),
      WINDOWS("second"), BATCHES("sum"), BATCHES("second"))
 LAWS(movement, other_scatters, ROWS("product"), ROWS("most"), WINDOWS("least"), BATCHES("most"))
+
+LAWS(movement, variadic_scatter,
+     {"two arrays",
+      "x = f64[<=4] parameter(0); y = f64[<=4] parameter(1); i = s32[<=3] parameter(2); u = "
+      "f64[<=3] parameter(3);"
+      "r = scatter(x, y, i, u, u), update_window_dims={}, inserted_window_dims={0}, "
+      "scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=both",
+      "both {;a = f64[] parameter(0); b = f64[] parameter(1); c = f64[] parameter(2); d = f64[] "
+      "parameter(3); s = add(c, a); r = tuple(s, d);}"})
