@@ -141,7 +141,7 @@ hlo_op **vector_entries(hlo_builder *builder, hlo_op *vector, size_t count);
 /* A size for one dimension of a result, with what its type says: a constant, or a bound. */
 hlo_op *size_within_type(hlo_builder *builder, hlo_op *size, const hlo_shape *type, int dimension);
 
-/* The same for a vector of all the result's sizes. Raises if one has no bound. */
+/* The same for a vector of all the result's sizes, each of which then has some bound. */
 hlo_op *sizes_within_type(hlo_builder *builder, hlo_op *vector, const hlo_shape *type);
 
 /* A size that valid programs keep within one dimension of x, made provably so. */

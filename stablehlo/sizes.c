@@ -1,5 +1,10 @@
 /* Reconciles the sizes that a program computes with what its types declare. */
+#include "builder/dynamic/toolkit.h"
 #include "stablehlo/lowering.h"
+
+/* For a size that comes from data, or may overflow at the bounds. Since work follows actual sizes,
+ * a high bound costs nothing; this one leaves room to pad. */
+enum { LAST_RESORT_BOUND = 1 << 30 };
 
 static int_range range_of(hlo_builder *builder, hlo_op *value) {
   if (!shape_is_scalar(value->shape) || !type_is(value->shape->type, KINDS_BITS))
@@ -26,23 +31,25 @@ hlo_op **vector_entries(hlo_builder *builder, hlo_op *vector, size_t count) {
   return entries;
 }
 
+static hlo_op *with_bound(hlo_builder *builder, hlo_op *size, int64_t bound) {
+  size = hlo_max(builder, size, hlo_constant_int(builder, size->shape->type, 0));
+  return hlo_set_bound(builder, size, bound);
+}
+
 hlo_op *size_within_type(hlo_builder *builder, hlo_op *size, const hlo_shape *type, int dimension) {
   int64_t declared = type->dims[dimension];
   if (!dim_is_dynamic(type, dimension))
     return hlo_constant_int(builder, declared > INT32_MAX ? HLO_S64 : HLO_S32, declared);
-  bool says_more = declared != MLIR_UNBOUNDED && declared < upper_bound_of(builder, size);
-  return says_more ? hlo_set_bound(builder, size, declared) : size;
+  if (declared == MLIR_UNBOUNDED || declared >= upper_bound_of(builder, size)) return size;
+  return with_bound(builder, size, declared);
 }
 
 hlo_op *sizes_within_type(hlo_builder *builder, hlo_op *vector, const hlo_shape *type) {
   hlo_op **sizes = vector_entries(builder, vector, (size_t)type->rank);
   for (int d = 0; d < type->rank; d++) {
     sizes[d] = size_within_type(builder, sizes[d], type, d);
-    if (type->dims[d] == MLIR_UNBOUNDED && upper_bound_of(builder, sizes[d]) >= MAX_DYNAMIC_BOUND)
-      fail(HLO_LIMIT,
-           "no bound below 2^31 follows for dimension %d of %s; lower the parameters' bounds, or "
-           "if its size comes from data, give its type a #stablehlo.bounds",
-           d, mlir_type_string(type));
+    if (type->dims[d] == MLIR_UNBOUNDED && !size_has_bound(builder, sizes[d]))
+      sizes[d] = with_bound(builder, sizes[d], LAST_RESORT_BOUND);
   }
   return hlo_size_vector(builder, sizes, (size_t)type->rank);
 }

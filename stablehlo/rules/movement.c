@@ -1,4 +1,5 @@
 /* Ops that move elements or make arrays of given sizes. */
+#include "builder/dynamic/toolkit.h"
 #include "stablehlo/lowering.h"
 
 static size_t operand_rank(const site *at) { return (size_t)site_array(at, 0)->rank; }
@@ -68,7 +69,7 @@ static hlo_op *lower_dynamic_reshape(const site *at) {
     room /= is_empty ? 1 : type.dims[d];
   }
   for (int d = 0; d < type.rank && !is_empty; d++)
-    if (type.dims[d] == MLIR_UNBOUNDED && upper_bound_of(at->builder, sizes[d]) >= INT32_MAX)
+    if (type.dims[d] == MLIR_UNBOUNDED && !size_has_bound(at->builder, sizes[d]))
       type.dims[d] = room < MAX_DYNAMIC_BOUND ? room : MLIR_UNBOUNDED;
   return hlo_reshape_to(at->builder, at->in[0], sizes_within_type(at->builder, at->in[1], &type));
 }
@@ -124,7 +125,7 @@ static hlo_op *padding_within_type(const site *at, size_t operand) {
   const hlo_shape *shape = site_array(at, 0), *type = site_type(at, 0);
   hlo_op **amounts = vector_entries(at->builder, at->in[operand], (size_t)shape->rank);
   for (int d = 0; d < shape->rank && d < type->rank; d++)
-    if (type->dims[d] != MLIR_UNBOUNDED && upper_bound_of(at->builder, amounts[d]) >= INT32_MAX) {
+    if (type->dims[d] != MLIR_UNBOUNDED && !size_has_bound(at->builder, amounts[d])) {
       hlo_type integers = amounts[d]->shape->type;
       int64_t most = type->dims[d] + shape->dims[d];
       amounts[d] = hlo_clamp(at->builder, hlo_constant_int(at->builder, integers, -most),

@@ -229,23 +229,6 @@ static hlo_op *with_computed_padding(const site *at, hlo_op *input, const int64_
   return input;
 }
 
-/* HLO bounds the result by the longest kernel, but a shorter one gives more. The input's bound
- * rises by as much as the kernel may shrink. */
-static hlo_op *with_room_for_kernel(hlo_builder *builder, factors pair, const hlo_window *window,
-                                    const hlo_conv_options *options) {
-  for (size_t i = 0; i < window->rank; i++) {
-    int64_t d = options->input_dims[2 + i], k = options->kernel_dims[2 + i], reach;
-    const hlo_shape *kernel = checked_dimension(builder, pair.rhs, k);
-    if (!dim_is_dynamic(kernel, k)) continue;
-    if (__builtin_mul_overflow(kernel->dims[k], window->window_dilations[i], &reach) || reach < 0 ||
-        reach > MAX_DYNAMIC_BOUND)
-      fail(HLO_LIMIT, "the dilated kernel's bound does not lie below 2^31");
-    int64_t bound = checked_dimension(builder, pair.lhs, d)->dims[d];
-    pair.lhs = hlo_set_dimension_bound(builder, pair.lhs, d, bound + reach);
-  }
-  return pair.lhs;
-}
-
 static hlo_op *lower_convolution(const site *at) {
   if (site_array(at, 0)->rank < 2) fail(HLO_INVALID, "its input needs at least two dimensions");
   size_t count = (size_t)site_array(at, 0)->rank - 2;
@@ -258,7 +241,6 @@ static hlo_op *lower_convolution(const site *at) {
   factors pair = factors_of(at);
   if (at->count == 3)
     pair.lhs = with_computed_padding(at, pair.lhs, options.input_dims + 2, &window);
-  pair.lhs = with_room_for_kernel(at->builder, pair, &window, &options);
   return hlo_conv(at->builder, pair.lhs, pair.rhs, &window, &options);
 }
 

@@ -14,11 +14,11 @@ PROGRAMS = {}
 SIZES = [{"b": 1, "t": 1}, {"b": 2, "t": 5}, {"b": 7, "t": 3}, {"b": 6, "t": 6}]
 
 
-def program(*specs, least=1, most=None, bound=1_000_000):
-    """A spec is a shape over b and t, of f32 unless it starts with "i:". `bound` is generous."""
+def program(*specs, least=1, most=None):
+    """A spec is a shape over b and t, of f32 unless it starts with "i:"."""
 
     def register(function):
-        PROGRAMS[function.__name__] = function, specs, least, most, bound
+        PROGRAMS[function.__name__] = function, specs, least, most
         return function
 
     return register
@@ -51,7 +51,7 @@ def joined(x, y, z):
     return whole, whole[x.shape[0] :], jnp.split(whole, [y.shape[0]])[1]
 
 
-@program("b, t", bound=40_000)
+@program("b, t")
 def flattened(x):
     flat = x.T.reshape(-1)
     return flat, jnp.cumsum(flat).reshape(x.shape), flat[-1], jnp.argmax(flat)
@@ -115,13 +115,13 @@ def depthwise_gradient(x):
     return jax.grad(loss)(weights(2, 2, 1, 4))
 
 
-@program("b, t", bound=40_000)
+@program("b, t")
 def resized(x):
     b, t = x.shape
     return jax.image.resize(x, (2 * b, 3), "linear"), jax.image.resize(x, (b, 2 * t), "nearest")
 
 
-@program("b, 3", "t", bound=40_000)
+@program("b, 3", "t")
 def padded(x, y):
     t = y.shape[0]
     return (
@@ -137,7 +137,7 @@ def shifted(x):
     return x[1:] - x[:-1], x[::-1], jnp.roll(x, 1, 0), x[-1], x[-2:], x[::-2], jnp.diff(x, axis=0)
 
 
-@program("b, 2", "t", bound=20_000)
+@program("b, 2", "t")
 def tiled(x, y):
     return jnp.tile(x, (y.shape[0], 2)), jnp.repeat(x, 3, axis=0), jnp.outer(x, y)
 
@@ -202,7 +202,7 @@ def largest(x, y):
     return *lax.top_k(x, y.shape[0]), *lax.top_k(x, 2), jnp.argsort(x), jnp.median(x[:, :2], 0)
 
 
-@program("b, t", bound=40_000)
+@program("b, t")
 def noise(x):
     key = jax.random.key(3)
     return x + jax.random.normal(key, x.shape), jax.random.randint(key, x.shape[:1], 0, 9)
@@ -225,7 +225,7 @@ def factorized(x):
     )
 
 
-@program("t, t", bound=40_000)
+@program("t, t")
 def any_matrix(x):
     a = x @ x.T + jnp.eye(x.shape[0])
     lower = jnp.linalg.cholesky(a)
@@ -268,7 +268,7 @@ def residual_network(x):
     return x
 
 
-@program("1, 4*b, 4*t, 2", bound=100_000)
+@program("1, 4*b, 4*t, 2")
 def encoder_decoder_gradient(x):
     def loss(kernel):
         small = convolve(convolve(x, kernel, 2), kernel, 2)
@@ -278,7 +278,7 @@ def encoder_decoder_gradient(x):
     return jax.grad(loss)(weights(3, 3, 2, 2))
 
 
-@program("b, t, 4", bound=40_000)
+@program("b, t, 4")
 def decoder(x):
     def step(position, cache):
         row = lax.dynamic_slice_in_dim(x, position, 1, 1)
@@ -291,7 +291,7 @@ def decoder(x):
     return lax.fori_loop(0, x.shape[1], step, jnp.zeros_like(x)).reshape(-1, 4)
 
 
-@program("b, t, 4", bound=40_000)
+@program("b, t, 4")
 def stacked_layers_gradient(x):
     def layer(x, w):
         y = (x.reshape(-1, 4) @ w).reshape(x.shape)
@@ -327,7 +327,7 @@ def rearranged(x, y):
 
 
 def exported(name):
-    function, specs, least, most, _ = PROGRAMS[name]
+    function, specs, least, most = PROGRAMS[name]
     symbols = sorted(set(re.findall("[bt]", "".join(specs))))
     limits = [f">= {least}"] * (least > 1) + [f"<= {most}"] * bool(most)
     scope = export.SymbolicScope([f"{symbol} {limit}" for symbol in symbols for limit in limits])
@@ -350,7 +350,7 @@ def sample(spec, sizes, random):
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_matches_jax(name, run_text):
-    function, specs, least, _, generous = PROGRAMS[name]
+    function, specs, least, _ = PROGRAMS[name]
     text, random = exported(name), np.random.default_rng(0)
     for sizes in SIZES:
         sizes = {symbol: size + least - 1 for symbol, size in sizes.items()}
@@ -364,7 +364,7 @@ def test_matches_jax(name, run_text):
             if re.search("[bt]", size)
         ]
         # With no flag, each dimension's bound is its actual size.
-        for bound in [[], uneven, [f"--bound={tight}"], [f"--bound={generous}"]]:
+        for bound in [[], uneven, [f"--bound={tight}"], ["--bound=1000000"]]:
             for engine in ["reference", "fast"]:
                 results = run_text(text, arguments, "--engine", engine, *bound)
                 case = f"{sizes} {engine} {bound}"

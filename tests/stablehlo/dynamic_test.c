@@ -88,12 +88,15 @@ Test(dynamic, bounded_types) {
       "(s32[4] {5, 5, 6, 6}, s32[2] {0, 1}, (s32[1] {3}))");
 }
 
-Test(dynamic, a_size_from_data_needs_a_bounded_type) {
-  EXPECT_REFUSED("func.func @main(%s: tensor<1xi32>) {\n"
-                 "  %0 = stablehlo.dynamic_iota %s, dim = 0 : (tensor<1xi32>) -> tensor<?xi32>\n"
-                 "  return %0 : tensor<?xi32>\n"
-                 "}\n",
-                 "give its type a #stablehlo.bounds");
+Test(dynamic, a_size_may_come_from_data) {
+  const char *text =
+      "func.func @main(%s: tensor<1xi64>) {\n"
+      "  %0 = stablehlo.dynamic_iota %s, dim = 0 : (tensor<1xi64>) -> tensor<?xi32>\n"
+      "  return %0 : tensor<?xi32> }";
+  hlo_module *module = mlir_module_of(text, 0);
+  EXPECT_RUN(module, ARGS("s64[1] {3}"), "s32[3] {0, 1, 2}", 0);
+  EXPECT_RUN_FAILS(module, ARGS("s64[1] {4294967299}"), "above its bound");
+  hlo_module_release(module);
 }
 
 Test(dynamic, static_results_of_sizes_from_data) {
