@@ -55,7 +55,7 @@ class Guard:
 
     def __init__(self) -> None:
         self.failure: BaseException | None = None
-        self.in_callback = False
+        self.defers_signals = False
         self._handlers: dict[int, Callable[..., object]] = {}
 
     def __enter__(self) -> Guard:
@@ -65,9 +65,11 @@ class Guard:
             if callable(handler := signal.getsignal(number)):
                 self._handlers[number] = handler
                 signal.signal(number, self._handle)
+        self.defers_signals = True
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.defers_signals = False
         _active.guard = self._outer
         for number, handler in self._handlers.items():
             if signal.getsignal(number) == self._handle:
@@ -82,7 +84,7 @@ class Guard:
         try:
             self._handlers[number](number, frame)
         except BaseException as error:
-            if self.in_callback:
+            if not self.defers_signals:
                 raise
             self.failure = error
 
@@ -95,10 +97,10 @@ def guarded(kind: str, function: Callable[..., object], failed: Callable[[], obj
         if guard.failure is None:
             try:
                 try:
-                    guard.in_callback = True
+                    guard.defers_signals = False
                     return function(*arguments)
                 finally:
-                    guard.in_callback = False
+                    guard.defers_signals = True
             except BaseException as error:
                 guard.failure = error
         return failed()

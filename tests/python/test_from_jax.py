@@ -24,7 +24,7 @@ def model(params, unused, x):
 
 def test_pytrees_at_every_size():
     params = {"w": jnp.arange(6.0).reshape(3, 2) / 9, "b": 0.5}
-    f = dynhlo.from_jax(model, params, "s32[other]", "f32[n,3]", bound={"n": 8})
+    f = dynhlo.from_jax(model, params, "s32[1]", "f32[n,3]", bound={"n": 8})
     for n in (1, 5, 8):
         x = np.random.default_rng(n).normal(size=(n, 3))  # float64, which JAX narrows.
         arguments = params, np.int32([1]), x
@@ -38,7 +38,7 @@ def test_pytrees_at_every_size():
 
 def test_bounds_follow_expressions():
     f = dynhlo.from_jax(
-        lambda x, y: x.sum() + y.sum(), "f32[2*a,b]", "bf16[a*b+a^2,b//2]", bound={"a": 3, "b": 5}
+        lambda x, y: x.sum() + y.sum(), "f32[2*a,b]", "bf16[a*b+a^2,floordiv(b,2)]", bound={"a": 3, "b": 5}
     )
     assert [p.shape.dims for p in f.module.entry.parameters] == [(6, 5), (24, 2)]
     with pytest.raises(dynhlo.InvalidError, match="the size a has no bound"):

@@ -62,6 +62,8 @@ def copy_op(
     shape: ShapeLike | None = None,
 ) -> Op:
     """An op with the opcode, attributes and source of any instruction, on new operands."""
+    if not isinstance(op, Instruction):
+        raise TypeError(f"copy_op takes an instruction, not {op!r}")
     given = op.callees if callees is None else exactly(len(op.callees), callees, "callees")
     called = pointers(imported(each) for each in given)
     declared = None if shape is None else c_shape(shape)
