@@ -166,3 +166,13 @@ int_lists compact_groups_expand(arena *memory, map *known, const compact_groups 
   }
   return *lists;
 }
+
+bool entry_layout_fits(const hlo_module *module) {
+  const module_annotations *notes = annotations_of_module(module);
+  const hlo_computation *entry = module->entry;
+  if (!notes->entry_result) return true;
+  if (notes->entry_parameters.count != entry->parameter_count) return false;
+  for (size_t i = 0; i < entry->parameter_count; i++)
+    if (!shape_compatible(notes->entry_parameters.at[i], entry->parameters[i]->shape)) return false;
+  return shape_compatible(notes->entry_result, entry->root->shape);
+}

@@ -215,6 +215,9 @@ typedef struct module_annotations {
 const op_annotations *annotations_of(const hlo_op *op);
 const module_annotations *annotations_of_module(const hlo_module *module);
 
+/* Whether a finished module's entry has the parameters and result that its header gives, if any. */
+bool entry_layout_fits(const hlo_module *module);
+
 /* Where metadata says that an op came from, or NULL if it does not say. */
 const op_source *source_from_metadata(arena *memory, const op_metadata *metadata,
                                       const stack_frame_tables *tables);

@@ -257,5 +257,8 @@ hlo_module *proto_read_module(byte_string source) {
   if (reader->computation_name) error = error_prefix(error, "in %s: ", reader->computation_name);
   raise_if(error);
   module_finish(reader->module);
+  if (!entry_layout_fits(reader->module))
+    fail(HLO_INVALID, "host_program_shape differs from the parameters and result of %s",
+         reader->module->entry->name);
   return reader->module;
 }

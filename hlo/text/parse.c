@@ -486,16 +486,6 @@ static void check_signatures(parser *p) {
   }
 }
 
-static bool entry_layout_fits(const hlo_module *module) {
-  const module_annotations *notes = module->annotations;
-  const hlo_computation *entry = module->entry;
-  if (!notes->entry_result) return true;
-  if (notes->entry_parameters.count != entry->parameter_count) return false;
-  for (size_t i = 0; i < entry->parameter_count; i++)
-    if (!shape_compatible(notes->entry_parameters.at[i], entry->parameters[i]->shape)) return false;
-  return shape_compatible(notes->entry_result, entry->root->shape);
-}
-
 static void read_module(scanner *in, void *result) {
   hlo_module *module = result;
   parser p = {.in = in, .module = module, .computation_names = {.memory = &in->temporary}};
