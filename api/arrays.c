@@ -211,8 +211,8 @@ static void save_value(const hlo_literal *value, const char *const *names, size_
     fail(HLO_INVALID, "the extension must be .npy, .npz, .safetensors, .pb or .txt");
 }
 
-hlo_error *hlo_arrays_save(const hlo_literal *value, const char *const *names, size_t name_count,
-                           const char *path) {
+hlo_error *hlo_literal_save(const hlo_literal *value, const char *const *names, size_t name_count,
+                            const char *path) {
   trap attempt;
   TRY (attempt) save_value(value, names, name_count, path);
   return error_about(path, trap_end(&attempt));

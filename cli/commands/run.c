@@ -98,7 +98,7 @@ static int run(const invocation *call) {
   clear_progress();
   const char *output = flag_text(call, "--output");
   if (output && strcmp(output, "-") != 0)
-    must(hlo_arrays_save(result, NULL, 0, output));
+    must(hlo_literal_save(result, NULL, 0, output));
   else
     print_value(stdout, result, output || has_flag(call, "--full"));
   return STATUS_OK;

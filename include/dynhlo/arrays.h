@@ -1,6 +1,7 @@
 /* Array files: numpy's npy and npz, safetensors, XLA's literal and snapshot protos, and literals in
  * HLO syntax. Any thread may call these at any time.
  *
+ *   hlo_arrays *weights;
  *   hlo_literal *arguments[3] = {NULL};
  *   hlo_error *error = hlo_arrays_load("weights.safetensors", &weights);
  *   if (!error) error = hlo_arrays_match(&weights, 1, module, NULL, arguments, 3); */
@@ -20,8 +21,7 @@ typedef struct hlo_arrays hlo_arrays;
  * named arr_0, arr_1... or 0, 1... come first, by number, and the others in the file's order.
  *
  * Aligned arrays of a large safetensors or npy file are mapped, not copied, so the file must not be
- * cut short or rewritten in place while any of them lives. Replacing it, as saving does, is safe.
- */
+ * cut short or rewritten in place while any of them lives. Saving over it is safe. */
 HLO_API hlo_error *hlo_arrays_load(const char *path, hlo_arrays **arrays);
 
 /* Makes a list that takes its own reference to each value. `names`, or any name, may be NULL. */
@@ -63,8 +63,8 @@ HLO_API hlo_error *hlo_arrays_match(hlo_arrays *const *lists, size_t list_count,
  * .safetensors, .pb (a LiteralProto), or .txt or none (HLO syntax). The first three hold the arrays
  * of a tuple in order, without its nesting or tokens, and .npy holds only one. In .npz and
  * .safetensors they are called `names`, one for each, or arr_0, arr_1... if that is NULL. */
-HLO_API hlo_error *hlo_arrays_save(const hlo_literal *value, const char *const *names,
-                                   size_t name_count, const char *path);
+HLO_API hlo_error *hlo_literal_save(const hlo_literal *value, const char *const *names,
+                                    size_t name_count, const char *path);
 
 #ifdef __cplusplus
 }

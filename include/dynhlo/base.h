@@ -5,9 +5,9 @@
  * - Arguments are borrowed for the length of the call, unless its comment says otherwise.
  * - Modules, executables and literals are immutable and reference-counted; any thread may use them
  *   at any time. A call that returns one through an output gives the caller one reference.
- * - `_free` and `_release` functions accept NULL.
+ * - `_free` and `_release` functions accept NULL. Errors and shapes may be read from any thread.
  * - An option struct starts with `struct_size`: zero the struct, then set that to its `sizeof`.
- *   Zero and NULL fields, and a NULL struct, mean the defaults. Fields are only ever appended.
+ *   Zero and NULL fields, or no struct, mean the defaults. New fields lie past the old `sizeof`.
  * - Strings are UTF-8. Flags are `int32_t`, with any value but 0 meaning true. */
 #ifndef DYNHLO_BASE_H
 #define DYNHLO_BASE_H

@@ -2,8 +2,8 @@
  * takes an `hlo_builder *`, here and in ops.h, dynamic.h and list.h:
  *
  * - A call that fails records its error and returns NULL. So does every later call on that builder,
- *   its parent and its sub-builders, until hlo_build reports the first error. Check nothing
- * between.
+ *   its parent and its sub-builders. hlo_build reports the first error, so nothing before it needs
+ *   a check.
  * - Ops, shapes, computations and sub-builders belong to the root builder, and live until it is
  *   freed. Other arguments are copied.
  * - An operand must come from the very builder that is given it. A computation may come from any

@@ -102,7 +102,7 @@ HLO_API hlo_op *hlo_pow(hlo_builder *builder, hlo_op *x, hlo_op *y);
 HLO_API hlo_op *hlo_max(hlo_builder *builder, hlo_op *x, hlo_op *y);
 /* The lesser, or NaN if either is. */
 HLO_API hlo_op *hlo_min(hlo_builder *builder, hlo_op *x, hlo_op *y);
-/* The angle whose tangent is x / y. */
+/* The angle whose tangent is x / y, as C's atan2(x, y). */
 HLO_API hlo_op *hlo_atan2(hlo_builder *builder, hlo_op *x, hlo_op *y);
 /* x + iy. */
 HLO_API hlo_op *hlo_complex(hlo_builder *builder, hlo_op *x, hlo_op *y);
@@ -171,8 +171,8 @@ HLO_API hlo_op *hlo_map(hlo_builder *builder, hlo_op *const *operands, size_t co
 /* Repeats x along new leading dimensions. */
 HLO_API hlo_op *hlo_broadcast(hlo_builder *builder, hlo_op *x, const int64_t *sizes, size_t count);
 
-/* Repeats x to `sizes`. Its dimension i becomes `dimensions[i]`, and expands if it is a static 1.
- */
+/* Repeats x to `sizes`, which has `rank` entries. Its dimension i becomes `dimensions[i]`, and
+ * expands if it is a static 1. */
 HLO_API hlo_op *hlo_broadcast_in_dim(hlo_builder *builder, hlo_op *x, const int64_t *sizes,
                                      size_t rank, const int64_t *dimensions);
 
@@ -311,8 +311,8 @@ HLO_API hlo_op *hlo_reduce_window(hlo_builder *builder, hlo_op *const *inputs,
                                   hlo_op *const *initial, size_t count,
                                   const hlo_computation *reducer, const hlo_window *window);
 
-/* Selects an element of x in each window, and scatters that window's `source` to its place. SAME
- * padding needs a stride of 1 in dynamic dimensions. */
+/* Selects an element of x in each window, and scatters that window's `source` to its place: the
+ * gradient of pooling. Padding is never selected. */
 HLO_API hlo_op *hlo_select_and_scatter(hlo_builder *builder, hlo_op *x,
                                        const hlo_computation *select, const hlo_window *window,
                                        hlo_op *source, hlo_op *initial,

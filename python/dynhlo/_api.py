@@ -112,7 +112,7 @@ _FUNCTIONS = {
     "p(ppzp)": "arrays_new map",
     "p(ppzpli)": "sort",
     "p(ppzpp)": "infer_size run",
-    "p(ppzs)": "arrays_save",
+    "p(ppzs)": "literal_save",
     "p(ppzzpli)": "scan",
     "p(ps)": "builder_fail shape_of",
     "p(psi)": "reducer",
@@ -146,7 +146,7 @@ SIGNATURES = {name: key for key, names in _FUNCTIONS.items() for name in names.s
 # thread costs milliseconds.
 _SLOW = """
     run compile module_read module_load module_write module_save snapshot_load snapshot_save
-    arrays_load arrays_match arrays_save jvp vjp grad jacobian hessian vmap
+    arrays_load arrays_match literal_save jvp vjp grad jacobian hessian vmap
 """.split()
 
 _CALLBACKS = {

@@ -46,7 +46,7 @@ def save_arrays(path: Path, values: Any) -> None:
     if isinstance(values, Mapping):
         count = len(values)
         names, values = (c_char_p * count)(*map(c_string, values)), tuple(values.values())
-    check(lib.arrays_save(copied_literal(values), names, count, c_string(path)))
+    check(lib.literal_save(copied_literal(values), names, count, c_string(path)))
 
 
 def load_snapshot(path: Path) -> tuple[Module | None, tuple[Any, ...], Any]:

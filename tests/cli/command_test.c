@@ -157,7 +157,7 @@ Test(command, stablehlo_takes_its_bounds_from_flags_or_inputs) {
   dynhlo("check m.mlir --bound 9 --bound 1:0=5", 0, "-> f32[<=5]");
   dynhlo("run m.mlir 'f32[] 0' 'f32[2] {1, 2}'", 0, "f32[2] {-1, -2}");
   hlo_literal *x = literal_of("f32[3] {1, 2, 3}");
-  OK(hlo_arrays_save(x, ARGS("x"), 1, "x.safetensors"));
+  OK(hlo_literal_save(x, ARGS("x"), 1, "x.safetensors"));
   hlo_literal_release(x);
   dynhlo("run m.mlir x.safetensors 'f32[] 0'", 0, "f32[3] {-1, -2, -3}");
 }

@@ -142,14 +142,14 @@ Test(arrays, bad_safetensors_are_refused) {
 
 Test(arrays, the_bytes_written_follow_the_formats) {
   hlo_literal *value = literal_of("(u8[1] {7}, (s16[] 2))");
-  OK(hlo_arrays_save(hlo_literal_tuple_element(value, 0), NULL, 0, "a.npy"));
+  OK(hlo_literal_save(hlo_literal_tuple_element(value, 0), NULL, 0, "a.npy"));
   byte_string file = get_file("a.npy");
   const char *header = "{'descr': '|u1', 'fortran_order': False, 'shape': (1,), }  ";
   cr_assert(file.size == 129 && memcmp(file.at, "\x93NUMPY\1\0\x76\0", 10) == 0);
   cr_assert(strncmp(file.at + 10, header, strlen(header)) == 0 &&
             strcmp(file.at + 127, "\n\7") == 0);
 
-  OK(hlo_arrays_save(value, ARGS("a\"", "b"), 2, "a.safetensors"));
+  OK(hlo_literal_save(value, ARGS("a\"", "b"), 2, "a.safetensors"));
   file = get_file("a.safetensors");
   header = "{\"b\":{\"dtype\":\"I16\",\"shape\":[],\"data_offsets\":[0,2]},"
            "\"a\\\"\":{\"dtype\":\"U8\",\"shape\":[1],\"data_offsets\":[2,3]}} ";
@@ -157,13 +157,13 @@ Test(arrays, the_bytes_written_follow_the_formats) {
   cr_assert(strncmp(file.at + 8, header, strlen(header)) == 0 &&
             !memcmp(file.at + 128, "\2\0\7", 3));
 
-  FAILS(hlo_arrays_save(value, NULL, 0, "a.npy"), "there are 2; use .npz");
-  FAILS(hlo_arrays_save(value, NULL, 0, "a.csv"), "the extension must be");
-  FAILS(hlo_arrays_save(value, ARGS("a"), 1, "a.npz"), "1 names for 2 arrays");
-  FAILS(hlo_arrays_save(value, ARGS("a", "a"), 2, "a.npz"), "two entries are named a");
+  FAILS(hlo_literal_save(value, NULL, 0, "a.npy"), "there are 2; use .npz");
+  FAILS(hlo_literal_save(value, NULL, 0, "a.csv"), "the extension must be");
+  FAILS(hlo_literal_save(value, ARGS("a"), 1, "a.npz"), "1 names for 2 arrays");
+  FAILS(hlo_literal_save(value, ARGS("a", "a"), 2, "a.npz"), "two entries are named a");
   hlo_literal_release(value);
   value = literal_of("s4[] 1");
-  FAILS(hlo_arrays_save(value, NULL, 0, "a.safetensors"), "no dtype for s4");
+  FAILS(hlo_literal_save(value, NULL, 0, "a.safetensors"), "no dtype for s4");
   hlo_literal_release(value);
 }
 
@@ -173,7 +173,7 @@ static hlo_error *save_and_load(void *value) {
   hlo_error *error = NULL;
   for (size_t i = 0; !error && i < COUNT_OF(paths); i++) {
     hlo_arrays *arrays = NULL;
-    error = hlo_arrays_save(value, NULL, 0, paths[i]);
+    error = hlo_literal_save(value, NULL, 0, paths[i]);
     if (!error) error = hlo_arrays_load(paths[i], &arrays);
     if (!error) cr_assert(literal_equal(hlo_arrays_value(arrays, 0), value), "%s", paths[i]);
     hlo_arrays_free(arrays);
@@ -194,13 +194,13 @@ Test(arrays, large_aligned_arrays_are_mapped_and_outlive_their_list_and_file) {
   uint64_t seed = 1;
   hlo_literal *value = random_literal(&seed, HLO_F32, (int64_t[]){1 << 18}, 1);
   for (const char *const *path = ARGS("a.npy", "a.safetensors"); *path; path++) {
-    OK(hlo_arrays_save(value, NULL, 0, *path));
+    OK(hlo_literal_save(value, NULL, 0, *path));
     memory_budget budget = {.limit = 1 << 17}, *outer = memory_use_budget(&budget);
     hlo_arrays *arrays;
     OK(hlo_arrays_load(*path, &arrays));
     hlo_literal *mapped = hlo_literal_retain(hlo_arrays_value(arrays, 0));
     hlo_arrays_free(arrays);
-    OK(hlo_arrays_save(mapped, NULL, 0, *path));
+    OK(hlo_literal_save(mapped, NULL, 0, *path));
     cr_assert(literal_equal(mapped, value));
     hlo_literal_release(mapped);
     memory_use_budget(outer);

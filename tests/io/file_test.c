@@ -12,7 +12,7 @@ TestSuite(file, .init = enter_test_folder, .fini = leave_test_folder);
 
 static hlo_error *save(const char *value, const char *path) {
   hlo_literal *literal = literal_of(value);
-  hlo_error *error = hlo_arrays_save(literal, NULL, 0, path);
+  hlo_error *error = hlo_literal_save(literal, NULL, 0, path);
   hlo_literal_release(literal);
   return error;
 }
@@ -62,7 +62,7 @@ Test(file, a_large_array_passes_through_a_pipe) {
   hlo_literal *sent = random_literal(&seed, HLO_F32, (int64_t[]){100000}, 1);
   cr_assert_eq(mkfifo("pipe.npy", 0666), 0);
   pid_t writer = fork();
-  if (writer == 0) _exit(hlo_arrays_save(sent, NULL, 0, "pipe.npy") != NULL);
+  if (writer == 0) _exit(hlo_literal_save(sent, NULL, 0, "pipe.npy") != NULL);
   hlo_arrays *arrays;
   OK(hlo_arrays_load("pipe.npy", &arrays));
   cr_assert_eq(waitpid(writer, NULL, 0), writer);

@@ -16,7 +16,7 @@ static const char layer[] =
 /* The arrays of a tuple, saved under `names` and loaded again. */
 static hlo_arrays *saved(const char *path, const char *const *names, const char *tuple) {
   hlo_literal *value = literal_of(tuple);
-  OK(hlo_arrays_save(value, names, hlo_shape_tuple_size(hlo_literal_shape(value)), path));
+  OK(hlo_literal_save(value, names, hlo_shape_tuple_size(hlo_literal_shape(value)), path));
   hlo_literal_release(value);
   hlo_arrays *list;
   OK(hlo_arrays_load(path, &list));
