@@ -82,6 +82,11 @@ hlo_executable *hold_executable(hlo_executable *executable) {
   return hold(release_executable, executable);
 }
 
+static void free_builder(void *builder) { hlo_builder_free(builder); }
+hlo_builder *new_builder(const char *name) {
+  return hold(free_builder, hlo_builder_new(name, NULL));
+}
+
 void *allocate(size_t count, size_t size) {
   void *block = calloc(count ? count : 1, size);
   if (!block) die("out of memory");

@@ -4,6 +4,7 @@
 #define CLI_SESSION_H
 
 #include "dynhlo/arrays.h"
+#include "dynhlo/builder.h"
 #include "dynhlo/run.h"
 
 #include <stdbool.h>
@@ -26,6 +27,9 @@ hlo_module *hold_module(hlo_module *module);
 hlo_literal *hold_literal(hlo_literal *literal);
 hlo_executable *hold_executable(hlo_executable *executable);
 hlo_arrays *hold_arrays(hlo_arrays *arrays);
+
+/* A root builder, held. */
+hlo_builder *new_builder(const char *name);
 
 /* Zeroed memory and strings, held. */
 void *allocate(size_t count, size_t size);

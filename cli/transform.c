@@ -9,13 +9,11 @@ hlo_derivative_options derivative_options_from(const invocation *call) {
   return options;
 }
 
-static void free_builder(void *builder) { hlo_builder_free(builder); }
-
 transform begin_transform(const invocation *call) {
   required_flag(call, "--output");
   const hlo_module *module = load_module(call);
   const char *name = formatted("%s_%s", call->command->name, hlo_module_name(module));
-  hlo_builder *builder = hold(free_builder, hlo_builder_new(name, NULL));
+  hlo_builder *builder = new_builder(name);
   return (transform){builder, hlo_import(builder, module)};
 }
 

@@ -44,10 +44,27 @@ const char *index_text(const hlo_shape *shape, int64_t position) {
   return formatted("[%s", rest);
 }
 
+hlo_literal *tuple_of(hlo_literal *const *elements, size_t count) {
+  hlo_literal *tuple;
+  must(hlo_literal_tuple(elements, count, &tuple));
+  return hold_literal(tuple);
+}
+
+hlo_literal **tuple_elements(const hlo_literal *tuple) {
+  size_t count = hlo_shape_tuple_size(hlo_literal_shape(tuple));
+  hlo_literal **elements = allocate(count, sizeof *elements);
+  for (size_t i = 0; i < count; i++) elements[i] = hlo_literal_tuple_element(tuple, i);
+  return elements;
+}
+
+hlo_literal *converted(const hlo_literal *array, hlo_type type) {
+  hlo_literal *result;
+  must(hlo_literal_convert(array, type, &result));
+  return hold_literal(result);
+}
+
 const double *complex_elements(const hlo_literal *array) {
-  hlo_literal *wide;
-  must(hlo_literal_convert(array, HLO_C128, &wide));
-  return hlo_literal_data(hold_literal(wide));
+  return hlo_literal_data(converted(array, HLO_C128));
 }
 
 typedef struct array_printer {
@@ -179,9 +196,9 @@ bool has_nan(const hlo_literal *value) {
   return found;
 }
 
-/* The length of the well-formed UTF-8 sequence of two to four bytes at `at`, or 0. */
-static size_t sequence_length(const unsigned char *at) {
+size_t utf8_length(const unsigned char *at) {
   static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+  if (*at < 0x80) return 1;
   size_t length = *at >= 0xf8 ? 0 : *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc0 ? 2 : 0;
   uint32_t point = *at & (0x7f >> length);
   for (size_t i = 1; i < length; i++) {
@@ -195,7 +212,7 @@ static size_t sequence_length(const unsigned char *at) {
 void print_json_string(FILE *out, const char *string) {
   fputc('"', out);
   for (const unsigned char *at = (const unsigned char *)string; *at;) {
-    size_t length = *at < 0x80 ? 1 : sequence_length(at);
+    size_t length = utf8_length(at);
     if (*at == '"' || *at == '\\')
       fprintf(out, "\\%c", *at);
     else if (*at < ' ')

@@ -1,4 +1,4 @@
-/* Showing and comparing values. Strings that are returned are held by the session. */
+/* Showing and comparing values. What is returned is held by the session. */
 #ifndef CLI_VALUES_H
 #define CLI_VALUES_H
 
@@ -13,6 +13,10 @@ bool is_inexact(hlo_type type);
 /* An element of an array by its row-major position: its value, and its index as in "[1,2]". */
 const char *element_text(const hlo_literal *array, int64_t position);
 const char *index_text(const hlo_shape *shape, int64_t position);
+
+hlo_literal *tuple_of(hlo_literal *const *elements, size_t count);
+hlo_literal **tuple_elements(const hlo_literal *tuple);
+hlo_literal *converted(const hlo_literal *array, hlo_type type);
 
 /* The array as pairs of doubles: real and imaginary parts. */
 const double *complex_elements(const hlo_literal *array);
@@ -33,6 +37,9 @@ typedef struct tolerance {
 
 /* How `got` differs from `want`, or NULL. Integers must be equal, and NaNs in the same places. */
 const char *describe_mismatch(const hlo_literal *got, const hlo_literal *want, tolerance allowed);
+
+/* The length of the well-formed UTF-8 sequence at `at`, or 0. */
+size_t utf8_length(const unsigned char *at);
 
 /* With its quotes. Bytes that are not UTF-8 become U+FFFD. */
 void print_json_string(FILE *out, const char *string);

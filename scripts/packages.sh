@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config protobuf-c-compiler libprotobuf-c-dev
   libsleef-dev libminizip-dev zlib1g-dev libcjson-dev liblapack3)
-TEST_PACKAGES=(libcriterion-dev)
+TEST_PACKAGES=(libcriterion-dev graphviz)
 
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 

@@ -1,0 +1,53 @@
+#include "cli/command.h"
+#include "cli/generator/generator.h"
+#include "dynhlo/formats.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* With its parents. */
+static void make_folder(const char *path) {
+  for (const char *end = path; *end;) {
+    end = strchrnul(end + 1, '/');
+    const char *folder = formatted("%.*s", (int)(end - path), path);
+    if (mkdir(folder, 0777) != 0 && errno != EEXIST) die("%s: %s", folder, strerror(errno));
+  }
+}
+
+static int generate(const invocation *call) {
+  const char *folder = required_flag(call, "--output");
+  if (!*folder) usage_error(call, "-o needs the name of a folder");
+  int64_t seed = flag_integer(call, "--seed", 0, INT64_MAX, 0);
+  int64_t count = flag_integer(call, "--count", 1, 1000000, 100);
+  int64_t steps = flag_integer(call, "--steps", 1, MOST_MOVES, 6);
+  make_folder(folder);
+  for (int64_t i = 0; i < count; i++) {
+    show_progress("%" PRId64 " of %" PRId64, i + 1, count);
+    size_t mark = held_count();
+    generated_case made =
+        generate_case((uint64_t)seed, (uint64_t)i, steps, has_flag(call, "--dynamic-entry"));
+    must(hlo_snapshot_save(made.module, made.arguments, made.result,
+                           formatted("%s/%s.pb", folder, hlo_module_name(made.module))));
+    release_to(mark);
+  }
+  clear_progress();
+  printf("Wrote %" PRId64 " snapshot%s to %s\n", count, count == 1 ? "" : "s", folder);
+  return STATUS_OK;
+}
+
+const command generate_command = {
+    .name = "generate",
+    .usage = "[--seed S] [--count N] -o DIR",
+    .summary = "Writes random dynamic programs with their results, to test a backend",
+    .details =
+        "Each is a snapshot named case_S_I.pb, for `dynhlo test DIR --backend COMMAND`. Its\n"
+        "parameters and results are static, and sizes are set inside the program.",
+    .example = "dynhlo generate --seed 7 --count 200 -o cases",
+    .flags = {FLAGS({"--output", "DIR", "The folder to write to, which is made if need be"},
+                    {"--seed", "S", "Equal seeds give equal programs (default: 0)"},
+                    {"--count", "N", "How many to write (default: 100)"},
+                    {"--steps", "N", "The most steps, of a few ops each, in one (default: 6)"},
+                    {"--dynamic-entry", NULL, "Gives parameters and results dynamic shapes"})},
+    .run = generate};
