@@ -156,7 +156,7 @@ void require_bounded_type(const hlo_shape *type);
 /* Checks a value against its declared type, and makes static what that says is static. */
 hlo_op *fitted_to_type(hlo_builder *builder, hlo_op *value, const hlo_shape *type);
 
-/* rules/size_dialects.c: the sizes that arrays of these sizes broadcast to. Skips NULLs. */
+/* rules/size_dialects.c: the sizes that arrays of these sizes broadcast to. */
 hlo_op *broadcast_sizes(hlo_builder *builder, hlo_op *const *vectors, size_t count);
 
 /* rules/reductions.c: converts `count` arrays to the types that a reducer takes, which may be

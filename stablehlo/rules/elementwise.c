@@ -63,18 +63,28 @@ static hlo_op *is_infinite(hlo_builder *builder, hlo_op *x) {
   return is_positive_infinity(builder, hlo_abs(builder, x));
 }
 
+/* An operand's sizes, with a 1 for each dimension of the result that it lacks. */
+static hlo_op *sizes_in_place(hlo_builder *builder, hlo_op *x, const int64_t *places, int rank) {
+  hlo_op *sizes[MAX_RANK];
+  for (int d = 0; d < rank; d++) {
+    int source = int_list_find((int_list){places, (size_t)x->shape->rank}, d);
+    sizes[d] = source < 0 ? hlo_constant_int(builder, HLO_S32, 1)
+                          : hlo_get_dimension_size(builder, x, source);
+  }
+  return hlo_size_vector(builder, sizes, (size_t)rank);
+}
+
 /* CHLO's broadcast_NAME is NAME on operands that are first broadcast as numpy's are. */
 static hlo_op *lower_broadcasting(const site *at) {
-  size_t rank = (size_t)site_type(at, 0)->rank;
+  int rank = site_type(at, 0)->rank;
   hlo_op **vectors = NEW_ARRAY(scratch(), hlo_op *, at->count);
   const int64_t **places = NEW_ARRAY(scratch(), const int64_t *, at->count);
   for (size_t i = 0; i < at->count; i++) {
     const hlo_shape *shape = site_array(at, i);
-    hlo_op *vector = hlo_shape_vector(at->builder, at->in[i], HLO_S32);
-    if ((size_t)shape->rank < rank && shape->rank && site_list(at, "broadcast_dimensions").count)
+    if (shape->rank < rank && shape->rank && site_list(at, "broadcast_dimensions").count)
       places[i] = site_list_of(at, "broadcast_dimensions", (size_t)shape->rank);
-    else
-      vectors[i] = vector;
+    vectors[i] = places[i] ? sizes_in_place(at->builder, at->in[i], places[i], rank)
+                           : hlo_shape_vector(at->builder, at->in[i], HLO_S32);
   }
   hlo_op *sizes = broadcast_sizes(at->builder, vectors, at->count);
   site inner = *at;

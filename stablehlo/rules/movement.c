@@ -120,23 +120,23 @@ static hlo_op *lower_pad(const site *at) {
                  site_list_of(at, "interior_padding", rank), rank);
 }
 
-/* Amounts that come from data have no bounds of their own, but the result's type limits them. */
-static hlo_op *padding_within_type(const site *at, size_t operand) {
-  const hlo_shape *shape = site_array(at, 0), *type = site_type(at, 0);
+/* Amounts that come from data get a bound, which a run checks. It is as high as the limits on
+ * sizes and elements allow, with every dimension padded that much. */
+static hlo_op *bounded_padding(const site *at, size_t operand, bool is_interior) {
+  const hlo_shape *shape = site_array(at, 0);
   hlo_op **amounts = vector_entries(at->builder, at->in[operand], (size_t)shape->rank);
-  for (int d = 0; d < shape->rank && d < type->rank; d++)
-    if (type->dims[d] != MLIR_UNBOUNDED && !size_has_bound(at->builder, amounts[d])) {
-      hlo_type integers = amounts[d]->shape->type;
-      int64_t most = type->dims[d] + shape->dims[d];
-      amounts[d] = hlo_clamp(at->builder, hlo_constant_int(at->builder, integers, -most),
-                             amounts[d], hlo_constant_int(at->builder, integers, most));
-    }
+  for (int d = 0; d < shape->rank; d++) {
+    if (size_has_bound(at->builder, amounts[d])) continue;
+    int64_t most = INT64_C(1) << (shape->rank == 1 ? 28 : 44 / shape->rank);
+    if (is_interior && shape->dims[d]) most /= shape->dims[d];
+    amounts[d] = hlo_set_bound(at->builder, amounts[d], most);
+  }
   return hlo_size_vector(at->builder, amounts, (size_t)shape->rank);
 }
 
 static hlo_op *lower_dynamic_pad(const site *at) {
-  hlo_op *low = padding_within_type(at, 2), *high = padding_within_type(at, 3);
-  return hlo_pad_by(at->builder, at->in[0], at->in[1], low, high, padding_within_type(at, 4));
+  hlo_op *low = bounded_padding(at, 2, false), *high = bounded_padding(at, 3, false);
+  return hlo_pad_by(at->builder, at->in[0], at->in[1], low, high, bounded_padding(at, 4, true));
 }
 
 static hlo_op *lower_get_dimension_size(const site *at) {

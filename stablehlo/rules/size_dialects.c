@@ -22,7 +22,6 @@ hlo_op *broadcast_sizes(hlo_builder *builder, hlo_op *const *vectors, size_t cou
   hlo_op *sizes[MAX_RANK] = {0};
   size_t rank = 0;
   for (size_t i = 0; i < count; i++) {
-    if (!vectors[i]) continue;
     size_t length = vector_length(builder, vectors[i]);
     hlo_op **entries = vector_entries(builder, vectors[i], length);
     for (size_t d = 0; d < length; d++) {

@@ -112,6 +112,19 @@ Test(dynamic, static_results_of_sizes_from_data) {
               "s32[1,5] {{0, 7, 0, 8, 0}}");
 }
 
+Test(dynamic, padding_from_data_may_be_negative) {
+  const char *text =
+      "!two = tensor<2xi64>\n"
+      "func.func @main(%x: tensor<1x2xi32>, %z: tensor<i32>, %l: !two, %h: !two, %i: !two) {\n"
+      "  %0 = stablehlo.dynamic_pad %x, %z, %l, %h, %i : (tensor<1x2xi32>, tensor<i32>, "
+      "!two, !two, !two) -> tensor<?x?xi32>\n"
+      "  return %0 : tensor<?x?xi32> }";
+  EXPECT_MLIR(
+      text,
+      ARGS("s32[1,2] {{7, 8}}", "s32[] 0", "s64[2] {1, -100}", "s64[2] {0, 1}", "s64[2] {0, 100}"),
+      "s32[2,3] {{0, 0, 0}, {0, 8, 0}}");
+}
+
 Test(dynamic, assertions_fill_in_sizes) {
   const char *text =
       "func.func @main(%x: tensor<?xi32>) {\n"
@@ -314,6 +327,8 @@ Test(dynamic, broadcasting_ops_repeat_a_size_of_one) {
       "}\n";
   EXPECT_AT_ANY_BOUND(text, 2, ARGS("s32[2,1] {{1}, {2}}", "s32[1] {10}", "s32[2] {3, 5}"),
                       "(s32[2,1] {{11}, {12}}, s32[2] {30, 50}, s32[2,1] {{-2}, {-3}})");
+  EXPECT_AT_ANY_BOUND(text, 2, ARGS("s32[1,1] {{1}}", "s32[2] {10, 20}", "s32[2] {3, 5}"),
+                      "(s32[1,2] {{11, 21}}, s32[2] {30, 100}, s32[2,1] {{-2}, {-4}})");
 }
 
 Test(dynamic, sizes_in_other_dialects) {
