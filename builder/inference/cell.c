@@ -114,10 +114,22 @@ bool cell_same(algebra *ring, cell a, cell b) {
   return interval_within(difference(ring, a, b, &form), interval_of(0));
 }
 
+/* Whether it is 1 where some polynomial is positive, and else 0. */
+static bool is_test(const algebra *ring, cell truth) {
+  return !truth.wraps && polynomial_as_symbol(ring, truth.form).kind == SYMBOL_POSITIVE;
+}
+
+static bool exclude_each_other(algebra *ring, cell a, cell b) {
+  if (!is_test(ring, a) || !is_test(ring, b)) return false;
+  const polynomial *both = polynomial_add(ring, polynomial_as_symbol(ring, a.form).a, 1,
+                                          polynomial_as_symbol(ring, b.form).a);
+  return polynomial_range(ring, both).upper < 2;
+}
+
 static cell negation(algebra *ring, cell truth) {
-  symbol test = polynomial_as_symbol(ring, truth.wraps ? NULL : truth.form);
+  symbol test = polynomial_as_symbol(ring, truth.form);
   cell one = cell_of_integer(1);
-  if (test.kind != SYMBOL_POSITIVE) return integer_apply(ring, OP_SUBTRACT, HLO_PRED, one, truth);
+  if (!is_test(ring, truth)) return integer_apply(ring, OP_SUBTRACT, HLO_PRED, one, truth);
   test.a = test.b = polynomial_add(ring, cell_form(ring, one), -1, test.a);
   return with_symbol(ring, test);
 }
@@ -129,7 +141,12 @@ cell integer_compare(algebra *ring, int64_t direction, cell a, cell b) {
   if (direction == COMPARE_EQ) return negation(ring, integer_compare(ring, COMPARE_NE, a, b));
   const polynomial *gap;
   interval range = difference(ring, a, b, &gap);
-  if (direction == COMPARE_GT)
+  if (direction == COMPARE_NE && range.upper <= 0) return integer_compare(ring, COMPARE_GT, b, a);
+  /* A test of a test is that test, or its negation. */
+  cell opposite = {.range = {0, 1},
+                   .form = polynomial_add(ring, polynomial_constant(ring, 1), -1, gap)};
+  if (range.lower < range.upper && is_test(ring, opposite)) return negation(ring, opposite);
+  if (direction == COMPARE_GT || range.lower >= 0)
     return with_symbol(
         ring, (symbol){{range.lower > 0, range.upper > 0}, gap, gap, .kind = SYMBOL_POSITIVE});
   interval truth = {!interval_has(range, 0), !interval_within(range, interval_of(0))};
@@ -137,6 +154,7 @@ cell integer_compare(algebra *ring, int64_t direction, cell a, cell b) {
 }
 
 static cell extreme(algebra *ring, bool is_minimum, cell a, cell b) {
+  if (is_minimum && exclude_each_other(ring, a, b)) return cell_of_integer(0);
   const polynomial *gap;
   interval excess = difference(ring, a, b, &gap);
   if (excess.upper <= 0) return is_minimum ? a : b;
@@ -181,6 +199,22 @@ static bool divide_exactly(algebra *ring, hlo_type type, cell a, cell b, cell *q
   return true;
 }
 
+/* Division by a constant stays related to the dividend, so that `n - 2 * (n / 2)` is 0 or 1. */
+static cell divide_by_constant(algebra *ring, opcode code, hlo_type type, cell a, cell b) {
+  wide most = b.range.lower - 1;
+  const polynomial *whole = cell_form(ring, a);
+  symbol definition = {
+      integer_range(OP_DIVIDE, type, a.range, b.range),
+      polynomial_add(ring, whole, -1, polynomial_constant(ring, a.range.upper > 0 ? most : 0)),
+      polynomial_add(ring, whole, 1, polynomial_constant(ring, a.range.lower < 0 ? most : 0)),
+      SYMBOL_QUOTIENT, .tag = (int32_t)b.range.lower};
+  cell quotient = with_symbol(ring, definition);
+  if (code == OP_DIVIDE) return quotient;
+  const polynomial *rest = polynomial_add(ring, whole, -definition.tag, cell_form(ring, quotient));
+  return with_symbol(ring, (symbol){integer_range(code, type, a.range, b.range), rest, rest,
+                                    .kind = SYMBOL_BETWEEN});
+}
+
 static opcode as_arithmetic(opcode code, hlo_type type) {
   if (type != HLO_PRED) return code;
   if (code == OP_AND || code == OP_MULTIPLY) return OP_MINIMUM;
@@ -207,12 +241,15 @@ cell integer_apply(algebra *ring, opcode code, hlo_type type, cell a, cell b) {
     if (a.range.lower >= 0) return a;
     if (a.range.upper <= 0) return arithmetic(ring, OP_SUBTRACT, type, zero, a);
     break;
-  case OP_DIVIDE:
-    if (divide_exactly(ring, type, a, b, &quotient)) return quotient;
+  case OP_SIGN:
+    if (a.range.lower >= 0) return integer_compare(ring, COMPARE_GT, a, zero);
     break;
+  case OP_DIVIDE:
   case OP_REMAINDER:
-    if (divide_exactly(ring, type, a, b, &quotient)) return zero;
-    if (a.range.lower >= 0 && a.range.upper < b.range.lower) return a;
+    if (divide_exactly(ring, type, a, b, &quotient)) return code == OP_DIVIDE ? quotient : zero;
+    if (a.range.lower >= 0 && a.range.upper < b.range.lower) return code == OP_DIVIDE ? zero : a;
+    if (a.form && b.is_constant && interval_within(b.range, (interval){2, INT32_MAX}))
+      return divide_by_constant(ring, code, type, a, b);
     break;
   default: break;
   }

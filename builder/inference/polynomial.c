@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_DEGREE = 6, MAX_TERMS = 12, SPLIT_DEPTH = 3 };
+enum { MAX_DEGREE = 6, MAX_TERMS = 12, SPLIT_DEPTH = 4 };
 
 typedef struct term {
   int64_t coefficient;
@@ -206,14 +206,26 @@ static uint32_t symbol_to_split(const algebra *ring, const sum *total) {
   for (int i = 0; i < total->count; i++)
     for (int k = 0; k < MAX_DEGREE && total->terms[i].factors[k] > newest; k++) {
       int kind = symbol_numbered(ring, total->terms[i].factors[k])->kind;
-      if (kind == SYMBOL_BETWEEN || kind == SYMBOL_MINIMUM || kind == SYMBOL_MAXIMUM)
-        newest = total->terms[i].factors[k];
+      if (kind >= SYMBOL_BETWEEN && kind <= SYMBOL_MAXIMUM) newest = total->terms[i].factors[k];
     }
   return newest;
 }
 
+/* What lies between a symbol's two polynomials is the symbol times this. */
+static int64_t scale_of(const symbol *split) {
+  return split->kind == SYMBOL_QUOTIENT ? split->tag : 1;
+}
+
+/* The integers that, times `scale`, lie in the range. */
+static interval unscaled(interval range, wide scale) {
+  if (range.lower > -WIDE_LIMIT) range.lower = range.lower / scale + (range.lower % scale > 0);
+  if (range.upper < WIDE_LIMIT) range.upper = range.upper / scale - (range.upper % scale < 0);
+  return range;
+}
+
 /* Replaces one occurrence of the symbol in each term, so that the sum is linear in what is
- * replaced. `slope` gets the range of its coefficient. */
+ * replaced. `slope` gets the range of its coefficient. The whole is multiplied by the symbol's
+ * scale. */
 static sum substitute(const algebra *ring, const sum *total, uint32_t number,
                       const polynomial *value, interval *slope) {
   sum replaced = {0};
@@ -221,7 +233,8 @@ static sum substitute(const algebra *ring, const sum *total, uint32_t number,
   for (int i = 0; i < total->count; i++) {
     term rest = total->terms[i];
     if (!remove_factor(&rest, number)) {
-      add_term(&replaced, rest);
+      add_product(&replaced, &rest,
+                  &(term){.coefficient = scale_of(symbol_numbered(ring, number))});
       continue;
     }
     *slope = interval_add(*slope, term_range(ring, &rest));
@@ -245,13 +258,13 @@ static interval sum_range(const algebra *ring, const sum *total, int depth) {
   sum with_b = substitute(ring, total, number, split->b, &slope);
   interval a = sum_range(ring, &with_a, depth - 1), b = sum_range(ring, &with_b, depth - 1);
   interval either = interval_hull(a, b);
-  if (split->kind != SYMBOL_BETWEEN && (slope.lower >= 0 || slope.upper <= 0)) {
+  if (split->kind >= SYMBOL_MINIMUM && (slope.lower >= 0 || slope.upper <= 0)) {
     if ((split->kind == SYMBOL_MINIMUM) == (slope.lower >= 0))
       either.upper = wide_min(a.upper, b.upper);
     else
       either.lower = wide_max(a.lower, b.lower);
   }
-  return interval_meet(range, either);
+  return interval_meet(range, unscaled(either, scale_of(split)));
 }
 
 interval polynomial_range(algebra *ring, const polynomial *form) {

@@ -42,6 +42,7 @@ typedef enum symbol_kind {
   SYMBOL_FREE,     /* Related to nothing. */
   SYMBOL_FUNCTION, /* Some function of a and b, told from others by its tag. */
   SYMBOL_BETWEEN,  /* Somewhere from a to b, in either order. */
+  SYMBOL_QUOTIENT, /* Its tag, which is above 1, times it lies from a to b. */
   SYMBOL_MINIMUM,
   SYMBOL_MAXIMUM,
   SYMBOL_POSITIVE, /* 1 if a > 0, else 0. */

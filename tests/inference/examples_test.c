@@ -35,7 +35,8 @@ static void expect_answer(hlo_inference *inference, const hlo_op *op, hlo_questi
   hlo_literal_release(wanted);
 }
 
-static void expect_with(const char *callees, const char *body, const char *lower, const char *upper) {
+static void expect_with(const char *callees, const char *body, const char *lower,
+                        const char *upper) {
   char *text;
   hlo_inference *inference;
   cr_assert_gt(asprintf(&text, prelude, callees, body), 0);
@@ -66,7 +67,8 @@ Test(inference, intervals) {
   BOUNDS("r = clamp(c0, p, c9)", "0", "9");
   BOUNDS("r = select(q, c2, c9)", "2", "9");
   BOUNDS("b = s8[] convert(p) r = s32[] convert(b)", "-128", "127");
-  BOUNDS("r = s32[] custom-call(p), custom_call_target=\"SetBound\", literal=s32[] 10", LEAST, "10");
+  BOUNDS("r = s32[] custom-call(p), custom_call_target=\"SetBound\", literal=s32[] 10", LEAST,
+         "10");
   ARRAY_BOUNDS("r = compare(n, c4), direction=LT", "pred[] false", "pred[] true");
   ARRAY_BOUNDS("r = compare(n, c9), direction=LT", "pred[] true", "pred[] true");
 }
@@ -74,7 +76,8 @@ Test(inference, intervals) {
 Test(inference, what_may_wrap_is_unknown) {
   BOUNDS("k = s32[] constant(2147483647) r = add(n, k)", LEAST, MOST);
   BOUNDS("a = minimum(p, c5) r = subtract(a, c1)", LEAST, MOST);
-  ARRAY_BOUNDS("k = s32[] constant(32) a = multiply(n, k) r = s8[] convert(a)", "s8[] -128", "s8[] 127");
+  ARRAY_BOUNDS("k = s32[] constant(32) a = multiply(n, k) r = s8[] convert(a)", "s8[] -128",
+               "s8[] 127");
   BOUNDS("k = s32[] constant(300) a = s8[] convert(k) r = s32[] convert(a)", "44", "44");
   BOUNDS("k = s32[] constant(257) a = bf16[] convert(k) r = s32[] convert(a)", "256", "256");
 }
@@ -87,35 +90,56 @@ Test(inference, symbols) {
   BOUNDS("a = multiply(n, c4) b = divide(a, c2) r = subtract(b, n)", "0", "8");
   BOUNDS("a = f32[] convert(n) b = s32[] convert(a) r = subtract(b, n)", "0", "0");
   BOUNDS("c = concatenate(x, y), dimensions={0} s = get-dimension-size(c), dimensions={0}\n"
-         "r = subtract(s, n)", "0", "5");
+         "r = subtract(s, n)",
+         "0", "5");
   BOUNDS("a = s32[<=8,4] broadcast(x), dimensions={0} b = s32[<=16,2] reshape(a)\n"
-         "s = get-dimension-size(b), dimensions={0} t = add(n, n) r = subtract(s, t)", "0", "0");
+         "s = get-dimension-size(b), dimensions={0} t = add(n, n) r = subtract(s, t)",
+         "0", "0");
+}
+
+Test(inference, quotients_stay_related_to_their_dividends) {
+  BOUNDS("q2 = divide(n, c2) b = multiply(q2, c2) r = subtract(n, b)", "0", "1");
+  BOUNDS("q2 = divide(n, c2) r = subtract(n, q2)", "0", "4");
+  BOUNDS("a = remainder(n, c3) b = subtract(n, a) r = subtract(n, b)", "0", "2");
+  /* The padding that makes n even, with floor division written as JAX writes it. */
+  BOUNDS("a = add(n, c1) d = divide(a, c2) s = sign(n) t = compare(s, c1), direction=NE\n"
+         "k = remainder(n, c2) u = compare(k, c0), direction=NE v = and(t, u) w = subtract(d, c1)\n"
+         "e = select(v, w, d) g = multiply(e, c2) r = subtract(g, n)",
+         "0", "1");
 }
 
 Test(inference, elements) {
-  ARRAY_BOUNDS("a = s32[1] constant({1}) b = s32[1] reshape(p) r = concatenate(a, b), dimensions={0}",
-               "s32[2] {1, " LEAST "}", "s32[2] {1, " MOST "}");
+  ARRAY_BOUNDS(
+      "a = s32[1] constant({1}) b = s32[1] reshape(p) r = concatenate(a, b), dimensions={0}",
+      "s32[2] {1, " LEAST "}", "s32[2] {1, " MOST "}");
   ARRAY_BOUNDS("a = s32[2] constant({9, 1}) r = dynamic-slice(a, n), dynamic_slice_sizes={1}",
                "s32[1] {1}", "s32[1] {9}");
   ARRAY_BOUNDS("a = s32[2,2] constant({{1, 50}, {2, 60}})\n"
                "r = dynamic-slice(a, p, c0), dynamic_slice_sizes={1,2}",
                "s32[1,2] {{1, 50}}", "s32[1,2] {{2, 60}}");
   ARRAY_BOUNDS("a = s32[1] reshape(n) b = s32[1] reshape(m) c = concatenate(a, b), dimensions={0}\n"
-               "r = sort(c), dimensions={0}, to_apply=less", "s32[2] {0, 0}", "s32[2] {8, 8}");
+               "r = sort(c), dimensions={0}, to_apply=less",
+               "s32[2] {0, 0}", "s32[2] {8, 8}");
   BOUNDS("a = s32[1] reshape(n) b = s32[1] reshape(m) c = concatenate(a, b), dimensions={0}\n"
-         "r = reduce(c, c1), dimensions={0}, to_apply=product", "0", "40");
+         "r = reduce(c, c1), dimensions={0}, to_apply=product",
+         "0", "40");
   BOUNDS("a = pred[<=8] convert(x) b = s32[<=8] convert(a)\n"
-         "s = reduce(b, c0), dimensions={0}, to_apply=sum r = subtract(n, s)", "0", "8");
+         "s = reduce(b, c0), dimensions={0}, to_apply=sum r = subtract(n, s)",
+         "0", "8");
   BOUNDS("a = s32[5000] iota(), iota_dimension=0 r = reduce(a, c0), dimensions={0}, to_apply=sum",
          "12497500", "12497500");
 }
 
 Test(inference, floats) {
-  BOUNDS("a = f32[] convert(n) k = f32[] constant(3) b = divide(a, k) c = ceil(b) r = s32[] convert(c)", "0", "3");
+  BOUNDS("a = f32[] convert(n) k = f32[] constant(3) b = divide(a, k) c = ceil(b) r = s32[] "
+         "convert(c)",
+         "0", "3");
   /* A NaN passes through the clamp, and converts to 0. */
-  BOUNDS("a = f32[] constant(2) b = f32[] constant(7) c = clamp(a, f, b) r = s32[] convert(c)", "0", "7");
+  BOUNDS("a = f32[] constant(2) b = f32[] constant(7) c = clamp(a, f, b) r = s32[] convert(c)", "0",
+         "7");
   ARRAY_BOUNDS("r = sine(f)", "f32[] -1", "f32[] 1");
-  ARRAY_BOUNDS("a = f32[] convert(n) k = f32[] constant(6) r = divide(k, a)", "f32[] -inf", "f32[] inf");
+  ARRAY_BOUNDS("a = f32[] convert(n) k = f32[] constant(6) r = divide(k, a)", "f32[] -inf",
+               "f32[] inf");
 }
 
 Test(inference, calls_and_branches) {
@@ -133,12 +157,14 @@ Test(inference, ops_without_a_rule_are_unknown) {
 /* The state is (i, limit, other); `next` and `changed` are the new i and other. */
 static void expect_loop(const char *test, const char *step, const char *start, const char *lower,
                         const char *upper) {
-  const char *unpack = "s = (s32[], s32[], s32[]) parameter(0) i = get-tuple-element(s), index=0\n"
-                       "limit = get-tuple-element(s), index=1 other = get-tuple-element(s), index=2\n"
-                       "one = s32[] constant(1) two = s32[] constant(2)";
+  const char *unpack =
+      "s = (s32[], s32[], s32[]) parameter(0) i = get-tuple-element(s), index=0\n"
+      "limit = get-tuple-element(s), index=1 other = get-tuple-element(s), index=2\n"
+      "one = s32[] constant(1) two = s32[] constant(2)";
   char callees[1024], body[256], lowers[128], uppers[128];
-  snprintf(callees, sizeof callees, "test { %s %s } step { %s %s ROOT t = tuple(next, limit, changed) }",
-           unpack, test, unpack, step);
+  snprintf(callees, sizeof callees,
+           "test { %s %s } step { %s %s ROOT t = tuple(next, limit, changed) }", unpack, test,
+           unpack, step);
   snprintf(body, sizeof body, "t = tuple(%s) r = while(t), condition=test, body=step", start);
   snprintf(lowers, sizeof lowers, "(s32[] %s)", lower);
   snprintf(uppers, sizeof uppers, "(s32[] %s)", upper);
@@ -152,13 +178,16 @@ Test(inference, loops) {
               "0, s32[] 0, s32[] 1", "8, s32[] 8, s32[] 17");
   expect_loop(BELOW, "next = add(i, two) changed = copy(other)", "c0, c9, m",
               "10, s32[] 9, s32[] 0", "10, s32[] 9, s32[] 5");
-  expect_loop("r = compare(i, limit), direction=GT", "next = subtract(i, one) changed = add(other, one)",
-              "n, c0, c0", "0, s32[] 0, s32[] 0", "0, s32[] 0, s32[] 8");
-  expect_loop("r = compare(i, limit), direction=NE", "next = add(i, one) changed = maximum(other, i)",
-              "c0, n, c0", "0, s32[] 0, s32[] 0", "8, s32[] 8, s32[] 7");
-  expect_loop("a = compare(i, limit), direction=LT b = compare(other, one), direction=NE r = and(a, b)",
-              "next = add(i, one) changed = divide(other, two)", "c0, c5, n",
-              "0, s32[] 5, s32[] 0", "5, s32[] 5, s32[] 8");
+  expect_loop("r = compare(i, limit), direction=GT",
+              "next = subtract(i, one) changed = add(other, one)", "n, c0, c0",
+              "0, s32[] 0, s32[] 0", "0, s32[] 0, s32[] 8");
+  expect_loop("r = compare(i, limit), direction=NE",
+              "next = add(i, one) changed = maximum(other, i)", "c0, n, c0", "0, s32[] 0, s32[] 0",
+              "8, s32[] 8, s32[] 7");
+  expect_loop(
+      "a = compare(i, limit), direction=LT b = compare(other, one), direction=NE r = and(a, b)",
+      "next = add(i, one) changed = divide(other, two)", "c0, c5, n", "0, s32[] 5, s32[] 0",
+      "5, s32[] 5, s32[] 8");
   /* With an unknown limit, a step of two may wrap past it. */
   expect_loop(BELOW, "next = add(i, two) changed = copy(other)", "c0, p, c3",
               LEAST ", s32[] " LEAST ", s32[] 3", MOST ", s32[] " MOST ", s32[] 3");
@@ -183,7 +212,9 @@ Test(inference, constants_and_what_is_dynamic) {
 Test(inference, calls_that_double_at_each_level_stay_cheap, .timeout = 60) {
   char callees[8192] = "f0 { a = s32[] parameter(0) ROOT c = add(a, a) }\n";
   for (int level = 1, at = (int)strlen(callees); level <= 60; level++)
-    at += sprintf(callees + at, "f%d { a = s32[] parameter(0) b = call(a), to_apply=f%d "
-                  "ROOT c = call(b), to_apply=f%d }\n", level, level - 1, level - 1);
+    at += sprintf(callees + at,
+                  "f%d { a = s32[] parameter(0) b = call(a), to_apply=f%d "
+                  "ROOT c = call(b), to_apply=f%d }\n",
+                  level, level - 1, level - 1);
   expect_with(callees, "a = call(p), to_apply=f60 r = clamp(c0, a, c0)", "s32[] 0", "s32[] 0");
 }
