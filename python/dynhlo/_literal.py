@@ -7,7 +7,6 @@ from collections.abc import Callable
 from ctypes import byref, c_void_p
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ._api import lib
@@ -25,6 +24,7 @@ from ._shape import (
     type_name,
 )
 
+_UNTYPED = (int, float, complex, list, tuple, range)  # numpy's float64 is a float.
 _DEFAULT_TYPES = {"b": "pred", "i": "s32", "u": "u32", "f": "f32", "c": "c64"}
 # The kinds of Python number that a type takes, by the first letter of its name.
 _KINDS_TAKEN = {"p": "b", "s": "biu", "u": "biu", "f": "biuf", "b": "biuf", "c": "biufc"}
@@ -32,28 +32,36 @@ _KINDS_TAKEN = {"p": "b", "s": "biu", "u": "biu", "f": "biuf", "b": "biuf", "c":
 
 def has_own_type(value: object) -> bool:
     """Python's numbers and lists do not: they take the type that their use calls for."""
-    return hasattr(value, "dtype") or not isinstance(value, int | float | complex | list | range)
+    return not isinstance(value, _UNTYPED)
 
 
 def _from_numbers(value: object, wanted: str | None) -> Array:
     array = np.asarray(value)
     kind = array.dtype.kind
+    if kind == "O" or (kind == "f" and wanted == "u64"):  # Integers that numpy has no type for?
+        exact = np.asarray(value, object)
+        if all(isinstance(item, int) for item in exact.flat):
+            array, kind = exact, "i"
+    elif kind == "V" and array.dtype.fields is None:  # Scalars of ml_dtypes.
+        kind = "i" if is_integer(type_name(array.dtype)) else "f"
     if kind not in _DEFAULT_TYPES:
-        raise InvalidError(f"{value!r:.60} is not a number of up to 64 bits, or an array of them")
+        raise InvalidError(f"{value!r:.60} is not a number, or an array of them")
     name = wanted or _DEFAULT_TYPES[kind]
     dtype = dtype_of(name)
     if array.size and kind not in _KINDS_TAKEN[name[0]]:
         raise InvalidError(f"{value!r:.60} is not of type {name}")
     if array.size and is_integer(name):
-        limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call, unused-ignore]
-        if int(array.min()) < limits.min or int(array.max()) > limits.max:
+        bits = int(name[1:])
+        lowest = -(2 ** (bits - 1)) if name[0] == "s" else 0
+        ends = (array.min(), array.max()) if array.ndim else (array,)
+        if int(ends[0]) < lowest or int(ends[-1]) >= lowest + 2**bits:
             raise InvalidError(f"{value!r:.60} is out of range for {name}")
     return array.astype(dtype)
 
 
 def as_array(value: object, wanted: str | None = None) -> Array:
     """Dense and in native byte order. Only Python's numbers and lists take the `wanted` type."""
-    if not has_own_type(value):
+    if not has_own_type(value) and (wanted or not isinstance(value, np.generic)):
         return _from_numbers(value, wanted)
     array = np.asarray(value)
     if array.dtype.kind in "OSU":
@@ -181,7 +189,8 @@ def taker_for(shape: Shape, *, views: bool = False) -> Taker:
     dtype, rank = shape.dtype, len(shape.dims)
 
     def take(literal: int) -> Array:
-        dims = dims_at(lib.literal_shape(literal), rank) if shape.dynamic else shape.dims
+        # Even a dimension that declares no `<=` can turn out shorter.
+        dims = dims_at(lib.literal_shape(literal), rank) if rank else ()
         elements = _Elements.from_address(lib.literal_data(literal))
         elements.literal = literal
         array: Array = np.ndarray(dims, dtype, elements)

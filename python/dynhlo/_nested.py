@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ._api import lib
-from ._builder import Builder, current, pack, unpack
+from ._builder import Builder, as_op, current, emit, pack, unpack
 from ._callbacks import Guard, guarded
 from ._errors import Error, InvalidError
 from ._inspect import Computation
@@ -83,6 +85,17 @@ def reducer(function: Function | str, inputs: Sequence[Op]) -> int:
     return computation(function, [Shape(x.shape.type) for x in inputs] * 2, "reducer")
 
 
+def _with_bounds_of(outer: Op, inner: Op) -> Op:
+    """Value inference stops at a parameter, so a clamp restates what is known of a size."""
+    shape = outer.shape
+    if shape.type not in ("s32", "s64", "u32", "u64") or shape.dims:
+        return inner
+    lower, upper = outer.lower_bound(), outer.upper_bound()
+    if upper == np.iinfo(shape.dtype).max:
+        return inner
+    return emit("clamp", as_op(lower), inner, as_op(upper))
+
+
 class _Incomplete(BaseException):
     """A function used ops that its closure does not carry yet."""
 
@@ -120,9 +133,8 @@ class Closure:
         with builder:
             if builder is not self.outer and isinstance(builder, _Inner):
                 for i, op in enumerate(self.carried, start=1):
-                    builder._stand_ins[op._pointer] = builder._emit(
-                        "get_tuple_element", argument, i
-                    )
+                    part = builder._emit("get_tuple_element", argument, i)
+                    builder._stand_ins[op._pointer] = _with_bounds_of(op, part)
             try:
                 result = builder._own(function(unpack(self.operand_in(argument), self.operand)))
             except Exception:

@@ -39,8 +39,9 @@ def floor_divide(x: Operand, y: Operand) -> Op:
     if _never_negative(x, y):
         return ops.div(x, y)
     rest, differs = _truncated_remainder(x, y)
-    quotient = ops.div(x, y) if is_integer(x.shape.type) else ops.round((x - rest) / y)
-    return quotient - differs.astype(x.dtype)
+    if is_integer(x.shape.type):
+        return ops.div(x, y) - differs.astype(x.dtype)
+    return ops.select(y == 0, x / y, ops.round((x - rest) / y) - differs.astype(x.dtype))
 
 
 @building

@@ -56,7 +56,7 @@ def test_binary_operators(name, dtype):
     x[...,:4]@x; x[1]; x[-1]; x[-1,2,-3]; x[1:]; x[:-1,::2]; x[::-1]; x[...,3:0:-2]; x[:,-2::-1]
     x[:,9:-9:-1]; x[2:1]; x[-99:10**30]; x[None]; x[:,None,...,None,1]; x[()]; x[[2,-1,0]]; x[[]]
     x[:,np.array([[0,1],[3,-2]])]; x[0,:,[1,2]]; x[[1,2],:,0]; x[:,0,[1,2]]; x[:,[1,2],...,0]
-    x[x>40]; x[x[:,0,0]>9]; x[:,x[0]>9]; x[0,:,x[0,0]>1]; x[np.int64(1)]
+    x[x>40]; x[x[:,0,0]>9]; x[:,x[0]>9]; x[0,:,x[0,0]>1]; x[np.int64(1)]; x/np.sqrt(2)
     x[x[0,0,1].astype('int32'):]; x[-x[0,0,1].astype('int8')]; x[:,x[0,0,2].astype('int32')::-1]
     """.replace(";", " ").split(),
 )
@@ -111,6 +111,11 @@ def test_an_error_names_the_line_and_the_builder_goes_on():
         ops.iota("s32[2]")
 
 
+def test_floor_division_of_floats_at_the_edges():
+    f = dynhlo.trace(operator.floordiv, "f64[4]", "f64[4]")
+    same(f([1, -1, 1, -1], [0.1, np.inf, 0, 0]), [9, -1, np.inf, -np.inf])
+
+
 def test_run_time_errors_name_the_line():
     f = dynhlo.trace(lambda n: ops.assert_(n > 0, "n is {0}", n) or n, "s32[]")
     assert f(1) == 1
@@ -129,6 +134,15 @@ def test_branches_differ_in_size_and_use_outer_ops():
     f = dynhlo.trace(choose, "f32[3]", "s32[]")
     results = [[part.tolist() for part in f([1, 2, 3], n)] for n in range(3)]
     assert results == [[[1, 2, 3] * 2, [2, 4, 6]], [[2], [1]], [[2, 4], [-1, -2, -3]]]
+
+
+def test_an_outer_size_keeps_its_bound():
+    def ramps(n):
+        size = ops.min(n, 5)
+        total = ops.while_loop(lambda s: s < 9, lambda s: s + ops.range(size).sum(), 0)
+        return ops.switch(n, [lambda: ops.range(size) + total])
+
+    same(dynhlo.trace(ramps, "s32[]")(4), [12, 13, 14, 15])
 
 
 def test_a_known_predicate_builds_one_branch():

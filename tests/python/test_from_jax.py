@@ -38,7 +38,10 @@ def test_pytrees_at_every_size():
 
 def test_bounds_follow_expressions():
     f = dynhlo.from_jax(
-        lambda x, y: x.sum() + y.sum(), "f32[2*a,b]", "bf16[a*b+a^2,floordiv(b,2)]", bound={"a": 3, "b": 5}
+        lambda x, y: x.sum() + y.sum(),
+        "f32[2*a,b]",
+        "bf16[a*b+a^2,floordiv(b,2)]",
+        bound={"a": 3, "b": 5},
     )
     assert [p.shape.dims for p in f.module.entry.parameters] == [(6, 5), (24, 2)]
     with pytest.raises(dynhlo.InvalidError, match="the size a has no bound"):

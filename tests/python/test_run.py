@@ -89,7 +89,7 @@ def test_keywords():
         ("s32[]", 1.5, "not of type s32"),
         ("s8[]", 128, "out of range"),
         ("u4[1]", [16], "out of range"),
-        ("u64[]", 2**64, "64 bits"),
+        ("u64[]", 2**64, "out of range"),
         ("pred[]", 2, "not of type pred"),
         ("f32[]", "1", "not str"),
         ("f32[]", None, "not NoneType"),
@@ -113,6 +113,22 @@ def test_every_type_keeps_its_values(name, engine):
     same(wide, x if dtype.kind == "c" else x.astype(np.float32))
 
 
+@pytest.mark.parametrize(
+    "shape, value",
+    [
+        ("u64[2]", [1, 2**63 + 1]),
+        ("f64[]", 2**70),
+        ("f32[2]", (1.0, True)),
+        ("f32[]", np.sqrt(4)),
+        ("bf16[1]", [ml_dtypes.bfloat16(3)]),
+        ("s4[2]", [-8, 7]),
+    ],
+)
+def test_numbers_take_the_type_of_their_parameter(shape, value):
+    got = dynhlo.trace(lambda x: x, shape)(value).tolist()
+    assert got == (list(value) if isinstance(value, tuple) else value)
+
+
 def test_arrays_in_any_layout():
     f = dynhlo.trace(lambda x: x + 1, "f32[<=4,<=6]")
     x = np.arange(24, dtype=np.float32).reshape(4, 6)
@@ -122,6 +138,12 @@ def test_arrays_in_any_layout():
         same(f(given), np.asarray(given, np.float32) + 1, strict=True)
     signed = np.int8([-1, -8]).view(ml_dtypes.int4)  # With its spare bits set.
     same(dynhlo.trace(lambda x: x.astype("s32"), "s4[2]")(signed), [-1, -8])
+
+
+@ENGINES
+def test_a_result_may_be_shorter_than_its_static_shape(engine):
+    f = dynhlo.load("ENTRY e { x = f32[<=4] parameter(0) y = f32[4] negate(x) }", engine=engine)
+    same(f([1, 2]), np.float32([-1, -2]), strict=True)
 
 
 @ENGINES
