@@ -379,6 +379,35 @@ static void add_gather(scope *s, value x) {
        x.id, indices.id, rows.id, list(window, shape.rank - 1), combiner(s, shape.type, "add"));
 }
 
+/* Along any axis, with indices that are shared, or are the first dimension's own. */
+static void add_take(scope *s, value x) {
+  int axis = (int)pick(s, x.shape.rank);
+  bool is_batched = axis > 0 && one_in(s, 2), keeps_axis = one_in(s, 3), leads = one_in(s, 2);
+  hlo_shape index_shape = shape_scalar(one_in(s, 2) ? HLO_S32 : HLO_S64),
+            shape = shape_scalar(x.shape.type);
+  if (is_batched) shape_append(&index_shape, x.shape.dims[0], dim_is_dynamic(&x.shape, 0));
+  shape_append(&index_shape, any_size(s), s->g->is_dynamic && one_in(s, 2));
+  int64_t sizes[MAX_RANK], window[MAX_RANK];
+  int window_count = 0;
+  for (int d = 0; d < x.shape.rank; d++) {
+    for (int i = 0; d == (leads ? 0 : axis) && i < index_shape.rank; i++)
+      shape_append(&shape, index_shape.dims[i], dim_is_dynamic(&index_shape, i));
+    sizes[d] = d == axis || (is_batched && d == 0) ? 1 : x.shape.dims[d];
+    if ((d == axis && !keeps_axis) || (is_batched && d == 0)) continue;
+    window[window_count++] = shape.rank;
+    shape_append(&shape, sizes[d], d != axis && dim_is_dynamic(&x.shape, d));
+  }
+  if (!shape_element_count(&x.shape) || shape.rank > MOST_RANK ||
+      shape_element_count(&shape) > MOST_ELEMENTS)
+    return;
+  emit(s, shape, x.largest,
+       "gather(v%d, v%d), offset_dims=%s, collapsed_slice_dims=%s, start_index_map={%d}, "
+       "index_vector_dim=%d, slice_sizes=%s%s",
+       x.id, of_shape(s, index_shape).id, list(window, window_count),
+       list(&(int64_t){axis}, !keeps_axis), axis, index_shape.rank, list(sizes, x.shape.rank),
+       is_batched ? ", operand_batching_dims={0}, start_indices_batching_dims={0}" : "");
+}
+
 static void add_ops(scope *s, int64_t count);
 
 enum { STATE_SIZE = 4 }; /* A counter and three arrays. */
@@ -461,7 +490,7 @@ static void add_ops(scope *s, int64_t count) {
                             add_reduce, add_reduce, add_broadcast, add_reshape, add_control);
     adder arrays_only =
         ONE_OF(s, adder, add_transpose, add_reverse, add_slice, add_dynamic_slice, add_update,
-               add_set_size, add_set_size, add_concatenate, add_pad, add_dot, add_gather);
+               add_set_size, add_set_size, add_concatenate, add_pad, add_dot, add_gather, add_take);
     (x.shape.rank && one_in(s, 2) ? arrays_only : any_rank)(s, x);
   }
 }

@@ -185,6 +185,14 @@ node *array_convert(graph *g, const hlo_op *origin, node *array, hlo_type type) 
       &(node){.type = type, .code = OP_CONVERT, .op = origin, .inputs = &array, .input_count = 1});
 }
 
+node *array_combine(graph *g, const hlo_op *op, node **inputs) {
+  return array_elementwise(g, &(node){.type = op->shape->type,
+                                      .code = op->opcode,
+                                      .op = op,
+                                      .inputs = inputs,
+                                      .input_count = op->operand_count});
+}
+
 /* Cuts the dimensions that are at their bound. The others are cut too, or repeated if of size 1. */
 static node *fit_to_tie(graph *g, node *array, const hlo_shape *declared, resolution *sizes) {
   if (array->rank < sizes->rank) return array_broadcast(g, array, sizes->dims, sizes->rank, NULL);
@@ -218,11 +226,7 @@ node *graph_of_elementwise(graph *g, const hlo_op *op, node *const *operands) {
     for (size_t i = 0; i < op->operand_count; i++)
       inputs[i] = fit_to_tie(g, operands[i], operand_shape(op, i), &sizes);
   }
-  return array_elementwise(g, &(node){.type = op->shape->type,
-                                      .code = op->opcode,
-                                      .op = op,
-                                      .inputs = inputs,
-                                      .input_count = op->operand_count});
+  return array_combine(g, op, inputs);
 }
 
 scalar reduction_identity(opcode code, hlo_type type) {
@@ -252,7 +256,6 @@ static node *reduce_run(graph *g, node *pattern, node *array, node *initial, int
 
 /* Reduces each run of neighbouring dimensions in turn, from the last. */
 static node *reduce_runs(graph *g, node *pattern, node *array, node *initial, uint32_t reduced) {
-  if (!reduced) return reduce_run(g, pattern, array, initial, array->rank, array->rank);
   for (int end = array->rank; reduced;) {
     while (!set_has(reduced, end - 1)) end--;
     int begin = end;
@@ -294,6 +297,11 @@ node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands) {
     if (term_is(array->dims[d], 1)) continue;
     reduced |= (uint32_t)set_has(listed, d) << rank;
     dims[rank++] = array->dims[d];
+  }
+  if (!reduced) {
+    node *inputs[] = {array_broadcast(g, operands[1], kept, kept_rank, NULL),
+                      array_reshape(g, array, kept, kept_rank)};
+    return array_combine(g, combiner, inputs);
   }
   array = array_convert(g, op, array_reshape(g, array, dims, rank), wide);
   node *initial = array_in_memory(g, array_convert(g, op, operands[1], wide));

@@ -61,7 +61,8 @@ static void note_inputs(fuser *f, const node *n, group *user, size_t time) {
   for (size_t i = 0; i < n->input_count; i++) {
     note_use(f, n->inputs[i], user, time);
     usage *use = &f->of[array_base(n->inputs[i])->id];
-    if (n->kind == NODE_LOOKUP || (n->kind == NODE_REDUCE && i == 1))
+    if (n->kind == NODE_LOOKUP ? i == 0 || !lookup_is_elementwise(n)
+                               : n->kind == NODE_REDUCE && i == 1)
       use->is_indirect = use->is_partial = true;
   }
 }

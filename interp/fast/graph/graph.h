@@ -30,7 +30,7 @@ typedef enum node_kind {
   NODE_FROM_TERM,   /* A term, as a scalar. */
   NODE_ELEMENTWISE, /* Operands of its own sizes. */
   NODE_REDUCE,      /* An array and the initial value. Drops dimensions from `number` on. */
-  NODE_LOOKUP,      /* A table and indices, both dense: the rows at the clamped indices. */
+  NODE_LOOKUP,      /* A dense table, and clamped indices along its dimension `number`. */
   NODE_COPY,        /* An array, which is cut or extended with zeros to the node's sizes. */
   NODE_DETACH,      /* An array, copied into memory that it shares with nothing. */
   NODE_CONCATENATE, /* Arrays, along dimension `number`. */
@@ -150,6 +150,15 @@ static inline bool array_is_dense(const node *array) {
   return array->kind != NODE_VIEW || array->is_dense;
 }
 
+/* A lookup has one index for each row that it takes. If nothing follows its table's axis, the
+ * indices have the lookup's sizes, and may be fused; otherwise they are dense. */
+static inline bool lookup_is_elementwise(const node *lookup) {
+  const node *table = lookup->inputs[0];
+  for (int64_t d = lookup->number + 1; d < table->rank; d++)
+    if (!term_is(table->dims[d], 1)) return false;
+  return true;
+}
+
 /* graph.c */
 
 void graph_start(graph *g);
@@ -249,6 +258,9 @@ node *array_broadcast(graph *g, node *array, node **dims, int rank, const int64_
 /* `pattern` has a type, a code, an op, and inputs of equal sizes. The node that computes it spans
  * only the dimensions along which some input varies. */
 node *array_elementwise(graph *g, const node *pattern);
+
+/* The element-wise op on inputs of equal sizes, whatever sizes it is declared at. */
+node *array_combine(graph *g, const hlo_op *op, node **inputs);
 node *array_convert(graph *g, const hlo_op *origin, node *array, hlo_type type);
 
 node *array_of_term(graph *g, const hlo_op *origin, hlo_type type, node *size);

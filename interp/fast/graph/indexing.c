@@ -1,5 +1,5 @@
 /* The gathers and scatters that have simpler forms: those of one window are a slice and an update,
- * and a gather of whole rows is a lookup, which can be fused. */
+ * and a gather along one axis is a lookup, which can be fused. */
 #include "interp/fast/graph/lower.h"
 
 /* Whether the op has static operands and one index vector. */
@@ -37,47 +37,100 @@ static node *gather_one_window(graph *g, const hlo_op *op, node *const *operands
   return array_reshape(g, window, dims, op->shape->rank);
 }
 
-/* Whether the result is table[indices], where the table's rows have fixed sizes. */
-static bool takes_whole_rows(const hlo_op *op, node *table, const node *indices) {
+/* Whether the indices choose one place along one axis, and the gather takes all of the others. */
+static bool is_along_one_axis(const hlo_op *op, const node *table, const node *indices) {
   const indexing_attributes *numbers = &op->indexing;
-  int batch_rank = op->shape->rank - (table->rank - 1);
-  if (!int_list_equal(numbers->index_map, INTS(0)) ||
-      !int_list_equal(numbers->collapsed_dims, INTS(0)) || numbers->operand_batching.count ||
-      numbers->index_vector_dim != batch_rank ||
-      (indices->rank > batch_rank && !term_is(indices->dims[batch_rank], 1)) ||
-      (indices->type != HLO_S32 && indices->type != HLO_S64))
+  int64_t vector_dim = numbers->index_vector_dim;
+  if (numbers->index_map.count != 1 || (indices->type != HLO_S32 && indices->type != HLO_S64) ||
+      vector_dim < indices->rank - 1 ||
+      (vector_dim < indices->rank && !term_is(indices->dims[vector_dim], 1)))
     return false;
-  for (int d = 1; d < table->rank; d++)
-    if (numbers->window_dims.at[d - 1] != batch_rank + d - 1 ||
-        numbers->slice_sizes.at[d] != operand_shape(op, 0)->dims[d] ||
-        !term_is(table->dims[d], numbers->slice_sizes.at[d]))
+  int64_t axis = numbers->index_map.at[0];
+  for (int d = 0; d < table->rank; d++) {
+    int batching = int_list_find(numbers->operand_batching, d);
+    int64_t size = numbers->slice_sizes.at[d];
+    bool is_whole =
+        size == operand_shape(op, 0)->dims[d] && (size > 1 || term_is(table->dims[d], 1));
+    if (d == axis ? size != 1
+        : batching < 0
+            ? !is_whole || int_list_find(numbers->collapsed_dims, d) >= 0
+            : d > axis || table->dims[d] != indices->dims[numbers->index_batching.at[batching]])
       return false;
-  return array_is_dense(table) && array_base(table)->kind != NODE_IOTA;
+  }
+  return true;
 }
 
-static node *look_up_rows(graph *g, const hlo_op *op, node *table, node *indices) {
-  int batch_rank = (int)op->indexing.index_vector_dim, rank = 0;
-  node *dims[MAX_RANK], *kept[MAX_RANK];
-  for (int d = 0; d < op->shape->rank; d++) {
-    dims[d] = d < batch_rank ? indices->dims[d] : table->dims[1 + d - batch_rank];
-    if (dims[d] != g->one) kept[rank++] = dims[d];
+/* A lookup's dimensions are the table's, with the indices' own in place of the axis. */
+typedef struct lookup_layout {
+  int rank, index_rank; /* The second counts up to the last of the indices' own. */
+  node *dims[2 * MAX_RANK];
+  int64_t of_index[MAX_RANK], of_table[MAX_RANK];
+} lookup_layout;
+
+static void lay_out_lookup(const indexing_attributes *numbers, const node *table,
+                           const node *indices, lookup_layout *out) {
+  out->rank = 0;
+  for (int d = 0; d < table->rank; d++) {
+    if (d != numbers->index_map.at[0]) {
+      out->dims[out->of_table[d] = out->rank++] = table->dims[d];
+      continue;
+    }
+    out->of_table[d] = -1;
+    for (int i = 0; i < indices->rank; i++) {
+      int batching = int_list_find(numbers->index_batching, i);
+      out->of_index[i] = batching < 0 ? out->rank++ : numbers->operand_batching.at[batching];
+      out->dims[out->of_index[i]] = indices->dims[i];
+    }
+    out->index_rank = out->rank;
   }
-  node *rows = graph_add(g, &(node){.kind = NODE_LOOKUP,
-                                    .type = table->type,
-                                    .op = op,
-                                    .inputs = (node *[]){table, array_dense(g, indices)},
-                                    .input_count = 2,
-                                    .dims = kept,
-                                    .rank = rank});
-  return array_reshape(g, rows, dims, op->shape->rank);
+}
+
+/* Puts a lookup's dimensions in the order that the gather gives them. */
+static node *as_gather_result(graph *g, const hlo_op *op, const lookup_layout *layout, node *rows) {
+  const indexing_attributes *numbers = &op->indexing;
+  uint32_t absent =
+      dimension_set(numbers->collapsed_dims) | dimension_set(numbers->operand_batching);
+  int64_t places[MAX_RANK] = {0};
+  node *dims[MAX_RANK];
+  for (int d = 0, of_table = 0, of_index = 0; d < op->shape->rank; d++) {
+    bool is_window = int_list_find(numbers->window_dims, d) >= 0;
+    while (is_window && set_has(absent, of_table)) of_table++;
+    int64_t source = is_window ? layout->of_table[of_table++] : layout->of_index[of_index++];
+    dims[d] = source < 0 ? g->one : layout->dims[source];
+    if (source >= 0) places[source] = d;
+  }
+  return array_broadcast(g, rows, dims, op->shape->rank, places);
+}
+
+static node *look_up(graph *g, const hlo_op *op, node *table, node *indices) {
+  indices = array_reshape(g, indices, indices->dims, (int)op->indexing.index_vector_dim);
+  lookup_layout layout;
+  lay_out_lookup(&op->indexing, table, indices, &layout);
+  node *kept[MAX_RANK];
+  node made = {.kind = NODE_LOOKUP,
+               .type = table->type,
+               .op = op,
+               .number = op->indexing.index_map.at[0],
+               .inputs = (node *[]){table, NULL},
+               .input_count = 2,
+               .dims = kept};
+  for (int d = 0; d < layout.rank; d++)
+    if (layout.dims[d] != g->one) kept[made.rank++] = layout.dims[d];
+  indices = array_broadcast(g, indices, layout.dims, layout.index_rank, layout.of_index);
+  made.inputs[1] = lookup_is_elementwise(&made) ? array_reshape(g, indices, kept, made.rank)
+                                                : array_dense(g, indices);
+  return as_gather_result(g, op, &layout,
+                          array_reshape(g, graph_add(g, &made), layout.dims, layout.rank));
 }
 
 node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands) {
   if (!shape_element_count(op->shape) || int_list_find(op->indexing.slice_sizes, 0) >= 0)
     return NULL;
   if (has_one_window(op, operands)) return gather_one_window(g, op, operands);
-  if (!takes_whole_rows(op, operands[0], operands[1])) return NULL;
-  return look_up_rows(g, op, operands[0], operands[1]);
+  if (!array_is_dense(operands[0]) || array_base(operands[0])->kind == NODE_IOTA ||
+      !is_along_one_axis(op, operands[0], operands[1]))
+    return NULL;
+  return look_up(g, op, operands[0], operands[1]);
 }
 
 node *graph_of_scatter(graph *g, const hlo_op *op, node *const *operands) {
@@ -96,13 +149,7 @@ node *graph_of_scatter(graph *g, const hlo_op *op, node *const *operands) {
     outside = term_sum(g, outside, term_outside(g, starts[d], last_start));
   }
   node *update = array_reshape(g, operands[2], dims, target->rank);
-  if (combiner) {
-    node *inputs[] = {array_window(g, target, starts, dims), update};
-    update = array_elementwise(g, &(node){.type = target->type,
-                                          .code = combiner->opcode,
-                                          .op = combiner,
-                                          .inputs = inputs,
-                                          .input_count = 2});
-  }
+  if (combiner)
+    update = array_combine(g, combiner, (node *[]){array_window(g, target, starts, dims), update});
   return array_update(g, op, target, update, starts, outside);
 }

@@ -107,8 +107,9 @@ static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *ope
   if (has_uniform_results(op)) resolve_sizes(g, op, inputs.at, &sizes);
   node pattern = {
       .kind = NODE_REFERENCE, .op = op, .inputs = inputs.at, .input_count = inputs.count};
-  /* SetBound is a check, and must not be lost with its value. */
-  pattern.is_required = op_has_side_effect(op) || op_is_custom_call(op, "SetBound");
+  /* Checks must not be lost with their values. */
+  pattern.is_required = op_has_side_effect(op) || op_is_custom_call(op, "SetBound") ||
+                        op_is_custom_call(op, "shape_assertion");
   node *call;
   if (op_has_side_effect(op))
     graph_place(g, call = graph_new(g, &pattern), g->current);

@@ -1,5 +1,6 @@
 /* The steps that call a kernel or the reference. */
 #include "hlo/base/memory.h"
+#include "interp/custom_calls/registry.h"
 #include "interp/fast/graph/lower.h"
 #include "interp/fast/run/program.h"
 #include "interp/reference/reference.h"
@@ -139,7 +140,18 @@ static void run_reference(workspace *w, const step *s) {
   arena_rewind(scratch(), mark);
 }
 
-void prepare_call(step *s) {
+/* Only an assertion that fails needs the reference, for its message. */
+static void run_assertion(workspace *w, const step *s) {
+  if (!*array_address(w, s->node->inputs[0])) run_reference(w, s);
+}
+
+void prepare_call(const graph *g, step *s) {
+  const char *assertion = "shape_assertion";
+  if (op_is_custom_call(s->node->op, assertion) && !registry_find(g->registry, assertion)) {
+    s->kind = "sizes";
+    s->run = run_assertion;
+    return;
+  }
   s->kind = s->node->kind == NODE_PACK ? "pack" : "reference";
   s->run = s->node->kind == NODE_PACK ? run_pack : run_reference;
 }

@@ -102,7 +102,9 @@ static void run_tile(const chain_run *r, const worker *self, const int64_t first
     case WRITE_IOTA:
       iota_tile(bound->view, bound->number, first, at->is_scalar[r->form] ? 1 : count, out);
       break;
-    case COPY_ROWS: look_up_tile(r->w, at->node, first, count, out); break;
+    case COPY_ROWS:
+      look_up_tile(r->w, at->node, at->operand_count ? in : NULL, first, count, out);
+      break;
     case REPEAT_ROWS: repeated_rows_tile(at->node->type, in, counts[1], r->columns, out); break;
     case CALL_REDUCER: reduce_rows(at, in, bound->initial, count, r->columns, out); break;
     case DO_NOTHING: break;

@@ -49,7 +49,10 @@ typedef struct chain {
 
 /* `view` is simplified, and starts at the value `start`. */
 void iota_tile(const array_view *view, int64_t start, int64_t first, int64_t count, char *out);
-void look_up_tile(const workspace *w, const node *lookup, int64_t first, int64_t count, char *out);
+
+/* `indices` is their tile, if the lookup is element-wise; otherwise NULL. */
+void look_up_tile(const workspace *w, const node *lookup, const void *indices, int64_t first,
+                  int64_t count, char *out);
 
 /* Fills each row with its value. */
 void repeated_rows_tile(hlo_type type, const void *values, int64_t rows, int64_t columns,

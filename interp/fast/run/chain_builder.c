@@ -167,7 +167,11 @@ static void add_member(chain_builder *b, node *n) {
     made.kernels[NARROW] = tile_prepare_simple(g->memory, g->isa, n->code, n->type, 2);
   } else if (n->kind == NODE_LOOKUP) {
     made.kind = LOOK_UP;
-    for (size_t i = 0; i < n->input_count; i++) note_access(&b->s->reads, n->inputs[i]);
+    note_access(&b->s->reads, n->inputs[0]);
+    if (lookup_is_elementwise(n))
+      made.operands[made.operand_count++] = operand(b, n->inputs[1], false);
+    else
+      note_access(&b->s->reads, n->inputs[1]);
     b->made->cost += LOOKUP_COST;
   } else {
     const computation *c = map_get_pointer(&b->computations, n);

@@ -140,7 +140,7 @@ void prepare_move(graph *g, step *s, node *from); /* copy_steps.c */
 void prepare_copy(graph *g, step *s);             /* copy_steps.c */
 void prepare_small(graph *g, step *s);            /* small_steps.c */
 void prepare_kernel(graph *g, step *s);           /* call_steps.c */
-void prepare_call(step *s);                       /* call_steps.c */
+void prepare_call(const graph *g, step *s);       /* call_steps.c */
 void prepare_chain(graph *g, step *s);            /* chain_builder.c */
 
 /* small_steps.c: makes the step call a tile kernel on the first inputs of its node. */

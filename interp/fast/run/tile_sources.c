@@ -1,7 +1,7 @@
 /* Tiles of arrays that are never whole in memory. */
 #include "interp/fast/run/chain.h"
 
-enum { PREFETCHED_ROWS = 8 };
+enum { PREFETCHED_ROWS = 8, PREFETCHED_BYTES = 256 };
 
 /* Whether the view counts along one dimension at most, as the iota op itself does. */
 static bool is_plain_iota(const array_view *view, int64_t *repeat, int64_t *period) {
@@ -34,6 +34,7 @@ void iota_tile(const array_view *view, int64_t start, int64_t first, int64_t cou
   }
 }
 
+/* The part of a table along its axis, and the indices into it. */
 typedef struct table_rows {
   const char *data;
   const void *indices;
@@ -41,48 +42,70 @@ typedef struct table_rows {
   int64_t last, row_size;
 } table_rows;
 
-ALWAYS_INLINE const char *row_at(const table_rows *table, int64_t position) {
-  int64_t index = table->has_long_indices ? ((const int64_t *)table->indices)[position]
-                                          : ((const int32_t *)table->indices)[position];
-  return table->data + clamped(index, 0, table->last) * table->row_size;
+ALWAYS_INLINE const char *row_at(table_rows table, int64_t position) {
+  int64_t index = table.has_long_indices ? ((const int64_t *)table.indices)[position]
+                                         : ((const int32_t *)table.indices)[position];
+  return table.data + clamped(index, 0, table.last) * table.row_size;
 }
 
-/* A constant `size` makes each copy a plain move. */
-ALWAYS_INLINE void copy_short_rows(const table_rows *table, int64_t first, int64_t count, char *out,
-                                   size_t size) {
-  for (int64_t i = 0; i < count; i++)
-    memcpy(element_at(out, i, size), row_at(table, first + i), size);
+/* Constant sizes make each copy a plain move. */
+ALWAYS_INLINE void copy_sized_elements(table_rows table, int64_t count, char *out, int64_t size) {
+  table.row_size = size;
+  if (table.has_long_indices)
+    for (int64_t i = 0; i < count; i++) memcpy(out + i * size, row_at(table, i), (size_t)size);
+  else
+    for (int64_t i = 0; i < count; i++) memcpy(out + i * size, row_at(table, i), (size_t)size);
 }
 
-static void copy_long_rows(const table_rows *table, int64_t index_count, int64_t first_byte,
-                           int64_t bytes, char *out) {
-  int64_t skipped = first_byte % table->row_size;
-  for (int64_t row = first_byte / table->row_size; bytes > 0; row++, skipped = 0) {
-    const char *ahead = row_at(table, least(row + PREFETCHED_ROWS, index_count - 1));
-    for (int64_t line = 0; line < least(table->row_size, 256); line += 64)
+static void copy_elements(table_rows table, int64_t count, char *out) {
+  if (table.row_size == 4)
+    copy_sized_elements(table, count, out, 4);
+  else if (table.row_size == 8)
+    copy_sized_elements(table, count, out, 8);
+  else
+    copy_sized_elements(table, count, out, table.row_size);
+}
+
+static void copy_rows(table_rows table, int64_t row_count, int64_t first_byte, int64_t bytes,
+                      char *out) {
+  int64_t skipped = first_byte % table.row_size;
+  for (int64_t row = first_byte / table.row_size; bytes > 0; row++, skipped = 0) {
+    const char *ahead = row_at(table, least(row + PREFETCHED_ROWS, row_count - 1));
+    for (int64_t line = 0; line < least(table.row_size, PREFETCHED_BYTES); line += 64)
       __builtin_prefetch(ahead + line);
-    int64_t run = least(bytes, table->row_size - skipped);
+    int64_t run = least(bytes, table.row_size - skipped);
     memcpy(out, row_at(table, row) + skipped, (size_t)run);
     out += run;
     bytes -= run;
   }
 }
 
-void look_up_tile(const workspace *w, const node *lookup, int64_t first, int64_t count, char *out) {
-  const node *rows = lookup->inputs[0], *indices = lookup->inputs[1];
-  int64_t size = (int64_t)type_size(lookup->type),
-          width = terms_count(w, rows->dims + 1, rows->rank - 1);
-  table_rows table = {array_address(w, rows), array_address(w, indices), indices->type == HLO_S64,
-                      term_value(w, rows->dims[0]) - 1, width * size};
-  if (table.last < 0)
+void look_up_tile(const workspace *w, const node *lookup, const void *indices, int64_t first,
+                  int64_t count, char *out) {
+  const node *table = lookup->inputs[0], *places = lookup->inputs[1];
+  int axis = (int)lookup->number;
+  int64_t size = (int64_t)type_size(lookup->type), length = term_value(w, table->dims[axis]);
+  if (!length) {
     memset(out, 0, (size_t)(count * size));
-  else if (width == 1 && size == 4)
-    copy_short_rows(&table, first, count, out, 4);
-  else if (width == 1 && size == 8)
-    copy_short_rows(&table, first, count, out, 8);
-  else
-    copy_long_rows(&table, terms_count(w, indices->dims, indices->rank), first * size, count * size,
-                   out);
+    return;
+  }
+  int64_t width = terms_count(w, table->dims + axis + 1, table->rank - axis - 1);
+  int64_t row_count =
+      terms_count(w, places->dims, places->rank) / terms_count(w, table->dims, axis);
+  size_t index_size = type_size(places->type);
+  table_rows rows = {
+      .has_long_indices = index_size == 8, .last = length - 1, .row_size = width * size};
+  int64_t part = first / (row_count * width), skipped = first % (row_count * width);
+  for (int64_t done = 0, run; done < count; done += run, part++, skipped = 0) {
+    run = least(count - done, row_count * width - skipped);
+    rows.data = array_address(w, table) + part * length * rows.row_size;
+    rows.indices = indices ? element_at(indices, done, index_size)
+                           : element_at(array_address(w, places), part * row_count, index_size);
+    if (indices)
+      copy_elements(rows, run, out + done * size);
+    else
+      copy_rows(rows, row_count, skipped * size, run * size, out + done * size);
+  }
 }
 
 void repeated_rows_tile(hlo_type type, const void *values, int64_t rows, int64_t columns,
