@@ -48,8 +48,6 @@ static void print_line(FILE *out, const char *ink, int points, const char *text)
   fputs("</font></td></tr>", out);
 }
 
-static bool is_dynamic(const hlo_shape *shape) { return strstr(shape_text(shape), "<="); }
-
 static void print_inferred(FILE *out, hlo_inference *inference, const hlo_op *op) {
   enum { MOST_ELEMENTS = 6 };
   const hlo_shape *shape = hlo_op_shape(op);
@@ -78,7 +76,7 @@ static void print_source(FILE *out, const hlo_op *op) {
 static void print_node(FILE *out, hlo_inference *inference, const graph_node *node, size_t number) {
   const hlo_op *op = node->op;
   bool is_root = op == hlo_computation_root(node->computation);
-  bool varies = is_dynamic(hlo_op_shape(op));
+  bool varies = has_dynamic_dimension(hlo_op_shape(op));
   const char *fill = varies ? "#ffedd5" : has_opcode(op, "parameter") ? "#e0f2fe" : "white";
   fprintf(out, "    n%zu [fillcolor=\"%s\", color=%s, penwidth=%d, peripheries=%d, label=<", number,
           fill,
@@ -135,7 +133,8 @@ static void print_edge(FILE *out, const module_graph *graph, graph_edge edge) {
     fprintf(out, "style=dashed, label=\" %s\", ", callee_role(to->op, edge.position));
   else if (hlo_op_operand_count(to->op) > 1)
     fprintf(out, "label=\" %zu\", ", edge.position);
-  fprintf(out, "color=%s];\n", is_dynamic(hlo_op_shape(from->op)) ? DYNAMIC_INK : FAINT_INK);
+  fprintf(out, "color=%s];\n",
+          has_dynamic_dimension(hlo_op_shape(from->op)) ? DYNAMIC_INK : FAINT_INK);
 }
 
 void print_dot(FILE *out, const module_graph *graph) {

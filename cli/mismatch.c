@@ -18,6 +18,7 @@ static double default_rtol(hlo_type type) {
 }
 
 static double magnitude(const double *number) { return hypot(number[0], number[1]); }
+static double distance(const double *a, const double *b) { return hypot(a[0] - b[0], a[1] - b[1]); }
 static bool is_nan(const double *number) { return isnan(number[0]) || isnan(number[1]); }
 
 /* Where a sum cancels, its error follows the size of its terms and not its own. */
@@ -35,9 +36,8 @@ static tolerance with_defaults(tolerance allowed, hlo_type type, const double *w
 static bool is_close(const double *got, const double *want, tolerance allowed) {
   if (is_nan(got) || is_nan(want)) return is_nan(got) && is_nan(want);
   if (got[0] == want[0] && got[1] == want[1]) return true;
-  double distance = hypot(got[0] - want[0], got[1] - want[1]);
   return isfinite(want[0]) && isfinite(want[1]) &&
-         distance <= allowed.atol + allowed.rtol * magnitude(want);
+         distance(got, want) <= allowed.atol + allowed.rtol * magnitude(want);
 }
 
 static const char *array_mismatch(const hlo_literal *got, const hlo_literal *want,
@@ -51,15 +51,19 @@ static const char *array_mismatch(const hlo_literal *got, const hlo_literal *wan
 
   const double *got_parts = is_inexact(type) ? complex_elements(got) : NULL;
   const double *want_parts = is_inexact(type) ? complex_elements(want) : NULL;
+  double largest_error = 0;
   if (want_parts) allowed = with_defaults(allowed, type, want_parts, count);
   for (size_t i = 0; i < (size_t)count; i++) {
     bool passes = want_parts ? is_close(got_parts + 2 * i, want_parts + 2 * i, allowed)
                              : memcmp(got_bytes + i * width, want_bytes + i * width, width) == 0;
     if (!passes && differing++ == 0) first = (int64_t)i;
+    if (!passes && want_parts)
+      largest_error = fmax(largest_error, distance(got_parts + 2 * i, want_parts + 2 * i));
   }
   release_to(mark);
   if (!differing) return NULL;
-  return formatted("%" PRId64 " of %" PRId64 " differ; at %s got %s, want %s%s", differing, count,
+  return formatted("%" PRId64 " of %" PRId64 " differ%s; at %s got %s, want %s%s", differing, count,
+                   largest_error > 0 ? formatted(", by up to %.3g", largest_error) : "",
                    index_text(shape, first), element_text(got, first), element_text(want, first),
                    is_inexact(type) ? formatted(" (rtol %g, atol %g)", allowed.rtol, allowed.atol)
                                     : "");

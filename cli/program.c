@@ -204,3 +204,18 @@ program load_program(const invocation *call) {
   match_inputs(call, &loaded, inputs);
   return loaded;
 }
+
+const char *source_text(const hlo_op *op) {
+  int32_t line;
+  const char *file = hlo_op_source(op, &line);
+  return file ? formatted(" at %s:%d", file, line) : "";
+}
+
+const char *op_text(const hlo_op *op) {
+  enum { MOST_OPERANDS = 8 };
+  const char *operands = "";
+  for (size_t i = 0; i < hlo_op_operand_count(op) && i <= MOST_OPERANDS; i++)
+    operands = formatted("%s%s%s", operands, i ? ", " : "",
+                         i < MOST_OPERANDS ? hlo_op_name(hlo_op_operand(op, i)) : "...");
+  return formatted("%s = %s(%s)", hlo_op_name(op), hlo_op_opcode(op), operands);
+}

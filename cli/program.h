@@ -33,4 +33,8 @@ hlo_run_options run_options_from(const invocation *call);
 /* The frontend's name for a parameter, or else the module's. */
 const char *parameter_name(const hlo_op *parameter);
 
+/* As in "y = add(a, b)", and " at model.py:7" or "". */
+const char *op_text(const hlo_op *op);
+const char *source_text(const hlo_op *op);
+
 #endif

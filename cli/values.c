@@ -23,6 +23,8 @@ int64_t element_count(const hlo_shape *shape) {
 
 bool is_inexact(hlo_type type) { return strchr("fbc", hlo_type_name(type)[0]); }
 
+bool has_dynamic_dimension(const hlo_shape *shape) { return strstr(shape_text(shape), "<="); }
+
 static const char *literal_text(const hlo_literal *literal) {
   char *text;
   must(hlo_literal_write(literal, HLO_FORMAT_TEXT, &text, NULL));

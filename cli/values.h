@@ -9,6 +9,7 @@
 const char *shape_text(const hlo_shape *shape);
 int64_t element_count(const hlo_shape *shape);
 bool is_inexact(hlo_type type);
+bool has_dynamic_dimension(const hlo_shape *shape);
 
 /* An element of an array by its row-major position: its value, and its index as in "[1,2]". */
 const char *element_text(const hlo_literal *array, int64_t position);

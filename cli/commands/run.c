@@ -9,21 +9,6 @@ typedef struct watcher {
   double start;
 } watcher;
 
-static const char *source_text(const hlo_op *op) {
-  int32_t line;
-  const char *file = hlo_op_source(op, &line);
-  return file ? formatted(" at %s:%d", file, line) : "";
-}
-
-static const char *op_text(const hlo_op *op) {
-  enum { MOST_OPERANDS = 8 };
-  const char *operands = "";
-  for (size_t i = 0; i < hlo_op_operand_count(op) && i <= MOST_OPERANDS; i++)
-    operands = formatted("%s%s%s", operands, i ? ", " : "",
-                         i < MOST_OPERANDS ? hlo_op_name(hlo_op_operand(op, i)) : "...");
-  return formatted("%s = %s(%s)", hlo_op_name(op), hlo_op_opcode(op), operands);
-}
-
 /* Frontends spread a NaN constant as a filler that a select then discards, so a NaN that is merely
  * passed along counts only if it is an argument or in the result. */
 static bool is_passing_along(const watcher *watch, const hlo_op *op, hlo_literal *const *operands) {

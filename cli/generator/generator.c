@@ -1,5 +1,6 @@
 #include "cli/generator/generator.h"
 
+#include "cli/static_tuple.h"
 #include "cli/subject.h"
 
 #include <inttypes.h>
@@ -119,31 +120,9 @@ hlo_op *partner(generator *g, form shape) {
   return input(g, shape);
 }
 
-static void append_result(generator *g, hlo_op *value) {
+void add_result(generator *g, hlo_op *value) {
   g->results = grown(g->results, g->result_count, sizeof *g->results);
   g->results[g->result_count++] = value;
-}
-
-/* Without a dynamic entry, a result is its sizes and then its array at the bounds. XLA leaves open
- * what growing exposes, so that is cleared. */
-void add_result(generator *g, hlo_op *value) {
-  hlo_builder *b = g->builder;
-  const hlo_shape *shape = hlo_op_shape(value);
-  size_t rank = hlo_shape_rank(shape);
-  hlo_op *is_inside = NULL, *whole = value;
-  for (size_t d = 0; d < rank && !g->has_dynamic_entry; d++) {
-    if (!hlo_shape_is_dynamic(shape, d)) continue;
-    hlo_op *size = hlo_get_dimension_size(b, value, (int64_t)d);
-    hlo_op *places =
-        hlo_iota(b, hlo_array_shape(b, HLO_S32, hlo_shape_dims(shape), NULL, rank), (int64_t)d);
-    hlo_op *is_below = hlo_lt(b, places, size);
-    is_inside = is_inside ? hlo_and(b, is_inside, is_below) : is_below;
-    whole = hlo_remove_dynamic_dimension(b, whole, (int64_t)d);
-    append_result(g, size);
-  }
-  if (is_inside)
-    whole = hlo_select(b, is_inside, whole, hlo_constant_int(b, hlo_shape_type(shape), 0));
-  append_result(g, whole);
 }
 
 static generated_case evaluate(generator *g, hlo_op *root) {
@@ -229,5 +208,6 @@ generated_case generate_case(uint64_t seed, uint64_t number, int64_t most_moves,
   }
   for (size_t i = 0; i < g.term_count; i++)
     if (!g.terms[i].is_used) add_result(&g, g.terms[i].op);
-  return evaluate(&g, hlo_tuple(g.builder, g.results, g.result_count));
+  return evaluate(
+      &g, (has_dynamic_entry ? hlo_tuple : static_tuple)(g.builder, g.results, g.result_count));
 }

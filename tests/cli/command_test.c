@@ -179,7 +179,7 @@ Test(command, test_judges_snapshots) {
   put_snapshot("cases/near.pb", "(f32[2] {1, nan}, s32[] 1)", "(f32[2] {1.000001, nan}, s32[] 1)");
   put_snapshot("cases/inner/far.pb", "(f32[2] {0, 1}, s32[] 1)", "(f32[2] {0, 1.1}, s32[] 1)");
   dynhlo("run cases/near.pb", 0, "f32[2] {1, nan}");
-  dynhlo("test cases", 1, "far.pb: element 0: 1 of 2 differ; at [1] got 1, want 1.1");
+  dynhlo("test cases", 1, "far.pb: element 0: 1 of 2 differ, by up to 0.1; at [1] got 1, want 1.1");
   dynhlo("test cases --only 'n*' --verbose", 0, "ok cases/near.pb");
   dynhlo("test cases --atol 0.2", 0, "2 passed, 0 failed\n");
   put_text("cases/inner/index.tsv", "\xef\xbb\xbfnote\tname\trtol\r\n\tfar\t0.2\r\n\r\n");
