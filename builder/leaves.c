@@ -76,13 +76,10 @@ hlo_op *hlo_constant_literal(hlo_builder *builder, const hlo_literal *literal) {
   RETURN_OP(builder, constant_of(builder, literal));
 }
 
-static void release_literal(void *literal) { hlo_literal_release(literal); }
-
 static hlo_op *constant_from(hlo_builder *builder, hlo_type type, int_list dims, const void *data) {
   hlo_literal *literal;
   raise_if(hlo_literal_new(type, dims.at, dims.count, data, &literal));
-  arena_defer(scratch(), release_literal, literal);
-  return constant_of(builder, literal);
+  return constant_of(builder, literal_adopt(literal));
 }
 
 hlo_op *hlo_constant(hlo_builder *builder, hlo_type type, const int64_t *dims, size_t rank,

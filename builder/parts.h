@@ -3,11 +3,10 @@
 #define BUILDER_PARTS_H
 
 #include "builder/builder.h"
+#include "hlo/base/integers.h"
 
 #include <inttypes.h>
 
-static inline int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t greater(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline uint32_t only_dimension(int64_t dimension) { return UINT32_C(1) << dimension; }
 
 static inline hlo_op op_calling(opcode code, const hlo_computation *const *callees, size_t count) {

@@ -2,7 +2,7 @@
  * one more trip, until the shape settles or its end can be foreseen. The loop checks its sizes
  * against the bounds as it runs, so bounds that prove too low give an error, never a wrong result.
  */
-#include "builder/dynamic/toolkit.h"
+#include "builder/dynamic/counters.h"
 
 enum {
   ROUNDS_BEFORE_LEAP = 4, /* Enough for `<=` marks to spread, and for growth to become steady. */
@@ -10,19 +10,17 @@ enum {
   FAR_BOUND = 1 << 24 /* A body that brings this bound down limits the size itself. */
 };
 
-typedef struct built_function {
-  hlo_builder *builder;
-  hlo_op *parameter, *result;
-} built_function;
-
 typedef struct loop {
   hlo_builder *builder;
   hlo_op *initial;
   hlo_build_function condition, body;
   void *context;
   built_function last_body;
-  int64_t most_trips; /* INT64_MAX if no limit is known. */
+  counter_ranges counters; /* `at` is NULL until the body is first built. */
+  int64_t most_trips;      /* INT64_MAX if no limit is known. */
 } loop;
+
+static const counter_ranges no_counters;
 
 /* The arrays of a shape, in order. */
 typedef VECTOR(hlo_shape) leaves;
@@ -54,27 +52,67 @@ static const hlo_shape *shape_from(const loop *job, leaves arrays) {
   for (size_t i = 0; i < (arrays).count; i++)                                                      \
     for (int d = 0; d < (arrays).at[i].rank; d++)
 
-static built_function build(const loop *job, const char *name, hlo_build_function function,
-                            const hlo_shape *shape) {
-  built_function built = {.builder = hlo_builder_new(name, job->builder)};
-  built.parameter = hlo_parameter(built.builder, 0, shape, NULL);
+static built_function start(const loop *job, const char *name, const hlo_shape *shape) {
+  hlo_builder *builder = hlo_builder_new(name, job->builder);
+  return (built_function){builder, hlo_parameter(builder, 0, shape, NULL), NULL};
+}
+
+static built_function finish(const loop *job, built_function built, hlo_build_function function) {
   built.result = builder_callback(built.builder, function, job->context, built.parameter);
   return built;
 }
 
-static built_function body_for(loop *job, const hlo_shape *shape) {
-  if (!job->last_body.builder || !shape_equal(job->last_body.parameter->shape, shape))
-    job->last_body = build(job, "body", job->body, shape);
-  return job->last_body;
+static built_function condition_for(const loop *job, const hlo_shape *shape,
+                                    counter_ranges counters) {
+  built_function condition = start(job, "condition", shape);
+  counters_assume(counters, condition.builder, condition.parameter);
+  return finish(job, condition, job->condition);
 }
 
 static const hlo_shape *with_result(const loop *job, const hlo_shape *shape, const hlo_op *result) {
   return join_shapes(job->builder, shape, result->shape, "the loop's value and its body's result");
 }
 
+/* Ends a trap around a guess, which may pass a limit or not suit the body. False if so. */
+static bool guess_held(trap *attempt) {
+  hlo_error *error = trap_end(attempt);
+  hlo_code code = hlo_error_code(error);
+  if (code == HLO_OUT_OF_MEMORY) raise_error(error);
+  hlo_error_free(error);
+  return code == HLO_OK;
+}
+
+/* Sets `*built` to a body that knows bounds of its counters, if there are any. */
+static void build_bounded_body(loop *job, const hlo_shape *shape, built_function *built) {
+  if (!job->counters.at)
+    job->counters =
+        counters_at_start(job->builder, job->initial, condition_for(job, shape, no_counters));
+  while (job->counters.count) {
+    built_function body = start(job, "body", shape);
+    counter_ranges passing =
+        counters_passing(job->counters, condition_for(job, shape, job->counters));
+    if (!counters_assume(passing, body.builder, body.parameter)) return;
+    body = finish(job, body, job->body);
+    with_result(job, shape, body.result);
+    if (counters_widen(job->counters, body)) continue;
+    *built = body;
+    return;
+  }
+}
+
+static built_function body_for(loop *job, const hlo_shape *shape) {
+  built_function *body = &job->last_body;
+  if (body->builder && shape_equal(body->parameter->shape, shape)) return *body;
+  *body = (built_function){0};
+  trap attempt;
+  TRY (attempt) build_bounded_body(job, shape, body);
+  if (!guess_held(&attempt) || !body->builder)
+    *body = finish(job, start(job, "body", shape), job->body);
+  return *body;
+}
+
 static hlo_op *add_loop(loop *job, hlo_builder *builder, hlo_op *initial, const hlo_shape *shape) {
-  built_function body = body_for(job, shape),
-                 condition = build(job, "condition", job->condition, shape);
+  built_function body = body_for(job, shape), condition = condition_for(job, shape, no_counters);
   with_result(job, shape, body.result);
   const hlo_computation *test = hlo_build_computation(
       condition.builder, checked_predicate(condition.builder, condition.result));
@@ -102,32 +140,24 @@ static int64_t leaf_position(const hlo_op *op) {
   return op->opcode == OP_PARAMETER ? position : -1;
 }
 
-/* Lowers bounds to the limits that a condition such as `size(x) < 8 && ...` puts on sizes. */
-static void apply_size_limits(hlo_builder *builder, const hlo_op *holds, leaves *arrays,
-                              int depth) {
-  enum { DEEPEST = 8 };
-  for (size_t i = 0; holds->opcode == OP_AND && depth < DEEPEST && i < 2; i++)
-    apply_size_limits(builder, holds->operands[i], arrays, depth + 1);
-  if (holds->opcode != OP_COMPARE || holds->compare.direction <= COMPARE_NE) return;
-  int64_t direction = holds->compare.direction;
-  bool is_reversed = direction == COMPARE_GE || direction == COMPARE_GT;
-  const hlo_op *size = holds->operands[is_reversed], *limit = holds->operands[!is_reversed];
+/* Lowers a bound to the limit that a test such as `size(x) < 8` puts on a size. */
+static void apply_size_limit(hlo_builder *builder, inequality test, leaves arrays) {
+  const hlo_op *size = test.small;
   if (size->opcode == OP_CONVERT && size->shape->type == HLO_S64) size = size->operands[0];
   int64_t leaf = size->opcode == OP_GET_DIMENSION_SIZE ? leaf_position(size->operands[0]) : -1;
   if (leaf < 0) return;
-  int64_t most = greater(known_range(builder, limit).upper, 0) -
-                 (direction == COMPARE_LT || direction == COMPARE_GT);
-  int64_t *bound = &arrays->at[leaf].dims[size->dimensions.at[0]];
-  *bound = lesser(*bound, most);
+  int64_t *bound = &arrays.at[leaf].dims[size->dimensions.at[0]];
+  *bound = lesser(*bound, greater(known_range(builder, test.large).upper, 0) - test.is_strict);
 }
 
 /* What the body can be given when the value is within `shape`. No bound is below the initial one,
  * which the caller may have written the body for. */
 static const hlo_shape *entering_shape(loop *job, const hlo_shape *shape) {
   if (shape_compatible(shape, job->initial->shape)) return shape;
-  built_function condition = build(job, "condition", job->condition, shape);
+  built_function condition = condition_for(job, shape, no_counters);
   leaves arrays = leaves_of(shape), initial = leaves_of(job->initial->shape);
-  apply_size_limits(condition.builder, condition.result, &arrays, 0);
+  inequalities tests = inequalities_of(condition.builder, condition.result);
+  for (size_t i = 0; i < tests.count; i++) apply_size_limit(condition.builder, tests.at[i], arrays);
   FOR_EACH_DIMENSION (arrays, i, d)
     arrays.at[i].dims[d] = greater(arrays.at[i].dims[d], initial.at[i].dims[d]);
   return shape_from(job, arrays);
@@ -170,16 +200,12 @@ static const hlo_shape *extrapolated_shape(loop *job, growth step) {
   return most_trips(job, overshot) <= job->most_trips ? shape : NULL;
 }
 
-/* A guess may pass a limit, or not suit the body; then it is only a bad guess. */
 static const hlo_shape *try_guess(loop *job, const hlo_shape *(*guess)(loop *, growth),
                                   growth step) {
   const hlo_shape *volatile shape = NULL;
   trap attempt;
   TRY (attempt) shape = guess(job, step);
-  hlo_error *error = trap_end(&attempt);
-  if (hlo_error_code(error) == HLO_OUT_OF_MEMORY) raise_error(error);
-  hlo_error_free(error);
-  return shape;
+  return guess_held(&attempt) ? shape : NULL;
 }
 
 static const hlo_shape *leap(loop *job, growth step) {

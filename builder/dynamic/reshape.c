@@ -1,8 +1,6 @@
 /* Reshaping and tiling to run-time sizes. */
 #include "builder/dynamic/toolkit.h"
 
-static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
-
 static int64_t static_product(const hlo_shape *shape) {
   int64_t product = 1;
   for (int d = 0; d < shape->rank; d++) product *= dim_is_dynamic(shape, d) ? 1 : shape->dims[d];
@@ -71,7 +69,8 @@ static hlo_op *reshape_through_rows(hlo_builder *builder, hlo_op *x, const exten
   return resize_array(builder, add_dynamic_reshape(builder, x, to, wanted->rank), extents);
 }
 
-hlo_op *reshape_to_extents(hlo_builder *builder, hlo_op *x, const extent *extents, int rank) {
+static hlo_op *reshape_to_extents(hlo_builder *builder, hlo_op *x, const extent *extents,
+                                  int rank) {
   hlo_shape shape = shape_of_extents(x->shape->type, extents, rank);
   bool keeps_sizes = rank == x->shape->rank;
   for (int d = 0; keeps_sizes && d < rank; d++) keeps_sizes = has_size(builder, x, d, extents[d]);

@@ -77,10 +77,6 @@ hlo_op *count_up(hlo_builder *builder, hlo_type type, extent length);
 /* Adds a dimension before `dimension`, along which x repeats. */
 hlo_op *insert_dimension(hlo_builder *builder, hlo_op *x, int64_t dimension, extent added);
 
-/* ---- reshape.c ---- */
-
-hlo_op *reshape_to_extents(hlo_builder *builder, hlo_op *x, const extent *extents, int rank);
-
 /* ---- reconcile.c ---- */
 
 /* The least shape that holds values of both, in the builder's workspace. `what` names them in the
@@ -88,8 +84,7 @@ hlo_op *reshape_to_extents(hlo_builder *builder, hlo_op *x, const extent *extent
 const hlo_shape *join_shapes(hlo_builder *builder, const hlo_shape *a, const hlo_shape *b,
                              const char *what);
 
-/* ---- list.c: a list's unknown dimensions are empty until its first element, and join as any. --
- */
+/* ---- list.c: unknown dimensions are empty until a list's first element, and join as any. ---- */
 
 /* If both are lists and only `other` has had an element, `shape` as if it had had the same. */
 const hlo_shape *list_shape_refined_like(hlo_builder *builder, const hlo_shape *shape,

@@ -1,4 +1,5 @@
 /* Shape rules of the ops that combine or order elements. */
+#include "hlo/base/integers.h"
 #include "hlo/rules/rules.h"
 
 /* Arrays, then one initial value each. Returns how many arrays there are. */
@@ -17,10 +18,6 @@ void reduce_rule(shape_query *q) {
   for (int d = 0; d < q->in[0].rank; d++)
     if (!set_has(reduced, d)) append_like(q->out, &q->in[0], d);
   result_per_operand(q, count);
-}
-
-static int64_t dilated(int64_t size, int64_t dilation) {
-  return size ? (size - 1) * dilation + 1 : 0;
 }
 
 int64_t window_count(const window_dimension *dimension, int64_t size, int64_t window_size) {

@@ -20,7 +20,7 @@ static const window_part window_parts[] = {
     {"rhs_reversal", offsetof(window_dimension, reversal), 1, 0}};
 
 static int64_t *window_number(const window_dimension *dimension, const window_part *part, int i) {
-  return (int64_t *)((uintptr_t)dimension + part->offset + (size_t)i * sizeof(int64_t));
+  return (int64_t *)((char *)dimension + part->offset) + i;
 }
 
 static size_t scan_window_part(scanner *in, const window_part *part, window_dimension *dimensions) {

@@ -27,7 +27,7 @@ void emit_choice(text *out, int64_t value, const char *const *words, size_t coun
   text_add(out, words[value]);
 }
 
-void emit_bytes(text *out, byte_string bytes) {
+static void emit_bytes(text *out, byte_string bytes) {
   static const char special[] = "\n\r\t\"'\\", letters[] = "nrt\"'\\";
   text_add_char(out, '"');
   for (size_t i = 0; i < bytes.size; i++) {

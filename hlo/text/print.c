@@ -71,6 +71,15 @@ static void emit_annotations(const printer *p, const hlo_op *op) {
     if (field_belongs_on(field, op->opcode)) emit_attribute(p->out, field, &notes);
 }
 
+/* XLA's text has no way to write the padding of a scalar. */
+static const hlo_op *as_written(const hlo_op *op) {
+  if (op->opcode != OP_PAD || op->shape->rank) return op;
+  hlo_op *copy = arena_copy(scratch(), op, 1, sizeof *op);
+  copy->opcode = OP_COPY;
+  copy->operand_count = 1;
+  return copy;
+}
+
 static void emit_op(const printer *p, const hlo_op *op, bool is_root) {
   text *out = p->out;
   text_add(out, is_root ? "  ROOT " : "  ");
@@ -114,7 +123,7 @@ static void emit_computation(printer *p, const hlo_computation *computation, boo
   emit_signature(p, computation);
   text_add(p->out, " {\n");
   for (size_t i = 0; i < computation->op_count; i++)
-    emit_op(p, computation->ops[i], computation->ops[i] == computation->root);
+    emit_op(p, as_written(computation->ops[i]), computation->ops[i] == computation->root);
   text_add_char(p->out, '}');
   if (computation->annotations)
     emit_attribute(p->out, computation_fields, computation->annotations);

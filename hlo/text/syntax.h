@@ -16,7 +16,6 @@ void emit_integer(text *out, int64_t value);
 void emit_separator(text *out, const char *separator, size_t index); /* Unless index is 0. */
 void emit_integers(text *out, const char *brackets, int_list list);  /* Brackets may be "". */
 void emit_choice(text *out, int64_t value, const char *const *words, size_t count);
-void emit_bytes(text *out, byte_string bytes);
 void emit_string(text *out, const char *string);
 void emit_bytes_or_dictionary(text *out, byte_string bytes);
 

@@ -157,7 +157,7 @@ HLO_API hlo_op *hlo_smart_conditional(hlo_builder *builder, hlo_op *predicate, h
 /* A loop whose value may grow or shrink. The functions are called again for each shape that is
  * tried. A growing dimension takes its bound from the trip count, or from a limit that the
  * condition puts on its size; or give the value's shape as `bounds`, which may otherwise be NULL.
- */
+ * The body knows the bounds of integer scalars that keep them or that the condition limits. */
 HLO_API hlo_op *hlo_dynamic_while(hlo_builder *builder, hlo_op *initial,
                                   hlo_build_function condition, hlo_build_function body,
                                   void *context, const hlo_shape *bounds);

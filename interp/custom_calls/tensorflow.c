@@ -81,10 +81,6 @@ static hlo_literal *set_bound(run_context *run, const hlo_op *op, hlo_literal *c
   return literal_hold(scratch(), operands[0]);
 }
 
-static int64_t dilated(int64_t size, int64_t dilation) {
-  return size > 0 ? (size - 1) * dilation + 1 : 0;
-}
-
 /* The padding that gives ceil(size / stride) windows, each of which spans `reach`. */
 static int64_t same_padding(int64_t size, int64_t stride, int64_t reach) {
   return greater(((size + stride - 1) / stride - 1) * stride + reach - size, 0);

@@ -3,10 +3,8 @@
 #ifndef INTERP_REFERENCE_ARRAYS_H
 #define INTERP_REFERENCE_ARRAYS_H
 
+#include "hlo/base/integers.h"
 #include "interp/run_context.h"
-
-static inline int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t greater(int64_t a, int64_t b) { return a > b ? a : b; }
 
 /* A start moved so that `length` elements from it lie within `size`, if they can. */
 static inline int64_t clamped_start(int64_t start, int64_t length, int64_t size) {

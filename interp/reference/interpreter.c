@@ -83,7 +83,7 @@ static hlo_literal **settle_all(interpreter *self, hlo_literal **slots, size_t c
   return slots;
 }
 
-hlo_literal *interpret_op(interpreter *self, const hlo_op *op, hlo_literal **operands) {
+static hlo_literal *interpret_op(interpreter *self, const hlo_op *op, hlo_literal **operands) {
   if (op_has_size_rule(op)) return interpret_array_op(self, op, operands);
   switch (op->opcode) {
   case OP_CONSTANT: check_constant(op); return (hlo_literal *)op->literal;

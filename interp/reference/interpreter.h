@@ -24,11 +24,10 @@ static inline void slot_set(hlo_literal **slot, const hlo_literal *value) {
   hlo_literal_release(replaced);
 }
 
-/* These two may empty or change the slots. The result lives until scratch() is rewound, and may be
+/* It may empty or change the slots. The result lives until scratch() is rewound, and may be
  * or hold deferred arrays (deferred.h). */
 hlo_literal *interpret_computation(interpreter *self, const hlo_computation *computation,
                                    hlo_literal **arguments);
-hlo_literal *interpret_op(interpreter *self, const hlo_op *op, hlo_literal **operands);
 
 /* Raises a callback's error, if there is one, as it is. */
 void interpreter_pass_on(interpreter *self, hlo_error *error);

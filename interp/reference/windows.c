@@ -5,15 +5,6 @@ typedef struct tap_range {
   int64_t count, first_tap, tap_step, first_element, element_step;
 } tap_range;
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-  while (b) {
-    int64_t remainder = a % b;
-    a = b;
-    b = remainder;
-  }
-  return a;
-}
-
 /* Tap t lies at origin + t * window_dilation, and element e at e * base_dilation. */
 static tap_range taps_along(run_context *run, const window_dimension *along, int64_t position,
                             int64_t base_size, int64_t window_size) {

@@ -222,3 +222,38 @@ Test(control, an_unbounded_loop_asks_for_bounds) {
   GIVES(y, ARGS("s32[] 2"), "s32[3] {0, 1, 2}");
   RUN_FAILS(y, ARGS("s32[] 3"), "size 4 of dimension 0 is above its bound 3");
 }
+
+/* Loops over (i, n, total), which add up 0, 1... i - 1 and then change i and n by `steps`. */
+static hlo_op *is_below_limit(void *steps, hlo_builder *builder, hlo_op *value) {
+  (void)steps;
+  return hlo_lt(builder, element(builder, value, 0), element(builder, value, 1));
+}
+
+static hlo_op *add_range(void *steps, hlo_builder *builder, hlo_op *value) {
+  hlo_op *i = element(builder, value, 0), *n = element(builder, value, 1);
+  hlo_op *sum =
+      hlo_reduce_by(builder, hlo_range(builder, s32(builder, 0), i, NULL), "add", DIMS(0));
+  return hlo_tuple(builder, OPS(hlo_add(builder, i, s32(builder, ((int *)steps)[0])),
+                                hlo_add(builder, n, s32(builder, ((int *)steps)[1])),
+                                hlo_add(builder, element(builder, value, 2), sum)));
+}
+
+static hlo_op *sum_ranges(hlo_op *i, hlo_op *n, int *steps) {
+  hlo_op *value = hlo_tuple(b, OPS(i, n, s32(b, 0)));
+  return element(b, hlo_dynamic_while(b, value, is_below_limit, add_range, steps, NULL), 2);
+}
+
+Test(control, a_counter_below_a_bounded_limit_is_a_size) {
+  GIVES(sum_ranges(s32(b, 0), s32(b, 4), (int[]){1, 0}), NO_ARGS, "s32[] 4");
+  GIVES(sum_ranges(s32(b, 0), s32(b, 0), (int[]){1, 0}), NO_ARGS, "s32[] 0");
+  hlo_op *n = parameter_between(0, 8), *y = sum_ranges(s32(b, 0), n, (int[]){1, 0});
+  cr_expect(emits(y, "s32[<=7]"));
+  GIVES(y, ARGS("s32[] 8"), "s32[] 56");
+  GIVES(y, ARGS("s32[] 0"), "s32[] 0");
+  GIVES(sum_ranges(s32(b, 3), n, (int[]){0, -1}), ARGS("s32[] 5"), "s32[] 6");
+}
+
+Test(control, a_limit_that_rises_or_is_unknown_bounds_no_counter) {
+  REFUSED(sum_ranges(s32(b, 0), s32(b, 4), (int[]){2, 1}), "hlo_set_bound");
+  REFUSED(sum_ranges(s32(b, 0), parameter("s32[]"), (int[]){1, 0}), "hlo_set_bound");
+}

@@ -287,8 +287,26 @@ Test(ops, select_and_scatter) {
   GIVES(hlo_select_and_scatter(b, constant("s32[3] {1, 5, 2}"), greater, &pairs,
                                hlo_set_dimension_bound(b, source, 0, 9), s32(b, 0), add),
         NO_ARGS, "s32[3] {0, 7, 8}");
-  REFUSED(hlo_select_and_scatter(b, parameter("s32[<=3]"), greater, &pairs, source, s32(b, 0), add),
-          "stride of 1");
+  GIVES(hlo_select_and_scatter(b, parameter("s32[<=4]"), greater, &pairs, source, s32(b, 0), add),
+        ARGS("s32[3] {1, 5, 2}"), "s32[3] {0, 7, 8}");
+}
+
+Test(ops, select_and_scatter_pads_by_the_actual_size) {
+  hlo_window triples = {.struct_size = sizeof triples,
+                        .rank = 2,
+                        .sizes = LIST(3, 3),
+                        .strides = LIST(2, 2),
+                        .same_padding = 1};
+  hlo_op *x = parameter("s32[<=4,<=6]"), *source = parameter("s32[<=2,<=3]");
+  hlo_op *y = hlo_select_and_scatter(b, x, hlo_comparator(b, (hlo_type[]){HLO_S32}, 1, 1), &triples,
+                                     source, s32(b, 0), hlo_reducer(b, "add", HLO_S32));
+  HAS_SHAPE(y, "s32[<=4,<=6]");
+  /* Windows cover 0..2 and 2..3 of four elements, but 0..1 and 1..2 of three. */
+  GIVES(y, ARGS("s32[1,4] {{-4, -3, -2, -1}}", "s32[1,2] {{7, 8}}"), "s32[1,4] {{0, 0, 7, 8}}");
+  GIVES(y, ARGS("s32[1,3] {{-3, -2, -1}}", "s32[1,2] {{7, 8}}"), "s32[1,3] {{0, 7, 8}}");
+  GIVES(y, ARGS("s32[3,2] {{1, 2}, {3, 4}, {6, 5}}", "s32[2,1] {{7}, {8}}"),
+        "s32[3,2] {{0, 0}, {0, 7}, {8, 0}}");
+  GIVES(y, ARGS("s32[0,2] {}", "s32[0,1] {}"), "s32[0,2] {}");
 }
 
 Test(ops, linear_algebra) {

@@ -153,7 +153,8 @@ Test(parse, what_other_releases_of_xla_write) {
       {"y = f32[] custom-call(), calls=\n{a = s32[] constant(1)}, {a = s32[] constant(2)}, "
        "custom_call_target=\"f\"",
        "called_computations={%computation.anon.1, %computation.anon.2}"},
-      {"z = f32[] constant(-0) y = pad(z, z), padding=", "constant(-0.0)"}};
+      {"z = f32[] constant(-0) y = negate(z)", "constant(-0.0)"},
+      {"z = f32[] constant(1) y = pad(z, z), padding=", "%y = f32[] copy(%z)\n"}};
   for (size_t i = 0; i < COUNT_OF(lines); i++)
     EXPECT_HOLDS(reprinted(entry_with(lines[i][0])), lines[i][1]);
   EXPECT_HOLDS(reprinted("HloModule m, num_partitions=2, backend_config=\"a, b\", "
