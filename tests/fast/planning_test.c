@@ -66,6 +66,21 @@ Test(planning, transposes_do_not_split_a_chain) {
   EXPECT_STEPS(run, "rows(a,b,y)x1 ");
 }
 
+Test(planning, unsigned_division_by_constants_is_exact) {
+  measure(
+      "ENTRY main { x = u32[200] parameter(0)  eight = u32[] constant(8)  six = u32[] constant(6)"
+      "  a = u32[200] broadcast(eight), dimensions={}  b = u32[200] broadcast(six), dimensions={}"
+      "  p = divide(x, a)  q = remainder(x, a)  r = divide(x, b)  s = remainder(x, b)"
+      "  ROOT t = tuple(p, q, r, s) }",
+      NO_ARGS);
+}
+
+Test(planning, a_pattern_that_changes_with_the_batch_is_reloaded) {
+  measure("ENTRY main { x = f32[5,301,8,3] parameter(0)  y = f32[5,8] parameter(1)"
+          "  ys = f32[5,301,8,3] broadcast(y), dimensions={0,2}  ROOT z = subtract(x, ys) }",
+          NO_ARGS);
+}
+
 Test(planning, a_bitcast_is_a_view) {
   measured run = measure("ENTRY main {"
                          "  x = s32[20,30]{0,1} parameter(0)  b = u32[5,4,30]{1,2,0} bitcast(x)"

@@ -8,6 +8,8 @@ enum { MAX_LAZY_DEPTH = 48, MIN_COPIED_ROW = 256 };
 const tile_kernel *elementwise_kernel(graph *g, const node *n, unsigned scalars) {
   if (n->code == OP_CONVERT)
     return tile_prepare_convert(g->memory, g->isa, n->inputs[0]->type, n->type);
+  if (n->code != n->op->opcode)
+    return tile_prepare_simple(g->memory, g->isa, n->code, n->type, scalars);
   return tile_prepare(g->memory, g->isa, n->op, scalars);
 }
 
@@ -88,7 +90,19 @@ static node *size_arithmetic(graph *g, const node *n) {
   return product->bound <= MAX_DYNAMIC_BOUND ? array_of_term(g, n->op, n->type, product) : NULL;
 }
 
+/* Unsigned division by a constant power of two is a shift or a mask. */
+static void avoid_division(graph *g, node *n) {
+  if ((n->code != OP_DIVIDE && n->code != OP_REMAINDER) || !type_is(n->type, KIND_UNSIGNED)) return;
+  const void *element = array_is_splat(n->inputs[1]) ? array_constant_data(n->inputs[1]) : NULL;
+  uint64_t divisor = element ? scalar_load(n->type, element, 0).u : 0;
+  if (__builtin_popcountll(divisor) != 1) return;
+  scalar operand = {.u = n->code == OP_DIVIDE ? (uint64_t)__builtin_ctzll(divisor) : divisor - 1};
+  n->inputs[1] = array_broadcast(g, array_scalar(g, n->type, operand), n->dims, n->rank, NULL);
+  n->code = n->code == OP_DIVIDE ? OP_SHIFT_RIGHT_LOGICAL : OP_AND;
+}
+
 static node *add_elementwise(graph *g, node *n) {
+  avoid_division(g, n);
   if (is_small(n->dims, n->rank)) {
     node *simpler = fold(g, n);
     if (simpler || (simpler = size_arithmetic(g, n))) return simpler;
@@ -254,17 +268,28 @@ static node *reduce_run(graph *g, node *pattern, node *array, node *initial, int
   return graph_add(g, &made);
 }
 
-/* Reduces each run of neighbouring dimensions in turn, from the last. */
+/* The run of neighbouring reduced dimensions that holds the most elements. */
+static void find_longest_run(const node *array, uint32_t reduced, int *begin, int *end) {
+  double longest = -1, length = 1;
+  for (int d = 0, start = 0; d < array->rank; d++) {
+    if (!set_has(reduced, d)) {
+      start = d + 1, length = 1;
+      continue;
+    }
+    length *= (double)array->dims[d]->bound;
+    bool ends = d + 1 == array->rank || !set_has(reduced, d + 1);
+    if (ends && length >= longest) longest = length, *begin = start, *end = d + 1;
+  }
+}
+
+/* Reduces one run of dimensions at a time; the longest first, which leaves the least to do. */
 static node *reduce_runs(graph *g, node *pattern, node *array, node *initial, uint32_t reduced) {
-  for (int end = array->rank; reduced;) {
-    while (!set_has(reduced, end - 1)) end--;
-    int begin = end;
-    while (begin > 0 && set_has(reduced, begin - 1)) reduced &= ~(1u << --begin);
-    node *start = reduced
-                      ? array_scalar(g, array->type, reduction_identity(pattern->code, array->type))
-                      : initial;
-    array = reduce_run(g, pattern, array, start, begin, end);
-    end = begin;
+  node *identity = array_scalar(g, array->type, reduction_identity(pattern->code, array->type));
+  while (reduced) {
+    int begin = 0, end = 0;
+    find_longest_run(array, reduced, &begin, &end);
+    reduced = (reduced & ((1u << begin) - 1)) | (uint32_t)((uint64_t)reduced >> end << begin);
+    array = reduce_run(g, pattern, array, reduced ? identity : initial, begin, end);
   }
   return array;
 }

@@ -8,6 +8,9 @@
 /* How far the graph may outgrow the module. Past that, the reference runs calls and loops. */
 enum { BASE_BUDGET = 200000, BUDGET_PER_OP = 16 };
 
+/* Bytes. A second copy of larger weights would add too much to a run's memory. */
+enum { MAX_PACKED_IN_RUN = 1 << 18 };
+
 void lowered_flatten(graph *g, lowered value, node_vector *arrays) {
   g->budget--;
   if (value.array) PUSH(scratch(), *arrays, value.array);
@@ -151,7 +154,8 @@ static node *packed_operand(graph *g, const hlo_op *op, const array_kernel *kern
     return NULL;
   bool is_invariant = g->current->hoisted && array->region != g->current;
   size_t size = is_invariant || array_constant_data(array) ? kernel->packed_size(kernel, &view) : 0;
-  if (!size || size > (size_t)MAX_ELEMENTS) return NULL;
+  if (!size || size > (array_constant_data(array) ? (size_t)MAX_ELEMENTS : MAX_PACKED_IN_RUN))
+    return NULL;
   node *length = term_constant(g, (int64_t)size);
   return graph_add(g, &(node){.kind = NODE_PACK,
                               .type = HLO_U8,

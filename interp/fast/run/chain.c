@@ -27,9 +27,10 @@ typedef enum action {
 /* An instruction at actual sizes. */
 typedef struct binding {
   action action;
-  char *data;       /* What it loads, or where it is stored. */
-  array_view *view; /* Simplified. */
-  int64_t number;   /* A period, or an iota's first value. */
+  char *data;           /* What it loads, or where it is stored. */
+  array_view *view;     /* Simplified. */
+  int64_t start;        /* An iota's first value. */
+  int64_t period, span; /* Within each span, the view repeats with this period. */
   const void *initial;
 } binding;
 
@@ -47,10 +48,14 @@ typedef struct chain_run {
   char *totals;
 } chain_run;
 
+typedef struct held_tile {
+  int64_t span_start, count;
+} held_tile;
+
 /* One thread's memory. */
 typedef struct worker {
   const void **tiles; /* By instruction. */
-  int64_t *filled;    /* By instruction: how much of a periodic tile its register holds. */
+  held_tile *held;    /* By instruction. */
   char *registers;
   char *totals;
 } worker;
@@ -65,6 +70,15 @@ static void reduce_rows(const instruction *at, const void *in, const void *initi
   }
   at->reducer->rows(out, in, rows, columns, columns);
   at->kernels[NARROW]->run(at->kernels[NARROW], out, out, initial, NULL, rows);
+}
+
+/* Whether a register already holds this tile of a periodic view. If not, notes that it will. */
+static bool holds_tile(held_tile *held, const binding *bound, int64_t first, int64_t count) {
+  int64_t along = first % bound->span;
+  bool is_reusable = along % bound->period == 0 && along + count <= bound->span;
+  if (is_reusable && held->span_start == first - along && held->count >= count) return true;
+  *held = (held_tile){first - along, is_reusable ? count : 0};
+  return false;
 }
 
 /* Both `firsts` and `counts` give elements, then rows. */
@@ -91,16 +105,13 @@ static void run_tile(const chain_run *r, const worker *self, const int64_t first
       tiles[i] = bound->data + view_offset(bound->view, first) * at->element_size;
       break;
     case POINT_AT_ROW: tiles[i] = in; break;
-    case GATHER_PERIODIC: {
-      bool is_aligned = first % bound->number == 0;
-      if (is_aligned && self->filled[i] >= count) break;
-      self->filled[i] = is_aligned ? count : 0;
-      view_read(bound->view, first, count, out);
+    case GATHER_PERIODIC:
+      if (!holds_tile(&self->held[i], bound, first, count))
+        view_read(bound->view, first, count, out);
       break;
-    }
     case GATHER: view_read(bound->view, first, count, out); break;
     case WRITE_IOTA:
-      iota_tile(bound->view, bound->number, first, at->is_scalar[r->form] ? 1 : count, out);
+      iota_tile(bound->view, bound->start, first, at->is_scalar[r->form] ? 1 : count, out);
       break;
     case COPY_ROWS:
       look_up_tile(r->w, at->node, at->operand_count ? in : NULL, first, count, out);
@@ -153,13 +164,13 @@ static void run_range(const chain_run *r, const worker *self, int64_t first, int
 static worker start_worker(const chain_run *r, int index) {
   size_t count = r->chain->code.count;
   char *memory = r->workers + (size_t)index * r->worker_size;
-  worker self = {.filled = (int64_t *)memory,
-                 .tiles = (const void **)(memory + count * sizeof(int64_t)),
+  worker self = {.held = (held_tile *)memory,
+                 .tiles = (const void **)(memory + count * sizeof(held_tile)),
                  .registers = memory + r->tables_size,
                  .totals = r->totals};
   for (size_t i = 0; i < count; i++) {
     self.tiles[i] = r->bindings[i].data;
-    self.filled[i] = 0;
+    self.held[i] = (held_tile){0};
   }
   return self;
 }
@@ -215,6 +226,18 @@ static void choose_tile(const workspace *w, chain_run *r) {
   r->tile = capacity / unit * unit;
 }
 
+/* Looks for the last dimension along which the view repeats a pattern. */
+static bool find_period(binding *bound) {
+  const array_view *view = bound->view;
+  bound->span = 1;
+  for (int d = view->rank - 1; d >= 0; d--) {
+    bound->period = bound->span;
+    bound->span *= view->dims[d];
+    if (view->strides[d] == 0 && bound->period > 1) return true;
+  }
+  return false;
+}
+
 static void bind_load(const workspace *w, chain_run *r, const instruction *at, binding *bound) {
   array_view *view = bound->view;
   array_view_of(w, at->node, view);
@@ -224,7 +247,7 @@ static void bind_load(const workspace *w, chain_run *r, const instruction *at, b
   if (at->is_scalar[r->form] && !at->is_scalar[NARROW]) r->segment = least(r->segment, run);
   if (at->kind == COUNT) {
     bound->action = WRITE_IOTA;
-    bound->number = term_value(w, at->node->inputs[1]);
+    bound->start = term_value(w, at->node->inputs[1]);
   } else if (at->is_scalar[r->form]) {
     bound->action = POINT_STRIDED;
   } else if (is_contiguous && view->rank <= 1) {
@@ -233,9 +256,8 @@ static void bind_load(const workspace *w, chain_run *r, const instruction *at, b
              (run >= r->columns || r->chain->group->row_rank < 0)) {
     bound->action = POINT_STRIDED;
     r->segment = least(r->segment, run);
-  } else if (at->keeps_register && view->strides[0] == 0) {
+  } else if (at->keeps_register && find_period(bound)) {
     bound->action = GATHER_PERIODIC;
-    bound->number = view_element_count(view) / view->dims[0];
   } else {
     bound->action = GATHER;
   }
@@ -281,7 +303,7 @@ static int allocate_workers(workspace *w, chain_run *r, int64_t items) {
   int64_t tile = r->total ? least(r->tile, r->total) : r->tile;
   /* The extra line keeps registers from competing for the same sets of the cache. */
   r->register_size = aligned((size_t)(tile * c->widest)) + 64;
-  r->tables_size = aligned(c->code.count * (sizeof(int64_t) + sizeof(void *)));
+  r->tables_size = aligned(c->code.count * (sizeof(held_tile) + sizeof(void *)));
   r->worker_size =
       r->tables_size + (size_t)(c->register_count + c->group->folds) * r->register_size;
   r->workers = workspace_temporary(w, (size_t)threads * r->worker_size);

@@ -24,7 +24,7 @@ typedef struct instruction {
   bool is_per_row;
   bool is_scalar[2]; /* By form. */
   bool is_stored;
-  bool keeps_register; /* It may load the same for every tile. */
+  bool keeps_register; /* It may load the same for many tiles in a row. */
   int operands[3], operand_count, last_use, register_index;
   int64_t element_size;
   const node *node;

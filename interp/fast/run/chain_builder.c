@@ -59,6 +59,12 @@ static bool is_scalar_in(const chain_builder *b, node *array, int form) {
   return is_steady;
 }
 
+static bool repeats_a_pattern(const node *array) {
+  for (int d = 0; array->strides && d + 1 < array->rank; d++)
+    if (term_is(array->strides[d], 0) && !term_is(array->strides[d + 1], 0)) return true;
+  return false;
+}
+
 static instruction load(chain_builder *b, node *array, bool may_be_scalar) {
   instruction made = {.kind = LOAD, .node = array, .is_per_row = is_per_row(b, array)};
   for (int form = NARROW; form <= WIDE; form++)
@@ -68,7 +74,7 @@ static instruction load(chain_builder *b, node *array, bool may_be_scalar) {
   else if (made.is_scalar[NARROW])
     made.kind = LOAD_SCALAR;
   else
-    made.keeps_register = array->strides && array->rank && term_is(array->strides[0], 0);
+    made.keeps_register = repeats_a_pattern(array);
   if (made.kind == COUNT || (made.kind == LOAD && !array_is_dense(array))) b->made->view_count++;
   note_access(&b->s->reads, array);
   return made;
@@ -193,7 +199,7 @@ static void add_fold(chain_builder *b, const node *n) {
 }
 
 static bool needs_register(const instruction *at) {
-  return at->kind != LOAD_SCALAR && !at->is_stored;
+  return at->kind == LOAD ? !array_is_dense(at->node) : at->kind != LOAD_SCALAR && !at->is_stored;
 }
 
 /* Frees the registers of the operands that die at `index`: first those that the result may
