@@ -45,14 +45,22 @@ def mlp(rows: int, width: int) -> Model:
 def cnn(rows: int, width: int) -> Model:
     def convolve(x: Array, kernel: Array, stride: int) -> Array:
         labels = ("NHWC", "HWIO", "NHWC")
-        return jax.nn.relu(lax.conv_general_dilated(x, kernel, (stride,) * 2, "SAME", None, None, labels))
+        return jax.nn.relu(
+            lax.conv_general_dilated(x, kernel, (stride,) * 2, "SAME", None, None, labels)
+        )
 
     def loss(k1: Array, k2: Array, k3: Array, head: Array, x: Array, y: Array) -> Array:
-        x = lax.reduce_window(convolve(x, k1, 1), -np.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+        x = lax.reduce_window(
+            convolve(x, k1, 1), -np.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID"
+        )
         return cross_entropy(convolve(convolve(x, k2, 1), k3, 2).mean((1, 2)) @ head, y)
 
     kernels = [weight(3, 3, 3, width), weight(3, 3, width, width), weight(3, 3, width, 2 * width)]
-    return loss, [*kernels, weight(2 * width, 10)], [normal(rows, width, width, 3), normal(rows, 10)]
+    return (
+        loss,
+        [*kernels, weight(2 * width, 10)],
+        [normal(rows, width, width, 3), normal(rows, 10)],
+    )
 
 
 def transformer(rows: int, width: int) -> Model:
@@ -86,7 +94,12 @@ def scan(rows: int, width: int) -> Model:
     return loss, [weight(2 * width, 4 * width), normal(4 * width)], [normal(rows, 16, width)]
 
 
-MODELS = {"mlp": (mlp, 256, 512), "cnn": (cnn, 16, 32), "transformer": (transformer, 256, 256), "scan": (scan, 64, 128)}
+MODELS = {
+    "mlp": (mlp, 256, 512),
+    "cnn": (cnn, 16, 32),
+    "transformer": (transformer, 256, 256),
+    "scan": (scan, 64, 128),
+}
 
 
 def save_hlo(function: Callable[..., object], arguments: Arrays, path: Path) -> None:
@@ -123,7 +136,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             write_modules(command, make(rows, width), folder)
-            rounds = [[seconds(command, folder, m) for m in ("dynhlo.pb", "jax.pb")] for _ in range(3)]
+            rounds = [
+                [seconds(command, folder, m) for m in ("dynhlo.pb", "jax.pb")] for _ in range(3)
+            ]
         ours, theirs = np.min(rounds, axis=0)
         print(f"{name:12} {ours * 1e3:9.2f} ms {theirs * 1e3:9.2f} ms {ours / theirs:6.2f}")
 

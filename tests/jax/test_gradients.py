@@ -21,7 +21,14 @@ def dynhlo(tmp_path):
     command = Path(command).resolve()
 
     def call(*words):
-        done = subprocess.run([command, *words], cwd=tmp_path, capture_output=True, text=True, timeout=120, check=False)
+        done = subprocess.run(
+            [command, *words],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
         assert done.returncode == 0, done.stderr
 
     return call
@@ -50,7 +57,9 @@ def test_gradients_of_hlo(name, dynhlo, expect_run, tmp_path):
     save_hlo(loss, weights + data, tmp_path / "loss.pb")
     dynhlo("grad", "loss.pb", "-o", "grad.hlo")
     everything = tuple(range(len(weights + data)))
-    expect_run("grad.hlo", weights + data, jax.jit(jax.value_and_grad(loss, everything))(*weights, *data))
+    expect_run(
+        "grad.hlo", weights + data, jax.jit(jax.value_and_grad(loss, everything))(*weights, *data)
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -58,7 +67,9 @@ def test_gradients_at_any_size(name, dynhlo, expect_run, tmp_path):
     loss, weights, data = MODELS[name][0](5, 8)
     (rows,) = export.symbolic_shape("rows")
     specs = [jax.ShapeDtypeStruct((rows, *array.shape[1:]), array.dtype) for array in data]
-    (tmp_path / "loss.mlir").write_text(export.export(jax.jit(loss))(*weights, *specs).mlir_module())
+    (tmp_path / "loss.mlir").write_text(
+        export.export(jax.jit(loss))(*weights, *specs).mlir_module()
+    )
     dynhlo("grad", "loss.mlir", "--bound", "5", "--wrt", numbers(len(weights)), "-o", "grad.pb")
     gradient = jax.jit(jax.value_and_grad(loss, tuple(range(len(weights)))))
     for size in 1, 3, 5:
@@ -72,7 +83,16 @@ def test_gradients_per_example(name, dynhlo, expect_run, tmp_path):
     save_hlo(loss, weights + data, tmp_path / "loss.pb")
     axes = [None] * len(weights) + [0] * len(data)
     dynhlo("grad", "loss.pb", "--wrt", numbers(len(weights)), "-o", "grad.pb")
-    dynhlo("vmap", "grad.pb", "--size", "<=4", "--in-axes", ",".join(map(str, axes)).lower(), "-o", "each.pb")
+    dynhlo(
+        "vmap",
+        "grad.pb",
+        "--size",
+        "<=4",
+        "--in-axes",
+        ",".join(map(str, axes)).lower(),
+        "-o",
+        "each.pb",
+    )
     arguments = weights + [normal(3, *array.shape) for array in data]
     gradient = jax.value_and_grad(loss, tuple(range(len(weights))))
     expect_run("each.pb", arguments, jax.jit(jax.vmap(gradient, axes))(*arguments))
@@ -97,7 +117,10 @@ CONVENTIONS = {
     "slogdet": (lambda x: jnp.linalg.slogdet(x)[1], normal(4, 4)),
     "cholesky": (lambda x: jnp.linalg.cholesky(x @ x.T + np.eye(4, dtype="f")), normal(4, 4)),
     "eigh": (lambda x: jnp.linalg.eigh(x)[0], normal(4, 4)),
-    "switch": (lambda x: lax.switch((x[0, 0] > 0).astype("i"), [jnp.sin, jnp.tanh], x), normal(4, 4)),
+    "switch": (
+        lambda x: lax.switch((x[0, 0] > 0).astype("i"), [jnp.sin, jnp.tanh], x),
+        normal(4, 4),
+    ),
 }
 
 
