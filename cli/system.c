@@ -151,6 +151,10 @@ ending run_shell(const char *script, const char *first, const char *second,
   if (has_exited && end.number > SIGNAL_BASE && end.number < SIGNAL_BASE + SIGRTMIN) {
     end.how = KILLED;
     end.number -= SIGNAL_BASE;
+    const char *name = strsignal(end.number); /* The shell's own last line only repeats this. */
+    if (strncmp(end.last_words, name, strlen(name)) == 0)
+      end.last_words = last_line(
+          formatted("%.*s", (int)(strlen(end.output) - strlen(end.last_words) - 1), end.output));
   }
   return end;
 }

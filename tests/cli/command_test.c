@@ -1,12 +1,11 @@
 /* The command as a user runs it, through a shell. */
 #include "dynhlo/arrays.h"
-#include "tests/support/files.h"
+#include "tests/support/command.h"
 
 #include <cjson/cJSON.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 static void prepare(void) {
   enter_test_folder();
@@ -19,20 +18,6 @@ static void prepare(void) {
 }
 
 TestSuite(command, .init = prepare, .fini = leave_test_folder);
-
-/* Expects the status, and `words` in what is printed: on standard error if they start with "!".
- * Returns standard output. */
-static const char *dynhlo(const char *arguments, int status, const char *words) {
-  int ended = system(arena_printf(
-      test_memory(), "PATH='" BUILD_DIRECTORY "':$PATH; { dynhlo %s; } >out 2>err", arguments));
-  const char *out = get_file("out").at, *err = get_file("err").at;
-  cr_assert(WIFEXITED(ended) && WEXITSTATUS(ended) == status, "%s: status %#x: %s%s", arguments,
-            ended, out, err);
-  cr_assert_null(strstr(err, "Sanitizer"), "%s: %s", arguments, err);
-  cr_assert(strstr(*words == '!' ? err : out, words + (*words == '!')), "%s: no \"%s\" in %s%s",
-            arguments, words, out, err);
-  return out;
-}
 
 static void delete_json(void *json) { cJSON_Delete(json); }
 
