@@ -175,7 +175,9 @@ def main() -> None:
         parser.error(f"no workload matches {options.only}; there are {', '.join(WORKLOADS)}")
     Xla((jax.numpy.negative, [np.ones(1)]))  # XLA's own set-up is no part of a program's start.
     with tempfile.TemporaryDirectory() as temporary:
-        bench = Bench(options.binary, options.keep or Path(temporary), options.seconds, options.rounds)
+        bench = Bench(
+            options.binary, options.keep or Path(temporary), options.seconds, options.rounds
+        )
         bench.folder.mkdir(parents=True, exist_ok=True)
         if options.table in (None, "speed"):
             headings = ["XLA, ms", "dynhlo, ms", "Speed", "Start", "Memory"]

@@ -156,7 +156,8 @@ def viterbi(steps: int) -> Program:
             paths = best[:, None] + transitions
             return paths.max(0) + emitted, paths.argmax(0)
 
-        return lax.scan(step, jnp.zeros(24), emissions)
+        scores, choices = lax.scan(step, jnp.zeros(24), emissions)
+        return scores, choices
 
     return run, [floats(steps, 24), floats(24, 24)]
 

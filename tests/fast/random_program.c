@@ -47,7 +47,7 @@ static hlo_shape retyped(hlo_shape shape, hlo_type type) {
 __attribute__((format(printf, 4, 5))) static value emit(scope *s, hlo_shape shape, double largest,
                                                         const char *format, ...) {
   /* Frontends do not always declare what is short. */
-  if (one_in(s, 12) && strncmp(format, "parameter", 9)) shape.dynamic = 0;
+  if (one_in(s, 12) && strncmp(format, "parameter", 9) != 0) shape.dynamic = 0;
   value made = {s->g->next_id++, shape, largest};
   text_printf(&s->body, "  v%d = %s ", made.id, shape_string(&shape));
   va_list arguments;
@@ -161,7 +161,7 @@ static void add_unary(scope *s, value x) {
 static void add_binary(scope *s, value x) {
   value y = of_shape(s, x.shape);
   const char *name = ONE_OF(s, const char *, "add", "subtract", "multiply", "maximum", "minimum");
-  double largest = strcmp(name, "multiply") ? x.largest + y.largest : x.largest * y.largest;
+  double largest = strcmp(name, "multiply") != 0 ? x.largest + y.largest : x.largest * y.largest;
   x.shape.dynamic |= y.shape.dynamic;
   bool swaps = one_in(s, 2);
   emit(s, x.shape, fmin(largest, 1e19), "%s(v%d, v%d)", name, swaps ? y.id : x.id,
@@ -185,7 +185,7 @@ static const char *combiner(scope *s, hlo_type type, const char *name) {
 
 /* Often followed, as in a softmax, by the result's broadcast back over the operand. */
 static void add_reduce(scope *s, value x) {
-  x = bounded(s, x, LARGEST_EXACT / MOST_ELEMENTS);
+  x = bounded(s, x, (double)LARGEST_EXACT / MOST_ELEMENTS);
   hlo_shape shape = shape_scalar(x.shape.type);
   int64_t reduced[MAX_RANK], kept[MAX_RANK], first = one_in(s, 2) ? pick(s, x.shape.rank + 1) : -1;
   int count = 0;

@@ -64,10 +64,11 @@ static void make_small(graph *g, node *n) {
   }
 }
 
-node *array_of_term(graph *g, const hlo_op *op, hlo_type type, node *term) {
+node *array_of_term(graph *g, const hlo_op *origin, hlo_type type, node *size) {
   return graph_add(
       g,
-      &(node){.kind = NODE_FROM_TERM, .type = type, .op = op, .inputs = &term, .input_count = 1});
+      &(node){
+          .kind = NODE_FROM_TERM, .type = type, .op = origin, .inputs = &size, .input_count = 1});
 }
 
 static bool holds_any_size(hlo_type type) { return type == HLO_S32 || type == HLO_S64; }
@@ -192,7 +193,7 @@ node *array_elementwise(graph *g, const node *pattern) {
                              : array_broadcast(g, result, first->dims, first->rank, places);
 }
 
-node *array_convert(graph *g, const hlo_op *origin, node *array, hlo_type type) {
+static node *array_convert(graph *g, const hlo_op *origin, node *array, hlo_type type) {
   if (array->type == type) return array;
   return array_elementwise(
       g,

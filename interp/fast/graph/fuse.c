@@ -26,7 +26,8 @@ static bool reduces_rows(const node *n) {
   return n->kind == NODE_REDUCE && n->number == n->rank && n->inputs[0]->rank > n->rank;
 }
 
-/* Bounds are often generous, so rows of dynamic length are taken to be short if there are many. */
+/* Bounds are often generous, so rows of dynamic length that are used again are taken to be short.
+ */
 static bool has_short_rows(node *const *dims, int rank, int row_rank, bool trusts_dynamic) {
   int64_t length = 1;
   for (int d = row_rank; d < rank; d++) {
@@ -74,7 +75,8 @@ static void note_moves(fuser *f, move_vector moves) {
 
 /* Makes room in the group for a node that has one element per row of `reduced`. */
 static bool take_rows(group *into, const node *n, const node *reduced) {
-  if (!reduced || !has_short_rows(reduced->dims, reduced->rank, n->rank, true)) return false;
+  if (!reduced || !has_short_rows(reduced->dims, reduced->rank, n->rank, into->rank > n->rank))
+    return false;
   if (into->rank == n->rank && into->row_rank < 0 && !into->folds && !into->producer) {
     into->dims = reduced->dims;
     into->rank = reduced->rank;

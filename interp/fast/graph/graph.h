@@ -261,7 +261,6 @@ node *array_elementwise(graph *g, const node *pattern);
 
 /* The element-wise op on inputs of equal sizes, whatever sizes it is declared at. */
 node *array_combine(graph *g, const hlo_op *op, node **inputs);
-node *array_convert(graph *g, const hlo_op *origin, node *array, hlo_type type);
 
 node *array_of_term(graph *g, const hlo_op *origin, hlo_type type, node *size);
 

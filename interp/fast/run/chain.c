@@ -4,10 +4,11 @@
 #include <string.h>
 
 enum {
-  MIN_WIDE = 128,      /* Elements in the last dimensions, for the wide form. */
-  MIN_WIDE_ROW = 256,  /* The same in a group with rows, whose per-row instructions cost more. */
-  FOLD_ITEMS = 32,     /* A fold is cut into about this many, whatever the number of threads. */
-  MIN_FOLD_PART = 8192 /* Elements. */
+  MIN_WIDE = 128,         /* Elements in the last dimensions, for the wide form. */
+  MIN_WIDE_ROW = 256,     /* The same in a group with rows, whose per-row instructions cost more. */
+  FOLD_ITEMS = 32,        /* A fold is cut into about this many, whatever the number of threads. */
+  MIN_FOLD_PART = 8192,   /* Elements. */
+  MAX_FOLD_PART = 1 << 20 /* A run can be stopped only between items. */
 };
 
 typedef enum action {
@@ -45,6 +46,7 @@ typedef struct chain_run {
   size_t worker_size, tables_size, register_size;
   /* A fold sees the elements as [outer, length, inner], and reduces the middle. */
   int64_t outer, length, inner, parts, chunks, part_stride;
+  int64_t slab_start, slab_length; /* The range of the length that is being added. */
   char *totals;
 } chain_run;
 
@@ -59,8 +61,6 @@ typedef struct worker {
   char *registers;
   char *totals;
 } worker;
-
-static size_t aligned(size_t size) { return (size + 63) & ~(size_t)63; }
 
 static void reduce_rows(const instruction *at, const void *in, const void *initial, int64_t rows,
                         int64_t columns, void *out) {
@@ -188,15 +188,16 @@ static void run_empty_rows(void *context, int index, int64_t begin, int64_t end)
     run_tile(r, &self, (int64_t[]){0, row}, (int64_t[]){0, least(r->tile, end - row)});
 }
 
-/* An item is one chunk of the inner elements, over one part of the length. */
+/* An item is one chunk of the inner elements, over one part of the slab. */
 static void run_fold_items(void *context, int index, int64_t begin, int64_t end) {
   const chain_run *r = context;
   worker self = start_worker(r, index);
   for (int64_t item = begin; item < end; item++) {
     int64_t chunk = item % r->chunks, part = item / r->chunks % r->parts;
-    int64_t start = item / r->chunks / r->parts * r->length, each = divide_up(r->length, r->parts);
-    int64_t first = start + least(part * each, r->length);
-    int64_t last = start + least((part + 1) * each, r->length);
+    int64_t start = item / r->chunks / r->parts * r->length + r->slab_start;
+    int64_t each = divide_up(r->slab_length, r->parts);
+    int64_t first = start + least(part * each, r->slab_length);
+    int64_t last = start + least((part + 1) * each, r->slab_length);
     self.totals = r->totals + part * r->part_stride;
     if (r->chunks == 1) run_range(r, &self, first * r->inner, last * r->inner);
     for (int64_t row = first; r->chunks > 1 && row < last; row++)
@@ -273,7 +274,7 @@ static void bind(workspace *w, const step *s, chain_run *r) {
   for (size_t i = 0; i < c->code.count; i++) {
     const instruction *at = &c->code.at[i];
     binding *bound = &r->bindings[i];
-    *bound = (binding){DO_NOTHING};
+    *bound = (binding){.action = DO_NOTHING};
     if (at->is_stored && at->node == s->node) bound->data = array_take_over(w, s, at->node);
     if (at->is_stored && !bound->data) bound->data = array_allocate(w, at->node);
     if (at->kind == LOAD || at->kind == LOAD_SCALAR) bound->data = array_address(w, at->node);
@@ -302,8 +303,8 @@ static int allocate_workers(workspace *w, chain_run *r, int64_t items) {
   int threads = (int)least(w->kernels.threads, items);
   int64_t tile = r->total ? least(r->tile, r->total) : r->tile;
   /* The extra line keeps registers from competing for the same sets of the cache. */
-  r->register_size = aligned((size_t)(tile * c->widest)) + 64;
-  r->tables_size = aligned(c->code.count * (sizeof(held_tile) + sizeof(void *)));
+  r->register_size = whole_lines((size_t)(tile * c->widest)) + 64;
+  r->tables_size = whole_lines(c->code.count * (sizeof(held_tile) + sizeof(void *)));
   r->worker_size =
       r->tables_size + (size_t)(c->register_count + c->group->folds) * r->register_size;
   r->workers = workspace_temporary(w, (size_t)threads * r->worker_size);
@@ -314,7 +315,18 @@ static void share_items(workspace *w, chain_run *r, int64_t items, int64_t eleme
                         parallel_task *task) {
   if (!items) return;
   int threads = allocate_workers(w, r, items);
-  parallel_for(w->kernels.run, threads, items, elements * r->chain->cost, task, r);
+  parallel_for(w->kernels.run, threads, items, cost_of(elements, r->chain->cost), task, r);
+}
+
+static void fold_slabs(workspace *w, chain_run *r) {
+  int64_t items = r->outer * r->chunks * r->parts, width = least(r->inner, r->tile);
+  int64_t longest = r->parts * divide_up(MAX_FOLD_PART, width);
+  int threads = allocate_workers(w, r, items);
+  for (r->slab_start = 0; r->slab_start < r->length; r->slab_start += longest) {
+    r->slab_length = least(longest, r->length - r->slab_start);
+    int64_t cost = cost_of(divide_up(r->slab_length, r->parts) * width, r->chain->cost);
+    parallel_for(w->kernels.run, threads, items, cost, run_fold_items, r);
+  }
 }
 
 /* Parts of the length have totals of their own, which are added in order. */
@@ -337,13 +349,13 @@ static void run_fold(workspace *w, chain_run *r, const node *n) {
   int64_t elements = r->length * least(r->inner, r->tile);
   r->parts = least(FOLD_ITEMS / (r->outer * r->chunks), least(elements / MIN_FOLD_PART, r->length));
   if (r->parts > 1) {
-    r->part_stride = (int64_t)aligned((size_t)count * size);
+    r->part_stride = (int64_t)whole_lines((size_t)count * size);
     r->totals = workspace_temporary(w, (size_t)(r->parts * r->part_stride));
     tile_fill(r->totals, c->identity, size, r->parts * r->part_stride / (int64_t)size);
   } else {
     r->parts = 1;
   }
-  share_items(w, r, r->outer * r->chunks * r->parts, elements / r->parts, run_fold_items);
+  fold_slabs(w, r);
   if (r->parts > 1)
     c->reducer->columns(result, r->totals, r->parts, count, r->part_stride / (int64_t)size);
 }

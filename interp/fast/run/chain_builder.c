@@ -14,7 +14,7 @@ typedef struct chain_builder {
   graph *g;
   chain *made;
   step *s;
-  /* Instruction numbers plus one, by node. Reductions need whole tiles, never one element. */
+  /* Instruction numbers, by node. Reductions need whole tiles, never one element. */
   map values, whole_tiles;
   map computations; /* By member. */
 } chain_builder;
@@ -33,11 +33,12 @@ static int emit(chain_builder *b, instruction next) {
 }
 
 static void define(map *values, const node *n, int index) {
-  *map_pointer_slot(values, n) = (void *)(intptr_t)(index + 1);
+  *map_pointer_slot(values, n) = arena_copy(scratch(), &index, 1, sizeof index);
 }
 
 static int look_up(const map *values, const node *n) {
-  return (int)(intptr_t)map_get_pointer(values, n) - 1;
+  const int *index = map_get_pointer(values, n);
+  return index ? *index : -1;
 }
 
 static bool is_member(const chain_builder *b, const node *n) {

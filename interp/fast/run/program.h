@@ -79,6 +79,9 @@ void program_find_lifetimes(program *p);
 
 /* workspace.c */
 
+/* Rounds bytes up to whole cache lines. */
+static inline size_t whole_lines(size_t size) { return (size + 63) & ~(size_t)63; }
+
 workspace *workspace_new(const program *p);
 size_t workspace_size(const program *p);
 void workspace_free(workspace *w);
@@ -87,7 +90,7 @@ void workspace_free(workspace *w);
 void workspace_clear(workspace *w, const program *p);
 
 /* Memory that lasts until release_temporaries. */
-void *workspace_temporary(void *w, size_t size);
+void *workspace_temporary(void *owner, size_t size);
 void release_temporaries(workspace *w);
 
 static inline int64_t term_value(const workspace *w, const node *term) {

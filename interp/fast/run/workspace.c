@@ -3,13 +3,12 @@
 
 #include <string.h>
 
-static size_t aligned(size_t size) { return (size + 63) & ~(size_t)63; }
-static size_t cells_offset(void) { return aligned(sizeof(workspace)); }
+static size_t cells_offset(void) { return whole_lines(sizeof(workspace)); }
 static size_t terms_offset(const program *p) {
-  return cells_offset() + aligned(p->cell_count * sizeof(cell));
+  return cells_offset() + whole_lines(p->cell_count * sizeof(cell));
 }
 static size_t frame_offset(const program *p) {
-  return terms_offset(p) + aligned(p->term_count * sizeof(int64_t));
+  return terms_offset(p) + whole_lines(p->term_count * sizeof(int64_t));
 }
 
 size_t workspace_size(const program *p) { return frame_offset(p) + p->frame_size; }
@@ -79,7 +78,7 @@ char *array_address(const workspace *w, const node *array) {
   if (array->kind != NODE_VIEW) return data;
   /* The offset of a view that has no elements may be anything. */
   uintptr_t bytes = (uintptr_t)term_value(w, array->inputs[1]) * type_size(array->type);
-  return (char *)((uintptr_t)data + bytes);
+  return (char *)((uintptr_t)data + bytes); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 int64_t terms_count(const workspace *w, node *const *terms, int count) {
