@@ -67,7 +67,8 @@ static hlo_op *brought_into(hlo_builder *builder, lowered_value value) {
   return hlo_constant_literal(builder, constant);
 }
 
-hlo_op *lowered_in(lowering *state, hlo_builder *builder, const mlir_value *value) {
+/* The value in this builder. One from outside it must be a constant. */
+static hlo_op *lowered_in(lowering *state, hlo_builder *builder, const mlir_value *value) {
   lowered_value lowered = state->values[value->number];
   if (!lowered.op) fail(HLO_INVALID, "it uses a value from outside every function");
   return brought_into(builder, lowered);

@@ -75,9 +75,6 @@ hlo_op *apply_lowering_rule(site at, const lowering_rule *rule);
 
 const mlir_region *function_body(const lowering *state, const char *name);
 
-/* The value in this builder. One from outside it must be a constant. */
-hlo_op *lowered_in(lowering *state, hlo_builder *builder, const mlir_value *value);
-
 typedef struct op_list {
   hlo_op **at;
   size_t count;

@@ -80,7 +80,7 @@ static uint8_t hex_byte(mlir_parser *parser, const char *digits) {
 
 static const hlo_literal *decode_hex(mlir_parser *parser, byte_string string, size_t skipped,
                                      const hlo_shape *type) {
-  if (string.size < 2 + 2 * skipped || string.size % 2 || memcmp(string.at, "0x", 2))
+  if (string.size < 2 + 2 * skipped || string.size % 2 || memcmp(string.at, "0x", 2) != 0)
     SYNTAX_ERROR(parser, string.at, "expected 0x and pairs of hexadecimal digits");
   const char *digits = string.at + 2 + 2 * skipped;
   size_t given = string.size / 2 - 1 - skipped, wanted = shape_byte_size(type);

@@ -61,7 +61,7 @@ static hlo_op *gather_all(const site *at, hlo_op *x, hlo_replica_groups *groups)
 static hlo_op *reduce_all(const site *at, hlo_op *x, hlo_replica_groups *groups) {
   const hlo_computation *reducer = lower_computation(at, site_region(at, 0));
   x = *promoted_for(at->builder, reducer, &x, 1);
-  if (strcmp(at->rule->name, "reduce_scatter"))
+  if (strcmp(at->rule->name, "reduce_scatter") != 0)
     return hlo_all_reduce(at->builder, x, reducer, groups);
   return hlo_reduce_scatter(at->builder, x, reducer, site_integer(at, "scatter_dimension"), groups);
 }

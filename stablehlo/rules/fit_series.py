@@ -12,7 +12,10 @@ def print_series(name: str, comment: str, count: int, function: Function) -> Non
     """Fits a function on [-1, 1]."""
     angles = [mp.pi * (k + 0.5) / 64 for k in range(64)]
     values = [function(mp.cos(angle)) for angle in angles]
-    terms = [sum(v * mp.cos(n * a) for v, a in zip(values, angles)) / 32 for n in range(count)]
+    terms = [
+        sum(v * mp.cos(n * a) for v, a in zip(values, angles, strict=True)) / 32
+        for n in range(count)
+    ]
     terms[0] /= 2
     digits = ", ".join(repr(float(term)) for term in terms)
     print(f"\n/* {comment} */\nstatic const double {name}[] = {{{digits}}};")
@@ -33,7 +36,9 @@ def i1e(x: mp.mpf) -> mp.mpf:
 
 
 print("/* Written by fit_series.py: Chebyshev coefficients over t in [-1, 1]. */")
-print_series("erfc_series", "(1 + 2x) erfc(x) exp(x^2), with t = (x - 3) / (x + 3).", 26, erfc_scaled)
+print_series(
+    "erfc_series", "(1 + 2x) erfc(x) exp(x^2), with t = (x - 3) / (x + 3).", 26, erfc_scaled
+)
 print_series(
     "erf_inverse_middle",
     "erfinv(x) / x, with w = -log(1 - x^2) and t = w / 2.5 - 1.",
@@ -46,7 +51,9 @@ print_series(
     18,
     lambda t: erf_inverse_ratio((2 * t + 4.2) ** 2),
 )
-print_series("i1e_near", "i1e(x) / x, with t = x / 4 - 1.", 29, lambda t: i1e(4 * t + 4) / (4 * t + 4))
+print_series(
+    "i1e_near", "i1e(x) / x, with t = x / 4 - 1.", 29, lambda t: i1e(4 * t + 4) / (4 * t + 4)
+)
 print_series(
     "i1e_far",
     "i1e(x) sqrt(x), with t = 16 / x - 1.",

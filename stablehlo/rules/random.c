@@ -10,7 +10,7 @@ static hlo_op *lower_rng(const site *at) {
   shape.dynamic = 0;
   const char *distribution = site_text(at, "rng_distribution");
   bool is_normal = !strcmp(distribution, "NORMAL");
-  if (!is_normal && strcmp(distribution, "UNIFORM"))
+  if (!is_normal && strcmp(distribution, "UNIFORM") != 0)
     fail(HLO_INVALID, "`rng_distribution` cannot be %s", distribution);
   hlo_op *values =
       (is_normal ? hlo_rng_normal : hlo_rng_uniform)(builder, at->in[0], at->in[1], &shape);

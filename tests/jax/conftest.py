@@ -16,7 +16,7 @@ def run_text(tmp_path):
         module, out = tmp_path / "module.mlir", tmp_path / "out.npz"
         module.write_text(text)
         inputs = [tmp_path / f"{number}.npy" for number in range(len(arguments))]
-        for path, argument in zip(inputs, arguments):
+        for path, argument in zip(inputs, arguments, strict=True):
             np.save(path, argument)
         words = [command, "run", module, *inputs, "-o", out, *flags]
         done = subprocess.run(words, capture_output=True, text=True, timeout=120, check=False)

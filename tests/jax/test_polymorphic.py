@@ -359,7 +359,7 @@ def test_matches_jax(name, run_text):
         tight = max(size for argument in arguments for size in argument.shape)
         uneven = [
             f"--bound={number}:{dimension}={argument.shape[dimension] + random.integers(4)}"
-            for number, (spec, argument) in enumerate(zip(specs, arguments))
+            for number, (spec, argument) in enumerate(zip(specs, arguments, strict=True))
             for dimension, size in enumerate(spec.split(","))
             if re.search("[bt]", size)
         ]
@@ -369,7 +369,7 @@ def test_matches_jax(name, run_text):
                 results = run_text(text, arguments, "--engine", engine, *bound)
                 case = f"{sizes} {engine} {bound}"
                 assert [r.shape for r in results] == [e.shape for e in expected], case
-                for got, want in zip(results, expected):
+                for got, want in zip(results, expected, strict=True):
                     np.testing.assert_allclose(got, want, rtol=2e-4, atol=2e-4, err_msg=case)
 
 

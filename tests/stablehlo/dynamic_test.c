@@ -1,7 +1,7 @@
 /* Dimensions written `?`: where their bounds come from, and that no result depends on them. */
 #include "tests/stablehlo/helpers.h"
 
-#include "hlo/base/memory.h"
+#include "tests/support/files.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -55,20 +55,15 @@ Test(dynamic, bounds_come_from_the_options) {
   for (int i = 0; i < 2; i++) hlo_literal_release(samples[i]);
 }
 
+static hlo_error *read_and_release(void *text) {
+  hlo_module *module;
+  hlo_error *error = read_mlir(text, 8, &module);
+  hlo_module_release(module);
+  return error;
+}
+
 Test(dynamic, each_failed_allocation_is_an_error) {
-  for (int64_t allowed = 0;; allowed++) {
-    hlo_module *module;
-    int64_t blocks = memory_live_blocks();
-    memory_fail_after(allowed);
-    hlo_error *error = read_mlir(outer_product, 8, &module);
-    bool has_failed = !memory_failure_pending();
-    memory_fail_after(-1);
-    cr_assert_eq(hlo_error_code(error), has_failed ? HLO_OUT_OF_MEMORY : HLO_OK);
-    hlo_error_free(error);
-    hlo_module_release(module);
-    cr_assert_eq(memory_live_blocks(), blocks);
-    if (!has_failed) break;
-  }
+  fail_each_allocation(read_and_release, (void *)outer_product);
 }
 
 Test(dynamic, bounded_types) {
