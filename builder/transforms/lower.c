@@ -162,8 +162,8 @@ static hlo_op *lower_scan(graph *g, const hlo_op *op, op_vector x) {
 bool is_lapack_call(const hlo_op *op, const char *routine) {
   const char *target = op->opcode == OP_CUSTOM_CALL ? op->custom.target : "";
   size_t length = strlen(target), prefix = strlen("lapack_s"), suffix = strlen("_ffi");
-  if (length <= prefix + suffix || strncmp(target, "lapack_", prefix - 1) ||
-      strcmp(target + length - suffix, "_ffi"))
+  if (length <= prefix + suffix || strncmp(target, "lapack_", prefix - 1) != 0 ||
+      strcmp(target + length - suffix, "_ffi") != 0)
     return false;
   return !routine || (length == prefix + strlen(routine) + suffix &&
                       strncmp(target + prefix, routine, strlen(routine)) == 0);

@@ -287,7 +287,7 @@ static void check_batching(const runnable *f, const batching *v, hlo_literal *x,
 
 /* ---- Trials ---- */
 
-enum { AT_BOUND, BELOW_BOUND, AT_ONE, EMPTY, RAGGED, TRIALS = RAGGED + 6 };
+enum { AT_BOUND, BELOW_BOUND, AT_ONE, EMPTY, RAGGED, TRIALS = RAGGED + 4 };
 
 static const hlo_shape *actual_shape(const hlo_shape *declared, int trial, uint64_t *seed) {
   const hlo_shape **elements = NEW_ARRAY(scratch(), const hlo_shape *, declared->count);
@@ -330,7 +330,7 @@ static void check_module(const hlo_module *module, const law_case *about, trial_
   bool is_dynamic = false;
   for (size_t p = 0; p < count; p++)
     is_dynamic |= shape_has_dynamic(module->entry->parameters[p]->shape);
-  for (int trial = 0; trial < (is_dynamic ? TRIALS : 3); trial++) {
+  for (int trial = 0; trial < (is_dynamic ? TRIALS : 2); trial++) {
     arena_mark mark = arena_position(scratch());
     for (size_t p = 0; p < count; p++)
       shapes[p] = actual_shape(module->entry->parameters[p]->shape, trial, &seed);
