@@ -91,7 +91,7 @@ static hlo_literal *lowered_value(const editor *e, hlo_literal *value, const hlo
   if (!value || e->change.kind != LOWER_BOUND) return value;
   size_t count = hlo_shape_tuple_size(declared), rank = hlo_shape_rank(declared);
   if (count) {
-    hlo_literal **parts = tuple_elements(value);
+    hlo_literal **parts = elements_of_tuple(value);
     for (size_t i = 0; i < count; i++)
       parts[i] = lowered_value(e, parts[i], hlo_shape_tuple_element(declared, i));
     return tuple_of(parts, count);

@@ -21,7 +21,7 @@ bool holds_integers(const hlo_op *op) {
 static integers integers_of(const hlo_literal *array) {
   const hlo_shape *shape = hlo_literal_shape(array);
   bool has_sign = is_signed(hlo_shape_type(shape));
-  return (integers){hlo_literal_data(converted(array, has_sign ? HLO_S64 : HLO_U64)),
+  return (integers){hlo_literal_data(converted_array(array, has_sign ? HLO_S64 : HLO_U64)),
                     element_count(shape), has_sign};
 }
 
@@ -42,7 +42,7 @@ static integers limits_of(hlo_type type) {
   double extremes[] = {type == HLO_PRED ? 0 : -INFINITY, INFINITY};
   hlo_literal *pair;
   must(hlo_literal_new(HLO_F64, &(int64_t){2}, 1, extremes, &pair));
-  return integers_of(converted(hold_literal(pair), type));
+  return integers_of(converted_array(hold_literal(pair), type));
 }
 
 static const char *number_text(const ranges *known, uint64_t value) {

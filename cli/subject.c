@@ -97,7 +97,7 @@ attempt run_subject(const subject *runner, const hlo_module *module, const hlo_l
   hlo_literal *result;
   hlo_error *error = hlo_compile(module, &runner->compile, &executable);
   if (!error)
-    error = hlo_run(hold_executable(executable), tuple_elements(arguments),
+    error = hlo_run(hold_executable(executable), elements_of_tuple(arguments),
                     hlo_shape_tuple_size(hlo_literal_shape(arguments)), &runner->run, &result);
   if (!error) return (attempt){PASSED, hold_literal(result), NULL};
   return (attempt){hlo_error_code(error) == HLO_CANCELLED ? HUNG : REFUSED, NULL,

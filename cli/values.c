@@ -52,21 +52,21 @@ hlo_literal *tuple_of(hlo_literal *const *elements, size_t count) {
   return hold_literal(tuple);
 }
 
-hlo_literal **tuple_elements(const hlo_literal *tuple) {
+hlo_literal **elements_of_tuple(const hlo_literal *tuple) {
   size_t count = hlo_shape_tuple_size(hlo_literal_shape(tuple));
   hlo_literal **elements = allocate(count, sizeof *elements);
   for (size_t i = 0; i < count; i++) elements[i] = hlo_literal_tuple_element(tuple, i);
   return elements;
 }
 
-hlo_literal *converted(const hlo_literal *array, hlo_type type) {
+hlo_literal *converted_array(const hlo_literal *array, hlo_type type) {
   hlo_literal *result;
   must(hlo_literal_convert(array, type, &result));
   return hold_literal(result);
 }
 
 const double *complex_elements(const hlo_literal *array) {
-  return hlo_literal_data(converted(array, HLO_C128));
+  return hlo_literal_data(converted_array(array, HLO_C128));
 }
 
 typedef struct array_printer {

@@ -16,8 +16,8 @@ const char *element_text(const hlo_literal *array, int64_t position);
 const char *index_text(const hlo_shape *shape, int64_t position);
 
 hlo_literal *tuple_of(hlo_literal *const *elements, size_t count);
-hlo_literal **tuple_elements(const hlo_literal *tuple);
-hlo_literal *converted(const hlo_literal *array, hlo_type type);
+hlo_literal **elements_of_tuple(const hlo_literal *tuple);
+hlo_literal *converted_array(const hlo_literal *array, hlo_type type);
 
 /* The array as pairs of doubles: real and imaginary parts. */
 const double *complex_elements(const hlo_literal *array);

@@ -154,7 +154,7 @@ static bool trace_callee(const comparison *c, const hlo_op *op, const hlo_litera
     double index = complex_elements(choice)[0];
     if (hlo_shape_type(hlo_literal_shape(choice)) == HLO_PRED) index = 1 - index;
     taken = index < 0 || index > (double)last ? last : (size_t)index;
-    operands = tuple_of(tuple_elements(operands) + 1 + taken, 1);
+    operands = tuple_of(elements_of_tuple(operands) + 1 + taken, 1);
   } else if (!has_opcode(op, "call") && !has_opcode(op, "fusion")) {
     return false;
   }

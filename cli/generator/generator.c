@@ -64,7 +64,7 @@ static hlo_op *add_parameter(generator *g, const hlo_shape *shape, hlo_literal *
 static hlo_literal *array_of(hlo_type type, const int64_t *dims, size_t rank, const int64_t *data) {
   hlo_literal *wide;
   must(hlo_literal_new(HLO_S64, dims, rank, data, &wide));
-  return converted(hold_literal(wide), type);
+  return converted_array(hold_literal(wide), type);
 }
 
 hlo_op *scalar_input(generator *g, hlo_type type, int64_t value) {
