@@ -134,7 +134,7 @@ static cell negation(algebra *ring, cell truth) {
   return with_symbol(ring, test);
 }
 
-cell integer_compare(algebra *ring, int64_t direction, cell a, cell b) {
+static cell integer_compare(algebra *ring, int64_t direction, cell a, cell b) {
   if (direction == COMPARE_LT) return integer_compare(ring, COMPARE_GT, b, a);
   if (direction == COMPARE_LE) return negation(ring, integer_compare(ring, COMPARE_GT, a, b));
   if (direction == COMPARE_GE) return negation(ring, integer_compare(ring, COMPARE_GT, b, a));

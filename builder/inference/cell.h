@@ -62,7 +62,6 @@ bool cell_same(algebra *ring, cell a, cell b);
 
 /* An op on integers of one type; a unary op ignores `b`. */
 cell integer_apply(algebra *ring, opcode code, hlo_type type, cell a, cell b);
-cell integer_compare(algebra *ring, int64_t direction, cell a, cell b);
 
 /* The range of an op that has no symbolic rule. It lies outside the type's if the op may wrap. */
 interval integer_range(opcode code, hlo_type type, interval a, interval b);

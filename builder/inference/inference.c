@@ -66,12 +66,6 @@ int_range inference_size(inference *known, const hlo_op *op, int dimension) {
   return range_of(facts_size(facts_of(known, op), dimension));
 }
 
-bool inference_same_size(inference *known, const hlo_op *a, int a_dimension, const hlo_op *b,
-                         int b_dimension) {
-  cell size = facts_size(facts_of(known, a), a_dimension);
-  return cell_same(&known->ring, size, facts_size(facts_of(known, b), b_dimension));
-}
-
 bool inference_size_is(inference *known, const hlo_op *array, int dimension, const hlo_op *sizes,
                        int64_t position) {
   cell size = facts_size(facts_of(known, array), dimension);

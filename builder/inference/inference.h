@@ -25,9 +25,7 @@ int_range inference_element(inference *known, const hlo_op *op, int64_t position
 /* The actual size of one dimension of an array. */
 int_range inference_size(inference *known, const hlo_op *op, int dimension);
 
-/* Whether these are provably equal: two dimensions' sizes; a dimension's size and an element. */
-bool inference_same_size(inference *known, const hlo_op *a, int a_dimension, const hlo_op *b,
-                         int b_dimension);
+/* Whether a dimension's size provably equals an element of `sizes`. */
 bool inference_size_is(inference *known, const hlo_op *array, int dimension, const hlo_op *sizes,
                        int64_t position);
 
