@@ -15,6 +15,7 @@ enum {
   SMALL_RIGHT_BYTES = 16 * 1024,
   ROWS_AT_ONCE = 8 * PRODUCT_ROWS, /* Between epilogues. */
   WORTH_CUTTING = 30 * 1000,
+  LONGEST_TASK = 100 * 1000 * 1000, /* A run can stop only between tasks. */
 };
 
 typedef struct product_job {
@@ -187,7 +188,8 @@ static void cut_result(product_job *job, int64_t batches, int threads, int64_t c
   int64_t most_panels =
       greatest(1, least(job->problem->kernels->packed_bytes / slab_bytes, MOST_COLUMNS) / width);
   job->column_blocks = divide_up(job->panels, most_panels);
-  job->row_blocks = divide_up(job->rows, MOST_ROWS);
+  int64_t short_enough = cost / batches / job->column_blocks / LONGEST_TASK;
+  job->row_blocks = clamped(short_enough, divide_up(job->rows, MOST_ROWS), job->strips);
   while (threads > 1) {
     int64_t blocks = batches * job->row_blocks * job->column_blocks;
     if (blocks >= 8 * threads || cost / blocks < WORTH_CUTTING) break;
