@@ -96,7 +96,7 @@ array_view random_view(uint64_t *seed, hlo_type type, const int64_t *dims, int r
     int64_t d = order[i], step = style == 3 ? PICK(seed, 1, 1, 1, -1, 2) : 1;
     view.strides[d] = step * length;
     if (step < 0 && dims[d]) start += (dims[d] - 1) * length;
-    length *= greatest(dims[d] * (step == 2 ? 2 : 1), 1) + (style == 3 && PICK(seed, 0, 1));
+    length *= greater(dims[d] * (step == 2 ? 2 : 1), 1) + (style == 3 && PICK(seed, 0, 1));
   }
   view.data = element_at(test_buffer((size_t)length * type_size(type)), start, type_size(type));
   return view;
@@ -189,7 +189,7 @@ static bool values_agree(const kernel_case *test, hlo_type type, scalar got, sca
   }
   if (!type_is(type, KIND_FLOAT)) return got.u == want.u;
   if (test->values == FRACTIONS) return fabs(got.f - want.f) <= (type == HLO_F64 ? 1e-11 : 2e-4);
-  if (test->values == SMALL_INTEGERS) return got.f == want.f;
+  if (test->values == SMALL_INTEGERS && got.f == want.f) return true;
   return got.u == want.u || (isnan(got.f) && isnan(want.f));
 }
 

@@ -66,8 +66,8 @@ KERNEL_TEST(sort, leaves_other_comparators_to_the_reference) {
   for (const char *const *body = ARGS(
            "ROOT c = compare(a, b), direction=LE", "ROOT c = compare(a, a), direction=LT",
            "n = negate(b) ROOT c = compare(a, n), direction=LT", "ROOT c = pred[] constant(true)",
-           "l = compare(a, b), direction=LT e = compare(p, q), direction=EQ r = compare(u, v), "
-           "direction=LT t = and(e, r) ROOT c = or(l, t)");
+           ("l = compare(a, b), direction=LT e = compare(p, q), direction=EQ r = compare(u, v), "
+           "direction=LT t = and(e, r) ROOT c = or(l, t)"));
        *body; body++)
     expect_no_kernel(sort_text(seed, HLO_F32, "4", 0, *body));
 }
@@ -75,7 +75,7 @@ KERNEL_TEST(sort, leaves_other_comparators_to_the_reference) {
 KERNEL_TEST(topk, keeps_the_first_of_equal_elements) {
   for (int round = 0; round < 200; round++) {
     int length = (int)PICK(seed, 1, 10, 33, 100, 700, 2500),
-        k = (int)least(length, PICK(seed, 0, 1, 1, 3, 20, 100));
+        k = (int)lesser(length, PICK(seed, 0, 1, 1, 3, 20, 100));
     check_kernel(seed, (test_values)random_between(seed, 0, 3),
                  FORMAT("ENTRY e { x = %s[%d,%d] parameter(0) ROOT y = topk(x), k=%d, largest=%s }",
                         type_name(random_key_type(seed)), (int)PICK(seed, 1, 2), length, k,

@@ -35,7 +35,7 @@ static bool floats_agree(hlo_type type, double got, double want, double ulps) {
   if (!signbit(got) != !signbit(want)) return false;
   if (isinf(got) || isinf(want)) return got == want;
   const type_info *info = &type_table[type];
-  int exponent = (int)greatest(want ? ilogb(want) : INT32_MIN, 1 - info->bias);
+  int exponent = (int)greater(want ? ilogb(want) : INT32_MIN, 1 - info->bias);
   return fabs(got - want) <= ldexp(ulps, exponent - info->mantissa_bits);
 }
 

@@ -38,8 +38,8 @@ static int try_op(const hlo_op *op, const int *outcomes, const double *parameter
   bool are_truths = (a == IS_FALSE || a == IS_TRUE) && (b == IS_FALSE || b == IS_TRUE);
   bool are_alike = a < IS_FALSE && b < IS_FALSE && a % 2 == b % 2;
   switch (op->opcode) {
-  case OP_AND: return are_truths ? (int)least(a, b) : IS_OTHER;
-  case OP_OR: return are_truths ? (int)greatest(a, b) : IS_OTHER;
+  case OP_AND: return are_truths ? (int)lesser(a, b) : IS_OTHER;
+  case OP_OR: return are_truths ? (int)greater(a, b) : IS_OTHER;
   case OP_SELECT:
     return a == IS_TRUE ? b : a == IS_FALSE ? outcomes[op->operands[2]->index] : IS_OTHER;
   case OP_COMPARE:
@@ -138,7 +138,7 @@ static void fold_long_line(const argmax_job *job, int64_t line, const void *valu
                            held_pair *held) {
   const argmax_kernel *argmax = job->argmax;
   for (int64_t first = 0; first < job->length; first += BLOCK * BLOCKS_AT_ONCE) {
-    int64_t count = least(job->length - first, BLOCK * BLOCKS_AT_ONCE), blocks = count / BLOCK;
+    int64_t count = lesser(job->length - first, BLOCK * BLOCKS_AT_ONCE), blocks = count / BLOCK;
     const void *start = element_at(values, first, type_size(argmax->type));
     union {
       float f32[BLOCKS_AT_ONCE];
@@ -178,7 +178,7 @@ ALWAYS_INLINE void take_sized(char *to, const char *from, const int64_t *offsets
                               const int32_t *places, int64_t step, int64_t count, size_t size) {
   for (int64_t i = 0; i < count; i++)
     copy_element(element_at(to, i, size),
-                 element_at(from, offsets[i] + greatest(places[i], 0) * step, size), size);
+                 element_at(from, offsets[i] + greater(places[i], 0) * step, size), size);
 }
 
 /* Takes each line's elements of one input at `places`. */
@@ -231,9 +231,9 @@ static void fold_lines(void *context, int worker, int64_t begin, int64_t end) {
   }
   if (view_last_stride(&job->values, 1) != 1)
     most =
-        least(most, TURNED_BYTES / (job->length * (int64_t)type_size(job->values.type)) / 16 * 16);
+        lesser(most, TURNED_BYTES / (job->length * (int64_t)type_size(job->values.type)) / 16 * 16);
   for (int64_t first = begin, count; first < end; first += count) {
-    count = least(least(end - first, most), row - first % row);
+    count = lesser(lesser(end - first, most), row - first % row);
     fold_across(job, first, count);
   }
 }

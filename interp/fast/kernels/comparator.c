@@ -193,7 +193,7 @@ bool comparator_words(const comparator *keys, const array_view *operands, int ax
   _Alignas(64) char buffers[MOST_STEPS][CHUNK * sizeof(double)];
   const void *values[MOST_STEPS] = {0};
   for (int64_t first = 0; first < space.length; first += CHUNK) {
-    int64_t count = least(CHUNK, space.length - first);
+    int64_t count = lesser(CHUNK, space.length - first);
     for (int s = 0; s < keys->step_count; s++) {
       const key_step *step = &keys->steps[s];
       const hlo_op *op = step->op;

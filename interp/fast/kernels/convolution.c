@@ -4,6 +4,8 @@
 #include "interp/fast/kernels/families.h"
 #include "interp/fast/kernels/product.h"
 
+#include <math.h>
+
 
 
 enum { MOST_SPATIAL = 8, MOST_PHASES = 1024 };
@@ -184,12 +186,12 @@ static void convolve_rows(void *context, int worker, int64_t begin, int64_t end)
   for (int64_t task = begin; task < end; task++) {
     int64_t line = task / job->row_parts, pixel = task % job->row_parts * PIXELS_AT_ONCE;
     int64_t corner = (line * job->pixels + pixel) * job->channels;
-    row.pixels = least(PIXELS_AT_ONCE, job->pixels - pixel);
+    row.pixels = lesser(PIXELS_AT_ONCE, job->pixels - pixel);
     row.in =
         element_at(job->rows.data, view_offset(&job->rows, line) + pixel * row.pixel_stride, size);
     row.out = element_at(job->out, corner, size);
     for (int64_t tap = 0; tap < taps; tap += TAPS_AT_ONCE) {
-      row.taps = least(TAPS_AT_ONCE, taps - tap);
+      row.taps = lesser(TAPS_AT_ONCE, taps - tap);
       row.weights = element_at(job->weights, tap * job->channels, size);
       row.accumulates = tap > 0;
       view_offsets(&job->taps, tap, row.taps, offsets);
@@ -213,7 +215,7 @@ static void convolve_channels(convolution_run *run, const plain_convolution *pla
   job.pixel_stride = view_last_stride(&job.rows, 0);
   job.pixels = take_last(&job.rows, true);
   job.row_parts = divide_up(job.pixels, PIXELS_AT_ONCE);
-  int64_t cost = cost_of(least(job.pixels, PIXELS_AT_ONCE) * round_up(job.channels, 8),
+  int64_t cost = cost_of(lesser(job.pixels, PIXELS_AT_ONCE) * round_up(job.channels, 8),
                          view_element_count(&job.taps));
   parallel_for(run->context->run, run->context->threads,
                view_element_count(&job.rows) * job.row_parts, 200 + cost / 2, convolve_rows, &job);
@@ -248,8 +250,6 @@ static bool convolve_plain(convolution_run *run, const plain_convolution *plain)
   if (!is_direct) kernel_copy(run->context, &out, &sums);
   return run->epilogue_call;
 }
-
-static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
 
 /* Outputs this far apart meet the dilated input's elements with the same taps. */
 static int64_t phase_count(const window_dimension *shape) {
@@ -307,34 +307,77 @@ static void describe(plain_convolution *plain, const hlo_op *op, const array_vie
   view_append_from(&plain->out, out, labels->output_feature);
 }
 
-static void run_convolution(const array_kernel *self, const kernel_context *context,
-                            const kernel_call *call) {
-  const product_domain *domain = &((const convolution_kernel *)self)->domain;
-  const hlo_op *op = ((const convolution_kernel *)self)->op;
-  if (view_element_count(call->results) == 0) return;
-  hlo_type type = domain->kernels->type;
-  array_view input = call->operands[0], weights = call->operands[1], out = call->results[0];
-  kernel_retype(context, &input, type, domain->to_left);
-  kernel_retype(context, &weights, type, domain->to_right);
-  out.data = product_domain_sums(domain, context, call);
-  out.type = type;
-
+/* Returns whether it ran the epilogue. */
+static bool convolve_phases(convolution_run *run, const hlo_op *op, const array_view *input,
+                            const array_view *weights, const array_view *out) {
   int64_t phases = 1;
   for (size_t s = 0; s < op->window.count; s++) phases *= phase_count(&op->window.at[s]);
-  convolution_run run = {context, domain->kernels,
-                         .epilogue_call = phases > 1 || domain->to_result ? NULL : call};
+  if (phases > 1) run->epilogue_call = NULL;
   bool finished = false;
   for (int64_t phase = 0; phase < phases; phase++) {
     plain_convolution plain;
-    describe(&plain, op, &input, &weights, &out);
+    describe(&plain, op, input, weights, out);
     for (int64_t s = 0, rest = phase; s < plain.spatial; s++) {
       const window_dimension *shape = &op->window.at[s];
       select_phase(&plain, (int)s, shape, rest % phase_count(shape));
       rest /= phase_count(shape);
     }
-    if (view_element_count(&plain.out)) finished = convolve_plain(&run, &plain);
+    if (view_element_count(&plain.out)) finished = convolve_plain(run, &plain);
   }
-  if (!finished) product_domain_finish(domain, context, call, out.data);
+  return finished;
+}
+
+/* False if an element is infinite or NaN, and also if a sum of some overflows. */
+static bool seems_finite(const kernel_context *context, const array_view *floats) {
+  enum { CHUNK = 1024 };
+  int order[MAX_RANK], rank = view_memory_order(floats, order);
+  array_view stored;
+  view_begin(&stored, floats->data, floats->type);
+  for (int i = 0; i < rank; i++) view_append_from(&stored, floats, order[i]);
+  view_simplify(&stored);
+  const tile_reducer *add = tile_reducer_for(context->isa, OP_ADD, stored.type);
+  for (int64_t first = 0, count = view_element_count(&stored); first < count; first += CHUNK) {
+    _Alignas(64) char tile[CHUNK * sizeof(double)], sum[sizeof(double)];
+    int64_t length = lesser(CHUNK, count - first);
+    view_read(&stored, first, length, tile);
+    add->rows(sum, tile, 1, length, length);
+    if (!isfinite(scalar_load(stored.type, sum, 0).f)) return false;
+    run_spend(context->run, length);
+  }
+  return true;
+}
+
+static bool has_padding(window attributes) {
+  for (size_t s = 0; s < attributes.count; s++)
+    if (attributes.at[s].padding_low > 0 || attributes.at[s].padding_high > 0) return true;
+  return false;
+}
+
+/* Padding counts for nothing, but zero times a weight that is not finite is NaN. Such weights are for
+ * the reference. They spoil the sums, so it is enough to look at the smaller of the two arrays. */
+static void run_convolution(const array_kernel *self, const kernel_context *context,
+                            const kernel_call *call) {
+  product_domain domain = ((const convolution_kernel *)self)->domain;
+  const hlo_op *op = ((const convolution_kernel *)self)->op;
+  if (view_element_count(call->results) == 0) return;
+  hlo_type type = domain.kernels->type;
+  array_view input = call->operands[0], weights = call->operands[1], out = call->results[0];
+  kernel_retype(context, &input, type, domain.to_left);
+  kernel_retype(context, &weights, type, domain.to_right);
+  out.data = product_domain_sums(&domain, context, call);
+  out.type = type;
+
+  bool is_at_risk = type_is(type, KIND_FLOAT) && has_padding(op->window);
+  bool checks_sums = is_at_risk && view_element_count(&out) < view_element_count(&weights);
+  bool is_sound = !is_at_risk || checks_sums || seems_finite(context, &weights);
+  convolution_run run = {context, domain.kernels, .epilogue_call = checks_sums || domain.to_result ? NULL : call};
+  if (is_sound && convolve_phases(&run, op, &input, &weights, &out)) return;
+  if (checks_sums) is_sound = seems_finite(context, &out) || seems_finite(context, &weights);
+  if (!is_sound) {
+    kernel_ask_reference(op, context, call);
+    domain.to_result = NULL;
+  }
+  product_domain_finish(&domain, context, call, out.data);
 }
 
 /* Whether the phases are few, and the padded input not much larger than the arrays themselves. */
@@ -345,7 +388,7 @@ static bool is_practical(const hlo_op *op) {
     const window_dimension *shape = &op->window.at[s];
     
     int64_t size = operand_shape(op, 0)->dims[op->labels->input_spatial.at[s]];
-    padded *= (double)(size + greatest(shape->padding_low, 0) + greatest(shape->padding_high, 0));
+    padded *= (double)(size + greater(shape->padding_low, 0) + greater(shape->padding_high, 0));
     covered *= (double)(size + 1 + op->shape->dims[op->labels->output_spatial.at[s]]);
     dilations *= (double)shape->base_dilation;
   }

@@ -26,8 +26,8 @@ static void copy_blocks(void *context, int worker, int64_t begin, int64_t end) {
     int64_t from_offset = row * from.row_stride + column * from.column_stride;
     to.data = element_at(job->to.data, view_offset(&job->to, batch) + to_offset, size);
     from.data = element_at(job->from.data, view_offset(&job->from, batch) + from_offset, size);
-    copy_matrix(size, to, from, least(job->block_rows, job->rows - row),
-                least(job->block_columns, job->columns - column));
+    copy_matrix(size, to, from, lesser(job->block_rows, job->rows - row),
+                lesser(job->block_columns, job->columns - column));
   }
 }
 
@@ -79,8 +79,8 @@ void kernel_copy(const kernel_context *context, const array_view *to, const arra
 
   int64_t size = (int64_t)type_size(to->type), block = BLOCK_BYTES / size;
   job.block_columns =
-      least(job.columns, block / (transposes ? least(job.rows, TRANSPOSE_SIDE) : 1));
-  job.block_rows = least(job.rows, block / job.block_columns);
+      lesser(job.columns, block / (transposes ? lesser(job.rows, TRANSPOSE_SIDE) : 1));
+  job.block_rows = lesser(job.rows, block / job.block_columns);
   job.row_blocks = divide_up(job.rows, job.block_rows);
   job.column_blocks = divide_up(job.columns, job.block_columns);
   parallel_for(context->run, context->threads,
@@ -98,7 +98,7 @@ void kernel_fill(const kernel_context *context, const array_view *to, const void
 }
 
 void *kernel_temporary(const kernel_context *context, int64_t count, size_t size) {
-  return context->temporary(context->owner, memory_product((size_t)greatest(count, 1), size));
+  return context->temporary(context->owner, memory_product((size_t)greater(count, 1), size));
 }
 
 typedef struct convert_job {

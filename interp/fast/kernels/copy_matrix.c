@@ -69,13 +69,13 @@ ALWAYS_INLINE four_words repeated(size_t size, const char *element) {
 /* Fills each row with its first element in `from`. Short rows must have room for 16 bytes. */
 ALWAYS_INLINE void fill_rows(size_t size, matrix_view to, matrix_view from, int64_t rows,
                              int64_t bytes) {
-  int64_t last = greatest(bytes - 16, 0);
+  int64_t last = greater(bytes - 16, 0);
   for (int64_t r = 0; r < rows; r++) {
     char *row = cell(to, r, 0);
     four_words vector = repeated(size, cell(from, r, 0));
     *(four_words *)row = *(four_words *)(row + last) = vector;
     for (int64_t i = 16; i < last; i += 32)
-      *(four_words *)(row + i) = *(four_words *)(row + least(i + 16, last)) = vector;
+      *(four_words *)(row + i) = *(four_words *)(row + lesser(i + 16, last)) = vector;
   }
 }
 
@@ -107,8 +107,8 @@ ALWAYS_INLINE void transpose(size_t size, matrix_view to, matrix_view from, int6
   int64_t height = to.row_stride % 1024 ? line : 2 * side;
   for (int64_t left = 0; left < whole_columns; left += line)
     for (int64_t top = 0; top < whole_rows; top += height)
-      for (int64_t c = left, right = least(left + line, whole_columns); c < right; c += side)
-        for (int64_t r = top, bottom = least(top + height, whole_rows); r < bottom; r += side)
+      for (int64_t c = left, right = lesser(left + line, whole_columns); c < right; c += side)
+        for (int64_t r = top, bottom = lesser(top + height, whole_rows); r < bottom; r += side)
           if (size == 4)
             transpose_words(corner(to, r, c), corner(from, r, c));
           else

@@ -96,7 +96,7 @@ static bool describe_small(small_product *small, const product_kernels *kernels,
     steps_across = divide_up(small->columns, kernels->short_lanes);
   }
   int64_t steps = cost_of(cost_of(small->rows, steps_across), small->depth);
-  small->kernel.cost = 4 * (int)least(steps, most);
+  small->kernel.cost = 4 * (int)lesser(steps, most);
   return steps <= most;
 }
 
@@ -145,7 +145,7 @@ static void multiply_vectors(void *context, int worker, int64_t begin, int64_t e
     job->multiply(element_at(job->out, batch * job->outputs + first, job->size),
                   element_at(vectors->data, view_offset(vectors, batch), job->size),
                   element_at(matrices->data, corner, job->size),
-                  least(job->chunk, job->outputs - first), job->depth, job->stride);
+                  lesser(job->chunk, job->outputs - first), job->depth, job->stride);
   }
 }
 
@@ -169,7 +169,7 @@ static void run_with_vector(const kernel_context *context, const product_kernels
   int64_t parts = batches >= context->threads ? 1 : context->threads;
   job.chunk = by_columns ? round_up(divide_up(job.outputs, parts), VECTOR_GRAIN)
                          : round_up(divide_up(8192, job.depth), 4);
-  job.chunk = least(least(job.chunk, MOST_VECTOR_OUTPUTS), job.outputs);
+  job.chunk = lesser(lesser(job.chunk, MOST_VECTOR_OUTPUTS), job.outputs);
   job.chunks = divide_up(job.outputs, job.chunk);
   parallel_for(context->run, context->threads, batches * job.chunks,
                200 + cost_of(job.chunk, job.depth), multiply_vectors, &job);

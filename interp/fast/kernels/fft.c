@@ -43,7 +43,7 @@ static void root_of_unity(const axis_job *job, int64_t k, double *root) {
 /* Most roots are the product of a coarse and a fine one. */
 static void find_roots(const axis_job *job, run_context *run) {
   double fine[FINE_ROOTS][2], coarse[2] = {0};
-  for (int64_t k = 0; k < least(FINE_ROOTS, job->length); k++) root_of_unity(job, k, fine[k]);
+  for (int64_t k = 0; k < lesser(FINE_ROOTS, job->length); k++) root_of_unity(job, k, fine[k]);
   int64_t period = job->length % 4 ? job->length : job->length / 4;
   for (int64_t k = 0, next = FINE_ROOTS, turn = 0; k < job->length; k++, next++, turn++) {
     if (turn == period) turn = 0, next = FINE_ROOTS;
@@ -96,7 +96,7 @@ static void transform_groups(void *context, int worker, int64_t begin, int64_t e
   char *buffer = element_at(job->buffers, 2 * worker * parts, job->size),
        *spare = element_at(buffer, parts, job->size);
   for (int64_t group = begin; group < end; group++) {
-    int64_t first = group % job->groups * job->lanes, count = least(job->lanes, job->row - first);
+    int64_t first = group % job->groups * job->lanes, count = lesser(job->lanes, job->row - first);
     int64_t line = group / job->groups * job->row + first;
     if (count < job->lanes || job->from.type == fft->part)
       memset(buffer, 0, (size_t)parts * job->size);
@@ -130,17 +130,17 @@ static void transform_axis(const fft_kernel *fft, const kernel_context *context,
                   to->strides[axis],
                   .is_inverse = is_inverse,
                   type_size(fft->part)};
-  job.from_length = least(from->dims[axis], job.length);
+  job.from_length = lesser(from->dims[axis], job.length);
   job.from.dims[axis] = job.to.dims[axis] = 1;
   view_simplify(&job.from);
   view_simplify(&job.to);
   int64_t lines = view_element_count(&job.to);
-  job.row = least(job.from.rank ? job.from.dims[job.from.rank - 1] : 1,
+  job.row = lesser(job.from.rank ? job.from.dims[job.from.rank - 1] : 1,
                   job.to.rank ? job.to.dims[job.to.rank - 1] : 1);
   job.lanes = job.row > 1 && job.length <= LONGEST_IN_LANES ? fft->passes->lanes : 1;
   job.groups = divide_up(job.row, job.lanes);
   int64_t tasks = lines / job.row * job.groups;
-  int threads = (int)least(context->threads, tasks);
+  int threads = (int)lesser(context->threads, tasks);
   job.roots =
       kernel_temporary(context, job.length, 2 * job.size * (size_t)(1 + 2 * threads * job.lanes));
   job.buffers = element_at(job.roots, 2 * job.length, job.size);

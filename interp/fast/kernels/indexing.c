@@ -111,14 +111,14 @@ static void place_windows(const window_pairs *pairs, int64_t first, int64_t coun
     int64_t if_negative = component.type == HLO_U64 ? last : 0;
     for (int64_t i = 0; i < count; i++) {
       placed->was_moved[i] |= (uint64_t)starts[i] > (uint64_t)last;
-      placed->in_operand[i] += (starts[i] < 0 ? if_negative : least(starts[i], last)) * stride;
+      placed->in_operand[i] += (starts[i] < 0 ? if_negative : lesser(starts[i], last)) * stride;
     }
   }
 }
 
 ALWAYS_INLINE void prefetch_run(const char *start, size_t bytes) {
   __builtin_prefetch(start);
-  __builtin_prefetch(start + least((int64_t)bytes - 1, 64));
+  __builtin_prefetch(start + lesser((int64_t)bytes - 1, 64));
 }
 
 /* Copies one run for each window. A constant `bytes` makes it a plain move. */
@@ -192,7 +192,7 @@ static void gather_chunks(void *context, int worker, int64_t begin, int64_t end)
   }
   placed_windows placed;
   for (int64_t first = begin; first < end; first += CHUNK) {
-    int64_t count = least(CHUNK, end - first);
+    int64_t count = lesser(CHUNK, end - first);
     place_windows(pairs, first, count, &placed);
     for (int64_t run = 0; run < pairs->runs; run++)
       copy_runs(element_at(pairs->in_stack.data, view_offset(&pairs->runs_in_stack, run), size),
@@ -264,7 +264,7 @@ static void combine_runs(const window_pairs *pairs, char *to, const int64_t *to_
                       element_at(from, from_offsets[i], size), size);
   else
     for (int64_t i = 0; i < count; i++) {
-      int64_t ahead = least(i + PREFETCH_DISTANCE, count - 1);
+      int64_t ahead = lesser(i + PREFETCH_DISTANCE, count - 1);
       prefetch_run(element_at(to, to_offsets[ahead], size), bytes);
       prefetch_run(element_at(from, from_offsets[ahead], size), bytes);
       char *target = element_at(to, to_offsets[i], size);
@@ -297,7 +297,7 @@ static void scatter_parts(void *context, int worker, int64_t begin, int64_t end)
   bool any_order = windows_are_aligned(pairs) || pairs->runs == 1;
   placed_windows placed;
   for (int64_t first = job->first; first < job->end; first += CHUNK) {
-    int64_t count = least(CHUNK, job->end - first), kept = 0;
+    int64_t count = lesser(CHUNK, job->end - first), kept = 0;
     place_windows(pairs, first, count, &placed);
     for (int64_t i = 0; i < count; i++) {
       int64_t target = placed.in_operand[kept] = placed.in_operand[i];
@@ -334,10 +334,10 @@ static void run_scatter(const array_kernel *self, const kernel_context *context,
   /* Every thread reads all the indices, which only wide windows repay. */
   int64_t cost = window_cost(pairs),
           parts = cost >= 60 && windows_are_aligned(pairs) ? context->threads : 1;
-  int64_t step = greatest(1, WORK_BETWEEN_POLLS / cost);
+  int64_t step = greater(1, WORK_BETWEEN_POLLS / cost);
   job.part_length = divide_up(view_element_count(result), parts);
   for (job.first = 0; job.first < pairs->count; job.first = job.end) {
-    job.end = least(job.first + step, pairs->count);
+    job.end = lesser(job.first + step, pairs->count);
     parallel_for(context->run, context->threads, parts, (job.end - job.first) * cost / parts,
                  scatter_parts, &job);
   }

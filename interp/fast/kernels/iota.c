@@ -31,12 +31,12 @@ void tile_iota(void *out, hlo_type type, int64_t first, int64_t count, int64_t r
   while (count > 0) {
     int64_t step = first / repeat, value = step % period, length;
     if (repeat == 1) {
-      length = least(count, period - value);
+      length = lesser(count, period - value);
       count_up(out, type, value, length);
     } else {
-      int64_t columns = least(count, repeat - first % repeat), rows = 1;
+      int64_t columns = lesser(count, repeat - first % repeat), rows = 1;
       if (columns == repeat)
-        rows = least(least(count / repeat, period - value), (int64_t)(sizeof values / size));
+        rows = lesser(lesser(count / repeat, period - value), (int64_t)(sizeof values / size));
       count_up(values, type, value, rows);
       copy_matrix(size, (matrix_view){out, columns, 1}, (matrix_view){values, 1, 0}, rows, columns);
       length = rows * columns;

@@ -56,10 +56,10 @@ bool window_is_modest(window attributes) {
   enum { LARGEST_STEP = 1 << 20 };
   for (size_t d = 0; d < attributes.count; d++) {
     const window_dimension *along = &attributes.at[d];
-    if (greatest(along->stride, greatest(along->window_dilation, along->base_dilation)) >
+    if (greater(along->stride, greater(along->window_dilation, along->base_dilation)) >
             LARGEST_STEP ||
-        greatest(along->size, greatest(along->padding_low, along->padding_high)) > INT32_MAX ||
-        least(along->padding_low, along->padding_high) < -INT32_MAX)
+        greater(along->size, greater(along->padding_low, along->padding_high)) > INT32_MAX ||
+        lesser(along->padding_low, along->padding_high) < -INT32_MAX)
       return false;
   }
   return true;

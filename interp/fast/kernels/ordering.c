@@ -85,7 +85,7 @@ __attribute__((noinline)) static void sort_many(uint64_t *items, uint64_t *spare
 }
 
 int64_t sort_spare_length(int64_t count) {
-  return count < ITEMS_WORTH_HALVING ? count : greatest(ITEMS_WORTH_HALVING, divide_up(count, 2));
+  return count < ITEMS_WORTH_HALVING ? count : greater(ITEMS_WORTH_HALVING, divide_up(count, 2));
 }
 
 /* Sorting a long line as two halves takes half the spare memory. */

@@ -54,7 +54,7 @@ static void pack_panels(const product *problem, void *panels, const void *corner
     matrix_view from = {element_at(corner, first * problem->right_column_stride, size),
                         problem->right_depth_stride, problem->right_column_stride};
     if (columns - first < width) memset(to.data, 0, (size_t)(depth * width) * size);
-    copy_matrix(size, to, from, depth, least(width, columns - first));
+    copy_matrix(size, to, from, depth, lesser(width, columns - first));
   }
 }
 
@@ -67,7 +67,7 @@ static void sweep_rows(const product_job *job, const product_block *block, produ
   strip->out_stride = problem->out_row_stride;
   strip->columns = block->columns;
   for (int64_t first = block->first_row; first < block->end_row; first += ROWS_AT_ONCE) {
-    int64_t rows = least(ROWS_AT_ONCE, block->end_row - first), offsets[ROWS_AT_ONCE];
+    int64_t rows = lesser(ROWS_AT_ONCE, block->end_row - first), offsets[ROWS_AT_ONCE];
     int64_t corner =
         block->batch * problem->out_batch_stride + first * strip->out_stride + block->first_column;
     view_offsets(&problem->rows, first, rows, offsets);
@@ -119,10 +119,10 @@ static void multiply_block(const product_job *job, const product_block *block) {
   product_strip strip;
   strip.segment_offsets = offsets;
   for (int64_t s = 0; s < job->segments; s += job->slab_segments) {
-    strip.segments = least(job->slab_segments, job->segments - s);
+    strip.segments = lesser(job->slab_segments, job->segments - s);
     view_offsets(&problem->segments, s, strip.segments, offsets);
     for (int64_t k = 0; k < problem->depth; k += job->slab_depth) {
-      strip.depth = least(job->slab_depth, problem->depth - k);
+      strip.depth = lesser(job->slab_depth, problem->depth - k);
       strip.accumulates = s || k;
       find_right(job, block, &strip, s * problem->depth + k);
       sweep_rows(job, block, &strip, k,
@@ -134,7 +134,7 @@ static void multiply_block(const product_job *job, const product_block *block) {
 /* Where part `index` starts, when `count` things are cut into `parts` that differ by one at most.
  */
 static int64_t part_start(int64_t count, int64_t parts, int64_t index) {
-  return count / parts * index + least(index, count % parts);
+  return count / parts * index + lesser(index, count % parts);
 }
 
 static void multiply_blocks(void *context, int worker, int64_t begin, int64_t end) {
@@ -148,9 +148,9 @@ static void multiply_blocks(void *context, int worker, int64_t begin, int64_t en
                            PRODUCT_ROWS * part_start(job->strips, job->row_blocks, down + 1),
                            width * part_start(job->panels, job->column_blocks, across),
                            0};
-    block.end_row = least(block.end_row, job->rows);
+    block.end_row = lesser(block.end_row, job->rows);
     int64_t end_column = width * part_start(job->panels, job->column_blocks, across + 1);
-    block.columns = least(end_column, job->problem->columns) - block.first_column;
+    block.columns = lesser(end_column, job->problem->columns) - block.first_column;
     if (job->reads_in_place && block.columns % width && block.columns > width) {
       product_block whole = block; /* Only the ragged panel has to be packed. */
       whole.columns -= block.columns % width;
@@ -172,7 +172,7 @@ static void cut_depth(product_job *job) {
   int64_t size = (int64_t)job->size, most = SLAB_ROW_BYTES / size;
   if (!problem->packed && problem->right_column_stride == 1) {
     int64_t span = cost_of(job->segments * problem->depth,
-                           greatest(problem->columns, problem->right_depth_stride));
+                           greater(problem->columns, problem->right_depth_stride));
     bool is_small = span <= SMALL_RIGHT_BYTES / size;
     job->reads_in_place = is_small || job->rows <= FEW_ROWS;
     if (job->reads_in_place && !is_small && job->panels > 4) most = SHALLOW_SLAB;
@@ -186,7 +186,7 @@ static void cut_result(product_job *job, int64_t batches, int threads, int64_t c
   int64_t width = job->problem->kernels->panel_width;
   int64_t slab_bytes = job->slab_segments * job->slab_depth * (int64_t)job->size;
   int64_t most_panels =
-      greatest(1, least(job->problem->kernels->packed_bytes / slab_bytes, MOST_COLUMNS) / width);
+      greater(1, lesser(job->problem->kernels->packed_bytes / slab_bytes, MOST_COLUMNS) / width);
   job->column_blocks = divide_up(job->panels, most_panels);
   int64_t short_enough = cost / batches / job->column_blocks / LONGEST_TASK;
   job->row_blocks = clamped(short_enough, divide_up(job->rows, MOST_ROWS), job->strips);
@@ -217,7 +217,7 @@ void product_run(const kernel_context *context, const product *problem) {
                      .panels = divide_up(problem->columns, kernels->panel_width)};
   job.strips = divide_up(job.rows, PRODUCT_ROWS);
   int64_t batches = view_element_count(&problem->left);
-  int64_t padded_results = batches * greatest(job.rows, 8) * job.panels * kernels->panel_width;
+  int64_t padded_results = batches * greater(job.rows, 8) * job.panels * kernels->panel_width;
   int64_t cost = product_cost(kernels, cost_of(padded_results, job.segments * problem->depth + 8));
   cut_depth(&job);
   cut_result(&job, batches, context->threads, cost);
@@ -240,7 +240,7 @@ static void pack_whole_panels(void *context, int worker, int64_t begin, int64_t 
     int64_t column = panel % job->panels * width;
     pack_panels(problem, element_at(job->buffers, panel * problem->depth * width, job->size),
                 right_at(problem, panel / job->panels, 0, column), problem->depth,
-                least(width, problem->columns - column));
+                lesser(width, problem->columns - column));
   }
 }
 

@@ -52,11 +52,11 @@ static void slide(void *context, int worker, int64_t begin, int64_t end) {
   int64_t gap = along->window_dilation;
   for (int64_t task = begin; task < end; task++) {
     int64_t outer = task / pass->parts, j = task % pass->parts * pass->part;
-    for (int64_t stop = least(j + pass->part, pass->windows), count; j < stop; j += count) {
+    for (int64_t stop = lesser(j + pass->part, pass->windows), count; j < stop; j += count) {
       int64_t origin = j * along->stride - along->padding_low, room = pass->length - origin;
       int64_t first = origin < 0 ? divide_up(-origin, gap) : 0;
-      int64_t taps = room > 0 ? greatest(0, least(along->size, divide_up(room, gap)) - first) : 0;
-      count = taps < along->size ? 1 : least(stop - j, (room - 1 - (taps - 1) * gap) / along->stride + 1);
+      int64_t taps = room > 0 ? greater(0, lesser(along->size, divide_up(room, gap)) - first) : 0;
+      count = taps < along->size ? 1 : lesser(stop - j, (room - 1 - (taps - 1) * gap) / along->stride + 1);
       int64_t row = outer * pass->length + (taps ? origin + first * gap : 0);
       reduce_windows(pass, element_at(pass->out, (outer * pass->windows + j) * pass->inner, pass->size),
                      element_at(pass->in, row * pass->inner, pass->size), count, taps);
@@ -68,8 +68,8 @@ static void slide(void *context, int worker, int64_t begin, int64_t end) {
 static void scan_columns(const window_pass *pass, char *out, const char *in, int64_t columns) {
   const window_kernel *kernel = pass->kernel;
   size_t size = pass->size;
-  int64_t step = pass->direction * pass->inner, empty = least(1 - pass->lead, pass->windows);
-  int64_t count = least(pass->length, pass->windows - empty), rest = pass->windows - empty - count;
+  int64_t step = pass->direction * pass->inner, empty = lesser(1 - pass->lead, pass->windows);
+  int64_t count = lesser(pass->length, pass->windows - empty), rest = pass->windows - empty - count;
   copy_matrix(size, (matrix_view){out, step, 1}, (matrix_view){(void *)pass->initial, 0, 0}, empty, columns);
   if (count == 0) return;
   out = element_at(out, empty * step, size);
@@ -97,7 +97,7 @@ static void scan(void *context, int worker, int64_t begin, int64_t end) {
     int64_t in_row = (outer + backwards) * pass->length - backwards;
     scan_columns(pass, element_at(pass->out, out_row * pass->inner + column, pass->size),
                  element_at(pass->in, in_row * pass->inner + column, pass->size),
-                 least(pass->part, pass->inner - column));
+                 lesser(pass->part, pass->inner - column));
   }
 }
 
@@ -115,13 +115,13 @@ static void find_direction(window_pass *pass) {
 static void run_pass(const kernel_context *context, window_pass *pass) {
   find_direction(pass);
   if (pass->direction && pass->lead <= 1) {
-    pass->part = least(pass->inner, TASK_ELEMENTS / 8);
+    pass->part = lesser(pass->inner, TASK_ELEMENTS / 8);
     pass->parts = divide_up(pass->inner, pass->part);
     parallel_for(context->run, context->threads, pass->outer * pass->parts,
                  100 + cost_of(pass->windows, pass->part + 5), scan, pass);
     return;
   }
-  int64_t taps = least(pass->along->size, pass->length);
+  int64_t taps = lesser(pass->along->size, pass->length);
   pass->part = clamped(TASK_ELEMENTS / pass->inner / (1 + taps / 4096), 1, pass->windows);
   pass->parts = divide_up(pass->windows, pass->part);
   parallel_for(context->run, context->threads, pass->outer * pass->parts,
@@ -143,7 +143,7 @@ static bool suits_passes(const window_kernel *kernel, const kernel_call *call, c
                         .length = call->operands->dims[d],
                         .windows = call->results->dims[d]};
     find_direction(&pass);
-    if (pass.lead > 1 && least(pass.length, pass.windows) > LONG_WINDOW) return false;
+    if (pass.lead > 1 && lesser(pass.length, pass.windows) > LONG_WINDOW) return false;
   }
   return true;
 }

@@ -29,7 +29,7 @@ static int list_window(const unpool_job *job, int64_t position, int64_t *offsets
   for (int d = job->end - 1; d >= job->first; stride *= job->operand.dims[d--]) {
     const window_dimension *along = &job->kernel->attributes.at[d];
     int64_t origin = position % job->source.dims[d] * along->stride - along->padding_low;
-    int64_t low = greatest(origin, 0), taps = least(origin + along->size, job->operand.dims[d]) - low;
+    int64_t low = greater(origin, 0), taps = lesser(origin + along->size, job->operand.dims[d]) - low;
     if (taps <= 0) return 0;
     for (int64_t t = taps - 1; t >= 0; t--)
       for (int i = 0; i < count; i++) offsets[t * count + i] = offsets[i] + (low + t) * stride;
@@ -65,7 +65,7 @@ static void scatter_planes(void *context, int worker, int64_t begin, int64_t end
   for (int64_t first = begin; first < end; first += together)
     for (int64_t position = 0; position < job->positions; position++) {
       int taps = list_window(job, position, offsets);
-      for (int64_t plane = first; taps && plane < least(first + together, end); plane++) {
+      for (int64_t plane = first; taps && plane < lesser(first + together, end); plane++) {
         void *out = element_at(job->out, plane * job->plane_length, size);
         void *in = element_at(job->operand.data, plane * job->plane_length, size);
         void *source = element_at(job->source.data, (plane * job->positions + position) * job->inner, size);

@@ -69,7 +69,7 @@ static void run_sort(const array_kernel *self, const kernel_context *context,
                    divide_up(job.length * (comparator_word_count(sort->keys) - 1), 2),
                8);
   int64_t lines = view_element_count(results) / job.length;
-  int threads = (int)least(context->threads, lines);
+  int threads = (int)lesser(context->threads, lines);
   job.memory = kernel_temporary(context, threads * job.worker_length, sizeof(uint64_t));
   parallel_for(context->run, threads, lines, 500 + 100 * job.length, sort_lines, &job);
   /* A plain `<` is no order among NaNs, so the result then depends on the algorithm. */

@@ -2,16 +2,15 @@
 #ifndef INTERP_FAST_KERNELS_STRIDES_H
 #define INTERP_FAST_KERNELS_STRIDES_H
 
+#include "hlo/base/integers.h"
 #include "interp/fast/kernels/kernels.h"
 
 #include <string.h>
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t greatest(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t clamped(int64_t value, int64_t low, int64_t high) {
-  return greatest(low, least(value, high));
+  return greater(low, lesser(value, high));
 }
 
 /* For a positive divisor and a dividend that is not negative. */
@@ -20,7 +19,7 @@ static inline int64_t round_up(int64_t a, int64_t b) { return divide_up(a, b) * 
 
 /* A product of sizes as a cost for parallel_for, which cannot overflow. */
 static inline int64_t cost_of(int64_t a, int64_t b) {
-  return least(a, INT32_MAX) * least(b, INT32_MAX);
+  return lesser(a, INT32_MAX) * lesser(b, INT32_MAX);
 }
 
 static inline char *element_at(const void *data, int64_t index, size_t size) {

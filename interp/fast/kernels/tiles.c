@@ -66,13 +66,13 @@ static void run_repeated(const tile_kernel *self, void *out, const void *a, cons
     size_t size = request->code == OP_SELECT && i == 0 ? 1 : type_size(request->type);
     if (!(request->scalars >> i & 1)) steps[i] = CHUNK * size;
     if (steps[i]) continue;
-    tile_fill(buffers[i], operands[i], size, least(count, CHUNK));
+    tile_fill(buffers[i], operands[i], size, lesser(count, CHUNK));
     operands[i] = buffers[i];
   }
   for (int64_t done = 0; done < count; done += CHUNK) {
     for (int i = 0; done && i < request->arity; i++) operands[i] = (char *)operands[i] + steps[i];
     adapted->inner->run(adapted->inner, element_at(out, done, type_size(request->result)),
-                        operands[0], operands[1], operands[2], least(CHUNK, count - done));
+                        operands[0], operands[1], operands[2], lesser(CHUNK, count - done));
   }
 }
 
@@ -83,7 +83,7 @@ static void run_widened(const tile_kernel *self, void *out, const void *a, const
   const tile_kernel *widen = adapted->widen, *narrow = adapted->narrow;
   _Alignas(64) float buffers[4][CHUNK];
   for (int64_t done = 0; done < count; done += CHUNK) {
-    int64_t length = least(CHUNK, count - done);
+    int64_t length = lesser(CHUNK, count - done);
     const void *operands[3] = {a, b, c};
     for (int i = 0; i < request->arity; i++) {
       bool is_scalar = request->scalars >> i & 1;

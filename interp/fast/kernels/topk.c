@@ -49,7 +49,7 @@ static void collect(const topk_job *job, const void *line, int64_t first, int64_
                     candidates *found) {
   key_order order = job->topk->order;
   for (; first < end; first += CHUNK) {
-    int64_t length = least(CHUNK, end - first);
+    int64_t length = lesser(CHUNK, end - first);
     if (found->count + length > job->capacity) keep_best(job, found);
     uint32_t words[2 * CHUNK];
     key_words(order, element_at(line, first, type_size(order.type)), length, words, words + CHUNK);
@@ -120,14 +120,14 @@ static void run_topk(const array_kernel *self, const kernel_context *context,
   kernel_retype(context, &job.keys, topk->order.type, topk->convert);
   if (job.keys.strides[axis] != 1) kernel_make_dense(context, &job.keys);
   /* This balances sorting the blocks against looking into k of them. */
-  for (int64_t block = LEAST_BLOCK; job.k * greatest(2, block / 16) <= job.length / block;
+  for (int64_t block = LEAST_BLOCK; job.k * greater(2, block / 16) <= job.length / block;
        block *= 2)
     job.block = block, job.blocks = job.length / block;
-  job.capacity = job.blocks ? greatest(job.blocks, 2 * job.k + CHUNK) : job.length;
+  job.capacity = job.blocks ? greater(job.blocks, 2 * job.k + CHUNK) : job.length;
   job.worker_bytes =
       (size_t)round_up(job.capacity * (20 + 4 * key_word_count(topk->order)) + 4 * job.blocks, 64);
   int64_t lines = count / job.k;
-  int threads = (int)least(context->threads, lines);
+  int threads = (int)lesser(context->threads, lines);
   job.memory = kernel_temporary(context, threads, job.worker_bytes);
   parallel_for(context->run, threads, lines, 500 + (job.blocks ? 5 : 100) * job.length,
                select_lines, &job);

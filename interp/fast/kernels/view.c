@@ -63,7 +63,7 @@ void view_offsets(const array_view *view, int64_t first, int64_t count, int64_t 
   int64_t stride = view_last_stride(view, 0);
   for (int64_t done = 0; done < count;) {
     int64_t offset = view_offset(view, first + done);
-    int64_t end = least(count, done + columns - (first + done) % columns);
+    int64_t end = lesser(count, done + columns - (first + done) % columns);
     for (; done < end; done++, offset += stride) offsets[done] = offset;
   }
 }
@@ -77,8 +77,8 @@ ALWAYS_INLINE void transfer(const array_view *view, int64_t first, int64_t count
   matrix_view strided = {NULL, last >= 1 ? view->strides[last - 1] : 0,
                          last >= 0 ? view->strides[last] : 0};
   while (count > 0) {
-    int64_t column = first % width, rows = 1, columns = least(count, width - column);
-    if (columns == width) rows = least(count / width, height - first / width % height);
+    int64_t column = first % width, rows = 1, columns = lesser(count, width - column);
+    if (columns == width) rows = lesser(count / width, height - first / width % height);
     strided.data = element_at(view->data, view_offset(view, first), size);
     matrix_view dense = {tile, columns, 1};
     copy_matrix(size, writes ? strided : dense, writes ? dense : strided, rows, columns);

@@ -44,7 +44,7 @@ ALWAYS_INLINE void TYPED(tile)(const product_strip *strip, int rows, int vectors
 ALWAYS_INLINE void TYPED(strip_of)(const product_strip *strip, int rows) {
   const T *right = strip->right;
   for (int64_t first = 0; first < strip->columns; first += WIDTH, right += strip->panel_stride) {
-    int64_t columns = least(WIDTH, strip->columns - first);
+    int64_t columns = lesser(WIDTH, strip->columns - first);
     int vectors = columns <= LANES ? 1 : columns <= 2 * LANES ? 2 : PANEL_VECTORS;
     bool whole = columns == vectors * LANES, accumulates = whole && strip->accumulates;
     T edge[PRODUCT_ROWS * WIDTH], *out = (T *)strip->out + first, *target = whole ? out : edge;
@@ -78,7 +78,7 @@ static void TYPED(pack)(void *panels, const void *matrix, int64_t depth, int64_t
                         int64_t stride) {
   int64_t whole = columns - columns % WIDTH;
   for (int64_t first = 0; first < depth; first += 8) {
-    int64_t end = least(first + 8, depth);
+    int64_t end = lesser(first + 8, depth);
     for (int64_t c = 0; c < whole; c += WIDTH)
       for (int64_t k = first; k < end; k++) {
         const T *from = (const T *)matrix + k * stride + c;
@@ -214,7 +214,7 @@ ALWAYS_INLINE void TYPED(small_rows)(const small_product *shape, int rows, T *ou
                                      const T *right) {
   const int64_t lanes = SHORT_BYTES / sizeof(T);
   for (int64_t c = 0; c < shape->columns; c += lanes) {
-    int64_t first = least(c, shape->columns - lanes); /* The last vector may repeat columns. */
+    int64_t first = lesser(c, shape->columns - lanes); /* The last vector may repeat columns. */
     TYPED(short_vector) sums[4] = {0};
     for (int64_t k = 0; k < shape->depth; k++) {
       TYPED(short_vector)

@@ -67,7 +67,7 @@ enum { STACKED_ROWS = 16 };
       return;                                                                                      \
     }                                                                                              \
     for (int64_t first = 0; first < rows; first += 256) {                                          \
-      int64_t end = least(first + 256, rows);                                                      \
+      int64_t end = lesser(first + 256, rows);                                                      \
       for (int64_t r = first; r < end; r++) out[r] = in[r * stride];                               \
       for (int64_t c = 1; c < columns; c++)                                                        \
         EACH_LANE for (int64_t r = first; r < end; r++) out[r] = name(out[r], in[r * stride + c]); \
