@@ -133,13 +133,13 @@ static void fold_tile(const chain_run *r, const worker *self, int64_t first, int
     int64_t row = first / inner, column = first % inner, along = row % length;
     char *totals = self->totals + (row / length * inner + column) * size;
     if (inner == 1) {
-      int64_t run = least(count, length - along), runs = run == length ? count / length : 1;
+      int64_t run = lesser(count, length - along), runs = run == length ? count / length : 1;
       c->reducer->rows(sums, in, runs, run, run);
       c->reducer->columns(totals, sums, 1, runs, runs);
       done = runs * run;
     } else {
-      int64_t run = least(count, inner - column);
-      int64_t runs = run == inner ? least(count / inner, length - along) : 1;
+      int64_t run = lesser(count, inner - column);
+      int64_t runs = run == inner ? lesser(count / inner, length - along) : 1;
       c->reducer->columns(totals, in, runs, run, run);
       done = runs * run;
     }
@@ -150,7 +150,7 @@ static void run_range(const chain_run *r, const worker *self, int64_t first, int
   bool has_rows = r->chain->group->row_rank >= 0;
   int64_t tile_left = r->tile - first % r->tile, segment_left = r->segment - first % r->segment;
   while (first < end) {
-    int64_t count = least(end - first, least(tile_left, segment_left));
+    int64_t count = lesser(end - first, lesser(tile_left, segment_left));
     int64_t firsts[2] = {first}, counts[2] = {count};
     if (has_rows) firsts[1] = first / r->columns, counts[1] = count / r->columns;
     run_tile(r, self, firsts, counts);
@@ -178,14 +178,14 @@ static worker start_worker(const chain_run *r, int index) {
 static void run_tiles(void *context, int index, int64_t begin, int64_t end) {
   const chain_run *r = context;
   worker self = start_worker(r, index);
-  run_range(r, &self, begin * r->tile, least(end * r->tile, r->total));
+  run_range(r, &self, begin * r->tile, lesser(end * r->tile, r->total));
 }
 
 static void run_empty_rows(void *context, int index, int64_t begin, int64_t end) {
   const chain_run *r = context;
   worker self = start_worker(r, index);
   for (int64_t row = begin; row < end; row += r->tile)
-    run_tile(r, &self, (int64_t[]){0, row}, (int64_t[]){0, least(r->tile, end - row)});
+    run_tile(r, &self, (int64_t[]){0, row}, (int64_t[]){0, lesser(r->tile, end - row)});
 }
 
 /* An item is one chunk of the inner elements, over one part of the slab. */
@@ -196,13 +196,13 @@ static void run_fold_items(void *context, int index, int64_t begin, int64_t end)
     int64_t chunk = item % r->chunks, part = item / r->chunks % r->parts;
     int64_t start = item / r->chunks / r->parts * r->length + r->slab_start;
     int64_t each = divide_up(r->slab_length, r->parts);
-    int64_t first = start + least(part * each, r->slab_length);
-    int64_t last = start + least((part + 1) * each, r->slab_length);
+    int64_t first = start + lesser(part * each, r->slab_length);
+    int64_t last = start + lesser((part + 1) * each, r->slab_length);
     self.totals = r->totals + part * r->part_stride;
     if (r->chunks == 1) run_range(r, &self, first * r->inner, last * r->inner);
     for (int64_t row = first; r->chunks > 1 && row < last; row++)
       run_range(r, &self, row * r->inner + chunk * r->tile,
-                row * r->inner + least((chunk + 1) * r->tile, r->inner));
+                row * r->inner + lesser((chunk + 1) * r->tile, r->inner));
   }
 }
 
@@ -245,7 +245,7 @@ static void bind_load(const workspace *w, chain_run *r, const instruction *at, b
   view_simplify(view);
   int64_t run = view->rank ? view->dims[view->rank - 1] : 1;
   bool is_contiguous = !view->rank || view->strides[view->rank - 1] == 1;
-  if (at->is_scalar[r->form] && !at->is_scalar[NARROW]) r->segment = least(r->segment, run);
+  if (at->is_scalar[r->form] && !at->is_scalar[NARROW]) r->segment = lesser(r->segment, run);
   if (at->kind == COUNT) {
     bound->action = WRITE_IOTA;
     bound->start = term_value(w, at->node->inputs[1]);
@@ -256,7 +256,7 @@ static void bind_load(const workspace *w, chain_run *r, const instruction *at, b
   } else if (is_contiguous && !at->is_per_row && run >= MIN_WIDE &&
              (run >= r->columns || r->chain->group->row_rank < 0)) {
     bound->action = POINT_STRIDED;
-    r->segment = least(r->segment, run);
+    r->segment = lesser(r->segment, run);
   } else if (at->keeps_register && find_period(bound)) {
     bound->action = GATHER_PERIODIC;
   } else {
@@ -300,8 +300,8 @@ static void bind(workspace *w, const step *s, chain_run *r) {
 /* Returns how many threads there is memory for. */
 static int allocate_workers(workspace *w, chain_run *r, int64_t items) {
   const chain *c = r->chain;
-  int threads = (int)least(w->kernels.threads, items);
-  int64_t tile = r->total ? least(r->tile, r->total) : r->tile;
+  int threads = (int)lesser(w->kernels.threads, items);
+  int64_t tile = r->total ? lesser(r->tile, r->total) : r->tile;
   /* The extra line keeps registers from competing for the same sets of the cache. */
   r->register_size = whole_lines((size_t)(tile * c->widest)) + 64;
   r->tables_size = whole_lines(c->code.count * (sizeof(held_tile) + sizeof(void *)));
@@ -319,11 +319,11 @@ static void share_items(workspace *w, chain_run *r, int64_t items, int64_t eleme
 }
 
 static void fold_slabs(workspace *w, chain_run *r) {
-  int64_t items = r->outer * r->chunks * r->parts, width = least(r->inner, r->tile);
+  int64_t items = r->outer * r->chunks * r->parts, width = lesser(r->inner, r->tile);
   int64_t longest = r->parts * divide_up(MAX_FOLD_PART, width);
   int threads = allocate_workers(w, r, items);
   for (r->slab_start = 0; r->slab_start < r->length; r->slab_start += longest) {
-    r->slab_length = least(longest, r->length - r->slab_start);
+    r->slab_length = lesser(longest, r->length - r->slab_start);
     int64_t cost = cost_of(divide_up(r->slab_length, r->parts) * width, r->chain->cost);
     parallel_for(w->kernels.run, threads, items, cost, run_fold_items, r);
   }
@@ -346,8 +346,9 @@ static void run_fold(workspace *w, chain_run *r, const node *n) {
     return;
   }
   r->chunks = divide_up(r->inner, r->tile);
-  int64_t elements = r->length * least(r->inner, r->tile);
-  r->parts = least(FOLD_ITEMS / (r->outer * r->chunks), least(elements / MIN_FOLD_PART, r->length));
+  int64_t elements = r->length * lesser(r->inner, r->tile);
+  r->parts =
+      lesser(FOLD_ITEMS / (r->outer * r->chunks), lesser(elements / MIN_FOLD_PART, r->length));
   if (r->parts > 1) {
     r->part_stride = (int64_t)whole_lines((size_t)count * size);
     r->totals = workspace_temporary(w, (size_t)(r->parts * r->part_stride));
@@ -370,7 +371,7 @@ void run_chain(workspace *w, const step *s) {
   if (fused->folds)
     run_fold(w, &r, s->node);
   else
-    share_items(w, &r, divide_up(r.total, r.tile), least(r.tile, r.total), run_tiles);
+    share_items(w, &r, divide_up(r.total, r.tile), lesser(r.tile, r.total), run_tiles);
   release_temporaries(w);
 }
 

@@ -22,7 +22,7 @@ void iota_tile(const array_view *view, int64_t start, int64_t first, int64_t cou
   }
   int64_t length = view->rank ? view->dims[view->rank - 1] : 1, stride = view_last_stride(view, 0);
   for (int64_t done = 0, run; done < count; done += run) {
-    run = stride == 0 || stride == 1 ? least(count - done, length - (first + done) % length) : 1;
+    run = stride == 0 || stride == 1 ? lesser(count - done, length - (first + done) % length) : 1;
     int64_t value = start + view_offset(view, first + done);
     char *at = element_at(out, done, type_size(view->type));
     if (stride == 1)
@@ -70,10 +70,10 @@ static void copy_rows(table_rows table, int64_t row_count, int64_t first_byte, i
                       char *out) {
   int64_t skipped = first_byte % table.row_size;
   for (int64_t row = first_byte / table.row_size; bytes > 0; row++, skipped = 0) {
-    const char *ahead = row_at(table, least(row + PREFETCHED_ROWS, row_count - 1));
-    for (int64_t line = 0; line < least(table.row_size, PREFETCHED_BYTES); line += 64)
+    const char *ahead = row_at(table, lesser(row + PREFETCHED_ROWS, row_count - 1));
+    for (int64_t line = 0; line < lesser(table.row_size, PREFETCHED_BYTES); line += 64)
       __builtin_prefetch(ahead + line);
-    int64_t run = least(bytes, table.row_size - skipped);
+    int64_t run = lesser(bytes, table.row_size - skipped);
     memcpy(out, row_at(table, row) + skipped, (size_t)run);
     out += run;
     bytes -= run;
@@ -97,7 +97,7 @@ void look_up_tile(const workspace *w, const node *lookup, const void *indices, i
       .has_long_indices = index_size == 8, .last = length - 1, .row_size = width * size};
   int64_t part = first / (row_count * width), skipped = first % (row_count * width);
   for (int64_t done = 0, run; done < count; done += run, part++, skipped = 0) {
-    run = least(count - done, row_count * width - skipped);
+    run = lesser(count - done, row_count * width - skipped);
     rows.data = array_address(w, table) + part * length * rows.row_size;
     rows.indices = indices ? element_at(indices, done, index_size)
                            : element_at(array_address(w, places), part * row_count, index_size);
