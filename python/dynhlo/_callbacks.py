@@ -84,9 +84,9 @@ class Guard:
         try:
             self._handlers[number](number, frame)
         except BaseException as error:
+            self.failure = error  # Kept either way: it may be raised where Python ignores it.
             if not self.defers_signals:
                 raise
-            self.failure = error
 
 
 def guarded(kind: str, function: Callable[..., object], failed: Callable[[], object]) -> Any:

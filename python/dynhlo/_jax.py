@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
+import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +20,17 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Bound = int | Mapping[str, int] | None
+
+_ARITHMETIC: dict[object, Callable[..., int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Pow: operator.pow,
+    "floordiv": operator.floordiv,
+    "mod": lambda _, divisor: divisor - 1,  # The most that it can be.
+    "max": max,
+    "min": min,
+}
 
 
 def _is_key(dtype: Any) -> bool:
@@ -36,7 +49,7 @@ class JaxFunction:
     """A module that takes and returns the pytrees of the JAX function that it came from."""
 
     module: Module
-    """The flat module, with a parameter for each leaf that the function uses."""
+    """The flat module, with a parameter for each leaf that JAX kept."""
 
     def __init__(self, module: Module, exported: Any) -> None:
         self.module = module
@@ -112,17 +125,27 @@ def _export(function: Any, examples: tuple[Any, ...]) -> Any:
 
 def _size_at_bounds(size: Any, bound: Bound) -> int:
     """Evaluates a symbolic size, such as 2*b, with each symbol at its bound."""
-    import jax
 
-    def value(symbol: re.Match[str]) -> str:
-        most = bound.get(symbol[0]) if isinstance(bound, Mapping) else bound
+    def value(node: Any) -> int:
+        if isinstance(node, ast.BinOp):
+            return _ARITHMETIC[type(node.op)](value(node.left), value(node.right))
+        if isinstance(node, ast.Call):
+            return _ARITHMETIC[ast.unparse(node.func)](*map(value, node.args))
+        if isinstance(node, ast.UnaryOp):
+            return -value(node.operand)
+        if isinstance(node, ast.Constant):
+            return int(node.value)
+        symbol = node.id.removeprefix("_")
+        most = bound.get(symbol) if isinstance(bound, Mapping) else bound
         if most is None:
             raise InvalidError(
-                f"the size {symbol[0]} has no bound; pass bound=N or bound={{{symbol[0]!r}: N}}"
+                f"the size {symbol} has no bound; pass bound=N or bound={{{symbol!r}: N}}"
             )
-        return str(most)
+        return most
 
-    return int(jax.export.symbolic_shape(re.sub(r"\b[^\W\d]\w*\b(?!\()", value, str(size)))[0])
+    # The prefix lets a symbol be one of Python's keywords, such as `in`.
+    text = re.sub(r"\b(?=[^\W\d]\w*\b(?!\())", "_", str(size)).replace("^", "**")
+    return value(ast.parse(text, mode="eval").body)
 
 
 def from_jax(

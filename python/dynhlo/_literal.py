@@ -5,13 +5,14 @@ import struct
 import sys
 from collections.abc import Callable
 from ctypes import byref, c_void_p
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ._api import lib
 from ._errors import InvalidError, check
-from ._native import Handle, output_of, pointers
+from ._native import FINALIZER, Handle, output_of, pointers
 from ._shape import (
     TYPE_CODES,
     Array,
@@ -166,11 +167,8 @@ _Memory: Any = ctypes.c_char * (sys.maxsize // 2)
 class _Elements(_Memory):  # type: ignore[misc]
     """A literal's memory, as a buffer for numpy. It holds one reference to the literal."""
 
-    __slots__ = ("literal",)
-    _release = lib.literal_release  # Held here, since globals may be gone at shutdown.
-
-    def __del__(self) -> None:
-        self._release(self.literal)
+    __slots__ = ("release",)
+    __del__ = FINALIZER
 
 
 Taker = Callable[[int], Any]
@@ -192,7 +190,7 @@ def taker_for(shape: Shape, *, views: bool = False) -> Taker:
         # Even a dimension that declares no `<=` can turn out shorter.
         dims = dims_at(lib.literal_shape(literal), rank) if rank else ()
         elements = _Elements.from_address(lib.literal_data(literal))
-        elements.literal = literal
+        elements.release = partial(lib.literal_release, literal)
         array: Array = np.ndarray(dims, dtype, elements)
         if views:
             array.flags.writeable = False

@@ -5,6 +5,7 @@ import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from ctypes import byref, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from functools import partial
 from typing import Any, NoReturn
 
 from ._api import STRUCTS, lib
@@ -20,16 +21,20 @@ _RANGES: dict[Any, range] = {
 }
 
 
+# A __del__ that calls `self.release()` without running Python code, in which a pending Ctrl-C would
+# be raised and lost. It needs no globals either, which may be gone at shutdown.
+FINALIZER: Any = property(operator.attrgetter("release"))
+
+
 class Handle:
     """Owns a C object. ctypes takes it in place of the pointer."""
 
     def __init__(self, pointer: int, release: Callable[[int], None]) -> None:
         self._as_parameter_ = c_void_p(pointer)
         self.pointer = pointer
-        self._release = release  # Held here, since globals may be gone at shutdown.
+        self.release = partial(release, pointer)
 
-    def __del__(self) -> None:
-        self._release(self.pointer)
+    __del__ = FINALIZER
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("of dynhlo's objects, only modules can be pickled or deeply copied")

@@ -16,7 +16,7 @@ def python():
             env={**os.environ, **environment},
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=60,
         )
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout

@@ -29,9 +29,9 @@ def test_pytrees_at_every_size():
         x = np.random.default_rng(n).normal(size=(n, 3))  # float64, which JAX narrows.
         arguments = params, np.int32([1]), x
         assert_same(f(*arguments), jax.jit(model)(*arguments))
-    assert f.module.parameter_names == ("params['b']", "params['w']", "x")
+    assert f.module.parameter_names == ("params['b']", "params['w']", "unused", "x")
     with pytest.raises(dynhlo.InvalidError, match="above its bound"):
-        f(params, 0, np.ones((9, 3)))
+        f(params, np.int32([1]), np.ones((9, 3)))
     with pytest.raises(TypeError, match="must be"):
         f([params], 0, x)
 
