@@ -7,6 +7,7 @@
 typedef struct specimen {
   hlo_module *module;
   hlo_literal *arguments; /* A tuple, or NULL. */
+  hlo_literal *result;    /* Edits leave it NULL. */
 } specimen;
 
 typedef enum edit_kind {
@@ -15,7 +16,7 @@ typedef enum edit_kind {
   CUT_OPS,     /* `amount` ops from this one become parameters, or zeros outside the entry. */
   DROP_RESULT, /* The entry's root, a tuple, loses operand `amount`. */
   BYPASS_OP,   /* The op gives way to its operand `amount`. */
-  INLINE_OP,   /* A call or conditional gives way to the ops of its callee `amount`. */
+  INLINE_OP,   /* A call, conditional or while gives way to the ops of its callee `amount`. */
   LOWER_BOUND  /* Every dimension of the size or bound `old_bound` gets `amount`. */
 } edit_kind;
 

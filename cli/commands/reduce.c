@@ -4,6 +4,7 @@
 #include "cli/system.h"
 #include "dynhlo/formats.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -19,7 +20,8 @@ typedef struct reducer {
   subject oracle; /* Gives each candidate's result, if the input has one. */
   bool has_result;
   size_t tests, mark; /* What is held from `mark` on is about the best so far. */
-  original best;
+  specimen smallest;
+  original best; /* The same, ready for edits. */
   bulk least;
 } reducer;
 
@@ -39,17 +41,15 @@ static bool is_less(bulk a, bulk b) {
   return a.ops < b.ops || (a.ops == b.ops && a.elements < b.elements);
 }
 
-/* False if it needs a result, and the reference gives none. */
-static bool save(const reducer *r, specimen saved, const char *path) {
-  if (!saved.arguments || !has_suffix(path, ".pb")) {
-    must(hlo_module_save(saved.module, HLO_FORMAT_AUTO, path));
-    return true;
-  }
-  hlo_literal *result =
-      r->has_result ? run_subject(&r->oracle, saved.module, saved.arguments).result : NULL;
-  if (r->has_result && !result) return false;
-  must(hlo_snapshot_save(saved.module, saved.arguments, result, path));
-  return true;
+static void save(specimen saved, const char *path) {
+  must(saved.arguments && has_suffix(path, ".pb")
+           ? hlo_snapshot_save(saved.module, saved.arguments, saved.result, path)
+           : hlo_module_save(saved.module, HLO_FORMAT_AUTO, path));
+}
+
+/* An edit can make a loop endless, so a candidate gets only so much longer than the input took. */
+static double patience_since(double start, double least, double most) {
+  return fmin(most ? most : INFINITY, least + 10 * (seconds_now() - start));
 }
 
 static ending run_test(reducer *r, const char *path) {
@@ -57,8 +57,12 @@ static ending run_test(reducer *r, const char *path) {
   return run_shell(r->test, path, NULL, r->timeout_seconds);
 }
 
-static bool still_fails(reducer *r, specimen candidate) {
-  if (!save(r, candidate, r->candidate_path)) return false;
+static bool still_fails(reducer *r, specimen *candidate) {
+  if (r->has_result) {
+    candidate->result = run_subject(&r->oracle, candidate->module, candidate->arguments).result;
+    if (!candidate->result) return false;
+  }
+  save(*candidate, r->candidate_path);
   ending end = run_test(r, r->candidate_path);
   return end.how == r->failure.how && end.number == r->failure.number &&
          strstr(end.output, r->match);
@@ -76,9 +80,12 @@ static hlo_error *keep_value(void *context, const hlo_op *op, hlo_literal *const
 static void adopt(reducer *r, specimen better) {
   hlo_module_retain(better.module);
   if (better.arguments) hlo_literal_retain(better.arguments);
+  if (better.result) hlo_literal_retain(better.result);
   release_to(r->mark);
   r->least = bulk_of(hold_module(better.module));
   hold_literal(better.arguments);
+  hold_literal(better.result);
+  r->smallest = better;
   size_t count = hlo_computation_op_count(hlo_module_entry(better.module));
   r->best = (original){number_module(better.module), better.arguments,
                        allocate(count, sizeof(hlo_literal *))};
@@ -99,11 +106,11 @@ static bool try_edit(reducer *r, edit change) {
   show_progress("%zu instructions left after %zu tests", r->least.ops, r->tests);
   specimen candidate = apply_edit(&r->best, change);
   if (!candidate.module || !is_less(bulk_of(candidate.module), r->least) ||
-      !still_fails(r, candidate)) {
+      !still_fails(r, &candidate)) {
     release_to(mark);
     return false;
   }
-  if (!is_stream(r->output)) save(r, candidate, r->output);
+  if (!is_stream(r->output)) save(candidate, r->output);
   adopt(r, candidate);
   return true;
 }
@@ -149,7 +156,7 @@ static void simplify_op(reducer *r, size_t number) {
         try_edit(r, (edit){.kind = BYPASS_OP, .op = number, .amount = k}))
       return;
   }
-  if (!has_opcode(op, "call") && !has_opcode(op, "conditional")) return;
+  if (!has_opcode(op, "call") && !has_opcode(op, "conditional") && !has_opcode(op, "while")) return;
   for (size_t k = 0; k < hlo_op_callee_count(op); k++)
     if (try_edit(r, (edit){.kind = INLINE_OP, .op = number, .amount = k})) return;
 }
@@ -223,12 +230,15 @@ static specimen load_specimen(const invocation *call, reducer *r) {
   hold_literal(input.arguments);
   r->has_result = hold_literal(result);
   if (!input.arguments || (!result && !hlo_shape_tuple_size(hlo_literal_shape(input.arguments))))
-    return (specimen){input.module, NULL};
+    return (specimen){.module = input.module};
+  double start = seconds_now();
   r->oracle.compile.strict = true;
   attempt run = run_subject(&r->oracle, input.module, input.arguments);
   r->oracle.compile.strict = run.result != NULL;
   if (!run.result) run = run_subject(&r->oracle, input.module, input.arguments);
   if (!run.result && (result || !fits(input))) die("%s: %s", call->operands[0], run.failure);
+  r->oracle.run.timeout_seconds = patience_since(start, 0.1, r->timeout_seconds);
+  if (result) input.result = run.result;
   return input;
 }
 
@@ -253,15 +263,17 @@ static int reduce(const invocation *call) {
   r.candidate_path = formatted("%s/candidate%s", temporary_folder(), suffix);
   r.output = output_path(call, suffix);
 
-  save(&r, input, r.candidate_path);
+  save(input, r.candidate_path);
+  double began = seconds_now();
   r.failure = run_test(&r, r.candidate_path);
+  r.timeout_seconds = patience_since(began, 5, r.timeout_seconds);
   if (succeeded(r.failure))
     die("the test succeeds on %s%s; it must fail on what is to be kept", call->operands[0],
         r.has_result ? ", given the reference's result" : "");
   if (!strstr(r.failure.output, r.match))
     die("the test does not print `%s`; it %s", r.match, ending_text(r.failure));
   fprintf(stderr, "The test %s\n", ending_text(r.failure));
-  if (!is_stream(r.output)) save(&r, input, r.output);
+  if (!is_stream(r.output)) save(input, r.output);
 
   r.mark = held_count();
   adopt(&r, input);
@@ -269,9 +281,7 @@ static int reduce(const invocation *call) {
   try_edit(&r, (edit){.kind = NO_EDIT});
   search(&r);
   clear_progress();
-  if (is_stream(r.output))
-    save(&r, (specimen){hold_module(hlo_module_retain(r.best.numbers.module)), r.best.arguments},
-         r.output);
+  if (is_stream(r.output)) save(r.smallest, r.output);
   fprintf(stderr, "Reduced %zu instructions to %zu in %zu tests: %s\n", start.ops, r.least.ops,
           r.tests, r.output);
   return STATUS_OK;

@@ -84,3 +84,19 @@ Test(reduce, every_candidate_of_a_generated_case_is_valid) {
                         i),
            0, "!Reduced");
 }
+
+Test(reduce, gives_up_a_candidate_whose_loop_is_endless) {
+  put_text("loop.hlo",
+           "test { i = s32[] parameter(0)\n end = s32[] constant(3)\n"
+           "  ROOT c = compare(i, end), direction=LT }\n"
+           "body { i = s32[] parameter(0)\n one = s32[] constant(1)\n ROOT j = add(i, one) }\n"
+           "ENTRY e { z = s32[] constant(0)\n ROOT w = while(z), condition=test, body=body }");
+  hlo_module *module;
+  hlo_literal *three;
+  cr_assert_null(hlo_module_load("loop.hlo", NULL, &module));
+  cr_assert_null(hlo_literal_new(HLO_S32, NULL, 0, &(int32_t){3}, &three));
+  cr_assert_null(hlo_snapshot_save(module, NULL, three, "loop.pb"));
+  hlo_module_release(module);
+  hlo_literal_release(three);
+  dynhlo("reduce loop.pb --test '! grep -aq while' && dynhlo test loop.reduced.pb", 0, "1 passed");
+}
