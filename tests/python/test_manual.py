@@ -1,4 +1,4 @@
-"""Runs the snippets of docs/python.md, and compares what they print."""
+"""Runs the snippets of docs/python.md and the README, and compares what they print."""
 
 import doctest
 import importlib.util
@@ -10,12 +10,13 @@ import pytest
 import dynhlo
 
 PAGE = Path(__file__).parents[2] / "docs/python.md"
-SECTIONS = [text for text in PAGE.read_text(encoding="utf-8").split("\n## ") if ">>>" in text]
+TEXTS = [page.read_text(encoding="utf-8") for page in (PAGE, PAGE.parents[1] / "README.md")]
+SECTIONS = [section for text in TEXTS for section in text.split("\n## ") if ">>>" in section]
 
 
 @pytest.mark.parametrize("section", SECTIONS, ids=lambda text: text.partition("\n")[0])
 def test_section(section, tmp_path, monkeypatch):
-    if "import jax" in section and not importlib.util.find_spec("jax"):
+    if "from_jax(" in section and not importlib.util.find_spec("jax"):
         pytest.skip("needs jax")
     monkeypatch.chdir(tmp_path)
     names = {}
