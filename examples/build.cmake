@@ -8,3 +8,7 @@ foreach(source ${examples})
     add_test(NAME example_${name} COMMAND example_${name})
   endif()
 endforeach()
+
+# Only built, since it needs a model's weights.
+add_executable(example_gpt2 examples/gpt2/run.c)
+target_link_libraries(example_gpt2 PRIVATE dynhlo_static)
