@@ -60,7 +60,7 @@ static void copy_rows(matrix_view to, matrix_view from, int64_t rows, size_t byt
 ALWAYS_INLINE four_words repeated(size_t size, const char *element) {
   if (size == 16) return *(const four_words *)element;
   uint64_t bits = 0;
-  memcpy(&bits, element, size);
+  memcpy(&bits, element, size < sizeof bits ? size : sizeof bits);
   if (size == 8) return (four_words)(two_longs){bits, bits};
   uint32_t word = (uint32_t)bits * (size == 1 ? 0x01010101 : size == 2 ? 0x00010001 : 1);
   return (four_words){word, word, word, word};
