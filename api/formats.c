@@ -36,16 +36,21 @@ static bool looks_like_mlir(byte_string source) {
   return false;
 }
 
+static bool starts_as_binary(byte_string source) {
+  return memchr(source.at, 0, source.size < 8 ? source.size : 8);
+}
+
 /* What jax.export serializes is a flatbuffer around MLIR bytecode. */
 static bool holds_mlir_bytecode(byte_string source) {
-  return memchr(source.at, 0, source.size < 8 ? source.size : 8) &&
-         memmem(source.at, source.size, "ML\xefR", 4);
+  return starts_as_binary(source) && memmem(source.at, source.size, "ML\xefR", 4);
 }
 
 static hlo_format format_of(byte_string source) {
   if (looks_like_proto(source)) return HLO_FORMAT_PROTO;
-  return looks_like_mlir(source) || holds_mlir_bytecode(source) ? HLO_FORMAT_STABLEHLO
-                                                                : HLO_FORMAT_TEXT;
+  if (looks_like_mlir(source) || holds_mlir_bytecode(source)) return HLO_FORMAT_STABLEHLO;
+  if (starts_as_binary(source))
+    fail(HLO_INVALID, "this is not a module, which is a proto, or HLO or StableHLO text in UTF-8");
+  return HLO_FORMAT_TEXT;
 }
 
 static void check_format(hlo_format format) {
@@ -145,7 +150,9 @@ hlo_error *hlo_module_save(const hlo_module *module, hlo_format format, const ch
 }
 
 static hlo_literal *read_literal(byte_string source, hlo_format format) {
-  check_writable(format);
+  check_format(format);
+  if (format == HLO_FORMAT_STABLEHLO)
+    fail(HLO_UNSUPPORTED, "a literal is in HLO syntax or a proto, not StableHLO");
   if (format == HLO_FORMAT_PROTO || (!format && looks_like_proto(source)))
     return proto_read_literal(source);
   return parse_literal(source, NULL);

@@ -1,7 +1,11 @@
 #include "cli/program.h"
 #include "cli/values.h"
 
+#include <errno.h>
+#include <libgen.h>
 #include <string.h>
+#include <strings.h>
+#include <unistd.h>
 
 typedef struct watcher {
   const hlo_computation *entry;
@@ -60,9 +64,21 @@ static hlo_error *print_outfeed(void *context, const hlo_op *op, hlo_literal *va
   return NULL;
 }
 
+/* Catches the usual slips in a path before a long run, not after it. */
+static void check_output(const char *path) {
+  static const char *const extensions[] = {"", ".npy", ".npz", ".safetensors", ".pb", ".txt", NULL};
+  const char *dot = strrchr(basename(formatted("%s", path)), '.'), *const *known = extensions;
+  while (*known && strcasecmp(*known, dot ? dot : "") != 0) known++;
+  if (!*known) die("%s: the extension must be .npy, .npz, .safetensors, .pb or .txt", path);
+  if (access(dirname(formatted("%s", path)), F_OK) != 0)
+    die("%s: cannot write: %s", path, strerror(errno));
+}
+
 static int run(const invocation *call) {
   hlo_compile_options compile_options = compile_options_from(call);
   hlo_run_options options = run_options_from(call);
+  const char *output = flag_text(call, "--output");
+  if (output) check_output(output);
   program loaded = load_program(call);
   watcher watch = {hlo_module_entry(loaded.module), has_flag(call, "--trace"),
                    has_flag(call, "--check-nan"), seconds_now()};
@@ -81,7 +97,6 @@ static int run(const invocation *call) {
                                 loaded.argument_count, &options, &result));
   hold_literal(result);
   clear_progress();
-  const char *output = flag_text(call, "--output");
   if (output && strcmp(output, "-") != 0)
     must(hlo_literal_save(result, NULL, 0, output));
   else

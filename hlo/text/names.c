@@ -28,7 +28,7 @@ const char *readable_name(const char *name) {
   name = readable_word(name);
   hlo_type type = type_named(name, strlen(name));
   if (type != HLO_NO_TYPE && type != HLO_TUPLE) return arena_printf(scratch(), "%s_", name);
-  if (!strncmp(name, "__", 2) && strncmp(name, "__xla_", 6))
+  if (!strncmp(name, "__", 2) && strncmp(name, "__xla_", 6) != 0)
     return arena_printf(scratch(), "a%s", name + 1);
   return name;
 }

@@ -434,7 +434,7 @@ static void write_domain(text *out, const void *value) {
 SYNTAX(domain, always);
 
 static bool is_other_thread(const void *value) {
-  return string_syntax.is_given(value) && strcmp(*(const char *const *)value, "main");
+  return string_syntax.is_given(value) && strcmp(*(const char *const *)value, "main") != 0;
 }
 static void read_thread(scanner *in, void *value) { string_syntax.read(in, value); }
 static void write_thread(text *out, const void *value) { string_syntax.write(out, value); }

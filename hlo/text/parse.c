@@ -295,7 +295,8 @@ static opcode scan_opcode(scanner *in, opcode *wrapped) {
   if (code != OPCODE_COUNT) return code;
   for (size_t i = 0; i < COUNT_OF(steps); i++) {
     size_t size = strlen(steps[i].suffix);
-    if (word.size <= size || memcmp(word.at + word.size - size, steps[i].suffix, size)) continue;
+    if (word.size <= size || memcmp(word.at + word.size - size, steps[i].suffix, size) != 0)
+      continue;
     *wrapped = opcode_named(word.at, word.size - size);
     if (*wrapped != OPCODE_COUNT && op_table[*wrapped].arity) return steps[i].code;
   }

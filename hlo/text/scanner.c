@@ -138,7 +138,7 @@ void scan_expect(scanner *in, char character) {
 bool scan_accept_symbol(scanner *in, const char *symbol) {
   if (scan_peek(in) != *symbol) return false;
   size_t size = strlen(symbol);
-  if ((size_t)(in->end - in->at) < size || memcmp(in->at, symbol, size)) return false;
+  if ((size_t)(in->end - in->at) < size || memcmp(in->at, symbol, size) != 0) return false;
   in->at += size;
   return true;
 }

@@ -235,7 +235,7 @@ static const char *guess_shape_end(const scanner *in) {
       if (*at != ']' || at + 1 == in->end || at[1] != '{') return at + 1;
       break;
     case '/': /* Pass XLA's own comments. Others could hide brackets. */
-      if (in->end - at < 9 || memcmp(at, "/*index=", 8)) return in->at;
+      if (in->end - at < 9 || memcmp(at, "/*index=", 8) != 0) return in->at;
       for (at += 8; in->end - at > 2 && is_decimal_digit(*at);) at++;
       if (in->end - at < 2 || at[0] != '*' || *++at != '/') return in->at;
     }

@@ -97,7 +97,7 @@ static void emit_mesh(text *out, const device_mesh *mesh) {
 static axis_reference scan_axis(scanner *in, const device_mesh *mesh) {
   const char *place = scan_place(in), *name = scan_string(in);
   size_t axis = 0;
-  while (axis < mesh->axes.count && strcmp(mesh->axes.at[axis].name, name)) axis++;
+  while (axis < mesh->axes.count && strcmp(mesh->axes.at[axis].name, name) != 0) axis++;
   if (axis == mesh->axes.count) scan_fail(in, place, "the mesh has no such axis");
   axis_reference reference = {.axis = (int64_t)axis};
   if (scan_accept(in, ':')) {

@@ -49,8 +49,8 @@ HLO_API hlo_error *hlo_module_write(const hlo_module *module, hlo_format format,
 /* Writes a module to a file. HLO_FORMAT_AUTO means a proto for `.pb`, and text otherwise. */
 HLO_API hlo_error *hlo_module_save(const hlo_module *module, hlo_format format, const char *path);
 
-/* Reads a literal: in HLO syntax, such as "f32[2] {1, 2}", or as a LiteralProto if `format` is
- * HLO_FORMAT_PROTO. */
+/* Reads a literal: a LiteralProto, or in HLO syntax, such as "f32[2] {1, 2}". HLO_FORMAT_AUTO tells
+ * them apart. */
 HLO_API hlo_error *hlo_literal_read(const void *bytes, size_t size, hlo_format format,
                                     hlo_literal **literal);
 

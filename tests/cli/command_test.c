@@ -77,6 +77,16 @@ Test(command, refused_input_has_status_1_and_keeps_the_output) {
   dynhlo("run square.hlo 'f32[] 1' >&-", 1, "!cannot write to standard output");
 }
 
+Test(command, a_bad_output_path_is_refused_before_the_module_is_read) {
+  dynhlo("run absent.hlo -o y.csv", 1, "!y.csv: the extension must be");
+  dynhlo("run absent.hlo -o nowhere/y.npy", 1, "!nowhere/y.npy: cannot write");
+}
+
+Test(command, an_array_file_is_not_taken_for_a_module) {
+  dynhlo("run square.hlo 'f32[] 3' -o y.NPY", 0, "");
+  dynhlo("run y.NPY", 1, "!y.NPY: this is not a module");
+}
+
 Test(command, large_results_show_their_edges) {
   put_text("big.hlo", "ENTRY e { i = s32[7,200] iota(), iota_dimension=1\n"
                       "  c = pred[] constant(true)\n ROOT t = (s32[7,200], pred[]) tuple(i, c) }");

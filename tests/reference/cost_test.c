@@ -2,6 +2,7 @@
 #include "hlo/base/memory.h"
 #include "interp/reference/reference.h"
 #include "tests/reference/checks.h"
+#include "tests/support/files.h"
 
 static hlo_error *call_entry(run_context *run, const hlo_module *module, hlo_literal **result) {
   trap attempt;
@@ -144,20 +145,15 @@ Test(cost, limits_name_the_op) {
         "p = parameter(): ");
 }
 
+static hlo_error *call_and_release(void *module) {
+  hlo_literal *result = NULL;
+  hlo_error *error = call_entry(&(run_context){0}, module, &result);
+  hlo_literal_release(result);
+  return error;
+}
+
 Test(cost, every_failed_allocation_is_an_error_that_leaks_nothing) {
   hlo_module *module = module_of_ops(cut_at_a_huge_bound);
-  int64_t blocks = memory_live_blocks();
-  bool failed = true;
-  for (int64_t allowed = 0; failed; allowed++) {
-    hlo_literal *result = NULL;
-    memory_fail_after(allowed);
-    hlo_error *error = call_entry(&(run_context){0}, module, &result);
-    failed = !memory_failure_pending();
-    memory_fail_after(-1);
-    cr_assert_eq(hlo_error_code(error), failed ? HLO_OUT_OF_MEMORY : HLO_OK);
-    hlo_error_free(error);
-    hlo_literal_release(result);
-    cr_assert_eq(memory_live_blocks(), blocks);
-  }
+  fail_each_allocation(call_and_release, module);
   hlo_module_release(module);
 }

@@ -10,8 +10,8 @@
 Test(parse, print_styles_give_one_module) {
   static const char *const styles[] = {
       "HloModule m ENTRY e { x = f32[2]{0} parameter(0) ROOT y = f32[2]{0} add(x, x) }",
-      "HloModule %m:\nENTRY %e (x: f32[2]) -> f32[2] {\n%x = f32[2]{0} parameter(0)\n"
-      "ROOT %y = f32[2]{0} add(f32[2]{0} %x, /*index=1*/f32[2] x)\n}",
+      ("HloModule %m:\nENTRY %e (x: f32[2]) -> f32[2] {\n%x = f32[2]{0} parameter(0)\n"
+       "ROOT %y = f32[2]{0} add(f32[2]{0} %x, /*index=1*/f32[2] x)\n}"),
       "HloModule m e(p:f32[2]{0})->f32[2]{0}{x=f32[2] {0} parameter(0) y=f32[ 2 ]{ 0 }add(x,%x)}"};
   for (size_t i = 0; i < COUNT_OF(styles); i++)
     cr_expect_str_eq(reprinted(styles[i]), "HloModule m\n\n"

@@ -1,5 +1,5 @@
 /* jaxlib 0.9 reads each sample but other_releases.hlo, and prints the same attributes back. */
-#include "hlo/base/memory.h"
+#include "tests/support/files.h"
 #include "tests/text/support.h"
 
 #include <stdio.h>
@@ -119,24 +119,18 @@ Test(round_trip, damaged_samples_are_refused_or_stable) {
   }
 }
 
+static hlo_error *read_and_write(void *source) {
+  hlo_module *module;
+  char *bytes = NULL;
+  hlo_error *error = read_text(source, strlen(source), &module);
+  if (!error) error = hlo_module_write(module, HLO_FORMAT_TEXT, &bytes, NULL);
+  hlo_free(bytes);
+  hlo_module_release(module);
+  return error;
+}
+
 Test(round_trip, every_allocation_may_fail) {
   static const char *const names[] = {"annotations", "constants", "other_releases"};
-  for (size_t i = 0; i < COUNT_OF(names); i++) {
-    const char *source = sample_text(names[i]);
-    int64_t blocks = memory_live_blocks();
-    for (int64_t allowed = 0, done = false; !done; allowed++) {
-      hlo_module *module;
-      char *bytes = NULL;
-      memory_fail_after(allowed);
-      hlo_error *error = read_text(source, strlen(source), &module);
-      if (!error) error = hlo_module_write(module, HLO_FORMAT_TEXT, &bytes, NULL);
-      done = memory_failure_pending();
-      memory_fail_after(-1);
-      cr_assert_eq(hlo_error_code(error), done ? HLO_OK : HLO_OUT_OF_MEMORY);
-      hlo_error_free(error);
-      hlo_free(bytes);
-      hlo_module_release(module);
-      cr_assert_eq(memory_live_blocks(), blocks);
-    }
-  }
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    fail_each_allocation(read_and_write, (void *)sample_text(names[i]));
 }
