@@ -48,10 +48,10 @@ typedef struct attribute_info {
 } attribute_info;
 
 enum {
-  ELEMENTWISE = 1,   /* Operands tie as element-wise ones do. */
-  COMMUTATIVE = 2,   /* Its two operands may be swapped. */
-  SIDE_EFFECT = 4,   /* Runs even when unused, and is never merged or moved. */
-  COLLECTIVE = 8,    /* Talks to other devices, unless its group is of one. */
+  ELEMENTWISE = 1,    /* Operands tie as element-wise ones do. */
+  COMMUTATIVE = 2,    /* Its two operands may be swapped. */
+  SIDE_EFFECT = 4,    /* Runs even when unused, and is never merged or moved. */
+  COLLECTIVE = 8,     /* Talks to other devices, unless its group is of one. */
   COMPILER_ONLY = 16, /* Made by XLA's passes, so the builder has no function for it. */
   SIZED = 32 /* Not element-wise, but also a function of arrays that shape_resolve applies to. */
 };

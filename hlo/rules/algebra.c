@@ -29,7 +29,8 @@ static uint32_t tie_dot(shape_query *q, uint32_t *right_used) {
   uint32_t left = check_dimensions(q, "lhs_batch_dims", dot->lhs_batch, left_rank, 0);
   left = check_dimensions(q, "lhs_contracting_dims", dot->lhs_contracting, left_rank, left);
   uint32_t right = check_dimensions(q, "rhs_batch_dims", dot->rhs_batch, right_rank, 0);
-  *right_used = check_dimensions(q, "rhs_contracting_dims", dot->rhs_contracting, right_rank, right);
+  *right_used =
+      check_dimensions(q, "rhs_contracting_dims", dot->rhs_contracting, right_rank, right);
   tie_pairs(q, "batch", dot->lhs_batch, dot->rhs_batch);
   tie_pairs(q, "contracting", dot->lhs_contracting, dot->rhs_contracting);
   return left;
@@ -57,7 +58,8 @@ static void tie_group_sizes(shape_query *q, int64_t ragged, uint32_t left_used) 
   for (size_t i = 0; i < dot->lhs_batch.count; i++) order[count++] = dot->lhs_batch.at[i];
   for (int d = 0; !set_has(left_used, ragged) && d < q->in[0].rank; d++)
     if (!set_has(left_used, d)) order[count++] = d;
-  for (size_t i = 0; i < dot->lhs_contracting.count; i++) order[count++] = dot->lhs_contracting.at[i];
+  for (size_t i = 0; i < dot->lhs_contracting.count; i++)
+    order[count++] = dot->lhs_contracting.at[i];
   int leading = int_list_find((int_list){order, count}, ragged);
   CHECK(q, q->in[2].rank == 1 || q->in[2].rank == leading + 1,
         "its group sizes must have rank 1 or %d", leading + 1);
@@ -102,7 +104,8 @@ void scaled_dot_rule(shape_query *q) {
 
 static void check_labels(const shape_query *q, int64_t first, int64_t second, int_list spatial,
                          int rank) {
-  CHECK(q, spatial.count + 2 == (size_t)rank, "its dim_labels do not fit operands of rank %d", rank);
+  CHECK(q, spatial.count + 2 == (size_t)rank, "its dim_labels do not fit operands of rank %d",
+        rank);
   check_dimensions(q, "dim_labels", spatial, rank,
                    check_dimensions(q, "dim_labels", INTS(first, second), rank, 0));
 }
@@ -140,7 +143,8 @@ void convolution_rule(shape_query *q) {
   check_labels(q, labels->input_batch, labels->input_feature, labels->input_spatial, input->rank);
   check_labels(q, labels->kernel_input_feature, labels->kernel_output_feature,
                labels->kernel_spatial, input->rank);
-  check_labels(q, labels->output_batch, labels->output_feature, labels->output_spatial, input->rank);
+  check_labels(q, labels->output_batch, labels->output_feature, labels->output_spatial,
+               input->rank);
   check_window(q, labels->input_spatial.count);
   relate_features(q);
 
@@ -175,7 +179,8 @@ void fft_rule(shape_query *q) {
   for (size_t i = 0; i < length.count; i++) {
     int d = rank - (int)(length.count - i);
     read_whole(q, 0, d);
-    CHECK(q, q->in[0].dims[d] == (type == FFT_INVERSE_REAL && d == rank - 1 ? halved : length.at[i]),
+    CHECK(q,
+          q->in[0].dims[d] == (type == FFT_INVERSE_REAL && d == rank - 1 ? halved : length.at[i]),
           "fft_length=%s does not fit dimension %d", int_list_string(length), d);
   }
   *q->out = q->in[0];

@@ -4,7 +4,8 @@
 static const hlo_shape token = {.type = HLO_TOKEN}, context = {.type = HLO_U32};
 
 static void check_token(const shape_query *q, size_t operand) {
-  CHECK(q, operand_shape(q->op, operand)->type == HLO_TOKEN, "operand %zu must be a token", operand);
+  CHECK(q, operand_shape(q->op, operand)->type == HLO_TOKEN, "operand %zu must be a token",
+        operand);
 }
 
 /* Element `index` of what must be a tuple. */

@@ -73,7 +73,8 @@ static index_layout relate_indices(shape_query *q, size_t indices) {
         "each index has %" PRId64 " entries, but they map to the dimensions %s", width,
         int_list_string(map->index_map));
 
-  uint32_t batching = check_dimensions(q, "the operand's batching dims", map->operand_batching, rank, 0);
+  uint32_t batching =
+      check_dimensions(q, "the operand's batching dims", map->operand_batching, rank, 0);
   check_dimensions(q, gathers ? "start_index_map" : "scatter_dims_to_operand_dims", map->index_map,
                    rank, batching);
   check_dimensions(q, "the indices' batching dims", map->index_batching, index_rank,
@@ -145,7 +146,8 @@ void scatter_rule(shape_query *q) {
     }
     int target = take_dimension(&from_operand, layout.dropped);
     int64_t room = q->in[0].dims[target];
-    CHECK(q, update->dims[d] <= room, "dimension %d of the updates is larger than the operand's", d);
+    CHECK(q, update->dims[d] <= room, "dimension %d of the updates is larger than the operand's",
+          d);
     if (operand_bound(q, updates, d) == operand_bound(q, 0, target) && update->dims[d] > room)
       update->dims[d] = room;
   }

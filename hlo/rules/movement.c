@@ -53,7 +53,9 @@ void concatenate_rule(shape_query *q) {
   shape_set_dim(q->out, d, total, dynamic);
 }
 
-static bool is_moderate(int64_t amount) { return amount >= -MAX_ELEMENTS && amount <= MAX_ELEMENTS; }
+static bool is_moderate(int64_t amount) {
+  return amount >= -MAX_ELEMENTS && amount <= MAX_ELEMENTS;
+}
 
 void pad_rule(shape_query *q) {
   check_scalar(q, 1, q->in[0].type);
@@ -85,7 +87,8 @@ void slice_rule(shape_query *q) {
     slice_dimension range = q->op->slice.at[d];
     int64_t bound = operand_bound(q, 0, d);
     CHECK(q, range.start >= 0 && range.start <= range.limit && range.limit <= bound,
-          "[%" PRId64 ":%" PRId64 "] does not lie within dimension %d", range.start, range.limit, d);
+          "[%" PRId64 ":%" PRId64 "] does not lie within dimension %d", range.start, range.limit,
+          d);
     CHECK(q, range.stride >= 1 && range.stride <= MAX_ELEMENTS,
           "the stride of dimension %d must be positive and at most 2^56", d);
     int64_t longest = slice_length(range, bound);

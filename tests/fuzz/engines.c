@@ -11,8 +11,10 @@ static scalar awkward_element(uint64_t *seed, hlo_type type) {
   static const double floats[] = {NAN, INFINITY, -INFINITY, -0.0, 1e-40, 3e38};
   static const int64_t integers[] = {INT64_MIN, INT64_MAX, INT32_MIN, INT32_MAX, -1, 200};
   uint64_t choice = random_bits(seed) % (8 * COUNT_OF(floats));
-  if (choice >= COUNT_OF(floats)) return scalar_convert(HLO_S64, type, (scalar){.s = random_between(seed, -2, 6)});
-  if (type_is(type, KINDS_INEXACT)) return scalar_convert(HLO_F64, type, (scalar){.f = floats[choice]});
+  if (choice >= COUNT_OF(floats))
+    return scalar_convert(HLO_S64, type, (scalar){.s = random_between(seed, -2, 6)});
+  if (type_is(type, KINDS_INEXACT))
+    return scalar_convert(HLO_F64, type, (scalar){.f = floats[choice]});
   return scalar_convert(HLO_S64, type, (scalar){.s = integers[choice]});
 }
 
@@ -46,14 +48,17 @@ static bool is_determined(const hlo_op *op) {
   case OP_REDUCE:
   case OP_REDUCE_WINDOW:
   case OP_SCATTER:
-    if (!combiner || !(op_row(combiner)->flags & COMMUTATIVE) || combiner->opcode == OP_MULHI) return false;
+    if (!combiner || !(op_row(combiner)->flags & COMMUTATIVE) || combiner->opcode == OP_MULHI)
+      return false;
     return !on_floats || combiner->opcode == OP_MAXIMUM || combiner->opcode == OP_MINIMUM;
   case OP_SORT:
     return !on_floats && combiner && combiner->opcode == OP_COMPARE &&
            (combiner->compare.direction == COMPARE_LT || combiner->compare.direction == COMPARE_GT);
   case OP_COMPARE: return op->compare.order != ORDER_TOTAL;
   case OP_DOT:
-  case OP_CONVOLUTION: return !on_floats && !has_kind(op->shape, KINDS_INEXACT) && !has_kind(operand_shape(op, 1), KINDS_INEXACT);
+  case OP_CONVOLUTION:
+    return !on_floats && !has_kind(op->shape, KINDS_INEXACT) &&
+           !has_kind(operand_shape(op, 1), KINDS_INEXACT);
   case OP_SELECT_AND_SCATTER:
   case OP_BITCAST_CONVERT:
   case OP_TOPK:
@@ -91,13 +96,16 @@ static bool all_determined(const hlo_module *module) {
 }
 
 /* NULL if the module is refused or the run fails; an engine may drop a dead op that would fail. */
-static hlo_literal *result_on(hlo_engine engine, const char *isa, const hlo_module *module, hlo_literal **arguments) {
+static hlo_literal *result_on(hlo_engine engine, const char *isa, const hlo_module *module,
+                              hlo_literal **arguments) {
   hlo_compile_options how = {.struct_size = sizeof how, .engine = engine, .threads = 1, .isa = isa};
-  hlo_run_options limits = {.struct_size = sizeof limits, .memory_limit = 16 << 20, .timeout_seconds = 0.1};
+  hlo_run_options limits = {
+      .struct_size = sizeof limits, .memory_limit = 16 << 20, .timeout_seconds = 0.1};
   hlo_executable *executable;
   hlo_literal *result = NULL;
   hlo_error *error = hlo_compile(module, &how, &executable);
-  if (!error) error = hlo_run(executable, arguments, module->entry->parameter_count, &limits, &result);
+  if (!error)
+    error = hlo_run(executable, arguments, module->entry->parameter_count, &limits, &result);
   hlo_error_free(error);
   hlo_executable_release(executable);
   return result ? literal_adopt(result) : NULL;
@@ -105,7 +113,8 @@ static hlo_literal *result_on(hlo_engine engine, const char *isa, const hlo_modu
 
 static int64_t element_total(const hlo_shape *shape) {
   int64_t total = shape_element_count(shape);
-  for (size_t i = 0; i < shape->count && total <= MOST_ELEMENTS; i++) total += element_total(shape->elements[i]);
+  for (size_t i = 0; i < shape->count && total <= MOST_ELEMENTS; i++)
+    total += element_total(shape->elements[i]);
   return total;
 }
 
@@ -115,7 +124,9 @@ static void check_inference(const hlo_module *module, hlo_literal **arguments) {
   hlo_inference *inference;
   size_t checked = 0;
   raise_if(hlo_inference_new(&inference));
-  forbid(run_against_inference(module, inference, arguments, module->entry->parameter_count, &checked), "value inference");
+  forbid(
+      run_against_inference(module, inference, arguments, module->entry->parameter_count, &checked),
+      "value inference");
   hlo_inference_free(inference);
 }
 

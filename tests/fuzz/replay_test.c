@@ -1,6 +1,6 @@
 /* Replays every input that fuzzing has found a fault with. A target aborts if it fails again. */
-#include "io/file.h"
 #include "hlo/base/trap.h"
+#include "io/file.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/support.h"
 

@@ -64,7 +64,8 @@ static void fuzz_arrays(const uint8_t *bytes, size_t size) {
   hlo_error_free(hlo_arrays_load(path, &arrays));
   for (size_t i = 0; i < hlo_arrays_count(arrays); i++) {
     char *written;
-    forbid(hlo_literal_write(hlo_arrays_value(arrays, i), HLO_FORMAT_PROTO, &written, NULL), "writing an array");
+    forbid(hlo_literal_write(hlo_arrays_value(arrays, i), HLO_FORMAT_PROTO, &written, NULL),
+           "writing an array");
     hlo_free(written);
   }
   hlo_arrays_free(arrays);
@@ -96,10 +97,13 @@ static void fuzz_transforms(const uint8_t *bytes, size_t size) {
   write_and_read_back(transformed);
 }
 
-const fuzz_target fuzz_targets[] = {
-    {"text", fuzz_text, 1}, {"proto", fuzz_proto, 0}, {"stablehlo", fuzz_stablehlo, 1},
-    {"arrays", fuzz_arrays, 0}, {"run", fuzz_run, 1}, {"transforms", fuzz_transforms, 1},
-    {NULL, NULL, 0}};
+const fuzz_target fuzz_targets[] = {{"text", fuzz_text, 1},
+                                    {"proto", fuzz_proto, 0},
+                                    {"stablehlo", fuzz_stablehlo, 1},
+                                    {"arrays", fuzz_arrays, 0},
+                                    {"run", fuzz_run, 1},
+                                    {"transforms", fuzz_transforms, 1},
+                                    {NULL, NULL, 0}};
 
 void fuzz_once(const fuzz_target *target, const uint8_t *bytes, size_t size) {
   memory_budget budget = {.limit = 32 << 20}, *outer = memory_use_budget(&budget);

@@ -4,7 +4,9 @@
 
 #include <math.h>
 
-static bool is_small_float(hlo_type type) { return type_is(type, KIND_FLOAT) && type_size(type) < 4; }
+static bool is_small_float(hlo_type type) {
+  return type_is(type, KIND_FLOAT) && type_size(type) < 4;
+}
 
 Test(small_floats, every_pattern_survives_and_halves_round_to_even) {
   for (hlo_type type = HLO_PRED; type < TYPE_COUNT; type++) {
@@ -28,17 +30,19 @@ Test(small_floats, have_their_published_ranges) {
     hlo_type type;
     double largest;
     int least_exponent;
-  } formats[] = {{HLO_F16, 65504, -24},         {HLO_BF16, 0x1.fep127, -133}, {HLO_F8E5M2, 57344, -16},
-                 {HLO_F8E4M3, 240, -9},         {HLO_F8E4M3FN, 448, -9},      {HLO_F8E4M3FNUZ, 240, -10},
-                 {HLO_F8E4M3B11FNUZ, 30, -13},  {HLO_F8E5M2FNUZ, 57344, -17}, {HLO_F8E3M4, 15.5, -6},
-                 {HLO_F4E2M1FN, 6, -1}};
+  } formats[] = {{HLO_F16, 65504, -24},        {HLO_BF16, 0x1.fep127, -133},
+                 {HLO_F8E5M2, 57344, -16},     {HLO_F8E4M3, 240, -9},
+                 {HLO_F8E4M3FN, 448, -9},      {HLO_F8E4M3FNUZ, 240, -10},
+                 {HLO_F8E4M3B11FNUZ, 30, -13}, {HLO_F8E5M2FNUZ, 57344, -17},
+                 {HLO_F8E3M4, 15.5, -6},       {HLO_F4E2M1FN, 6, -1}};
   for (size_t i = 0; i < COUNT_OF(formats); i++) {
     hlo_type type = formats[i].type;
     uint32_t top = small_float_encode(type, formats[i].largest);
     cr_expect_eq(small_float_decode(type, top), formats[i].largest, "%s", type_name(type));
     double beyond = small_float_decode(type, small_float_encode(type, 2 * formats[i].largest));
     cr_expect(type == HLO_F4E2M1FN ? beyond == 6 : !isfinite(beyond), "%s", type_name(type));
-    cr_expect_eq(small_float_decode(type, 1), ldexp(1, formats[i].least_exponent), "%s", type_name(type));
+    cr_expect_eq(small_float_decode(type, 1), ldexp(1, formats[i].least_exponent), "%s",
+                 type_name(type));
   }
   cr_expect_eq(type_highest(HLO_F8E8M0FNU).f, 0x1p127);
   cr_expect_eq(type_lowest(HLO_F8E8M0FNU).f, 0x1p-127);

@@ -10,10 +10,12 @@ typedef struct span {
 } span;
 
 static const span any_s32 = {INT32_MIN, INT32_MAX};
-static const char *const ops[] = {"add", "subtract", "multiply", "minimum", "maximum", "divide", "negate", "abs", "narrow"};
+static const char *const ops[] = {"add",    "subtract", "multiply", "minimum", "maximum",
+                                  "divide", "negate",   "abs",      "narrow"};
 
 static int64_t apply(size_t op, int64_t a, int64_t b) {
-  const int64_t results[] = {a + b, a - b, a * b, a < b ? a : b, a > b ? a : b, b ? a / b : -1, -a, a < 0 ? -a : a, a};
+  const int64_t results[] = {
+      a + b, a - b, a * b, a < b ? a : b, a > b ? a : b, b ? a / b : -1, -a, a < 0 ? -a : a, a};
   return results[op];
 }
 
@@ -23,9 +25,11 @@ static span plain_interval(size_t op, span a, span b) {
   span result = {INT64_MAX, INT64_MIN};
   for (size_t i = 0; i < COUNT_OF(lefts); i++)
     for (size_t k = 0; k < COUNT_OF(rights); k++) {
-      if (lefts[i] < a.low || lefts[i] > a.high || rights[k] < b.low || rights[k] > b.high) continue;
+      if (lefts[i] < a.low || lefts[i] > a.high || rights[k] < b.low || rights[k] > b.high)
+        continue;
       int64_t value = apply(op, lefts[i], rights[k]);
-      result = (span){value < result.low ? value : result.low, value > result.high ? value : result.high};
+      result = (span){value < result.low ? value : result.low,
+                      value > result.high ? value : result.high};
     }
   span limits = op + 1 == COUNT_OF(ops) ? (span){INT8_MIN, INT8_MAX} : any_s32;
   return result.low < limits.low || result.high > limits.high ? limits : result;
@@ -35,9 +39,10 @@ enum { LEAVES = 7, VALUES = 24 };
 
 static const char *random_expression(uint64_t *seed, span *spans) {
   text out = {.memory = scratch()};
-  text_add(&out, "ENTRY e { x = s32[<=8] parameter(0) y = s32[<=5] parameter(1)\n"
-                 "v0 = get-dimension-size(x), dimensions={0} v1 = get-dimension-size(y), dimensions={0}\n"
-                 "v2 = s32[] parameter(2)\n");
+  text_add(&out,
+           "ENTRY e { x = s32[<=8] parameter(0) y = s32[<=5] parameter(1)\n"
+           "v0 = get-dimension-size(x), dimensions={0} v1 = get-dimension-size(y), dimensions={0}\n"
+           "v2 = s32[] parameter(2)\n");
   spans[0] = (span){0, 8}, spans[1] = (span){0, 5}, spans[2] = any_s32;
   for (int v = 3; v < LEAVES; v++) {
     int64_t value = v == 3 ? INT32_MAX - random_between(seed, 0, 9) : random_between(seed, -40, 40);
@@ -85,9 +90,11 @@ static void check_expression(uint64_t seed) {
   }
   for (int64_t n = 0; n <= 8; n++)
     for (int64_t m = 0; m <= 5; m++) {
-      hlo_literal *arguments[] = {literal_zeros(&(hlo_shape){.type = HLO_S32, .rank = 1, .dims = {n}}),
-                                  literal_zeros(&(hlo_shape){.type = HLO_S32, .rank = 1, .dims = {m}}),
-                                  literal_scalar(HLO_S32, (scalar){.s = extremes[random_bits(&seed) % COUNT_OF(extremes)]})};
+      hlo_literal *arguments[] = {
+          literal_zeros(&(hlo_shape){.type = HLO_S32, .rank = 1, .dims = {n}}),
+          literal_zeros(&(hlo_shape){.type = HLO_S32, .rank = 1, .dims = {m}}),
+          literal_scalar(HLO_S32,
+                         (scalar){.s = extremes[random_bits(&seed) % COUNT_OF(extremes)]})};
       hlo_error *error = run_against_inference(module, inference, arguments, 3, &checked);
       if (error) cr_assert_fail("%s in\n%s", hlo_error_message(error), source);
     }

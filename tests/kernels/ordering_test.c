@@ -67,7 +67,7 @@ KERNEL_TEST(sort, leaves_other_comparators_to_the_reference) {
            "ROOT c = compare(a, b), direction=LE", "ROOT c = compare(a, a), direction=LT",
            "n = negate(b) ROOT c = compare(a, n), direction=LT", "ROOT c = pred[] constant(true)",
            ("l = compare(a, b), direction=LT e = compare(p, q), direction=EQ r = compare(u, v), "
-           "direction=LT t = and(e, r) ROOT c = or(l, t)"));
+            "direction=LT t = and(e, r) ROOT c = or(l, t)"));
        *body; body++)
     expect_no_kernel(sort_text(seed, HLO_F32, "4", 0, *body));
 }

@@ -168,10 +168,12 @@ KERNEL_TEST(convolution, crosses_every_block_boundary) {
 KERNEL_TEST(convolution, skips_padding_under_an_infinite_weight) {
   for (int round = 0; round < 16; round++) {
     const char *type = round % 2 ? "f32" : "bf16";
-    check_kernel(seed, SMALL_INTEGERS,
-                 FORMAT("ENTRY e { a = %s[1,%d,1] parameter(0) b = %s[3,1,1] constant({{{inf}}, {{2}}, {{-1}}}) "
-                        "ROOT c = convolution(a, b), window={size=3 pad=1_1}, dim_labels=b0f_0io->b0f }",
-                        type, round % 4 < 2 ? 2 : 9, type));
+    check_kernel(
+        seed, SMALL_INTEGERS,
+        FORMAT("ENTRY e { a = %s[1,%d,1] parameter(0) b = %s[3,1,1] constant({{{inf}}, {{2}}, "
+               "{{-1}}}) "
+               "ROOT c = convolution(a, b), window={size=3 pad=1_1}, dim_labels=b0f_0io->b0f }",
+               type, round % 4 < 2 ? 2 : 9, type));
   }
 }
 

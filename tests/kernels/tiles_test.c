@@ -145,7 +145,8 @@ KERNEL_TEST(tiles, own_polynomials_are_within_a_few_ulp) {
   float *values = test_buffer(COUNT * sizeof(float));
   for (int i = 0; i < COUNT; i++)
     values[i] = (float)((2 * random_unit(seed) - 1) * (double)PICK(seed, 1, 4, 10, 110));
-  int_list codes = INTS(OP_EXPONENTIAL, OP_EXPONENTIAL_MINUS_ONE, OP_TANH, OP_LOGISTIC, OP_ERF, OP_LOG, OP_LOG_PLUS_ONE);
+  int_list codes = INTS(OP_EXPONENTIAL, OP_EXPONENTIAL_MINUS_ONE, OP_TANH, OP_LOGISTIC, OP_ERF,
+                        OP_LOG, OP_LOG_PLUS_ONE);
   for (size_t i = 0; i < codes.count; i++)
     check_tile(op_on((opcode)codes.at[i], HLO_F32, HLO_F32), 0, (void *[3]){values}, COUNT);
 }

@@ -15,7 +15,8 @@ static hlo_error *load_and_run(void *engine) {
   if (!error) error = hlo_module_write(module, HLO_FORMAT_PROTO, &bytes, &size);
   if (!error) error = hlo_module_read(bytes, size, NULL, &again);
   if (!error) error = hlo_compile(again, &options, &executable);
-  if (!error && !pooled_layer_is_right(executable, 3, NULL, &error) && !error) cr_assert_fail("wrong result");
+  if (!error && !pooled_layer_is_right(executable, 3, NULL, &error) && !error)
+    cr_assert_fail("wrong result");
   hlo_executable_release(executable);
   hlo_module_release(again);
   hlo_module_release(module);
@@ -67,7 +68,9 @@ static hlo_error *map_and_infer(void *module) {
   hlo_literal *answer = NULL;
   hlo_error *error = hlo_build_module(b, hlo_vmap(b, hlo_import(b, module), 2, NULL), &mapped);
   if (!error) error = hlo_inference_new(&inference);
-  if (!error) error = hlo_infer(inference, hlo_computation_root(hlo_module_entry(module)), HLO_UPPER_BOUND, &answer);
+  if (!error)
+    error = hlo_infer(inference, hlo_computation_root(hlo_module_entry(module)), HLO_UPPER_BOUND,
+                      &answer);
   hlo_literal_release(answer);
   hlo_inference_free(inference);
   hlo_module_release(mapped);
@@ -85,7 +88,8 @@ Test(out_of_memory, mapping_and_inferring) {
 static bool ran_out(hlo_error *error) {
   bool failed = !memory_failure_pending();
   memory_fail_after(-1);
-  if (hlo_error_code(error) != (failed ? HLO_OUT_OF_MEMORY : HLO_OK)) cr_assert_fail("got \"%s\"", hlo_error_message(error));
+  if (hlo_error_code(error) != (failed ? HLO_OUT_OF_MEMORY : HLO_OK))
+    cr_assert_fail("got \"%s\"", hlo_error_message(error));
   hlo_error_free(error);
   return failed;
 }

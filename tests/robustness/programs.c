@@ -10,14 +10,16 @@ const char pooled_layer[] =
     "twice { s = (s32[], f32[<=4096,64]) parameter(0) i = get-tuple-element(s), index=0\n"
     "  x = get-tuple-element(s), index=1 one = s32[] constant(1) j = add(i, one) y = add(x, x)\n"
     "  ROOT t = tuple(j, y) }\n"
-    "ENTRY main { x = f32[<=4096,64] parameter(0) one = f32[] constant(1) zero = f32[] constant(0)\n"
+    "ENTRY main { x = f32[<=4096,64] parameter(0) one = f32[] constant(1) zero = f32[] "
+    "constant(0)\n"
     "  w = f32[64,64] broadcast(one), dimensions={} i = s32[] constant(0)\n"
-    "  y = dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0} z = tanh(y) s = tuple(i, z)\n"
+    "  y = dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0} z = tanh(y) s = tuple(i, "
+    "z)\n"
     "  loop = while(s), condition=more, body=twice out = get-tuple-element(loop), index=1\n"
     "  ROOT total = reduce(out, zero), dimensions={0,1}, to_apply=sum }";
 
-bool pooled_layer_is_right(const hlo_executable *executable, int64_t rows, const hlo_run_options *options,
-                           hlo_error **error) {
+bool pooled_layer_is_right(const hlo_executable *executable, int64_t rows,
+                           const hlo_run_options *options, hlo_error **error) {
   float *data = malloc((size_t)(rows + 1) * WIDTH * sizeof *data);
   for (int64_t i = 0; i < rows * WIDTH; i++) data[i] = 1.0F / WIDTH;
   hlo_literal *argument, *result = NULL;

@@ -9,8 +9,8 @@ enum { WIDTH = 64 };
 extern const char pooled_layer[];
 
 /* Runs it on `rows` rows of 1/WIDTH, and returns whether the result is what arithmetic gives. */
-bool pooled_layer_is_right(const hlo_executable *executable, int64_t rows, const hlo_run_options *options,
-                           hlo_error **error);
+bool pooled_layer_is_right(const hlo_executable *executable, int64_t rows,
+                           const hlo_run_options *options, hlo_error **error);
 
 hlo_executable *compiled(const char *text, hlo_engine engine);
 

@@ -21,7 +21,8 @@ static void *run_many(void *context) {
   worker *self = context;
   for (int i = 0; i < RUNS; i++) {
     hlo_error *error;
-    self->right += pooled_layer_is_right(self->executable, random_between(&self->seed, 0, self->most_rows), NULL, &error);
+    self->right += pooled_layer_is_right(
+        self->executable, random_between(&self->seed, 0, self->most_rows), NULL, &error);
     hlo_error_free(error);
   }
   return NULL;
@@ -32,7 +33,9 @@ Test(threads, many_run_one_executable_at_once, .timeout = 120) {
     hlo_executable *executable = compiled(pooled_layer, engine);
     worker workers[WORKERS];
     for (int i = 0; i < WORKERS; i++) {
-      workers[i] = (worker){.executable = executable, .seed = (uint64_t)i, .most_rows = engine == HLO_ENGINE_FAST ? 4096 : 16};
+      workers[i] = (worker){.executable = executable,
+                            .seed = (uint64_t)i,
+                            .most_rows = engine == HLO_ENGINE_FAST ? 4096 : 16};
       cr_assert_eq(pthread_create(&workers[i].thread, NULL, run_many, &workers[i]), 0);
     }
     for (int i = 0; i < WORKERS; i++) {
@@ -56,7 +59,8 @@ Test(threads, a_forked_child_can_still_run, .timeout = 120) {
 }
 
 static const char endless[] =
-    "always { s = s32[] parameter(0) z = s32[] constant(-1) ROOT c = compare(s, z), direction=NE }\n"
+    "always { s = s32[] parameter(0) z = s32[] constant(-1) ROOT c = compare(s, z), direction=NE "
+    "}\n"
     "same { s = s32[] parameter(0) ROOT t = abs(s) }\n"
     "ENTRY e { x = s32[] parameter(0) ROOT w = while(x), condition=always, body=same }";
 
@@ -76,7 +80,8 @@ Test(threads, an_endless_loop_stops_on_a_timeout_or_from_another_thread, .timeou
     FAILS(hlo_run(executable, &argument, 1, &options, &result), "time limit");
     atomic_int flag = 0;
     pthread_t other;
-    options = (hlo_run_options){.struct_size = sizeof options, .context = &flag, .should_stop = flag_is_set};
+    options = (hlo_run_options){
+        .struct_size = sizeof options, .context = &flag, .should_stop = flag_is_set};
     cr_assert_eq(pthread_create(&other, NULL, set_flag, &flag), 0);
     FAILS(hlo_run(executable, &argument, 1, &options, &result), "cancelled");
     pthread_join(other, NULL);
@@ -97,16 +102,18 @@ static size_t resident_pages(void) {
 Test(memory, a_million_runs_at_varying_sizes_do_not_grow, .timeout = 120) {
   const int runs = SANITIZED ? 20000 : 1000000;
   static const float data[300];
-  hlo_executable *executable = compiled(
-      "ENTRY e { x = f32[<=300] parameter(0) y = exponential(x) z = concatenate(x, y), dimensions={0}\n"
-      "ROOT r = reverse(z), dimensions={0} }", HLO_ENGINE_FAST);
+  hlo_executable *executable = compiled("ENTRY e { x = f32[<=300] parameter(0) y = exponential(x) "
+                                        "z = concatenate(x, y), dimensions={0}\n"
+                                        "ROOT r = reverse(z), dimensions={0} }",
+                                        HLO_ENGINE_FAST);
   uint64_t seed = 1;
   int64_t blocks = 0;
   size_t pages = 0;
   for (int i = 0; i < runs; i++) {
     if (i == runs / 10) blocks = memory_live_blocks(), pages = resident_pages();
     hlo_literal *argument, *result;
-    OK(hlo_literal_wrap(HLO_F32, (int64_t[]){random_between(&seed, 0, 300)}, 1, data, NULL, NULL, &argument));
+    OK(hlo_literal_wrap(HLO_F32, (int64_t[]){random_between(&seed, 0, 300)}, 1, data, NULL, NULL,
+                        &argument));
     OK(hlo_run(executable, &argument, 1, NULL, &result));
     hlo_literal_release(result);
     hlo_literal_release(argument);

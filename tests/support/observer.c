@@ -20,8 +20,9 @@ static bool in_order(hlo_type type, scalar low, scalar high) {
 static bool obeys(const hlo_literal *value, hlo_literal *const *answers) {
   const hlo_shape *actual = &value->shape, *bounds = &answers[0]->shape;
   for (size_t i = 0; i < actual->count; i++)
-    if (!obeys(value->elements[i], (hlo_literal *[]){answers[0]->elements[i], answers[1]->elements[i],
-                                                     answers[2]->elements[i]}))
+    if (!obeys(value->elements[i],
+               (hlo_literal *[]){answers[0]->elements[i], answers[1]->elements[i],
+                                 answers[2]->elements[i]}))
       return false;
   for (int64_t i = 0; type_is(actual->type, KINDS_REAL) && i < shape_element_count(actual); i++) {
     int64_t position = 0, stride = 1, rest = i;
@@ -50,7 +51,8 @@ static void check(watch *state, const hlo_op *op, const hlo_literal *value) {
   for (int d = 0; d < value->shape.rank; d++) {
     int64_t lower, upper, size = value->shape.dims[d];
     raise_if(hlo_infer_size(state->inference, op, (size_t)d, &lower, &upper));
-    if (size < lower || size > upper) fail(HLO_INVALID, "%s has a size outside its bounds", op->name);
+    if (size < lower || size > upper)
+      fail(HLO_INVALID, "%s has a size outside its bounds", op->name);
   }
   state->checked++;
 }
@@ -70,8 +72,11 @@ hlo_error *run_against_inference(const hlo_module *module, hlo_inference *infere
                                  hlo_literal *const *arguments, size_t count, size_t *checked) {
   watch state = {.entry = module->entry, .inference = inference};
   hlo_compile_options how = {.struct_size = sizeof how, .engine = HLO_ENGINE_REFERENCE};
-  hlo_run_options options = {.struct_size = sizeof options, .context = &state, .observe = observe,
-                             .memory_limit = 64 << 20, .timeout_seconds = 2};
+  hlo_run_options options = {.struct_size = sizeof options,
+                             .context = &state,
+                             .observe = observe,
+                             .memory_limit = 64 << 20,
+                             .timeout_seconds = 2};
   hlo_executable *executable;
   hlo_literal *result;
   hlo_error *error = hlo_compile(module, &how, &executable);

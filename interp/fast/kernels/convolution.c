@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-
-
 enum { MOST_SPATIAL = 8, MOST_PHASES = 1024 };
 enum { TAPS_AT_ONCE = 64, PIXELS_AT_ONCE = 128 };
 
@@ -353,8 +351,9 @@ static bool has_padding(window attributes) {
   return false;
 }
 
-/* Padding counts for nothing, but zero times a weight that is not finite is NaN. Such weights are for
- * the reference. They spoil the sums, so it is enough to look at the smaller of the two arrays. */
+/* Padding counts for nothing, but zero times a weight that is not finite is NaN. Such weights are
+ * for the reference. They spoil the sums, so it is enough to look at the smaller of the two arrays.
+ */
 static void run_convolution(const array_kernel *self, const kernel_context *context,
                             const kernel_call *call) {
   product_domain domain = ((const convolution_kernel *)self)->domain;
@@ -370,7 +369,8 @@ static void run_convolution(const array_kernel *self, const kernel_context *cont
   bool is_at_risk = type_is(type, KIND_FLOAT) && has_padding(op->window);
   bool checks_sums = is_at_risk && view_element_count(&out) < view_element_count(&weights);
   bool is_sound = !is_at_risk || checks_sums || seems_finite(context, &weights);
-  convolution_run run = {context, domain.kernels, .epilogue_call = checks_sums || domain.to_result ? NULL : call};
+  convolution_run run = {context, domain.kernels,
+                         .epilogue_call = checks_sums || domain.to_result ? NULL : call};
   if (is_sound && convolve_phases(&run, op, &input, &weights, &out)) return;
   if (checks_sums) is_sound = seems_finite(context, &out) || seems_finite(context, &weights);
   if (!is_sound) {
@@ -383,10 +383,10 @@ static void run_convolution(const array_kernel *self, const kernel_context *cont
 /* Whether the phases are few, and the padded input not much larger than the arrays themselves. */
 static bool is_practical(const hlo_op *op) {
   if (!window_is_modest(op->window)) return false;
- double padded = 1, covered = 1, dilations = 1;
+  double padded = 1, covered = 1, dilations = 1;
   for (size_t s = 0; s < op->window.count; s++) {
     const window_dimension *shape = &op->window.at[s];
-    
+
     int64_t size = operand_shape(op, 0)->dims[op->labels->input_spatial.at[s]];
     padded *= (double)(size + greater(shape->padding_low, 0) + greater(shape->padding_high, 0));
     covered *= (double)(size + 1 + op->shape->dims[op->labels->output_spatial.at[s]]);

@@ -136,7 +136,7 @@ static void transform_axis(const fft_kernel *fft, const kernel_context *context,
   view_simplify(&job.to);
   int64_t lines = view_element_count(&job.to);
   job.row = lesser(job.from.rank ? job.from.dims[job.from.rank - 1] : 1,
-                  job.to.rank ? job.to.dims[job.to.rank - 1] : 1);
+                   job.to.rank ? job.to.dims[job.to.rank - 1] : 1);
   job.lanes = job.row > 1 && job.length <= LONGEST_IN_LANES ? fft->passes->lanes : 1;
   job.groups = divide_up(job.row, job.lanes);
   int64_t tasks = lines / job.row * job.groups;

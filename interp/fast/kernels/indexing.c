@@ -224,16 +224,24 @@ typedef struct scatter_job {
   int64_t part_length; /* A part of the operand belongs to one thread. */
 } scatter_job;
 
-ALWAYS_INLINE void combine_element(const tile_kernel *combine, hlo_type sum_type, void *to, const void *from, size_t size) {
-  if (sum_type == HLO_F32) *(float *)to += *(const float *)from;
-  else if (sum_type == HLO_S32) *(uint32_t *)to += *(const uint32_t *)from;
-  else if (sum_type == HLO_F64) *(double *)to += *(const double *)from;
-  else if (sum_type == HLO_S64) *(uint64_t *)to += *(const uint64_t *)from;
-  else if (combine) combine->run(combine, to, to, from, NULL, 1);
-  else copy_element(to, from, size);
+ALWAYS_INLINE void combine_element(const tile_kernel *combine, hlo_type sum_type, void *to,
+                                   const void *from, size_t size) {
+  if (sum_type == HLO_F32)
+    *(float *)to += *(const float *)from;
+  else if (sum_type == HLO_S32)
+    *(uint32_t *)to += *(const uint32_t *)from;
+  else if (sum_type == HLO_F64)
+    *(double *)to += *(const double *)from;
+  else if (sum_type == HLO_S64)
+    *(uint64_t *)to += *(const uint64_t *)from;
+  else if (combine)
+    combine->run(combine, to, to, from, NULL, 1);
+  else
+    copy_element(to, from, size);
 }
 
-ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list list, hlo_type sum_type, int64_t begin, int64_t end) {
+ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list list,
+                                     hlo_type sum_type, int64_t begin, int64_t end) {
   const tile_kernel *combine = pairs->kernel->combine;
   bool is_long = pairs->in_indices.type == HLO_S64;
   size_t size = pairs->size;
@@ -241,15 +249,20 @@ ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list lis
   int64_t to_step = list.operand_step * (int64_t)size, from_step = list.stack_step * (int64_t)size;
   for (int64_t i = begin; i < end; i++) {
     int64_t index = listed_index(list, is_long, i);
-    if ((uint64_t)index <= (uint64_t)list.last) combine_element(combine, sum_type, to + index * to_step, from + i * from_step, size);
+    if ((uint64_t)index <= (uint64_t)list.last)
+      combine_element(combine, sum_type, to + index * to_step, from + i * from_step, size);
   }
 }
 
-static void scatter_listed(const window_pairs *pairs, element_list list, int64_t begin, int64_t end) {
+static void scatter_listed(const window_pairs *pairs, element_list list, int64_t begin,
+                           int64_t end) {
   hlo_type sum_type = pairs->kernel->sum_type;
-  if (sum_type == HLO_F32) scatter_listed_as(pairs, list, HLO_F32, begin, end);
-  else if (sum_type == HLO_S32) scatter_listed_as(pairs, list, HLO_S32, begin, end);
-  else scatter_listed_as(pairs, list, sum_type, begin, end);
+  if (sum_type == HLO_F32)
+    scatter_listed_as(pairs, list, HLO_F32, begin, end);
+  else if (sum_type == HLO_S32)
+    scatter_listed_as(pairs, list, HLO_S32, begin, end);
+  else
+    scatter_listed_as(pairs, list, sum_type, begin, end);
 }
 
 static void combine_runs(const window_pairs *pairs, char *to, const int64_t *to_offsets,

@@ -21,7 +21,8 @@ typedef struct window_pass {
   void *out;
   size_t size;
   int64_t outer, length, windows, inner;
-  int64_t part, parts; /* Each outer index is cut into tasks: of windows, or for a scan of `inner`. */
+  int64_t part,
+      parts; /* Each outer index is cut into tasks: of windows, or for a scan of `inner`. */
   /* A scan's direction, and how many elements its first window covers, which may be below 0. */
   int64_t direction, lead;
 } window_pass;
@@ -56,9 +57,12 @@ static void slide(void *context, int worker, int64_t begin, int64_t end) {
       int64_t origin = j * along->stride - along->padding_low, room = pass->length - origin;
       int64_t first = origin < 0 ? divide_up(-origin, gap) : 0;
       int64_t taps = room > 0 ? greater(0, lesser(along->size, divide_up(room, gap)) - first) : 0;
-      count = taps < along->size ? 1 : lesser(stop - j, (room - 1 - (taps - 1) * gap) / along->stride + 1);
+      count = taps < along->size
+                  ? 1
+                  : lesser(stop - j, (room - 1 - (taps - 1) * gap) / along->stride + 1);
       int64_t row = outer * pass->length + (taps ? origin + first * gap : 0);
-      reduce_windows(pass, element_at(pass->out, (outer * pass->windows + j) * pass->inner, pass->size),
+      reduce_windows(pass,
+                     element_at(pass->out, (outer * pass->windows + j) * pass->inner, pass->size),
                      element_at(pass->in, row * pass->inner, pass->size), count, taps);
     }
   }
@@ -70,17 +74,20 @@ static void scan_columns(const window_pass *pass, char *out, const char *in, int
   size_t size = pass->size;
   int64_t step = pass->direction * pass->inner, empty = lesser(1 - pass->lead, pass->windows);
   int64_t count = lesser(pass->length, pass->windows - empty), rest = pass->windows - empty - count;
-  copy_matrix(size, (matrix_view){out, step, 1}, (matrix_view){(void *)pass->initial, 0, 0}, empty, columns);
+  copy_matrix(size, (matrix_view){out, step, 1}, (matrix_view){(void *)pass->initial, 0, 0}, empty,
+              columns);
   if (count == 0) return;
   out = element_at(out, empty * step, size);
   if (columns < NARROW) {
     for (int64_t c = 0; c < columns; c++)
-      kernel->reducers->scan(element_at(out, c, size), element_at(in, c, size), pass->initial, count, step);
+      kernel->reducers->scan(element_at(out, c, size), element_at(in, c, size), pass->initial,
+                             count, step);
   } else {
     kernel->combine_scalar->run(kernel->combine_scalar, out, in, pass->initial, NULL, columns);
     for (int64_t r = 1; r < count; r++)
       kernel->combine->run(kernel->combine, element_at(out, r * step, size),
-                           element_at(out, (r - 1) * step, size), element_at(in, r * step, size), NULL, columns);
+                           element_at(out, (r - 1) * step, size), element_at(in, r * step, size),
+                           NULL, columns);
   }
   if (rest)
     copy_matrix(size, (matrix_view){element_at(out, count * step, size), step, 1},
@@ -132,9 +139,10 @@ static bool changes_nothing(const window_dimension *along, int64_t length, int64
   return along->size == 1 && along->stride == 1 && along->padding_low == 0 && windows == length;
 }
 
-/* Every pass starts from the initial value, so it must not count twice. And a cumulative window with
- * a head start has no scan here, though the reference is linear on it. */
-static bool suits_passes(const window_kernel *kernel, const kernel_call *call, const void *initial) {
+/* Every pass starts from the initial value, so it must not count twice. And a cumulative window
+ * with a head start has no scan here, though the reference is linear on it. */
+static bool suits_passes(const window_kernel *kernel, const kernel_call *call,
+                         const void *initial) {
   scalar twice = {0};
   kernel->combine->run(kernel->combine, &twice, initial, initial, NULL, 1);
   if (memcmp(&twice, initial, type_size(kernel->type)) != 0) return false;
@@ -169,15 +177,20 @@ static void run_reduce_window(const array_kernel *self, const kernel_context *co
   const window_dimension *along = kernel->op->window.at;
   int last = input.rank - 1; /* Its pass runs in any case, to apply the initial value. */
   while (last > 0 && changes_nothing(&along[last], input.dims[last], result->dims[last])) last--;
-  window_pass pass = {kernel, NULL, input.data, initial.data, .size = type_size(kernel->type),
-                      .outer = 1, .inner = view_element_count(&input)};
+  window_pass pass = {kernel,
+                      NULL,
+                      input.data,
+                      initial.data,
+                      .size = type_size(kernel->type),
+                      .outer = 1,
+                      .inner = view_element_count(&input)};
   for (int d = 0; d <= last; pass.outer *= result->dims[d++]) {
     pass.along = &along[d], pass.length = input.dims[d], pass.windows = result->dims[d];
     pass.inner /= pass.length;
     if (d < last && changes_nothing(pass.along, pass.length, pass.windows)) continue;
-    pass.out = d == last && !kernel->narrow
-                   ? result->data
-                   : kernel_temporary(context, pass.outer * pass.windows, (size_t)pass.inner * pass.size);
+    pass.out = d == last && !kernel->narrow ? result->data
+                                            : kernel_temporary(context, pass.outer * pass.windows,
+                                                               (size_t)pass.inner * pass.size);
     run_pass(context, &pass);
     pass.in = pass.out;
   }

@@ -29,7 +29,8 @@ static int list_window(const unpool_job *job, int64_t position, int64_t *offsets
   for (int d = job->end - 1; d >= job->first; stride *= job->operand.dims[d--]) {
     const window_dimension *along = &job->kernel->attributes.at[d];
     int64_t origin = position % job->source.dims[d] * along->stride - along->padding_low;
-    int64_t low = greater(origin, 0), taps = lesser(origin + along->size, job->operand.dims[d]) - low;
+    int64_t low = greater(origin, 0),
+            taps = lesser(origin + along->size, job->operand.dims[d]) - low;
     if (taps <= 0) return 0;
     for (int64_t t = taps - 1; t >= 0; t--)
       for (int i = 0; i < count; i++) offsets[t * count + i] = offsets[i] + (low + t) * stride;
@@ -68,10 +69,13 @@ static void scatter_planes(void *context, int worker, int64_t begin, int64_t end
       for (int64_t plane = first; taps && plane < lesser(first + together, end); plane++) {
         void *out = element_at(job->out, plane * job->plane_length, size);
         void *in = element_at(job->operand.data, plane * job->plane_length, size);
-        void *source = element_at(job->source.data, (plane * job->positions + position) * job->inner, size);
+        void *source =
+            element_at(job->source.data, (plane * job->positions + position) * job->inner, size);
         if (kernel->type == HLO_F32)
-          scatter_float(out, in, source, offsets, taps, job->inner, (float)sign, kernel->keeps_ties);
-        else scatter_double(out, in, source, offsets, taps, job->inner, sign, kernel->keeps_ties);
+          scatter_float(out, in, source, offsets, taps, job->inner, (float)sign,
+                        kernel->keeps_ties);
+        else
+          scatter_double(out, in, source, offsets, taps, job->inner, sign, kernel->keeps_ties);
       }
     }
 }
@@ -91,13 +95,15 @@ static void scatter_all(const kernel_context *context, unpool_job *job) {
   int64_t planes = 1, taps = 1;
   job->inner = 1;
   job->end = job->operand.rank;
-  while (job->first < job->end && stays_put(job, job->first)) planes *= job->source.dims[job->first++];
-  while (job->first < job->end && stays_put(job, job->end - 1)) job->inner *= job->source.dims[--job->end];
+  while (job->first < job->end && stays_put(job, job->first))
+    planes *= job->source.dims[job->first++];
+  while (job->first < job->end && stays_put(job, job->end - 1))
+    job->inner *= job->source.dims[--job->end];
   for (int d = job->first; d < job->end; d++) taps *= kernel->attributes.at[d].size;
   job->plane_length = view_element_count(&job->operand) / planes;
   job->positions = view_element_count(&job->source) / planes / job->inner;
-  parallel_for(context->run, context->threads, planes, cost_of(job->positions * job->inner, 10 * taps),
-               scatter_planes, job);
+  parallel_for(context->run, context->threads, planes,
+               cost_of(job->positions * job->inner, 10 * taps), scatter_planes, job);
 }
 
 static void run_unpool(const array_kernel *self, const kernel_context *context,
@@ -106,7 +112,8 @@ static void run_unpool(const array_kernel *self, const kernel_context *context,
   array_view sums = call->results[0], initial = call->operands[2];
   int64_t count = view_element_count(&sums);
   if (count == 0) return;
-  if (kernel->narrow) sums.data = kernel_temporary(context, count, type_size(sums.type = kernel->type));
+  if (kernel->narrow)
+    sums.data = kernel_temporary(context, count, type_size(sums.type = kernel->type));
   kernel_retype(context, &initial, kernel->type, kernel->widen);
   kernel_fill(context, &sums, initial.data);
   unpool_job job = {kernel, call->operands[0], call->operands[1], .out = sums.data};
@@ -129,10 +136,11 @@ const array_kernel *prepare_select_and_scatter_kernel(arena *memory, const kerne
     return NULL;
   int64_t taps = 1, direction = select->compare.direction;
   for (size_t d = 0; d < op->window.count; d++) {
- const window_dimension *along = &op->window.at[d];
-    if (along->base_dilation != 1 || along->window_dilation != 1 || (taps *= along->size) > MOST_TAPS)
+    const window_dimension *along = &op->window.at[d];
+    if (along->base_dilation != 1 || along->window_dilation != 1 ||
+        (taps *= along->size) > MOST_TAPS)
       return NULL;
-}
+  }
   unpool_kernel made = {{.kind = "select-and-scatter", run_unpool},
                         op->window,
                         type,

@@ -13,9 +13,10 @@ enum { FEW_ELEMENTS = 12 };
 #define LESS(X, type, T) X(less_##type, OP_COMPARE, COMPARE_LT, type, T, bool, a < b)
 #define PLAIN_OPS(X)                                                                               \
   ARITHMETIC(X, S32, uint32_t)                                                                     \
-  LESS(X, S32, int32_t) ARITHMETIC(X, S64, uint64_t) LESS(X, S64, int64_t)                         \
-      ARITHMETIC(X, F32, float) DIVIDE(X, F32, float) ARITHMETIC(X, F64, double)                   \
-          DIVIDE(X, F64, double)
+  LESS(X, S32, int32_t)                                                                            \
+  ARITHMETIC(X, S64, uint64_t)                                                                     \
+  LESS(X, S64, int64_t) ARITHMETIC(X, F32, float) DIVIDE(X, F32, float) ARITHMETIC(X, F64, double) \
+      DIVIDE(X, F64, double)
 
 /* The detail is each operand's stride, which is 0 or 1. */
 #define PLAIN_STEP(name, code, direction, type, T, Result, expression)                             \

@@ -151,7 +151,7 @@ typedef f64 f64_lanes __attribute__((vector_size(SLEEF_BYTES)));
     enum { LANES = SLEEF_BYTES / sizeof(F) };                                                      \
     for (int64_t i = 0; i < count; i += LANES) {                                                   \
       F##_lanes a = {0}, b = {0};                                                                  \
-      size_t bytes = (size_t)lesser(LANES, count - i) * sizeof(F);                                  \
+      size_t bytes = (size_t)lesser(LANES, count - i) * sizeof(F);                                 \
       copy_lanes(&a, (const F *)as + i, bytes);                                                    \
       if (arity == 2) copy_lanes(&b, (const F *)bs + i, bytes);                                    \
       F##_lanes result = (F##_lanes)CALL(function, ARGUMENTS_##arity(a, b));                       \

@@ -19,19 +19,20 @@ enum { STACKED_ROWS = 16 };
     enum { LANES = NARROW * sizeof(T) < VECTOR_BYTES ? NARROW : VECTOR_BYTES / sizeof(T) };        \
     T lanes[4][LANES];                                                                             \
     int64_t done = LANES;                                                                          \
-    EACH_LANE for (int i = 0; i < LANES; i++) lanes[0][i] = in[i];                                                           \
+    EACH_LANE for (int i = 0; i < LANES; i++) lanes[0][i] = in[i];                                 \
     if (count >= 4 * LANES) {                                                                      \
-      UNROLLED for (int v = 1; v < 4; v++) { \
- EACH_LANE for (int i = 0; i < LANES; i++) lanes[v][i] = in[v * LANES + i]; \
- }        \
+      UNROLLED for (int v = 1; v < 4; v++) {                                                       \
+        EACH_LANE for (int i = 0; i < LANES; i++) lanes[v][i] = in[v * LANES + i];                 \
+      }                                                                                            \
       for (done = 4 * LANES; done + 4 * LANES <= count; done += 4 * LANES)                         \
         UNROLLED for (int v = 0; v < 4; v++) name##_fold(lanes[v], in + done + v * LANES, LANES);  \
       UNROLLED for (int v = 1; v < 4; v++) name##_fold(lanes[0], lanes[v], LANES);                 \
     }                                                                                              \
     for (; done + LANES <= count; done += LANES) name##_fold(lanes[0], in + done, LANES);          \
-    UNROLLED for (int half = LANES / 2; half >= 4; half /= 2) name##_fold(lanes[0], lanes[0] + half, half); \
- T total = name(lanes[0][0], lanes[0][1]); \
- if (LANES > 2) total = name(total, name(lanes[0][2 % LANES], lanes[0][3 % LANES]));                                                                         \
+    UNROLLED for (int half = LANES / 2; half >= 4; half /= 2)                                      \
+        name##_fold(lanes[0], lanes[0] + half, half);                                              \
+    T total = name(lanes[0][0], lanes[0][1]);                                                      \
+    if (LANES > 2) total = name(total, name(lanes[0][2 % LANES], lanes[0][3 % LANES]));            \
     for (; done < count; done++) total = name(total, in[done]);                                    \
     return total;                                                                                  \
   }                                                                                                \
@@ -67,7 +68,7 @@ enum { STACKED_ROWS = 16 };
       return;                                                                                      \
     }                                                                                              \
     for (int64_t first = 0; first < rows; first += 256) {                                          \
-      int64_t end = lesser(first + 256, rows);                                                      \
+      int64_t end = lesser(first + 256, rows);                                                     \
       for (int64_t r = first; r < end; r++) out[r] = in[r * stride];                               \
       for (int64_t c = 1; c < columns; c++)                                                        \
         EACH_LANE for (int64_t r = first; r < end; r++) out[r] = name(out[r], in[r * stride + c]); \
@@ -85,11 +86,11 @@ enum { STACKED_ROWS = 16 };
       name##_columns(totals, stack, STACKED_ROWS, columns, columns);                               \
       done = rows - rows % STACKED_ROWS;                                                           \
     }                                                                                              \
-    for (; done + 4 <= rows; done += 4) \
-      EACH_LANE for (int64_t c = 0; c < columns; c++) { \
-        const T *top = in + done * stride + c; \
-        ((T *)totals)[c] = name(((T *)totals)[c], name(name(top[0], top[stride]), name(top[2 * stride], top[3 * stride]))); \
-      } \
+    for (; done + 4 <= rows; done += 4) EACH_LANE for (int64_t c = 0; c < columns; c++) {          \
+        const T *top = in + done * stride + c;                                                     \
+        ((T *)totals)[c] = name(((T *)totals)[c], name(name(top[0], top[stride]),                  \
+                                                       name(top[2 * stride], top[3 * stride])));   \
+      }                                                                                            \
     for (; done < rows; done++) name##_fold(totals, in + done * stride, columns);                  \
   }                                                                                                \
   /* The running total enters once per block, so that blocks overlap in the processor. */          \

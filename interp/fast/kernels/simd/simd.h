@@ -10,7 +10,8 @@
 
 /* Marks a loop whose turns are independent, for the compiler to vectorize. */
 #define EACH_LANE _Pragma("omp simd")
-#ifdef __SANITIZE_ADDRESS__ /* With a check at each access, copies of code only slow the compiler. */
+#ifdef __SANITIZE_ADDRESS__ /* With a check at each access, copies of code only slow the compiler. \
+                             */
 #undef ALWAYS_INLINE
 #define ALWAYS_INLINE static inline
 #define UNROLLED
