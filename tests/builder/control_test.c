@@ -257,3 +257,58 @@ Test(control, a_limit_that_rises_or_is_unknown_bounds_no_counter) {
   REFUSED(sum_ranges(s32(b, 0), s32(b, 4), (int[]){2, 1}), "hlo_set_bound");
   REFUSED(sum_ranges(s32(b, 0), parameter("s32[]"), (int[]){1, 0}), "hlo_set_bound");
 }
+
+/* Loops over (trips left, i, n, total) for as long as `i DIRECTION n` holds too. Each trip adds up
+ * the length of an array cut to i, which too low a bound on i would spoil. */
+typedef struct race {
+  hlo_direction direction;
+  int64_t i_step, n_step;
+} race;
+
+enum { RACE_TRIPS = 6, RACE_LENGTH = 64 };
+
+static hlo_op *race_goes_on(void *rules, hlo_builder *builder, hlo_op *value) {
+  return hlo_and(builder, has_trips_left(NULL, builder, value),
+                 hlo_compare(builder, element(builder, value, 1), element(builder, value, 2),
+                             ((race *)rules)->direction, false));
+}
+
+static hlo_op *race_step(void *rules, hlo_builder *builder, hlo_op *value) {
+  hlo_op *i = element(builder, value, 1), *n = element(builder, value, 2);
+  hlo_op *ones = hlo_broadcast(builder, s32(builder, 1), DIMS(RACE_LENGTH));
+  hlo_op *length = hlo_reduce_by(builder, hlo_set_dimension_size_with_rebound(builder, ones, i, 0),
+                                 "add", DIMS(0));
+  return hlo_tuple(builder, OPS(hlo_sub(builder, element(builder, value, 0), s32(builder, 1)),
+                                hlo_add(builder, i, s32(builder, ((race *)rules)->i_step)),
+                                hlo_add(builder, n, s32(builder, ((race *)rules)->n_step)),
+                                hlo_add(builder, element(builder, value, 3), length)));
+}
+
+static int64_t race_total(race rules, int64_t i, int64_t n) {
+  int64_t total = 0;
+  for (int trip = 0; trip < RACE_TRIPS; trip++, i += rules.i_step, n += rules.n_step) {
+    bool holds[] = {[HLO_EQ] = i == n, [HLO_NE] = i != n, [HLO_GE] = i >= n,
+                    [HLO_GT] = i > n,  [HLO_LE] = i <= n, [HLO_LT] = i < n};
+    if (!holds[rules.direction]) break;
+    total += i > 0 ? i : 0;
+  }
+  return total;
+}
+
+Test(control, the_bounds_of_counters_hold_on_every_trip) {
+  uint64_t seed = 1;
+  for (int trial = 0; trial < 400; trial++, restart()) {
+    race rules = {(hlo_direction)random_between(&seed, HLO_EQ, HLO_LT),
+                  random_between(&seed, -2, 2), random_between(&seed, -1, 1)};
+    int64_t i = random_between(&seed, -2, 9), n = random_between(&seed, -2, 9);
+    hlo_op *some_i = parameter_between(i - 1, i + 1), *some_n = parameter_between(n - 2, n);
+    hlo_op *value = hlo_tuple(b, OPS(s32(b, RACE_TRIPS), trial & 1 ? some_i : s32(b, i),
+                                     trial & 2 ? some_n : s32(b, n), s32(b, 0)));
+    const char *texts[3];
+    for (int k = 0; k < 3; k++)
+      texts[k] = arena_printf(builder_workspace(b), "s32[] %d",
+                              (int)(int64_t[]){i, n, race_total(rules, i, n)}[k]);
+    GIVES(element(b, hlo_dynamic_while(b, value, race_goes_on, race_step, &rules, NULL), 3),
+          ARGS(texts[0], texts[1]), texts[2]);
+  }
+}

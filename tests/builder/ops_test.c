@@ -158,6 +158,26 @@ Test(ops, reshapes_mark_what_can_vary) {
   REFUSED(hlo_broadcast_in_dim(b, x, DIMS(12), LIST(1)), "distinct dimensions below 1");
 }
 
+Test(ops, dynamic_reshape_takes_its_sizes_at_run_time) {
+  hlo_op *x = parameter("s32[<=6]"), *rows = parameter("s32[]");
+  hlo_op *y = hlo_dynamic_reshape(b, x, OPS(rows, s32(b, 2)), hlo_shape_of(b, "s32[<=3,2]"));
+  GIVES(y, ARGS("s32[4] {1, 2, 3, 4}", "s32[] 2"), "s32[2,2] {{1, 2}, {3, 4}}");
+  RUN_FAILS(y, ARGS("s32[4] {1, 2, 3, 4}", "s32[] 4"), "above its bound 3");
+}
+
+Test(ops, shapes_and_operands_can_be_read_back) {
+  const hlo_shape *row = hlo_shape_of(b, "f32[<=8,3]");
+  const hlo_shape *pair = hlo_tuple_shape(b, (const hlo_shape *[]){row, row}, 2);
+  hlo_op *second = element(b, hlo_parameter(b, 0, pair, NULL), 1);
+  HAS_SHAPE(second, "f32[<=8,3]");
+  cr_expect_eq(hlo_shape_dims(hlo_shape_tuple_element(pair, 1))[0], 8);
+  cr_expect_null(hlo_shape_tuple_element(pair, 2));
+  hlo_op *sum = hlo_reduce_by(b, second, "add", DIMS(0));
+  cr_expect_eq(hlo_op_operand_count(sum), 2);
+  cr_expect_eq(hlo_op_callee_count(sum), 1);
+  cr_expect_eq(hlo_op_operand_count(NULL) + hlo_op_callee_count(NULL), 0);
+}
+
 Test(ops, slices_and_sizes) {
   hlo_op *x = parameter("s32[<=1,<=4]");
   const char *const *one_row = ARGS("s32[1,3] {{1, 2, 3}}");

@@ -167,6 +167,16 @@ def test_nested_loops_use_outer_ops_and_keep_structures():
     assert dynhlo.trace(sums, "s32[<=8]", "s32[]")([1, -1, 4], 3) == 3 * 15 + 0 + 1 + 2
 
 
+def test_a_counter_below_a_size_is_a_size():
+    def sum_prefixes(x):
+        def body(s):
+            return s[0] + 1, s[1] + ops.range(0, s[0]).sum()
+
+        return ops.while_loop(lambda s: s[0] < x.size(0), body, (0, 0))[1]
+
+    assert dynhlo.trace(sum_prefixes, "s32[<=8]")([9, 9, 9, 9]) == 0 + 0 + 1 + 3
+
+
 @pytest.mark.parametrize("bounds", [None, ("s32[]", "f32[<=50]")])
 def test_a_loop_grows(bounds):
     def repeat(x):
