@@ -54,7 +54,7 @@ Test(limits, nesting_recursion_and_sizes) {
   FAILS(read_text(doubling.at, &module), "more elements than the limit");
 
   FAILS(read_text("ENTRY e { p = s32[] parameter(0) ROOT c = s32[] call(p), to_apply=e }", &module),
-        "recursive");
+        "no computation `e` is defined above");
   FAILS(read_text("ENTRY e { ROOT p = f32[4294967296,4294967296] parameter(0) }", &module),
         "limit");
   FAILS(read_text("ENTRY e { ROOT p = f32[<=2147483648] parameter(0) }", &module), "limit");
