@@ -11,12 +11,17 @@ enum { FEW_ELEMENTS = 12 };
   X(multiply_##type, OP_MULTIPLY, 0, type, T, T, (a * b))
 #define DIVIDE(X, type, T) X(divide_##type, OP_DIVIDE, 0, type, T, T, a / b)
 #define LESS(X, type, T) X(less_##type, OP_COMPARE, COMPARE_LT, type, T, bool, a < b)
+/* clang-format off */
 #define PLAIN_OPS(X)                                                                               \
   ARITHMETIC(X, S32, uint32_t)                                                                     \
   LESS(X, S32, int32_t)                                                                            \
   ARITHMETIC(X, S64, uint64_t)                                                                     \
-  LESS(X, S64, int64_t) ARITHMETIC(X, F32, float) DIVIDE(X, F32, float) ARITHMETIC(X, F64, double) \
-      DIVIDE(X, F64, double)
+  LESS(X, S64, int64_t)                                                                            \
+  ARITHMETIC(X, F32, float)                                                                        \
+  DIVIDE(X, F32, float)                                                                            \
+  ARITHMETIC(X, F64, double)                                                                       \
+  DIVIDE(X, F64, double)
+/* clang-format on */
 
 /* The detail is each operand's stride, which is 0 or 1. */
 #define PLAIN_STEP(name, code, direction, type, T, Result, expression)                             \
