@@ -75,6 +75,30 @@ Test(planning, unsigned_division_by_constants_is_exact) {
       NO_ARGS);
 }
 
+Test(planning, steps_of_hashes_agree_at_any_distances) {
+  const char *const types[] = {"u32", "s32", "u64", "u16"};
+  const int distances[][2] = {{13, 19}, {13, 51}, {13, 3},  {0, 32},
+                              {32, 0},  {1, 31},  {40, 24}, {33, 64}};
+  for (size_t i = 0; i < COUNT_OF(types) * COUNT_OF(distances); i++) {
+    const char *t = types[i % COUNT_OF(types)];
+    const int *by = distances[i / COUNT_OF(types)];
+    char text[1024];
+    snprintf(text, sizeof text,
+             "ENTRY main { x = %s[203] parameter(0)  y = %s[203] parameter(1)"
+             "  l = %s[] constant(%d)  ls = %s[203] broadcast(l), dimensions={}"
+             "  r = %s[] constant(%d)  rs = %s[203] broadcast(r), dimensions={}"
+             "  k = %s[] constant(31421)  ks = %s[203] broadcast(k), dimensions={}"
+             "  a = multiply(x, ks)  b = add(a, y)  c = multiply(ks, b)  d = add(c, ls)"
+             "  e = multiply(d, d)  up = shift-left(e, ls)  down = shift-right-logical(e, rs)"
+             "  turned = or(down, up)  f = xor(b, turned)  g = shift-right-logical(f, ls)"
+             "  h = xor(g, f)  m = add(h, ks)  n = add(m, rs)  o = add(n, ks)  p = add(f, o)"
+             "  q = shift-right-logical(p, rs)  s = or(q, ks)  u = shift-left(n, ls)"
+             "  v = xor(u, x)  ROOT z = tuple(p, s, v) }",
+             t, t, t, by[0], t, t, by[1], t, t, t);
+    measure(text, NO_ARGS);
+  }
+}
+
 Test(planning, a_pattern_that_changes_with_the_batch_is_reloaded) {
   measure("ENTRY main { x = f32[5,301,8,3] parameter(0)  y = f32[5,8] parameter(1)"
           "  ys = f32[5,301,8,3] broadcast(y), dimensions={0,2}  ROOT z = subtract(x, ys) }",

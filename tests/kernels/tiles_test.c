@@ -107,6 +107,24 @@ KERNEL_TEST(tiles, arithmetic_agrees_with_the_reference) {
     }
 }
 
+KERNEL_TEST(tiles, division_is_exact_beside_every_multiple) {
+  enum { COUNT = 96 };
+  for (int round = 0; round < 2000; round++) {
+    arena_mark mark = arena_position(scratch());
+    hlo_type type = round % 2 ? HLO_S32 : HLO_U32;
+    uint32_t divisor = (uint32_t)greater(1, (int64_t)(random_bits(seed) >> (32 + round / 2 % 32)));
+    uint32_t most = (type == HLO_S32 ? INT32_MAX : UINT32_MAX) / divisor, values[COUNT];
+    for (uint32_t i = 0; i < COUNT; i++) {
+      uint32_t multiple = divisor * (i < 6 ? most : (uint32_t)random_between(seed, 0, most));
+      values[i] = (type == HLO_S32 && i % 2 ? 0 - multiple : multiple) + i % 3 - 1;
+    }
+    if (type == HLO_S32 && PICK(seed, 0, 1)) divisor = 0 - divisor;
+    check_tile(op_on(OP_DIVIDE, type, type), 2, (void *[3]){values, &divisor}, COUNT);
+    check_tile(op_on(OP_REMAINDER, type, type), 2, (void *[3]){values, &divisor}, COUNT);
+    arena_rewind(scratch(), mark);
+  }
+}
+
 KERNEL_TEST(tiles, compares_agree_with_the_reference) {
   for (size_t t = 0; t < COUNT_OF(types); t++)
     for (int direction = COMPARE_EQ; direction <= COMPARE_LT; direction++) {

@@ -36,8 +36,8 @@ const tile_kernel *tile_prepare_simple(arena *memory, const kernel_isa *isa, opc
 const tile_kernel *tile_prepare_convert(arena *memory, const kernel_isa *isa, hlo_type from,
                                         hlo_type to);
 
-/* `(a first b) second c` in one pass, rounded after each op; NULL if there is no such kernel. The
- * pair of shift-left and shift-right-logical stands for `a << b | a >> c`. */
+/* `(a first b) second c` in one pass, rounded after each op; NULL if there is no such kernel. Two
+ * pairs differ: << with >> stands for `a << b | a >> c`, and << with ^ rotates a left by b. */
 const tile_kernel *tile_prepare_pair(arena *memory, const kernel_isa *isa, opcode first,
                                      opcode second, hlo_type type, unsigned scalars);
 

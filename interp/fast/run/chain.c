@@ -4,8 +4,9 @@
 #include <string.h>
 
 enum {
-  MIN_WIDE = 128,         /* Elements in the last dimensions, for the wide form. */
-  MIN_WIDE_ROW = 256,     /* The same in a group with rows, whose per-row instructions cost more. */
+  MIN_WIDE = 128,     /* Elements in the last dimensions, for the wide form. */
+  MIN_WIDE_ROW = 256, /* The same in a group with rows, whose per-row instructions cost more. */
+  RUN_PER_INSTRUCTION = 16,
   FOLD_ITEMS = 32,        /* A fold is cut into about this many, whatever the number of threads. */
   MIN_FOLD_PART = 8192,   /* Elements. */
   MAX_FOLD_PART = 1 << 20 /* A run can be stopped only between items. */
@@ -206,6 +207,13 @@ static void run_fold_items(void *context, int index, int64_t begin, int64_t end)
   }
 }
 
+/* The shortest run of a view that is worth ending tiles at, to read it in place. Every instruction
+ * pays for a short tile, and only the views pay for being gathered. */
+static int64_t least_run(const chain *c) {
+  int64_t per_view = (int64_t)c->code.count / greater(c->view_count, 1);
+  return clamped(per_view * RUN_PER_INSTRUCTION, MIN_WIDE, greater(c->tile_capacity, MIN_WIDE));
+}
+
 static void choose_tile(const workspace *w, chain_run *r) {
   const group *fused = r->chain->group;
   int column_rank = r->chain->column_rank;
@@ -213,7 +221,7 @@ static void choose_tile(const workspace *w, chain_run *r) {
   int64_t capacity = r->chain->tile_capacity;
   r->total = terms_count(w, fused->dims, fused->rank);
   r->columns = terms_count(w, fused->dims + column_rank, fused->rank - column_rank);
-  r->form = r->columns >= (has_rows ? MIN_WIDE_ROW : MIN_WIDE) ? WIDE : NARROW;
+  r->form = r->columns >= (has_rows ? MIN_WIDE_ROW : least_run(r->chain)) ? WIDE : NARROW;
   r->tile = capacity;
   r->segment = r->total;
   if (!r->total) return;
@@ -253,7 +261,7 @@ static void bind_load(const workspace *w, chain_run *r, const instruction *at, b
     bound->action = POINT_STRIDED;
   } else if (is_contiguous && view->rank <= 1) {
     bound->action = POINT_DENSE;
-  } else if (is_contiguous && !at->is_per_row && run >= MIN_WIDE &&
+  } else if (is_contiguous && !at->is_per_row && run >= least_run(r->chain) &&
              (run >= r->columns || r->chain->group->row_rank < 0)) {
     bound->action = POINT_STRIDED;
     r->segment = lesser(r->segment, run);

@@ -131,17 +131,38 @@ static bool find_pair(chain_builder *b, computation *c, opcode first, opcode sec
   return true;
 }
 
-/* x << a | x >> b, in which ThreeFry and other hashes spend much of their time. */
+/* Whether it is x << a | x >> b, in which ThreeFry and other hashes spend much of their time. */
+static bool find_shifts(const chain_builder *b, const node *n, node **left, node **right) {
+  if (n->code != OP_OR) return false;
+  *left = n->inputs[n->inputs[0]->code != OP_SHIFT_LEFT];
+  *right = n->inputs[n->inputs[0]->code == OP_SHIFT_LEFT];
+  return can_absorb(b, *left) && can_absorb(b, *right) && (*left)->code == OP_SHIFT_LEFT &&
+         (*right)->code == OP_SHIFT_RIGHT_LOGICAL && (*left)->inputs[0] == (*right)->inputs[0];
+}
+
 static bool absorb_shifts(chain_builder *b, const node *n, computation *c) {
-  node *left = n->inputs[n->inputs[0]->code != OP_SHIFT_LEFT];
-  node *right = n->inputs[n->inputs[0]->code == OP_SHIFT_LEFT];
-  if (!can_absorb(b, left) || !can_absorb(b, right) || left->code != OP_SHIFT_LEFT ||
-      right->code != OP_SHIFT_RIGHT_LOGICAL || left->inputs[0] != right->inputs[0])
-    return false;
+  node *left, *right;
+  if (!find_shifts(b, n, &left, &right)) return false;
   *c = (computation){.inputs = {left->inputs[0], left->inputs[1], right->inputs[1]}};
-  if (!find_pair(b, c, left->code, right->code, n->type)) return false;
-  left->is_absorbed = right->is_absorbed = true;
-  return true;
+  return left->is_absorbed = right->is_absorbed = find_pair(b, c, left->code, right->code, n->type);
+}
+
+/* A shift's distance, if that is a constant below the type's width; otherwise 0. */
+static uint64_t known_distance(const node *shift) {
+  node *by = shift->inputs[1];
+  const void *element = array_is_splat(by) ? array_constant_data(by) : NULL;
+  uint64_t distance = element ? scalar_load(by->type, element, 0).u : 0;
+  return distance < (uint64_t)type_table[by->type].bits ? distance : 0;
+}
+
+static bool absorb_rotation(chain_builder *b, const node *n, computation *c, int index) {
+  node *rotated = n->inputs[index], *left, *right;
+  if (n->code != OP_XOR || !can_absorb(b, rotated) || !find_shifts(b, rotated, &left, &right) ||
+      known_distance(left) + known_distance(right) != (uint64_t)type_table[n->type].bits)
+    return false;
+  *c = (computation){.inputs = {left->inputs[0], left->inputs[1], n->inputs[1 - index]}};
+  return rotated->is_absorbed = left->is_absorbed = right->is_absorbed =
+             find_pair(b, c, OP_SHIFT_LEFT, OP_XOR, n->type);
 }
 
 static bool absorb_input(chain_builder *b, const node *n, computation *c, int index) {
@@ -153,10 +174,11 @@ static bool absorb_input(chain_builder *b, const node *n, computation *c, int in
 
 static void choose_kernels(chain_builder *b, const node *n) {
   computation *c = *map_pointer_slot(&b->computations, n) = NEW(scratch(), computation);
-  if (n->input_count == 2 &&
-      ((n->code == OP_OR && absorb_shifts(b, n, c)) || absorb_input(b, n, c, 0) ||
-       (op_table[n->code].flags & COMMUTATIVE && absorb_input(b, n, c, 1))))
-    return;
+  if (n->input_count == 2) {
+    if (absorb_shifts(b, n, c)) return;
+    for (int i = 0; i <= !!(op_table[n->code].flags & COMMUTATIVE); i++)
+      if (absorb_rotation(b, n, c, i) || absorb_input(b, n, c, i)) return;
+  }
   for (c->count = 0; c->count < (int)n->input_count; c->count++)
     c->inputs[c->count] = n->inputs[c->count];
   unsigned narrow = scalar_inputs(b, c, NARROW), wide = scalar_inputs(b, c, WIDE);

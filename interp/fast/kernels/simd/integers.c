@@ -1,6 +1,8 @@
 /* Integer and pred arithmetic. `1u *` keeps narrow unsigned values from promotion to int. */
 #include "interp/fast/kernels/simd/tile_rows.h"
 
+#define SHIFTED(I, bits, shift, by) ((1u * a shift((by) & (bits - 1))) & ((by) < bits ? (I)-1 : 0))
+
 #define ANY_SIGN(X, I, B, S, bits)                                                                 \
   BINARY(X, ADD, I, a + b)                                                                         \
   BINARY_BOTH_WAYS(X, SUBTRACT, I, a - b)                                                          \
@@ -10,8 +12,8 @@
   BINARY(X, AND, B, a &b)                                                                          \
   BINARY(X, OR, B, a | b)                                                                          \
   BINARY(X, XOR, B, a ^ b)                                                                         \
-  BINARY(X, SHIFT_LEFT, I, (1u * a << (b & (bits - 1))) & (b < bits ? (I)-1 : 0))                  \
-  BINARY(X, SHIFT_RIGHT_LOGICAL, I, (a >> (b & (bits - 1))) & (b < bits ? (I)-1 : 0))              \
+  BINARY(X, SHIFT_LEFT, I, SHIFTED(I, bits, <<, b))                                                \
+  BINARY(X, SHIFT_RIGHT_LOGICAL, I, SHIFTED(I, bits, >>, b))                                       \
   BINARY(X, SHIFT_RIGHT_ARITHMETIC, I, (S)a >> (b < bits ? b : bits - 1))                          \
   UNARY(X, POPCNT, I, __builtin_popcountll(a))                                                     \
   UNARY(X, COUNT_LEADING_ZEROS, I, a ? __builtin_clzll(a) - (64 - bits) : bits)
@@ -21,11 +23,18 @@
   BINARY(X, MINIMUM, T, a < b ? a : b)                                                             \
   FORM(X, CLAMP, T, 3, 5, (a > b ? a : b) < c ? (a > b ? a : b) : c)
 
-/* Doubles divide 32-bit integers exactly, and have vector instructions for it. */
-#define QUOTIENT_s32(a, b) ((s32)((f64)(a) / (b)))
+/* Doubles have vector instructions, and a scalar's reciprocal is found once. It is a little too
+ * large: enough to lift an exact quotient over any rounding, and too little to carry another up to
+ * the next integer, which is at least one part in 2^32 away. */
+#define BY_RECIPROCAL(a, b) ((f64)(a) * ((1 + 0x1p-40) / (b)))
+#define QUOTIENT_s32(a, b) ((s32)BY_RECIPROCAL(a, b))
 #define QUOTIENT_s8 QUOTIENT_s32
 #define QUOTIENT_s16 QUOTIENT_s32
 #define QUOTIENT_s64(a, b) ((a) / (b))
+#define QUOTIENT_u8 QUOTIENT_s32
+#define QUOTIENT_u16 QUOTIENT_s32
+#define QUOTIENT_u32(a, b) ((u32)BY_RECIPROCAL(a, b))
+#define QUOTIENT_u64 QUOTIENT_s64
 
 /* Dividing by 0 or -1 could trap, so those divide by 1 and mend the result. */
 #define SAFE_QUOTIENT(S, U) ((U)QUOTIENT_##S(a, (S)((U)b + 1u * (b == 0) + 2u * (b == -1))))
@@ -37,13 +46,20 @@
   UNARY(X, SIGN, S, (a > 0) - (a < 0))                                                             \
   BINARY(X, DIVIDE, S, (SAFE_QUOTIENT(S, U) * (b == -1 ? (U)-1 : 1u)) | (b ? 0 : (U)-1))           \
   BINARY(X, REMAINDER, S, ((U)a - 1u * SAFE_QUOTIENT(S, U) * (U)b) & (b == -1 ? 0 : (U)-1))        \
-  BINARY(X, DIVIDE, U, b ? a / b : (U)-1)                                                          \
-  BINARY(X, REMAINDER, U, b ? a % b : a)
+  BINARY(X, DIVIDE, U, (U)QUOTIENT_##U(a, b + (b == 0)) | (b ? 0 : (U)-1))                         \
+  BINARY(X, REMAINDER, U, a - 1u * QUOTIENT_##U(a, b + (b == 0)) * b)
 
-#define FUNNEL(X, I, bits)                                                                         \
+/* The steps of hashes, random numbers and index arithmetic. */
+#define PAIRS(X, I, bits)                                                                          \
   PAIR_FORM(X, SHIFT_LEFT, SHIFT_RIGHT_LOGICAL, I, 6,                                              \
-            ((a << (b & (bits - 1))) & (b < bits ? (I)-1 : 0)) |                                   \
-                ((a >> (c & (bits - 1))) & (c < bits ? (I)-1 : 0)))
+            SHIFTED(I, bits, <<, b) | SHIFTED(I, bits, >>, c))                                     \
+  PAIR_FORM(X, SHIFT_LEFT, XOR, I, 2, (a << (b & (bits - 1)) | a >> (-b & (bits - 1))) ^ c)        \
+  PAIR_FORM(X, SHIFT_RIGHT_LOGICAL, XOR, I, 2, SHIFTED(I, bits, >>, b) ^ c)                        \
+  PAIR_FORM(X, SHIFT_RIGHT_LOGICAL, OR, I, 6, SHIFTED(I, bits, >>, b) | c)                         \
+  PAIR_FORM(X, ADD, ADD, I, 2, a + b + c)                                                          \
+  PAIR_FORM(X, ADD, ADD, I, 6, a + b + c)                                                          \
+  PAIR_FORM(X, MULTIPLY, ADD, I, 2, (a * b) + c)                                                   \
+  PAIR_FORM(X, MULTIPLY, ADD, I, 6, (a * b) + c)
 
 #define ROWS(X)                                                                                    \
   ANY_SIGN(X, i32, b32, s32, 32)                                                                   \
@@ -54,8 +70,8 @@
   BY_SIGN(X, s8, u8)                                                                               \
   ANY_SIGN(X, i16, b16, s16, 16)                                                                   \
   BY_SIGN(X, s16, u16)                                                                             \
-  FUNNEL(X, i32, 32)                                                                               \
-  FUNNEL(X, i64, 64)                                                                               \
+  PAIRS(X, i32, 32)                                                                                \
+  PAIRS(X, i64, 64)                                                                                \
   UNARY(X, NOT, pred, a ^ 1)                                                                       \
   BINARY(X, MAXIMUM, pred, a | b)                                                                  \
   BINARY(X, MINIMUM, pred, a &b)
