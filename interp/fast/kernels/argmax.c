@@ -174,27 +174,32 @@ static void fold_line(const argmax_job *job, int64_t line) {
   }
 }
 
-ALWAYS_INLINE void take_sized(char *to, const char *from, const int64_t *offsets,
-                              const int32_t *places, int64_t step, int64_t count, size_t size) {
-  for (int64_t i = 0; i < count; i++)
+ALWAYS_INLINE void take_sized(char *to, matrix_view lines, const int32_t *places, int64_t count,
+                              size_t size) {
+  for (int64_t i = 0, start = 0; i < count; i++, start += lines.row_stride)
     copy_element(element_at(to, i, size),
-                 element_at(from, offsets[i] + greater(places[i], 0) * step, size), size);
+                 element_at(lines.data, start + places[i] * lines.column_stride, size), size);
 }
 
 /* Takes each line's elements of one input at `places`. */
 static void take_places(const argmax_job *job, int input, int64_t first, int64_t count,
                         const int32_t *places) {
-  int64_t offsets[MOST_BEST_COLUMNS], step = job->call->operands[input].strides[job->argmax->axis];
-  view_offsets(&job->lines[input], first, count, offsets);
-  size_t size = type_size(job->lines[input].type);
-  char *to = element_at(job->call->results[input].data, first, size),
-       *from = job->lines[input].data;
-  if (size == 4)
-    take_sized(to, from, offsets, places, step, count, 4);
-  else if (size == 8)
-    take_sized(to, from, offsets, places, step, count, 8);
-  else
-    take_sized(to, from, offsets, places, step, count, size);
+  const array_view *starts = &job->lines[input];
+  size_t size = type_size(starts->type);
+  int64_t row = starts->rank ? starts->dims[starts->rank - 1] : 1;
+  for (int64_t end = first + count, run; first < end; first += run, places += run) {
+    run = lesser(end - first, row - first % row);
+    char *to = element_at(job->call->results[input].data, first, size);
+    matrix_view lines = {element_at(starts->data, view_offset(starts, first), size),
+                         view_last_stride(starts, 0),
+                         job->call->operands[input].strides[job->argmax->axis]};
+    if (size == 4)
+      take_sized(to, lines, places, run, 4);
+    else if (size == 8)
+      take_sized(to, lines, places, run, 8);
+    else
+      take_sized(to, lines, places, run, size);
+  }
 }
 
 /* Gives each of some evenly spaced lines a lane, and leaves the few unclear ones to fold_line. */
@@ -211,13 +216,15 @@ static void fold_across(const argmax_job *job, int64_t first, int64_t count) {
   int32_t places[MOST_BEST_COLUMNS];
   int sign = argmax->worse == LOWER ? 1 : -1;
   argmax->best_row(places, lanes.data, (int32_t)job->length, count, lanes.row_stride, sign);
-  for (int input = 0; input < 2; input++) take_places(job, input, first, count, places);
   bool initial_loses = sign * job->initial == -INFINITY;
+  int64_t unclear[MOST_BEST_COLUMNS], unclear_count = 0;
   for (int64_t i = 0; i < count; i++)
     if (places[i] < 0 || !(initial_loses || sign * value_at(argmax->type, lanes.data,
                                                             places[i] * lanes.row_stride + i) >
                                                 sign * job->initial))
-      fold_line(job, first + i);
+      places[i] = 0, unclear[unclear_count++] = first + i;
+  for (int input = 0; input < 2; input++) take_places(job, input, first, count, places);
+  for (int64_t i = 0; i < unclear_count; i++) fold_line(job, unclear[i]);
 }
 
 static void fold_lines(void *context, int worker, int64_t begin, int64_t end) {

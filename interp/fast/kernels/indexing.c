@@ -2,7 +2,7 @@
  * stacked in another array: gather's result, or scatter's updates. */
 #include "interp/fast/kernels/families.h"
 
-enum { CHUNK = 256, PREFETCH_DISTANCE = 8, WORK_BETWEEN_POLLS = 20 * 1000 * 1000 };
+enum { CHUNK = 256, SHORT_RUN = 8, PREFETCH_DISTANCE = 8, WORK_BETWEEN_POLLS = 20 * 1000 * 1000 };
 
 typedef struct indexing_kernel {
   array_kernel kernel;
@@ -90,30 +90,55 @@ typedef struct placed_windows {
   bool was_moved[CHUNK]; /* To lie inside the operand. */
 } placed_windows;
 
-static void place_windows(const window_pairs *pairs, int64_t first, int64_t count,
+/* One component of a chunk of index vectors, as s32 or s64. */
+typedef struct start_list {
+  const void *data;
+  int64_t step, last, if_negative, stride;
+} start_list;
+
+ALWAYS_INLINE bool add_starts(start_list starts, bool is_long, int64_t count,
+                              placed_windows *placed) {
+  bool moved_any = false;
+  for (int64_t i = 0; i < count; i++) {
+    int64_t start = is_long ? ((const int64_t *)starts.data)[i * starts.step]
+                            : ((const int32_t *)starts.data)[i * starts.step];
+    if (__builtin_expect((uint64_t)start > (uint64_t)starts.last, 0)) {
+      start = start < 0 ? starts.if_negative : starts.last;
+      placed->was_moved[i] = moved_any = true;
+    }
+    placed->in_operand[i] += start * starts.stride;
+  }
+  return moved_any;
+}
+
+/* Returns whether any was moved. */
+static bool place_windows(const window_pairs *pairs, int64_t first, int64_t count,
                           placed_windows *placed) {
-  const tile_kernel *to_s64 = pairs->kernel->to_s64;
   int_list index_map = pairs->kernel->numbers->index_map;
   view_offsets(&pairs->in_operand, first, count, placed->in_operand);
   view_offsets(&pairs->in_stack, first, count, placed->in_stack);
   memset(placed->was_moved, 0, (size_t)count);
   array_view component;
   view_assign(&component, &pairs->in_indices);
+  size_t size = type_size(component.type);
+  const tile_kernel *to_s64 = component.type == HLO_S32 ? NULL : pairs->kernel->to_s64;
+  bool moved_any = false;
   for (size_t c = 0; c < index_map.count; c++) {
-    int64_t starts[CHUNK];
-    char narrow[CHUNK * sizeof(int32_t)] __attribute__((aligned(16)));
-    component.data = element_at(pairs->in_indices.data, (int64_t)c * pairs->component_stride,
-                                type_size(component.type));
-    view_read(&component, first, count, to_s64 ? (void *)narrow : starts);
-    if (to_s64) to_s64->run(to_s64, starts, narrow, NULL, NULL, count);
-    int64_t last = pairs->last_starts[index_map.at[c]],
-            stride = pairs->operand->strides[index_map.at[c]];
-    int64_t if_negative = component.type == HLO_U64 ? last : 0;
-    for (int64_t i = 0; i < count; i++) {
-      placed->was_moved[i] |= (uint64_t)starts[i] > (uint64_t)last;
-      placed->in_operand[i] += (starts[i] < 0 ? if_negative : lesser(starts[i], last)) * stride;
+    int64_t read[CHUNK], widened[CHUNK], last = pairs->last_starts[index_map.at[c]];
+    start_list starts = {to_s64 ? widened : read, 1, last, component.type == HLO_U64 ? last : 0,
+                         pairs->operand->strides[index_map.at[c]]};
+    component.data = element_at(pairs->in_indices.data, (int64_t)c * pairs->component_stride, size);
+    if (component.rank == 1 && !to_s64) {
+      starts.step = component.strides[0];
+      starts.data = element_at(component.data, first * starts.step, size);
+    } else {
+      view_read(&component, first, count, read);
+      if (to_s64) to_s64->run(to_s64, widened, read, NULL, NULL, count);
     }
+    moved_any |= component.type == HLO_S32 ? add_starts(starts, false, count, placed)
+                                           : add_starts(starts, true, count, placed);
   }
+  return moved_any;
 }
 
 ALWAYS_INLINE void prefetch_run(const char *start, size_t bytes) {
@@ -241,9 +266,8 @@ ALWAYS_INLINE void combine_element(const tile_kernel *combine, hlo_type sum_type
 }
 
 ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list list,
-                                     hlo_type sum_type, int64_t begin, int64_t end) {
+                                     hlo_type sum_type, bool is_long, int64_t begin, int64_t end) {
   const tile_kernel *combine = pairs->kernel->combine;
-  bool is_long = pairs->in_indices.type == HLO_S64;
   size_t size = pairs->size;
   char *to = pairs->operand->data, *from = pairs->in_stack.data;
   int64_t to_step = list.operand_step * (int64_t)size, from_step = list.stack_step * (int64_t)size;
@@ -257,23 +281,42 @@ ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list lis
 static void scatter_listed(const window_pairs *pairs, element_list list, int64_t begin,
                            int64_t end) {
   hlo_type sum_type = pairs->kernel->sum_type;
-  if (sum_type == HLO_F32)
-    scatter_listed_as(pairs, list, HLO_F32, begin, end);
-  else if (sum_type == HLO_S32)
-    scatter_listed_as(pairs, list, HLO_S32, begin, end);
+  bool is_long = pairs->in_indices.type == HLO_S64;
+  if (sum_type == HLO_F32 && !is_long)
+    scatter_listed_as(pairs, list, HLO_F32, false, begin, end);
+  else if (sum_type == HLO_S32 && !is_long)
+    scatter_listed_as(pairs, list, HLO_S32, false, begin, end);
   else
-    scatter_listed_as(pairs, list, sum_type, begin, end);
+    scatter_listed_as(pairs, list, sum_type, is_long, begin, end);
+}
+
+/* For runs that are too short to repay a call. */
+ALWAYS_INLINE void add_short_runs(hlo_type sum_type, size_t size, int64_t length, char *to,
+                                  const int64_t *to_offsets, const char *from,
+                                  const int64_t *from_offsets, int64_t count) {
+  for (int64_t i = 0; i < count; i++)
+    for (int64_t j = 0; j < length; j++)
+      combine_element(NULL, sum_type, element_at(to, to_offsets[i] + j, size),
+                      element_at(from, from_offsets[i] + j, size), size);
 }
 
 static void combine_runs(const window_pairs *pairs, char *to, const int64_t *to_offsets,
                          const char *from, const int64_t *from_offsets, int64_t count) {
   const tile_kernel *combine = pairs->kernel->combine;
-  size_t size = pairs->size, bytes = (size_t)pairs->run_length * size;
+  hlo_type sum_type = pairs->kernel->sum_type;
+  int64_t length = pairs->run_length;
+  size_t size = pairs->size, bytes = (size_t)length * size;
   if (!combine)
     copy_runs(to, to_offsets, from, from_offsets, count, size, bytes);
-  else if (pairs->run_length == 1)
+  else if (sum_type == HLO_F32 && length == 1)
+    add_short_runs(HLO_F32, 4, 1, to, to_offsets, from, from_offsets, count);
+  else if (sum_type == HLO_F32 && length < SHORT_RUN)
+    add_short_runs(HLO_F32, 4, length, to, to_offsets, from, from_offsets, count);
+  else if (sum_type == HLO_S32 && length < SHORT_RUN)
+    add_short_runs(HLO_S32, 4, length, to, to_offsets, from, from_offsets, count);
+  else if (length == 1)
     for (int64_t i = 0; i < count; i++)
-      combine_element(combine, pairs->kernel->sum_type, element_at(to, to_offsets[i], size),
+      combine_element(combine, sum_type, element_at(to, to_offsets[i], size),
                       element_at(from, from_offsets[i], size), size);
   else
     for (int64_t i = 0; i < count; i++) {
@@ -281,8 +324,7 @@ static void combine_runs(const window_pairs *pairs, char *to, const int64_t *to_
       prefetch_run(element_at(to, to_offsets[ahead], size), bytes);
       prefetch_run(element_at(from, from_offsets[ahead], size), bytes);
       char *target = element_at(to, to_offsets[i], size);
-      combine->run(combine, target, target, element_at(from, from_offsets[i], size), NULL,
-                   pairs->run_length);
+      combine->run(combine, target, target, element_at(from, from_offsets[i], size), NULL, length);
     }
 }
 
@@ -296,6 +338,17 @@ static bool windows_are_aligned(const window_pairs *pairs) {
   return true;
 }
 
+/* Keeps those that were not moved and start in low..high, and returns their count. */
+static int64_t keep_windows(placed_windows *placed, int64_t count, int64_t low, int64_t high) {
+  int64_t kept = 0;
+  for (int64_t i = 0; i < count; i++) {
+    int64_t target = placed->in_operand[kept] = placed->in_operand[i];
+    placed->in_stack[kept] = placed->in_stack[i];
+    kept += !placed->was_moved[i] & (target >= low) & (target < high);
+  }
+  return kept;
+}
+
 /* Applies, in order, the windows that start in the parts begin..end of the operand. */
 static void scatter_parts(void *context, int worker, int64_t begin, int64_t end) {
   (void)worker;
@@ -307,16 +360,13 @@ static void scatter_parts(void *context, int worker, int64_t begin, int64_t end)
     return;
   }
   int64_t low = begin * job->part_length, high = end * job->part_length;
+  bool is_whole = low == 0 && high >= view_element_count(pairs->operand);
   bool any_order = windows_are_aligned(pairs) || pairs->runs == 1;
   placed_windows placed;
   for (int64_t first = job->first; first < job->end; first += CHUNK) {
-    int64_t count = lesser(CHUNK, job->end - first), kept = 0;
-    place_windows(pairs, first, count, &placed);
-    for (int64_t i = 0; i < count; i++) {
-      int64_t target = placed.in_operand[kept] = placed.in_operand[i];
-      placed.in_stack[kept] = placed.in_stack[i];
-      kept += !placed.was_moved[i] & (target >= low) & (target < high);
-    }
+    int64_t kept = lesser(CHUNK, job->end - first);
+    if (place_windows(pairs, first, kept, &placed) || !is_whole)
+      kept = keep_windows(&placed, kept, low, high);
     for (int64_t i = 0, step = any_order ? kept : 1; i < kept; i += step)
       for (int64_t run = 0; run < pairs->runs; run++)
         combine_runs(

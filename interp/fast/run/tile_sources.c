@@ -40,37 +40,42 @@ typedef struct table_rows {
   const void *indices;
   bool has_long_indices;
   int64_t last, row_size;
+  int64_t per_part; /* So many indices refer to one part, and the next ones to the next. */
 } table_rows;
 
 ALWAYS_INLINE const char *row_at(table_rows table, int64_t position) {
   int64_t index = table.has_long_indices ? ((const int64_t *)table.indices)[position]
                                          : ((const int32_t *)table.indices)[position];
-  return table.data + clamped(index, 0, table.last) * table.row_size;
+  if (__builtin_expect((uint64_t)index > (uint64_t)table.last, 0))
+    index = index < 0 ? 0 : table.last;
+  return table.data + index * table.row_size;
 }
 
-/* Constant sizes make each copy a plain move. */
-ALWAYS_INLINE void copy_sized_elements(table_rows table, int64_t count, char *out, int64_t size) {
+/* Constant sizes make each copy a plain move. The first part ends at the index `end`. */
+ALWAYS_INLINE void copy_sized_elements(table_rows table, int64_t end, int64_t count, char *out,
+                                       int64_t size, bool has_long_indices) {
   table.row_size = size;
-  if (table.has_long_indices)
-    for (int64_t i = 0; i < count; i++) memcpy(out + i * size, row_at(table, i), (size_t)size);
-  else
-    for (int64_t i = 0; i < count; i++) memcpy(out + i * size, row_at(table, i), (size_t)size);
+  table.has_long_indices = has_long_indices;
+  for (int64_t i = 0; i < count; end += table.per_part, table.data += (table.last + 1) * size)
+    for (int64_t stop = lesser(end, count); i < stop; i++)
+      copy_element(out + i * size, row_at(table, i), (size_t)size);
 }
 
-static void copy_elements(table_rows table, int64_t count, char *out) {
-  if (table.row_size == 4)
-    copy_sized_elements(table, count, out, 4);
+static void copy_elements(table_rows table, int64_t end, int64_t count, char *out) {
+  if (table.row_size == 4 && !table.has_long_indices)
+    copy_sized_elements(table, end, count, out, 4, false);
+  else if (table.row_size == 4)
+    copy_sized_elements(table, end, count, out, 4, true);
   else if (table.row_size == 8)
-    copy_sized_elements(table, count, out, 8);
+    copy_sized_elements(table, end, count, out, 8, table.has_long_indices);
   else
-    copy_sized_elements(table, count, out, table.row_size);
+    copy_sized_elements(table, end, count, out, table.row_size, table.has_long_indices);
 }
 
-static void copy_rows(table_rows table, int64_t row_count, int64_t first_byte, int64_t bytes,
-                      char *out) {
+static void copy_rows(table_rows table, int64_t first_byte, int64_t bytes, char *out) {
   int64_t skipped = first_byte % table.row_size;
   for (int64_t row = first_byte / table.row_size; bytes > 0; row++, skipped = 0) {
-    const char *ahead = row_at(table, lesser(row + PREFETCHED_ROWS, row_count - 1));
+    const char *ahead = row_at(table, lesser(row + PREFETCHED_ROWS, table.per_part - 1));
     for (int64_t line = 0; line < lesser(table.row_size, PREFETCHED_BYTES); line += 64)
       __builtin_prefetch(ahead + line);
     int64_t run = lesser(bytes, table.row_size - skipped);
@@ -93,18 +98,23 @@ void look_up_tile(const workspace *w, const node *lookup, const void *indices, i
   int64_t row_count =
       terms_count(w, places->dims, places->rank) / terms_count(w, table->dims, axis);
   size_t index_size = type_size(places->type);
-  table_rows rows = {
-      .has_long_indices = index_size == 8, .last = length - 1, .row_size = width * size};
   int64_t part = first / (row_count * width), skipped = first % (row_count * width);
+  table_rows rows = {array_address(w, table) + part * length * width * size,
+                     indices,
+                     index_size == 8,
+                     length - 1,
+                     width * size,
+                     row_count};
+  if (indices) {
+    copy_elements(rows, row_count - skipped, count, out);
+    return;
+  }
+  const char *all_indices = array_address(w, places);
   for (int64_t done = 0, run; done < count; done += run, part++, skipped = 0) {
     run = lesser(count - done, row_count * width - skipped);
-    rows.data = array_address(w, table) + part * length * rows.row_size;
-    rows.indices = indices ? element_at(indices, done, index_size)
-                           : element_at(array_address(w, places), part * row_count, index_size);
-    if (indices)
-      copy_elements(rows, run, out + done * size);
-    else
-      copy_rows(rows, row_count, skipped * size, run * size, out + done * size);
+    rows.indices = element_at(all_indices, part * row_count, index_size);
+    copy_rows(rows, skipped * size, run * size, out + done * size);
+    rows.data += length * rows.row_size;
   }
 }
 
