@@ -32,6 +32,10 @@ ALWAYS_INLINE void copy_cells(size_t size, matrix_view to, matrix_view from, int
 /* Copies rows of `piece` to 2 * `piece` bytes as two pieces that overlap. */
 ALWAYS_INLINE void copy_short_rows(size_t piece, matrix_view to, matrix_view from, int64_t rows,
                                    size_t bytes) {
+  if (bytes == piece) {
+    copy_cells(piece, flipped(to), flipped(from), 1, rows);
+    return;
+  }
   for (int64_t r = 0; r < rows; r++) {
     memcpy(cell(to, r, 0), cell(from, r, 0), piece);
     memcpy(cell(to, r, 0) + bytes - piece, cell(from, r, 0) + bytes - piece, piece);
@@ -76,6 +80,38 @@ ALWAYS_INLINE void fill_rows(size_t size, matrix_view to, matrix_view from, int6
     *(four_words *)row = *(four_words *)(row + last) = vector;
     for (int64_t i = 16; i < last; i += 32)
       *(four_words *)(row + i) = *(four_words *)(row + lesser(i + 16, last)) = vector;
+  }
+}
+
+ALWAYS_INLINE uint32_t word_at(const char *place) {
+  uint32_t word;
+  memcpy(&word, place, sizeof word);
+  return word;
+}
+
+/* Four words that are `step` bytes apart. It reads nothing before the first or after the last. */
+ALWAYS_INLINE four_words spaced_words(const char *first, int64_t step) {
+  if (step == 8)
+    return __builtin_shufflevector(*(const four_words *)first, *(const four_words *)(first + 12), 0,
+                                   2, 5, 7);
+  if (step == 12)
+    return __builtin_shufflevector(*(const four_words *)first, *(const four_words *)(first + 24), 0,
+                                   3, 4, 7);
+  return (four_words){word_at(first), word_at(first + step), word_at(first + 2 * step),
+                      word_at(first + 3 * step)};
+}
+
+/* `to` has contiguous rows, and `step` is the column stride of `from`. */
+ALWAYS_INLINE void gather_words(int64_t step, matrix_view to, matrix_view from, int64_t rows,
+                                int64_t columns) {
+  for (int64_t r = 0; r < rows; r++) {
+    char *target = cell(to, r, 0);
+    const char *source = cell(from, r, 0);
+    int64_t c = 0;
+#pragma GCC unroll 2
+    for (; c + 4 <= columns; c += 4)
+      *(four_words *)(target + 4 * c) = spaced_words(source + c * step, step);
+    for (; c < columns; c++) memcpy(target + 4 * c, source + c * step, 4);
   }
 }
 
@@ -135,6 +171,12 @@ ALWAYS_INLINE void copy_sized(size_t size, matrix_view to, matrix_view from, int
     transpose(size, to, from, rows, columns);
   else if (columns < 8 && rows > columns)
     copy_cells(size, flipped(to), flipped(from), columns, rows);
+  else if (to_rows && size == 4 && from.column_stride == 8)
+    gather_words(8, to, from, rows, columns);
+  else if (to_rows && size == 4 && from.column_stride == 12)
+    gather_words(12, to, from, rows, columns);
+  else if (to_rows && size == 4)
+    gather_words(from.column_stride, to, from, rows, columns);
   else
     copy_cells(size, to, from, rows, columns);
 }

@@ -58,17 +58,22 @@ int view_memory_order(const array_view *view, int *order) {
   return count;
 }
 
+typedef int64_t two_offsets __attribute__((vector_size(16)));
+
 void view_offsets(const array_view *view, int64_t first, int64_t count, int64_t *offsets) {
   int64_t columns = view->rank ? view->dims[view->rank - 1] : INT64_MAX / 2;
   int64_t stride = view_last_stride(view, 0);
   for (int64_t done = 0; done < count;) {
     int64_t offset = view_offset(view, first + done);
     int64_t end = lesser(count, done + columns - (first + done) % columns);
+    for (two_offsets pair = {offset, offset + stride}; done + 2 <= end;
+         done += 2, offset += 2 * stride, pair += 2 * stride)
+      memcpy(offsets + done, &pair, sizeof pair);
     for (; done < end; done++, offset += stride) offsets[done] = offset;
   }
 }
 
-/* Cuts the range into matrices over the last two dimensions, and parts of their rows. */
+/* Cuts the range into stacks of matrices over the last three dimensions, and parts of those. */
 ALWAYS_INLINE void transfer(const array_view *view, int64_t first, int64_t count, char *tile,
                             bool writes) {
   size_t size = type_size(view->type);
@@ -76,15 +81,20 @@ ALWAYS_INLINE void transfer(const array_view *view, int64_t first, int64_t count
   int64_t width = last >= 0 ? view->dims[last] : 1, height = last >= 1 ? view->dims[last - 1] : 1;
   matrix_view strided = {NULL, last >= 1 ? view->strides[last - 1] : 0,
                          last >= 0 ? view->strides[last] : 0};
+  int64_t layer_stride = last >= 2 ? view->strides[last - 2] : 0;
   while (count > 0) {
-    int64_t column = first % width, rows = 1, columns = lesser(count, width - column);
+    int64_t column = first % width, layers = 1, rows = 1, columns = lesser(count, width - column);
     if (columns == width) rows = lesser(count / width, height - first / width % height);
-    strided.data = element_at(view->data, view_offset(view, first), size);
-    matrix_view dense = {tile, columns, 1};
-    copy_matrix(size, writes ? strided : dense, writes ? dense : strided, rows, columns);
-    tile = element_at(tile, rows * columns, size);
-    first += rows * columns;
-    count -= rows * columns;
+    int64_t area = rows * columns, offset = view_offset(view, first);
+    if (last >= 2 && area == width * height)
+      layers = lesser(count / area, view->dims[last - 2] - first / area % view->dims[last - 2]);
+    for (int64_t layer = 0; layer < layers; layer++, tile = element_at(tile, area, size)) {
+      strided.data = element_at(view->data, offset + layer * layer_stride, size);
+      matrix_view dense = {tile, columns, 1};
+      copy_matrix(size, writes ? strided : dense, writes ? dense : strided, rows, columns);
+    }
+    first += layers * area;
+    count -= layers * area;
   }
 }
 
