@@ -66,6 +66,23 @@ KERNEL_TEST(dot, crosses_every_block_boundary) {
   }
 }
 
+KERNEL_TEST(dot, shares_a_long_depth) {
+  static const int64_t sizes[][3] = {
+      {8, 5, 16384}, {3, 11, 16321}, {1, 9, 60001}, {7, 1, 80000}, {1, 1, 530000}};
+  for (size_t round = 0; round < 3 * COUNT_OF(sizes); round++) {
+    arena_mark mark = arena_position(scratch());
+    const int64_t *size = sizes[round % COUNT_OF(sizes)];
+    const char *type = ARGS("f32", "s32", "c128")[round / COUNT_OF(sizes)];
+    if (round >= COUNT_OF(sizes) && size[2] > 20000) continue;
+    check_kernel(seed, SMALL_INTEGERS,
+                 FORMAT("ENTRY e { a = %s%s parameter(0) b = %s%s parameter(1) ROOT c = dot(a, b), "
+                        "lhs_contracting_dims={1}, rhs_contracting_dims={1} }",
+                        type, FORMAT("[%ld,%ld]", (long)size[0], (long)size[2]), type,
+                        FORMAT("[%ld,%ld]", (long)size[1], (long)size[2])));
+    arena_rewind(scratch(), mark);
+  }
+}
+
 KERNEL_TEST(dot, binds_small_products_to_their_strides) {
   const hlo_op *op =
       root_of("ENTRY e { a = f64[2,2] parameter(0) b = f64[2,2] parameter(1) "

@@ -11,6 +11,9 @@ enum { TINY_PRODUCT = 300, SMALL_DOT = 600 };
  */
 enum { VECTOR_GRAIN = 64, MOST_VECTOR_OUTPUTS = 64 * VECTOR_GRAIN };
 
+/* A result this small gives the threads too few blocks, so they share a long depth instead. */
+enum { FEW_RESULTS = 512, LEAST_DEPTH_PART = 1024, LEAST_PART_WORK = 32768, MOST_DEPTH_PARTS = 16 };
+
 typedef struct dot_kernel {
   array_kernel kernel;
   product_domain domain;
@@ -239,6 +242,41 @@ static bool multiply_sides(const kernel_context *context, product *problem, dot_
   return problem->call;
 }
 
+/* Makes a batch of `parts` pieces of the side's depth, from `first` on. */
+static void cut_side(dot_side *cut, const dot_side *side, int64_t first, int64_t parts,
+                     int64_t length) {
+  int64_t stride = side->depth.strides[0];
+  *cut = *side;
+  cut->batch.data = element_at(side->batch.data, first * stride, type_size(side->batch.type));
+  if (parts > 1) view_append(&cut->batch, parts, length * stride);
+  cut->depth.dims[0] = length;
+  view_simplify(&cut->depth);
+}
+
+/* Multiplies parts of a long depth as a batch, and adds them up. Sizes alone decide the parts. */
+static bool run_deep(const kernel_context *context, product *problem, const dot_side *left,
+                     const dot_side *right, void *out) {
+  if (left->batch.rank || left->depth.rank != 1 || right->depth.rank != 1) return false;
+  int64_t count = view_element_count(&left->free) * view_element_count(&right->free);
+  int64_t depth = left->depth.dims[0];
+  int64_t length = round_up(divide_up(depth, MOST_DEPTH_PARTS), VECTOR_GRAIN);
+  if (count > FEW_RESULTS || length < greater(LEAST_DEPTH_PART, LEAST_PART_WORK / count))
+    return false;
+  hlo_type type = problem->kernels->type;
+  int64_t parts = (depth - 1) / length, done = parts * length;
+  void *sums = kernel_temporary(context, parts * count, type_size(type));
+  problem->call = NULL;
+  dot_side left_part, right_part;
+  cut_side(&left_part, left, 0, parts, length);
+  cut_side(&right_part, right, 0, parts, length);
+  multiply_sides(context, problem, &left_part, &right_part, sums);
+  cut_side(&left_part, left, done, 1, depth - done);
+  cut_side(&right_part, right, done, 1, depth - done);
+  multiply_sides(context, problem, &left_part, &right_part, out);
+  tile_reducer_for(context->isa, OP_ADD, type)->columns(out, sums, parts, count, count);
+  return true;
+}
+
 /* Read as reals, a complex left side times the block matrix of (re, im; -im, re) is the result. */
 static void split_complex(const kernel_context *context, const dot_kernel *dot, dot_side *left,
                           dot_side *right) {
@@ -290,7 +328,8 @@ static void run_dot(const array_kernel *self, const kernel_context *context,
   } else {
     load_side(context, dot, &right, &call->operands[1], false);
     if (dot->negate) split_complex(context, dot, &left, &right);
-    finished = multiply_sides(context, &problem, &left, &right, out);
+    if (!run_deep(context, &problem, &left, &right, out))
+      finished = multiply_sides(context, &problem, &left, &right, out);
   }
   if (!finished) product_domain_finish(&dot->domain, context, call, out);
 }
