@@ -14,6 +14,8 @@ enum { VECTOR_GRAIN = 64, MOST_VECTOR_OUTPUTS = 64 * VECTOR_GRAIN };
 /* A result this small gives the threads too few blocks, so they share a long depth instead. */
 enum { FEW_RESULTS = 512, LEAST_DEPTH_PART = 1024, LEAST_PART_WORK = 32768, MOST_DEPTH_PARTS = 16 };
 
+enum { FEW_COLUMNS = 32 };
+
 typedef struct dot_kernel {
   array_kernel kernel;
   product_domain domain;
@@ -187,13 +189,24 @@ static void describe_right(const kernel_context *context, product *problem, dot_
   problem->right_column_stride = view_last_stride(&right->free, 1);
 }
 
+/* Whether a transposed left side is used too few times to repay a copy. Its elements then each make
+ * a segment. */
+static bool is_read_transposed(const product *problem, const dot_side *left) {
+  return is_contiguous(&left->free) && problem->columns <= FEW_COLUMNS;
+}
+
 /* Finishes a description that has its kernels and its right side, and runs it. */
 static void run_blocked(const kernel_context *context, product *problem, dot_side *left,
                         void *out) {
-  if (!is_contiguous(&left->depth)) rearrange(context, left, &left->depth);
+  view_begin(&problem->segments, NULL, HLO_NO_TYPE);
+  if (!is_contiguous(&left->depth) && is_read_transposed(problem, left)) {
+    view_assign(&problem->segments, &left->depth);
+    problem->depth = 1;
+  } else if (!is_contiguous(&left->depth)) {
+    rearrange(context, left, &left->depth);
+  }
   view_assign(&problem->left, &left->batch);
   view_assign(&problem->rows, &left->free);
-  view_begin(&problem->segments, NULL, HLO_NO_TYPE);
   problem->out = out;
   problem->out_row_stride = problem->columns;
   problem->out_batch_stride = view_element_count(&left->free) * problem->columns;
