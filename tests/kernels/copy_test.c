@@ -7,6 +7,17 @@ static const void *nth(const array_view *view, int64_t position) {
   return element_at(view->data, offset, type_size(view->type));
 }
 
+KERNEL_TEST(copy, reads_spaced_words_up_to_the_last) {
+  for (int64_t step = 2; step <= 5; step++)
+    for (int64_t count = 1; count < 30; count++) {
+      int64_t length = (count - 1) * step + 1;
+      uint32_t *words = test_buffer((size_t)length * 4), *tile = test_buffer((size_t)count * 4);
+      for (int64_t i = 0; i < length; i++) words[i] = (uint32_t)i;
+      view_read(&(array_view){words, HLO_U32, 1, {count}, {step}}, 0, count, tile);
+      for (int64_t i = 0; i < count; i++) cr_assert_eq(tile[i], i * step);
+    }
+}
+
 KERNEL_TEST(copy, moves_every_element_between_any_strides) {
   for (int round = 0; round < 600; round++) {
     arena_mark mark = arena_position(scratch());

@@ -176,6 +176,7 @@ static void fold_line(const argmax_job *job, int64_t line) {
 
 ALWAYS_INLINE void take_sized(char *to, matrix_view lines, const int32_t *places, int64_t count,
                               size_t size) {
+#pragma GCC unroll 4
   for (int64_t i = 0, start = 0; i < count; i++, start += lines.row_stride)
     copy_element(element_at(to, i, size),
                  element_at(lines.data, start + places[i] * lines.column_stride, size), size);

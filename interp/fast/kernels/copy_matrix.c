@@ -181,28 +181,41 @@ ALWAYS_INLINE void copy_sized(size_t size, matrix_view to, matrix_view from, int
     copy_cells(size, to, from, rows, columns);
 }
 
-void copy_matrix(size_t size, matrix_view to, matrix_view from, int64_t rows, int64_t columns) {
+ALWAYS_INLINE matrix_view in_bytes(const matrix_view *matrix, size_t size) {
+  return (matrix_view){matrix->data, matrix->row_stride * (int64_t)size,
+                       matrix->column_stride * (int64_t)size};
+}
+
+void copy_matrices(size_t size, int64_t count, int64_t to_step, int64_t from_step,
+                   const matrix_view *first_to, const matrix_view *first_from, int64_t rows,
+                   int64_t columns) {
   if (rows == 0 || columns == 0) return;
-  if (columns == 1 || (to.column_stride != 1 && to.row_stride == 1 && rows > 1)) {
+  int64_t unit = (int64_t)size;
+  matrix_view to = in_bytes(first_to, size), from = in_bytes(first_from, size);
+  if (columns == 1 || (to.column_stride != unit && to.row_stride == unit && rows > 1)) {
     int64_t old_rows = rows;
     to = flipped(to), from = flipped(from), rows = columns, columns = old_rows;
   }
-  bool whole_rows = to.column_stride == 1 && from.column_stride == 1;
-  int64_t unit = (int64_t)size;
-  to.row_stride *= unit, to.column_stride *= unit;
-  from.row_stride *= unit, from.column_stride *= unit;
-  if (whole_rows)
-    copy_rows(to, from, rows, (size_t)columns * size);
-  else if (size == 1)
-    copy_sized(1, to, from, rows, columns);
-  else if (size == 2)
-    copy_sized(2, to, from, rows, columns);
-  else if (size == 4)
-    copy_sized(4, to, from, rows, columns);
-  else if (size == 8)
-    copy_sized(8, to, from, rows, columns);
-  else
-    copy_sized(16, to, from, rows, columns);
+  for (int64_t i = 0; i < count; i++) {
+    to.data = element_at(first_to->data, i * to_step, size);
+    from.data = element_at(first_from->data, i * from_step, size);
+    if (to.column_stride == unit && from.column_stride == unit)
+      copy_rows(to, from, rows, (size_t)columns * size);
+    else if (size == 1)
+      copy_sized(1, to, from, rows, columns);
+    else if (size == 2)
+      copy_sized(2, to, from, rows, columns);
+    else if (size == 4)
+      copy_sized(4, to, from, rows, columns);
+    else if (size == 8)
+      copy_sized(8, to, from, rows, columns);
+    else
+      copy_sized(16, to, from, rows, columns);
+  }
+}
+
+void copy_matrix(size_t size, matrix_view to, matrix_view from, int64_t rows, int64_t columns) {
+  copy_matrices(size, 1, 0, 0, &to, &from, rows, columns);
 }
 
 void tile_fill(void *out, const void *element, size_t size, int64_t count) {

@@ -100,6 +100,10 @@ typedef struct matrix_view {
 /* Copies elements of `size` bytes, on this thread. */
 void copy_matrix(size_t size, matrix_view to, matrix_view from, int64_t rows, int64_t columns);
 
+/* The same for `count` matrices, which lie `to_step` and `from_step` elements apart. */
+void copy_matrices(size_t size, int64_t count, int64_t to_step, int64_t from_step,
+                   const matrix_view *to, const matrix_view *from, int64_t rows, int64_t columns);
+
 /* `count` elements of `size` bytes, from the context. */
 void *kernel_temporary(const kernel_context *context, int64_t count, size_t size);
 

@@ -85,14 +85,16 @@ ALWAYS_INLINE void transfer(const array_view *view, int64_t first, int64_t count
   while (count > 0) {
     int64_t column = first % width, layers = 1, rows = 1, columns = lesser(count, width - column);
     if (columns == width) rows = lesser(count / width, height - first / width % height);
-    int64_t area = rows * columns, offset = view_offset(view, first);
+    int64_t area = rows * columns;
     if (last >= 2 && area == width * height)
       layers = lesser(count / area, view->dims[last - 2] - first / area % view->dims[last - 2]);
-    for (int64_t layer = 0; layer < layers; layer++, tile = element_at(tile, area, size)) {
-      strided.data = element_at(view->data, offset + layer * layer_stride, size);
-      matrix_view dense = {tile, columns, 1};
-      copy_matrix(size, writes ? strided : dense, writes ? dense : strided, rows, columns);
-    }
+    strided.data = element_at(view->data, view_offset(view, first), size);
+    matrix_view dense = {tile, columns, 1};
+    if (writes)
+      copy_matrices(size, layers, layer_stride, area, &strided, &dense, rows, columns);
+    else
+      copy_matrices(size, layers, area, layer_stride, &dense, &strided, rows, columns);
+    tile = element_at(tile, layers * area, size);
     first += layers * area;
     count -= layers * area;
   }

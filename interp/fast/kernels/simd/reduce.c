@@ -42,7 +42,7 @@ enum { STACKED_ROWS = 16 };
     return total;                                                                                  \
   }                                                                                                \
   ALWAYS_INLINE void name##_packed_rows(T *out, const T *in, int64_t rows, int columns) {          \
-    EACH_LANE for (int64_t r = 0; r < rows; r++) out[r] =                                          \
+    _Pragma("omp simd simdlen(4)") for (int64_t r = 0; r < rows; r++) out[r] =                     \
         name##_short_row(in + r * columns, columns);                                               \
   }                                                                                                \
   static void name##_rows(void *out_, const void *in_, int64_t rows, int64_t columns,              \
