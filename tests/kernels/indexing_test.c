@@ -81,3 +81,17 @@ KERNEL_TEST(indexing, scatter_applies_windows_in_order_and_skips_those_outside) 
                         c.index_map, c.operand_batching, c.index_batching, c.vector_dim));
   }
 }
+
+KERNEL_TEST(indexing, histograms_count_alike_on_any_threads) {
+  for (int round = 0; round < 4; round++) {
+    hlo_type type = round % 2 ? HLO_S32 : HLO_S64;
+    const char *name = type_name(type);
+    check_kernel(seed, SMALL_INTEGERS,
+                 FORMAT("%s ENTRY e { x = %s[3] parameter(0) i = %s[30000] parameter(1) "
+                        "u = %s[30000] parameter(2) ROOT y = scatter(x, i, u), "
+                        "update_window_dims={}, inserted_window_dims={0}, "
+                        "scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=f }",
+                        binary_text("f", type, "add(a, b)"), name, round / 2 ? "s64" : "s32",
+                        name));
+  }
+}

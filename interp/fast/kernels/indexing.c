@@ -4,6 +4,9 @@
 
 enum { CHUNK = 256, SHORT_RUN = 8, PREFETCH_DISTANCE = 8, WORK_BETWEEN_POLLS = 20 * 1000 * 1000 };
 
+/* Threads' histograms lie whole cache lines apart, and must be well used to repay their memory. */
+enum { TALLY_GRAIN = 32, ELEMENTS_PER_BIN = 16 };
+
 typedef struct indexing_kernel {
   array_kernel kernel;
   const indexing_attributes *numbers;
@@ -265,11 +268,11 @@ ALWAYS_INLINE void combine_element(const tile_kernel *combine, hlo_type sum_type
     copy_element(to, from, size);
 }
 
-ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list list,
+ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list list, char *to,
                                      hlo_type sum_type, bool is_long, int64_t begin, int64_t end) {
   const tile_kernel *combine = pairs->kernel->combine;
   size_t size = pairs->size;
-  char *to = pairs->operand->data, *from = pairs->in_stack.data;
+  const char *from = pairs->in_stack.data;
   int64_t to_step = list.operand_step * (int64_t)size, from_step = list.stack_step * (int64_t)size;
   for (int64_t i = begin; i < end; i++) {
     int64_t index = listed_index(list, is_long, i);
@@ -278,16 +281,16 @@ ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list lis
   }
 }
 
-static void scatter_listed(const window_pairs *pairs, element_list list, int64_t begin,
+static void scatter_listed(const window_pairs *pairs, element_list list, char *to, int64_t begin,
                            int64_t end) {
   hlo_type sum_type = pairs->kernel->sum_type;
   bool is_long = pairs->in_indices.type == HLO_S64;
   if (sum_type == HLO_F32 && !is_long)
-    scatter_listed_as(pairs, list, HLO_F32, false, begin, end);
+    scatter_listed_as(pairs, list, to, HLO_F32, false, begin, end);
   else if (sum_type == HLO_S32 && !is_long)
-    scatter_listed_as(pairs, list, HLO_S32, false, begin, end);
+    scatter_listed_as(pairs, list, to, HLO_S32, false, begin, end);
   else
-    scatter_listed_as(pairs, list, sum_type, is_long, begin, end);
+    scatter_listed_as(pairs, list, to, sum_type, is_long, begin, end);
 }
 
 /* For runs that are too short to repay a call. */
@@ -356,7 +359,7 @@ static void scatter_parts(void *context, int worker, int64_t begin, int64_t end)
   const window_pairs *pairs = &job->pairs;
   element_list list;
   if (list_elements(pairs, &list)) { /* Single elements are never cut into parts. */
-    scatter_listed(pairs, list, job->first, job->end);
+    scatter_listed(pairs, list, pairs->operand->data, job->first, job->end);
     return;
   }
   int64_t low = begin * job->part_length, high = end * job->part_length;
@@ -379,6 +382,37 @@ static void scatter_parts(void *context, int worker, int64_t begin, int64_t end)
   }
 }
 
+typedef struct tally_job {
+  const window_pairs *pairs;
+  element_list list;
+  char *tallies;
+  int64_t stride;
+} tally_job;
+
+static void add_to_tally(void *context, int worker, int64_t begin, int64_t end) {
+  const tally_job *job = context;
+  char *tally = element_at(job->tallies, worker * job->stride, job->pairs->size);
+  scatter_listed(job->pairs, job->list, tally, begin, end);
+}
+
+/* Integers add up alike in any order, so each thread may keep a small histogram of its own. */
+static bool run_tallies(const kernel_context *context, const window_pairs *pairs) {
+  hlo_type type = pairs->kernel->sum_type;
+  int64_t bins = view_element_count(pairs->operand);
+  tally_job job = {pairs, .stride = round_up(bins, TALLY_GRAIN)};
+  if ((type != HLO_S32 && type != HLO_S64) || context->threads == 1 ||
+      job.stride > pairs->count / context->threads / ELEMENTS_PER_BIN ||
+      !list_elements(pairs, &job.list))
+    return false;
+  job.tallies = kernel_temporary(context, context->threads * job.stride, pairs->size);
+  memset(job.tallies, 0, (size_t)(context->threads * job.stride) * pairs->size);
+  parallel_for(context->run, context->threads, pairs->count, window_cost(pairs), add_to_tally,
+               &job);
+  tile_reducer_for(context->isa, OP_ADD, type)
+      ->columns(pairs->operand->data, job.tallies, context->threads, bins, job.stride);
+  return true;
+}
+
 static void run_scatter(const array_kernel *self, const kernel_context *context,
                         const kernel_call *call) {
   const array_view *result = call->results;
@@ -389,7 +423,7 @@ static void run_scatter(const array_kernel *self, const kernel_context *context,
   scatter_job job;
   window_pairs *pairs = &job.pairs;
   pair_windows(pairs, self, result, &call->operands[1], &updates);
-  if (!pairs->fits) return;
+  if (!pairs->fits || run_tallies(context, pairs)) return;
   if (pairs->runs >= 8 && pairs->run_length == 1 && !view_is_dense(&updates)) {
     kernel_make_dense(context, &updates);
     pair_windows(pairs, self, result, &call->operands[1], &updates);
