@@ -56,6 +56,47 @@ Test(planning, looked_up_rows_are_never_held) {
   EXPECT_STEPS(run, "reduce(rows,y)x1 ");
 }
 
+Test(planning, stacked_indices_are_never_held) {
+  measured run =
+      measure("ENTRY main {"
+              "  table = f32[3,5] parameter(0)"
+              "  i = s32[900,1] parameter(1)  j = s32[900,1] parameter(2)"
+              "  at = concatenate(i, j), dimensions={1}"
+              "  ROOT y = f32[900] gather(table, at), offset_dims={},"
+              "    collapsed_slice_dims={0,1}, start_index_map={1,0}, index_vector_dim=1,"
+              "    slice_sizes={1,1} }",
+              NO_ARGS);
+  EXPECT_STEPS(run, "elementwise(y)x1 ");
+}
+
+Test(planning, each_of_several_indices_is_clamped_to_its_own_axis) {
+  measure_alone("ENTRY main {"
+                "  table = s32[2,3] constant({{1, 2, 3}, {4, 5, 6}})"
+                "  at = s64[4,2] constant({{0, 3}, {1, -1}, {9223372036854775807, 1}, {-5, 1}})"
+                "  ROOT y = s32[4] gather(table, at), offset_dims={}, collapsed_slice_dims={0,1},"
+                "    start_index_map={0,1}, index_vector_dim=1, slice_sizes={1,1} }",
+                NO_ARGS, "s32[4] {3, 4, 5, 2}");
+  const char *const counts[] = {"s32[] 0", "s32[] 1", "s32[] 23", "s32[] 40"};
+  for (size_t i = 0; i < COUNT_OF(counts); i++)
+    measure("ENTRY main { n = s32[] parameter(0)"
+            "  table = f32[2,4,3,1,6] parameter(1)  all = s32[40,7,3] parameter(2)"
+            "  at = set-dimension-size(all, n), dimensions={0}"
+            "  ROOT y = gather(table, at), offset_dims={0,2}, collapsed_slice_dims={0,1,2},"
+            "    start_index_map={2,0,1}, index_vector_dim=2, slice_sizes={1,1,1,1,6} }",
+            ARGS(counts[i]));
+}
+
+Test(planning, sums_of_looked_up_rows_may_outgrow_a_tile) {
+  measure(SUM_AND_MAX "ENTRY main {"
+                      "  table = f32[8,64] parameter(0)  at = s32[50,21] parameter(1)"
+                      "  rows = f32[50,21,64] gather(table, at), offset_dims={2},"
+                      "    collapsed_slice_dims={0}, start_index_map={0}, index_vector_dim=2,"
+                      "    slice_sizes={1,64}"
+                      "  zero = f32[] constant(0)"
+                      "  ROOT y = reduce(rows, zero), dimensions={1}, to_apply=sum }",
+          NO_ARGS);
+}
+
 Test(planning, transposes_do_not_split_a_chain) {
   measured run = measure(SUM_AND_MAX "ENTRY main {"
                                      "  x = f32[300,400] parameter(0)  a = sine(x)"

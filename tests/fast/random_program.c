@@ -408,6 +408,33 @@ static void add_take(scope *s, value x) {
        is_batched ? ", operand_batching_dims={0}, start_indices_batching_dims={0}" : "");
 }
 
+/* Along the first two axes at once, with indices that are often stacked for it. */
+static void add_points(scope *s, value x) {
+  if (x.shape.rank < 2 || !x.shape.dims[0] || !x.shape.dims[1]) return;
+  hlo_shape column = shape_scalar(one_in(s, 2) ? HLO_S32 : HLO_S64),
+            shape = shape_scalar(x.shape.type);
+  shape_append(&column, any_size(s), s->g->is_dynamic && one_in(s, 2));
+  shape_append(&shape, column.dims[0], dim_is_dynamic(&column, 0));
+  int64_t window[] = {1, 2, 3}, sizes[MAX_RANK] = {1, 1};
+  for (int d = 2; d < x.shape.rank; d++)
+    shape_append(&shape, sizes[d] = x.shape.dims[d], dim_is_dynamic(&x.shape, d));
+  if (shape_element_count(&shape) > MOST_ELEMENTS) return;
+  hlo_shape pairs = column;
+  shape_append(&column, 1, false);
+  shape_append(&pairs, 2, false);
+  value indices = of_shape(s, pairs);
+  if (one_in(s, 2)) {
+    value first = of_shape(s, column), second = of_shape(s, column);
+    indices = emit(s, pairs, first.largest + second.largest,
+                   "concatenate(v%d, v%d), dimensions={1}", first.id, second.id);
+  }
+  emit(s, shape, x.largest,
+       "gather(v%d, v%d), offset_dims=%s, collapsed_slice_dims={0,1}, start_index_map=%s, "
+       "index_vector_dim=1, slice_sizes=%s",
+       x.id, indices.id, list(window, shape.rank - 1), one_in(s, 2) ? "{0,1}" : "{1,0}",
+       list(sizes, x.shape.rank));
+}
+
 static void add_ops(scope *s, int64_t count);
 
 enum { STATE_SIZE = 4 }; /* A counter and three arrays. */
@@ -488,9 +515,9 @@ static void add_ops(scope *s, int64_t count) {
     value x = any_value(s);
     adder any_rank = ONE_OF(s, adder, add_unary, add_binary, add_binary, add_binary, add_select,
                             add_reduce, add_reduce, add_broadcast, add_reshape, add_control);
-    adder arrays_only =
-        ONE_OF(s, adder, add_transpose, add_reverse, add_slice, add_dynamic_slice, add_update,
-               add_set_size, add_set_size, add_concatenate, add_pad, add_dot, add_gather, add_take);
+    adder arrays_only = ONE_OF(s, adder, add_transpose, add_reverse, add_slice, add_dynamic_slice,
+                               add_update, add_set_size, add_set_size, add_concatenate, add_pad,
+                               add_dot, add_gather, add_take, add_points);
     (x.shape.rank && one_in(s, 2) ? arrays_only : any_rank)(s, x);
   }
 }

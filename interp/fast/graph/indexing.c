@@ -1,5 +1,5 @@
 /* The gathers and scatters that have simpler forms: those of one window are a slice and an update,
- * and a gather along one axis is a lookup, which can be fused. */
+ * and a gather along one axis, or along leading ones, is a lookup, which can be fused. */
 #include "interp/fast/graph/lower.h"
 
 /* Whether the op has static operands and one index vector. */
@@ -86,8 +86,8 @@ static void lay_out_lookup(const indexing_attributes *numbers, const node *table
 }
 
 /* Puts a lookup's dimensions in the order that the gather gives them. */
-static node *as_gather_result(graph *g, const hlo_op *op, const lookup_layout *layout, node *rows) {
-  const indexing_attributes *numbers = &op->indexing;
+static node *as_gather_result(graph *g, const hlo_op *op, const indexing_attributes *numbers,
+                              const lookup_layout *layout, node *rows) {
   uint32_t absent =
       dimension_set(numbers->collapsed_dims) | dimension_set(numbers->operand_batching);
   int64_t places[MAX_RANK] = {0};
@@ -102,15 +102,16 @@ static node *as_gather_result(graph *g, const hlo_op *op, const lookup_layout *l
   return array_broadcast(g, rows, dims, op->shape->rank, places);
 }
 
-static node *look_up(graph *g, const hlo_op *op, node *table, node *indices) {
-  indices = array_reshape(g, indices, indices->dims, (int)op->indexing.index_vector_dim);
+static node *look_up(graph *g, const hlo_op *op, const indexing_attributes *numbers, node *table,
+                     node *indices) {
+  indices = array_reshape(g, indices, indices->dims, (int)numbers->index_vector_dim);
   lookup_layout layout;
-  lay_out_lookup(&op->indexing, table, indices, &layout);
+  lay_out_lookup(numbers, table, indices, &layout);
   node *kept[MAX_RANK];
   node made = {.kind = NODE_LOOKUP,
                .type = table->type,
                .op = op,
-               .number = op->indexing.index_map.at[0],
+               .number = numbers->index_map.at[0],
                .inputs = (node *[]){table, NULL},
                .input_count = 2,
                .dims = kept};
@@ -119,18 +120,89 @@ static node *look_up(graph *g, const hlo_op *op, node *table, node *indices) {
   indices = array_broadcast(g, indices, layout.dims, layout.index_rank, layout.of_index);
   made.inputs[1] = lookup_is_elementwise(&made) ? array_reshape(g, indices, kept, made.rank)
                                                 : array_dense(g, indices);
-  return as_gather_result(g, op, &layout,
+  return as_gather_result(g, op, numbers, &layout,
                           array_reshape(g, graph_add(g, &made), layout.dims, layout.rank));
+}
+
+/* Whether the indices choose one place along each of several leading axes, whose sizes are fixed
+ * and few enough for one s32 to count, and the gather takes all of the others. */
+static bool is_along_leading_axes(const hlo_op *op, const node *table, const node *indices) {
+  const indexing_attributes *numbers = &op->indexing;
+  int axes = (int)numbers->index_map.count;
+  if (axes < 2 || axes == MAX_RANK || numbers->operand_batching.count ||
+      numbers->index_vector_dim != indices->rank - 1 ||
+      (indices->type != HLO_S32 && indices->type != HLO_S64) ||
+      !term_is(indices->dims[indices->rank - 1], axes) ||
+      dimension_set(numbers->index_map) != (1u << axes) - 1 ||
+      dimension_set(numbers->collapsed_dims) != (1u << axes) - 1)
+    return false;
+  for (int d = axes; d < table->rank; d++)
+    if (!term_is(table->dims[d], numbers->slice_sizes.at[d])) return false;
+  int64_t places = terms_static_count(table->dims, axes);
+  return places > 0 && places <= INT32_MAX;
+}
+
+/* One component of each index vector. Where they were just stacked, it is read from before that. */
+static node *index_component(graph *g, node *indices, size_t component) {
+  int last = indices->rank - 1;
+  bool is_stack = indices->kind == NODE_CONCATENATE && indices->number == last;
+  for (size_t i = 0; is_stack && i < indices->input_count; i++)
+    is_stack = term_is(indices->inputs[i]->dims[last], 1) &&
+               terms_equal(indices->inputs[i]->dims, indices->dims, last);
+  strided view;
+  strided_of(g, is_stack ? indices->inputs[component] : indices, &view);
+  if (!is_stack)
+    view.offset = term_sum(
+        g, view.offset, term_product(g, view.strides[last], term_constant(g, (int64_t)component)));
+  view.rank = last;
+  return strided_finish(g, &view);
+}
+
+static node *filled_like(graph *g, const node *array, int64_t value) {
+  return array_broadcast(g, array_scalar(g, array->type, (scalar){.s = value}), array->dims,
+                         array->rank, NULL);
+}
+
+static node *index_arithmetic(graph *g, const hlo_op *op, opcode code, node **inputs) {
+  return array_elementwise(g, &(node){.type = inputs[0]->type,
+                                      .code = code,
+                                      .op = op,
+                                      .inputs = inputs,
+                                      .input_count = (size_t)op_table[code].arity});
+}
+
+/* Merges the leading axes, and each index vector into one index along them. */
+static node *look_up_merged(graph *g, const hlo_op *op, node *table, node *indices) {
+  indexing_attributes numbers = op->indexing;
+  int axes = (int)numbers.index_map.count;
+  node *merged = NULL;
+  for (int d = 0; d < axes; d++) {
+    int64_t size = table->dims[d]->number;
+    node *index = index_component(g, indices, (size_t)int_list_find(numbers.index_map, d));
+    index = index_arithmetic(
+        g, op, OP_CLAMP,
+        (node *[]){filled_like(g, index, 0), index, filled_like(g, index, size - 1)});
+    if (merged) {
+      merged =
+          index_arithmetic(g, op, OP_MULTIPLY, (node *[]){merged, filled_like(g, index, size)});
+      index = index_arithmetic(g, op, OP_ADD, (node *[]){merged, index});
+    }
+    merged = index;
+  }
+  node *dims[MAX_RANK] = {term_product_of(g, table->dims, axes)};
+  for (int d = axes; d < table->rank; d++) dims[d - axes + 1] = table->dims[d];
+  numbers.index_map = numbers.collapsed_dims = INTS(0);
+  return look_up(g, op, &numbers, array_reshape(g, table, dims, table->rank - axes + 1), merged);
 }
 
 node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands) {
   if (!shape_element_count(op->shape) || int_list_find(op->indexing.slice_sizes, 0) >= 0)
     return NULL;
   if (has_one_window(op, operands)) return gather_one_window(g, op, operands);
-  if (!array_is_dense(operands[0]) || array_base(operands[0])->kind == NODE_IOTA ||
-      !is_along_one_axis(op, operands[0], operands[1]))
-    return NULL;
-  return look_up(g, op, operands[0], operands[1]);
+  node *table = operands[0], *indices = operands[1];
+  if (!array_is_dense(table) || array_base(table)->kind == NODE_IOTA) return NULL;
+  if (is_along_one_axis(op, table, indices)) return look_up(g, op, &op->indexing, table, indices);
+  return is_along_leading_axes(op, table, indices) ? look_up_merged(g, op, table, indices) : NULL;
 }
 
 node *graph_of_scatter(graph *g, const hlo_op *op, node *const *operands) {

@@ -233,6 +233,11 @@ static void choose_tile(const workspace *w, chain_run *r) {
   for (int d = fused->rank - 1; d >= 0 && unit * term_value(w, fused->dims[d]) <= capacity; d--)
     unit *= term_value(w, fused->dims[d]);
   r->tile = capacity / unit * unit;
+  if (!fused->folds) return;
+  /* A larger tile is better than cutting each short sum in two. */
+  int begin = (int)fused->members.at[0]->number;
+  int64_t summed = terms_count(w, fused->dims + begin, fused->rank - begin);
+  if (summed > capacity && summed <= 2 * capacity) r->tile = summed;
 }
 
 /* Looks for the last dimension along which the view repeats a pattern. */

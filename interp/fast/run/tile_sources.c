@@ -1,7 +1,7 @@
 /* Tiles of arrays that are never whole in memory. */
 #include "interp/fast/run/chain.h"
 
-enum { PREFETCHED_ROWS = 8, PREFETCHED_BYTES = 256 };
+enum { LINE = 64, PREFETCHED_ROWS = 8, PREFETCHED_BYTES = 256 };
 
 /* Whether the view counts along one dimension at most, as the iota op itself does. */
 static bool is_plain_iota(const array_view *view, int64_t *repeat, int64_t *period) {
@@ -72,14 +72,22 @@ static void copy_elements(table_rows table, int64_t end, int64_t count, char *ou
     copy_sized_elements(table, end, count, out, table.row_size, table.has_long_indices);
 }
 
+/* Rows of a few lines are copied without a call. */
+ALWAYS_INLINE void copy_row(char *to, const char *from, int64_t bytes) {
+  if (bytes % LINE || bytes > PREFETCHED_BYTES)
+    memcpy(to, from, (size_t)bytes);
+  else
+    for (int64_t done = 0; done < bytes; done += LINE) memcpy(to + done, from + done, LINE);
+}
+
 static void copy_rows(table_rows table, int64_t first_byte, int64_t bytes, char *out) {
   int64_t skipped = first_byte % table.row_size;
   for (int64_t row = first_byte / table.row_size; bytes > 0; row++, skipped = 0) {
     const char *ahead = row_at(table, lesser(row + PREFETCHED_ROWS, table.per_part - 1));
-    for (int64_t line = 0; line < lesser(table.row_size, PREFETCHED_BYTES); line += 64)
+    for (int64_t line = 0; line < lesser(table.row_size, PREFETCHED_BYTES); line += LINE)
       __builtin_prefetch(ahead + line);
     int64_t run = lesser(bytes, table.row_size - skipped);
-    memcpy(out, row_at(table, row) + skipped, (size_t)run);
+    copy_row(out, row_at(table, row) + skipped, run);
     out += run;
     bytes -= run;
   }
