@@ -2,8 +2,9 @@
 
 add_library(dynhlo_shared SHARED)
 target_link_libraries(dynhlo_shared PRIVATE $<BUILD_INTERFACE:dynhlo_objects>)
+# No release breaks the ABI, so SOVERSION never changes.
 set_target_properties(dynhlo_shared PROPERTIES EXPORT_NAME dynhlo VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR})
+                      SOVERSION 0)
 
 # What a program that links the static library must link too, as plain library names.
 get_target_property(linked dynhlo_objects LINK_LIBRARIES)
