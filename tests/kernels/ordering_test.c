@@ -83,6 +83,19 @@ KERNEL_TEST(topk, keeps_the_first_of_equal_elements) {
   }
 }
 
+KERNEL_TEST(topk, searches_long_lines_in_pieces) {
+  for (int round = 0; round < 40; round++) {
+    arena_mark mark = arena_position(scratch());
+    int length = (int)PICK(seed, 7001, 14000, 60003), k = (int)PICK(seed, 1, 7, 40, 300);
+    const char *source = round % 5 ? "parameter(0)" : "iota(), iota_dimension=1";
+    check_kernel(seed, (test_values)(round % 4),
+                 FORMAT("ENTRY e { x = %s[1,%d] %s ROOT y = topk(x), k=%d, largest=%s }",
+                        type_name(round % 5 ? random_key_type(seed) : HLO_F32), length, source, k,
+                        PICK(seed, 0, 1) ? "true" : "false"));
+    arena_rewind(scratch(), mark);
+  }
+}
+
 static const char *argmax_text(hlo_type type, const char *dims, int axis, const char *body) {
   const char *name = type_name(type);
   return FORMAT("f { a = %s[] parameter(0) i = s32[] parameter(1) b = %s[] parameter(2) j = s32[] "

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { LEAST_BLOCK = 16, CHUNK = 256 };
+enum { LEAST_BLOCK = 16, SORTED_BLOCKS = 16, FEW_BLOCKS = 100, MOST_PIECES = 16, CHUNK = 256 };
 
 typedef struct topk_kernel {
   array_kernel kernel;
@@ -27,7 +27,10 @@ typedef struct candidates {
   uint64_t *items, *spare;
   uint32_t *words, *positions; /* Words are `capacity` apart. */
   int64_t count;
+  uint64_t bar; /* No greater key can be among the best. */
 } candidates;
+
+static uint64_t whole_key(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
 
 /* Leaves the best k in order. Those that tie stay in the order of their positions. */
 static void keep_best(const topk_job *job, candidates *found) {
@@ -44,19 +47,28 @@ static void keep_best(const topk_job *job, candidates *found) {
   }
 }
 
-/* Adds the elements first..end whose first word is at most `bar`. */
-static void collect(const topk_job *job, const void *line, int64_t first, int64_t end, uint32_t bar,
+/* Keeps the best k. What comes later must beat the last of them, not just tie with it. */
+static void raise_bar(const topk_job *job, candidates *found) {
+  keep_best(job, found);
+  const uint32_t *last = found->words + job->k - 1;
+  uint64_t key = whole_key(*last, key_word_count(job->topk->order) == 2 ? last[job->capacity] : 0);
+  found->bar = key - (key > 0);
+}
+
+/* Adds the elements first..end that reach the bar. */
+static void collect(const topk_job *job, const void *line, int64_t first, int64_t end,
                     candidates *found) {
   key_order order = job->topk->order;
+  bool is_long = key_word_count(order) == 2;
   for (; first < end; first += CHUNK) {
     int64_t length = lesser(CHUNK, end - first);
-    if (found->count + length > job->capacity) keep_best(job, found);
-    uint32_t words[2 * CHUNK];
-    key_words(order, element_at(line, first, type_size(order.type)), length, words, words + CHUNK);
+    uint32_t high[CHUNK], low[CHUNK];
+    key_words(order, element_at(line, first, type_size(order.type)), length, high, low);
     for (int64_t i = 0; i < length; i++) {
-      if (words[i] > bar) continue;
-      for (int w = 0; w < key_word_count(order); w++)
-        found->words[w * job->capacity + found->count] = words[w * CHUNK + i];
+      if (whole_key(high[i], is_long ? low[i] : 0) > found->bar) continue;
+      if (found->count == job->capacity) raise_bar(job, found);
+      found->words[found->count] = high[i];
+      if (is_long) found->words[job->capacity + found->count] = low[i];
       found->positions[found->count++] = (uint32_t)(first + i);
     }
   }
@@ -67,20 +79,92 @@ static bool is_nan(hlo_type type, const void *values, int64_t index) {
          (type == HLO_F64 && isnan(((const double *)values)[index]));
 }
 
-/* Stores the first word of each block's best, and returns the k-th of them. */
-static uint32_t find_bar(const topk_job *job, const void *line, const candidates *space,
-                         uint32_t *words) {
+/* Stores the first word of each block's best. A NaN hides that, and makes the word 0. Returns how
+ * many are hidden. */
+static int64_t rate_blocks(const topk_job *job, const void *values, int64_t blocks, int64_t block,
+                           uint32_t *words) {
   key_order order = job->topk->order;
-  void *bests = space->spare;
-  job->topk->best->rows(bests, line, job->blocks, job->block, job->block);
-  key_words(order, bests, job->blocks, words, space->words);
-  for (int64_t b = 0; b < job->blocks; b++) {
-    bool is_unknown = is_nan(order.type, bests, b); /* A NaN hides the block's best. */
-    space->items[b] = sort_item(is_unknown ? UINT32_MAX : words[b], b);
-    if (is_unknown) words[b] = 0;
+  int64_t hidden = 0;
+  for (int64_t first = 0; first < blocks; first += CHUNK) {
+    int64_t count = lesser(CHUNK, blocks - first);
+    _Alignas(8) char bests[CHUNK * sizeof(uint64_t)];
+    uint32_t low[CHUNK];
+    job->topk->best->rows(bests, element_at(values, first * block, type_size(order.type)), count,
+                          block, block);
+    key_words(order, bests, count, words + first, low);
+    for (int64_t b = 0; b < count; b++)
+      if (is_nan(order.type, bests, b)) words[first + b] = 0, hidden++;
   }
-  sort_items((sort_space){.items = space->items, space->spare}, job->blocks);
-  return item_word(space->items[job->k - 1]);
+  return hidden;
+}
+
+/* Collects from the blocks that reach the bar. A long one is rated again in pieces. */
+static void search_blocks(const topk_job *job, const void *line, int64_t first, int64_t blocks,
+                          int64_t block, const uint32_t *words, candidates *found) {
+  for (int64_t b = 0; b < blocks; b++, first += block) {
+    if (whole_key(words[b], 0) > found->bar) continue;
+    if (block <= 2 * LEAST_BLOCK) {
+      collect(job, line, first, first + block, found);
+      continue;
+    }
+    int64_t pieces = lesser(MOST_PIECES, block / LEAST_BLOCK);
+    uint32_t piece_words[MOST_PIECES];
+    rate_blocks(job, element_at(line, first, type_size(job->keys.type)), pieces, block / pieces,
+                piece_words);
+    search_blocks(job, line, first, pieces, block / pieces, piece_words, found);
+  }
+}
+
+/* The greatest first word among k elements from `first` on. */
+static uint32_t worst_word(const topk_job *job, const void *line, int64_t first) {
+  uint32_t worst = 0, high[CHUNK], low[CHUNK];
+  for (int64_t end = first + job->k; first < end; first += CHUNK) {
+    int64_t length = lesser(CHUNK, end - first);
+    key_words(job->topk->order, element_at(line, first, type_size(job->keys.type)), length, high,
+              low);
+    for (int64_t i = 0; i < length; i++) worst = (uint32_t)greater(worst, high[i]);
+  }
+  return worst;
+}
+
+/* Groups of a constant length become vector code. */
+static int64_t count_at_most(const uint32_t *words, int64_t count, uint32_t limit) {
+  uint32_t lanes[4] = {0};
+  int64_t i = 0;
+  for (; i + 4 <= count; i += 4)
+    for (int j = 0; j < 4; j++) lanes[j] += words[i + j] <= limit;
+  int64_t total = lanes[0] + lanes[1] + lanes[2] + lanes[3];
+  for (; i < count; i++) total += words[i] <= limit;
+  return total;
+}
+
+static uint32_t nth_word(const uint32_t *words, int64_t count, int64_t n) {
+  uint64_t items[SORTED_BLOCKS], spare[SORTED_BLOCKS];
+  for (int64_t i = 0; i < count; i++) items[i] = sort_item(words[i], i);
+  sort_items((sort_space){.items = items, spare}, count);
+  return item_word(items[n]);
+}
+
+/* Rates the blocks, and bisects for a first word that k elements reach. It starts from k neighbours
+ * in the best block, which in a sorted or a smooth line are better than k blocks can be. */
+static uint32_t find_bar(const topk_job *job, const void *line, uint32_t *words) {
+  int64_t needed = job->k + rate_blocks(job, line, job->blocks, job->block, words), best = 0;
+  if (job->blocks <= SORTED_BLOCKS && needed <= job->blocks)
+    return nth_word(words, job->blocks, needed - 1);
+  uint32_t low = UINT32_MAX;
+  for (int64_t b = 0; b < job->blocks; b++)
+    if (words[b] < low) low = words[best = b];
+  uint32_t high = worst_word(job, line, greater((best + 1) * job->block - job->k, 0));
+  while (low < high) {
+    uint32_t middle = low + (high - low) / 2;
+    int64_t reached = count_at_most(words, job->blocks, middle);
+    if (reached >= needed && reached <= needed + job->k / 8) return middle;
+    if (reached > needed)
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  return high;
 }
 
 static void select_lines(void *context, int worker, int64_t begin, int64_t end) {
@@ -94,12 +178,10 @@ static void select_lines(void *context, int worker, int64_t begin, int64_t end) 
   uint32_t *block_words = found.words + key_word_count(job->topk->order) * job->capacity;
   for (int64_t line = begin; line < end; line++) {
     const void *keys = view_line(&job->keys, axis, line);
-    uint32_t bar = job->blocks ? find_bar(job, keys, &found, block_words) : UINT32_MAX;
+    found.bar = whole_key(job->blocks ? find_bar(job, keys, block_words) : UINT32_MAX, UINT32_MAX);
     found.count = 0;
-    for (int64_t b = 0; b < job->blocks; b++)
-      if (block_words[b] <= bar)
-        collect(job, keys, b * job->block, (b + 1) * job->block, bar, &found);
-    collect(job, keys, job->blocks * job->block, job->length, bar, &found);
+    search_blocks(job, keys, 0, job->blocks, job->block, block_words, &found);
+    collect(job, keys, job->blocks * job->block, job->length, &found);
     keep_best(job, &found);
     memcpy((int32_t *)results[1].data + line * job->k, found.positions,
            (size_t)job->k * sizeof(int32_t));
@@ -119,11 +201,12 @@ static void run_topk(const array_kernel *self, const kernel_context *context,
                   .k = call->results->dims[axis]};
   kernel_retype(context, &job.keys, topk->order.type, topk->convert);
   if (job.keys.strides[axis] != 1) kernel_make_dense(context, &job.keys);
-  /* This balances sorting the blocks against looking into k of them. */
-  for (int64_t block = LEAST_BLOCK; job.k * greater(2, block / 16) <= job.length / block;
-       block *= 2)
-    job.block = block, job.blocks = job.length / block;
-  job.capacity = job.blocks ? greater(job.blocks, 2 * job.k + CHUNK) : job.length;
+  /* With a few blocks for each result, little more than k elements reach the bar. */
+  if (2 * job.k <= job.length / LEAST_BLOCK) job.block = LEAST_BLOCK;
+  while (job.block && job.length / (2 * job.block) >= greater(3 * job.k, FEW_BLOCKS))
+    job.block *= 2;
+  job.blocks = job.block ? job.length / job.block : 0;
+  job.capacity = job.blocks ? job.k + job.k / 2 + 8 : job.length;
   job.worker_bytes =
       (size_t)round_up(job.capacity * (20 + 4 * key_word_count(topk->order)) + 4 * job.blocks, 64);
   int64_t lines = count / job.k;
