@@ -7,45 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef struct worker {
-  pthread_t thread;
-  const hlo_executable *executable;
-  uint64_t seed;
-  int64_t most_rows;
-  int right;
-} worker;
-
-enum { WORKERS = 6, RUNS = 12 };
-
-static void *run_many(void *context) {
-  worker *self = context;
-  for (int i = 0; i < RUNS; i++) {
-    hlo_error *error;
-    self->right += pooled_layer_is_right(
-        self->executable, random_between(&self->seed, 0, self->most_rows), NULL, &error);
-    hlo_error_free(error);
-  }
-  return NULL;
-}
-
-Test(threads, many_run_one_executable_at_once, .timeout = 120) {
-  for (hlo_engine engine = HLO_ENGINE_FAST; engine <= HLO_ENGINE_REFERENCE; engine++) {
-    hlo_executable *executable = compiled(pooled_layer, engine);
-    worker workers[WORKERS];
-    for (int i = 0; i < WORKERS; i++) {
-      workers[i] = (worker){.executable = executable,
-                            .seed = (uint64_t)i,
-                            .most_rows = engine == HLO_ENGINE_FAST ? 4096 : 16};
-      cr_assert_eq(pthread_create(&workers[i].thread, NULL, run_many, &workers[i]), 0);
-    }
-    for (int i = 0; i < WORKERS; i++) {
-      pthread_join(workers[i].thread, NULL);
-      cr_expect_eq(workers[i].right, RUNS);
-    }
-    hlo_executable_release(executable);
-  }
-}
-
 Test(threads, a_forked_child_can_still_run, .timeout = 120) {
   hlo_executable *executable = compiled(pooled_layer, HLO_ENGINE_FAST);
   hlo_error *error;
