@@ -91,7 +91,8 @@ static char *picture_of(const module_graph *graph, const char *format, size_t *s
   const char *source = formatted("%s/graph.dot", folder), *picture = formatted("%s/graph", folder);
   write_file(source, text, *size);
   ending end = run_program((const char *[]){"dot", "-T", format, "-o", picture, source, NULL}, 0);
-  if (end.how == NOT_STARTED && end.number == ENOENT)
+  /* POSIX lets a spawn report a missing program as exit status 127. */
+  if ((end.how == NOT_STARTED && end.number == ENOENT) || (end.how == EXITED && end.number == 127))
     die("drawing needs Graphviz's `dot`, which is not on the PATH; install Graphviz (on Debian, "
         "`apt install graphviz`), or write a .dot file");
   if (!succeeded(end)) die("Graphviz's `dot` %s", ending_text(end));

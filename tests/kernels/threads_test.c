@@ -60,6 +60,7 @@ static void run_on_two_threads(void) {
 
 #ifndef __SANITIZE_THREAD__ /* Which cannot follow threads that start after a fork. */
 Test(threads, a_forked_child_starts_its_own_workers, .timeout = 60) {
+  skip_under_qemu();
   run_on_two_threads();
   pid_t child = fork();
   if (child == 0) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 Test(threads, a_forked_child_can_still_run, .timeout = 120) {
+  skip_under_qemu();
   hlo_executable *executable = compiled(pooled_layer, HLO_ENGINE_FAST);
   hlo_error *error;
   cr_assert(pooled_layer_is_right(executable, 4096, NULL, &error));

@@ -4,6 +4,7 @@
 
 #include <complex.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 void expect_no_error(hlo_error *error, const char *file, int line) {
@@ -108,6 +109,10 @@ void expect_run_fails(const hlo_module *module, const char *const *arguments, co
   hlo_literal *got;
   expect_error(run_on_text(HLO_ENGINE_REFERENCE, module, arguments, &got), words, file, line);
   expect_error(run_on_text(HLO_ENGINE_FAST, module, arguments, &got), words, file, line);
+}
+
+void skip_under_qemu(void) {
+  if (getenv("QEMU_LD_PREFIX")) cr_skip_test("qemu-user cannot start threads after a fork");
 }
 
 /* SplitMix64. */

@@ -49,6 +49,9 @@ void expect_run(const hlo_module *module, const char *const *arguments, const ch
 void expect_run_fails(const hlo_module *module, const char *const *arguments, const char *words,
                       const char *file, int line);
 
+/* For a test that starts threads in a forked child, which makes qemu-user itself abort. */
+void skip_under_qemu(void);
+
 /* A seeded generator for property tests: `uint64_t seed = 1;` */
 uint64_t random_bits(uint64_t *seed);
 int64_t random_between(uint64_t *seed, int64_t lowest, int64_t highest); /* Inclusive. */
