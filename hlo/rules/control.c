@@ -31,8 +31,8 @@ void custom_call_rule(shape_query *q) {
 void constant_rule(shape_query *q) {
   const hlo_literal *value = q->op->literal;
   q->whole = value && !q->op->shape ? &value->shape : declared_result(q);
-  bool may_be_short = shape_has_dynamic(q->whole);
-  CHECK(q, !value || (may_be_short ? shape_within : shape_compatible)(&value->shape, q->whole),
+  /* Text has no way to write a constant that is shorter than its bounds. */
+  CHECK(q, !value || shape_compatible(&value->shape, q->whole),
         "its value is %s, but it is declared as %s", shape_string(&value->shape),
         shape_string(q->whole));
 }
