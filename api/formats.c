@@ -2,6 +2,7 @@
 #include "dynhlo/formats.h"
 
 #include "api/call.h"
+#include "hlo/base/memory.h"
 #include "hlo/text/hlo_text.h"
 #include "io/file.h"
 #include "proto/proto.h"
@@ -76,6 +77,7 @@ static hlo_module *read_module(const char *path, const void *bytes, size_t size,
   hlo_read_options options;
   options_read(&options, sizeof options, given);
   check_format(options.format);
+  memory_limit_this_call(options.memory_limit);
   *blamed = options.name = options.name ? options.name : path;
   byte_string source =
       path ? file_bytes(file_read(path, MAX_MODULE_FILE_BYTES)) : bytes_given(bytes, size);

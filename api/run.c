@@ -37,6 +37,7 @@ static hlo_executable *compile(const hlo_module *module, const hlo_compile_optio
   if (options.engine != HLO_ENGINE_FAST && options.engine != HLO_ENGINE_REFERENCE)
     fail(HLO_INVALID, "%d is not an engine", options.engine);
   if (options.threads < 0) fail(HLO_INVALID, "the number of threads cannot be negative");
+  memory_limit_this_call(options.memory_limit);
 
   hlo_executable *executable = memory_allocate(sizeof *executable);
   *executable = (hlo_executable){.references = 1, .module = module, .strict = options.strict != 0};

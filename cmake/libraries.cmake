@@ -5,6 +5,8 @@ target_link_libraries(dynhlo_shared PRIVATE $<BUILD_INTERFACE:dynhlo_objects>)
 # No release breaks the ABI, so SOVERSION never changes.
 set_target_properties(dynhlo_shared PROPERTIES EXPORT_NAME dynhlo VERSION ${PROJECT_VERSION}
                       SOVERSION 0)
+# Worker threads outlive every call, so dlclose must not unmap the code that they wait in.
+target_link_options(dynhlo_shared PRIVATE LINKER:-z,nodelete)
 
 # What a program that links the static library must link too, as plain library names.
 get_target_property(linked dynhlo_objects LINK_LIBRARIES)
@@ -20,7 +22,7 @@ foreach(item ${linked})
 endforeach()
 list(REMOVE_DUPLICATES dependencies)
 
-if(APPLE OR DYNHLO_SANITIZE)
+if(DYNHLO_SANITIZE)
   add_library(dynhlo_static STATIC $<TARGET_OBJECTS:dynhlo_objects>)
 else()
   # Merged into one object, whose internal names are then made local, so that they cannot clash

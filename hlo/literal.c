@@ -63,7 +63,7 @@ hlo_literal *literal_wrap(const hlo_shape *shape, const void *data, void (*relea
   hlo_literal *literal = memory_try_allocate(HEADER_SIZE);
   if (!literal) {
     if (release) release(context);
-    raise_error(error_out_of_memory());
+    memory_raise_refusal();
   }
   initialize(literal, shape);
   literal->data = data ? (void *)data : own_storage(literal);

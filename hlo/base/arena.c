@@ -98,7 +98,7 @@ void arena_defer(arena *memory, void (*cleanup)(void *), void *object) {
   arena_cleanup *record = take(memory, sizeof *record, false);
   if (!record) {
     cleanup(object);
-    raise_error(error_out_of_memory());
+    memory_raise_refusal();
   }
   *record = (arena_cleanup){memory->cleanups, cleanup, object};
   memory->cleanups = record;

@@ -15,6 +15,11 @@ static _Thread_local struct {
   memory_budget *budget;
   int64_t countdown; /* The allocation that brings this from 1 to 0 fails. */
   int64_t live_blocks;
+  struct refusal {
+    enum { BY_SYSTEM, BY_BUDGET, BY_MACHINE } cause;
+    size_t size;
+    memory_budget budget;
+  } refusal; /* The last. */
 } this_thread;
 
 static size_t header_size(size_t size) { return size < LARGE_BLOCK ? SMALL_HEADER : LARGE_HEADER; }
@@ -31,23 +36,39 @@ uint64_t memory_of_machine(void) {
 
 static bool budget_allows(size_t size) {
   const memory_budget *budget = this_thread.budget;
-  return !budget || size <= budget->limit - budget->used;
+  if (!budget || size <= budget->limit - budget->used) return true;
+  this_thread.refusal = (struct refusal){BY_BUDGET, size, *budget};
+  return false;
 }
 
-static bool machine_allows(size_t size) { return size < (1 << 24) || size <= memory_of_machine(); }
+static bool machine_allows(size_t size) {
+  if (size < (1 << 24) || size <= memory_of_machine()) return true;
+  this_thread.refusal = (struct refusal){.cause = BY_MACHINE, .size = size};
+  return false;
+}
+
+static void *system_refused(void) {
+  this_thread.refusal.cause = BY_SYSTEM;
+  return NULL;
+}
+
+void memory_raise_refusal(void) {
+  struct refusal last = this_thread.refusal;
+  if (last.cause == BY_BUDGET)
+    fail(HLO_LIMIT,
+         "%zu more bytes, on top of %" PRIu64 ", would pass the memory limit of %" PRIu64,
+         last.size, last.budget.used, last.budget.limit);
+  if (last.cause == BY_MACHINE)
+    fail(HLO_LIMIT, "%zu bytes are more than this machine's memory of %" PRIu64, last.size,
+         memory_of_machine());
+  raise_error(error_out_of_memory());
+}
 
 static void count_use(size_t size) {
   memory_budget *budget = this_thread.budget;
   if (!budget) return;
   budget->used += size;
   if (budget->used > budget->peak) budget->peak = budget->used;
-}
-
-static void require_budget(size_t size) {
-  if (budget_allows(size)) return;
-  fail(HLO_LIMIT,
-       "%zu more bytes, on top of %" PRIu64 ", would pass the run's memory limit of %" PRIu64, size,
-       this_thread.budget->used, this_thread.budget->limit);
 }
 
 /* Faulting a large block in page by page costs more than filling it does. */
@@ -62,14 +83,14 @@ static void prefer_huge_pages(char *start, size_t size) {
 
 void *memory_try_allocate(size_t size) {
   if (!budget_allows(size) || !machine_allows(size)) return NULL;
-  if (this_thread.countdown > 0 && --this_thread.countdown == 0) return NULL;
+  if (this_thread.countdown > 0 && --this_thread.countdown == 0) return system_refused();
   size_t header = header_size(size);
   void *start = NULL;
   if (header == SMALL_HEADER)
     start = malloc(header + size);
   else if (posix_memalign(&start, header, header + size) != 0)
     start = NULL;
-  if (!start) return NULL;
+  if (!start) return system_refused();
   prefer_huge_pages(start, size);
   size_t *block = (size_t *)((char *)start + header);
   block[-1] = size;
@@ -80,12 +101,8 @@ void *memory_try_allocate(size_t size) {
 
 void *memory_allocate(size_t size) {
   void *block = memory_try_allocate(size);
-  if (block) return block;
-  require_budget(size);
-  if (!machine_allows(size))
-    fail(HLO_LIMIT, "%zu bytes are more than this machine's memory of %" PRIu64, size,
-         memory_of_machine());
-  raise_error(error_out_of_memory());
+  if (!block) memory_raise_refusal();
+  return block;
 }
 
 void memory_free(void *block) {
@@ -111,8 +128,18 @@ memory_budget *memory_use_budget(memory_budget *budget) {
   return replaced;
 }
 
+static void restore_budget(void *outer) { this_thread.budget = outer; }
+
+void memory_limit_this_call(uint64_t limit) {
+  if (!limit) return;
+  memory_budget *budget = NEW(scratch(), memory_budget);
+  budget->limit = limit;
+  arena_defer(scratch(), restore_budget, this_thread.budget);
+  this_thread.budget = budget;
+}
+
 void memory_charge(size_t size) {
-  require_budget(size);
+  if (!budget_allows(size)) memory_raise_refusal();
   count_use(size);
 }
 

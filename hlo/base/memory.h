@@ -1,4 +1,4 @@
-/* The one allocator. It enforces a run's memory limit, and tests can make it fail. */
+/* The one allocator. It enforces a call's memory limit, and tests can make it fail. */
 #ifndef HLO_BASE_MEMORY_H
 #define HLO_BASE_MEMORY_H
 
@@ -12,6 +12,9 @@ void *memory_allocate(size_t size);
 /* The same, but returns NULL. For callbacks from other libraries, which must not raise. */
 void *memory_try_allocate(size_t size);
 
+/* Raises the reason why this thread's memory_try_allocate last returned NULL. */
+_Noreturn void memory_raise_refusal(void);
+
 void memory_free(void *block);
 
 /* count * size; raises if that overflows. */
@@ -24,6 +27,9 @@ typedef struct memory_budget {
 /* Counts this thread's allocations and frees against `budget` (NULL for none) from now on. Returns
  * the budget that it replaces. */
 memory_budget *memory_use_budget(memory_budget *budget);
+
+/* Holds the rest of the innermost trap to a budget of its own. Does nothing if `limit` is 0. */
+void memory_limit_this_call(uint64_t limit);
 
 /* Count memory that a run takes from, or returns to, a cache that outlives it. memory_charge raises
  * past the limit. */

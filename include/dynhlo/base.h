@@ -31,7 +31,7 @@ enum {
   HLO_INVALID = 1,       /* A malformed module, file or argument. */
   HLO_UNSUPPORTED = 2,   /* Well formed, but not something that dynhlo does. */
   HLO_RUN_FAILED = 3,    /* A run-time check failed, such as a size above its bound. */
-  HLO_LIMIT = 4,         /* Past a documented limit, or past a run's memory limit. */
+  HLO_LIMIT = 4,         /* Past a documented limit, or past a call's memory_limit. */
   HLO_OUT_OF_MEMORY = 5, /* The system refused an allocation. */
   HLO_CANCELLED = 6,     /* A run timed out or was told to stop. */
   HLO_IO = 7             /* A file could not be read or written. */

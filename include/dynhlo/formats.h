@@ -32,13 +32,15 @@ typedef struct hlo_read_options {
   /* StableHLO: sample arguments, whose sizes bound the dimensions that are still unbounded. */
   hlo_literal *const *arguments;
   size_t argument_count;
+  /* The most bytes that reading may hold at once, the module included. The default is no limit. */
+  uint64_t memory_limit;
 } hlo_read_options;
 
 /* Reads and verifies a module from memory. */
 HLO_API hlo_error *hlo_module_read(const void *bytes, size_t size, const hlo_read_options *options,
                                    hlo_module **module);
 
-/* Reads and verifies a module from a file. */
+/* Reads and verifies a module from a file, which must not be cut short during the call. */
 HLO_API hlo_error *hlo_module_load(const char *path, const hlo_read_options *options,
                                    hlo_module **module);
 

@@ -29,6 +29,9 @@ typedef struct hlo_compile_options {
   const char *isa;
   /* Targets for custom-calls, beside the built-in ones. The executable copies what it needs. */
   const hlo_registry *registry;
+  /* The most bytes that compiling may hold at once, the executable included. The default is no
+   * limit. A run has its own. */
+  uint64_t memory_limit;
 } hlo_compile_options;
 
 /* Callbacks are called on the thread that called hlo_run, with `context` first. What they are
