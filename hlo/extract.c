@@ -9,6 +9,7 @@ typedef struct extraction {
   map copies;                      /* From computations to their copies. */
   map op_names, computation_names; /* From each name given out to the last suffix tried on it. */
   VECTOR(hlo_computation *) computations;
+  size_t tuple_leaves;
 } extraction;
 
 /* XLA wants the ops of a module to have distinct names, and likewise its computations. */
@@ -46,6 +47,7 @@ static hlo_op *copy_op(extraction *job, const hlo_op *original, hlo_op *const *c
   op->operands = operands;
   op->callees = callees;
   op->annotations = NULL;
+  op_count_tuple_leaves(op, &job->tuple_leaves);
   return op;
 }
 

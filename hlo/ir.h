@@ -200,6 +200,10 @@ bool op_has_side_effect(const hlo_op *op);
 
 bool op_is_custom_call(const hlo_op *op, const char *target);
 
+/* Adds the elements of the tuples that an op takes and gives to a module's `total`, and raises past
+ * MAX_MODULE_TUPLE_LEAVES. A few bytes can name a huge tuple, which every pass then walks. */
+void op_count_tuple_leaves(const hlo_op *op, size_t *total);
+
 /* Whether two ops have one opcode and equal attributes; operands, callees and shapes aside. */
 bool op_attributes_equal(const hlo_op *a, const hlo_op *b);
 

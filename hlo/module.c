@@ -107,20 +107,22 @@ static void order_computations(hlo_module *module) {
   for (size_t i = 0; i < count; i++) module->computations[i]->index = i;
 }
 
-static void verify_ops(const hlo_computation *computation, const hlo_op *volatile *current) {
+static void verify_ops(hlo_module *module, const hlo_computation *computation, size_t *leaves) {
   for (size_t i = 0; i < computation->op_count; i++) {
-    *current = computation->ops[i];
+    module->faulty_op = computation->ops[i];
+    op_count_tuple_leaves(computation->ops[i], leaves);
     op_verify(computation->ops[i]);
   }
-  *current = NULL;
+  module->faulty_op = NULL;
 }
 
 void module_finish(hlo_module *module) {
   if (!module->entry) fail(HLO_INVALID, "the module has no entry computation");
   order_computations(module);
+  size_t leaves = 0;
   for (size_t i = 0; i < module->computation_count; i++) {
     order_ops(module->computations[i]);
     computation_finish(&module->memory, module->computations[i]);
-    verify_ops(module->computations[i], &module->faulty_op);
+    verify_ops(module, module->computations[i], &leaves);
   }
 }

@@ -28,6 +28,17 @@ bool op_is_custom_call(const hlo_op *op, const char *target) {
   return op->opcode == OP_CUSTOM_CALL && strcmp(op->custom.target, target) == 0;
 }
 
+void op_count_tuple_leaves(const hlo_op *op, size_t *total) {
+  bool walks_operands = op->opcode != OP_GET_TUPLE_ELEMENT && op->opcode != OP_TUPLE;
+  if (op->shape) *total += op->shape->leaves;
+  for (size_t i = 0; walks_operands && i < op->operand_count; i++)
+    *total += operand_shape(op, i)->leaves;
+  if (*total > MAX_MODULE_TUPLE_LEAVES)
+    fail_at(op, HLO_LIMIT,
+            "the module's ops take and give more tuple elements than the limit of %d",
+            MAX_MODULE_TUPLE_LEAVES);
+}
+
 static bool same_bytes(const void *a, size_t a_size, const void *b, size_t b_size) {
   return a_size == b_size && (a_size == 0 || memcmp(a, b, a_size) == 0);
 }

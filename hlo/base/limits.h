@@ -9,6 +9,7 @@ enum {
   MAX_TUPLE_DEPTH = 64,
   MAX_CALL_DEPTH = 128,
   MAX_TUPLE_LEAVES = 1 << 20, /* Counted through every level, since tuples can share elements. */
+  MAX_MODULE_TUPLE_LEAVES = 1 << 26, /* Counted again for each op that takes or gives the tuple. */
 };
 
 /* Bounds each dimension and the product of the non-zero ones, so that byte counts, and sums of a
