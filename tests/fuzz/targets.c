@@ -47,12 +47,19 @@ static void fuzz_text(const uint8_t *bytes, size_t size) {
   write_and_read_back(read_or_null(bytes, size, HLO_FORMAT_TEXT));
 }
 
+/* The other readers can make modules that text cannot, so theirs are run as well. */
+static void read_run_and_write(const uint8_t *bytes, size_t size, hlo_format format) {
+  hlo_module *module = read_or_null(bytes, size, format);
+  if (module) run_and_compare(module, hash_bytes(0, bytes, size));
+  write_and_read_back(module);
+}
+
 static void fuzz_proto(const uint8_t *bytes, size_t size) {
-  write_and_read_back(read_or_null(bytes, size, HLO_FORMAT_PROTO));
+  read_run_and_write(bytes, size, HLO_FORMAT_PROTO);
 }
 
 static void fuzz_stablehlo(const uint8_t *bytes, size_t size) {
-  write_and_read_back(read_or_null(bytes, size, HLO_FORMAT_STABLEHLO));
+  read_run_and_write(bytes, size, HLO_FORMAT_STABLEHLO);
 }
 
 static void fuzz_arrays(const uint8_t *bytes, size_t size) {
@@ -78,7 +85,7 @@ static void fuzz_run(const uint8_t *bytes, size_t size) {
   hlo_module_release(module);
 }
 
-/* A transform may refuse a module, but what it makes must pass the verifier. */
+/* A transform may refuse a module, but what it makes must pass the verifier, and is run. */
 static void fuzz_transforms(const uint8_t *bytes, size_t size) {
   hlo_module *module = read_or_null(bytes, size, HLO_FORMAT_TEXT), *transformed;
   if (!module) return;
@@ -94,6 +101,7 @@ static void fuzz_transforms(const uint8_t *bytes, size_t size) {
   hlo_error_free(hlo_build_module(b, function, &transformed));
   hlo_builder_free(b);
   hlo_module_release(module);
+  if (transformed) run_and_compare(transformed, size);
   write_and_read_back(transformed);
 }
 
