@@ -38,7 +38,8 @@ def of_headers(include: str) -> Iterator[str]:
     """Field names and order, callbacks' types and constants: what abidiff does not hold fixed."""
     expanded = output_of("gcc", "-E", f"-I{include}", f"{include}/dynhlo/dynhlo.h")
     pieces = re.split(r'^# \d+ "(.*)".*$', expanded, flags=re.MULTILINE)
-    ours = [text for path, text in zip(pieces[1::2], pieces[2::2]) if path.startswith(include)]
+    files = zip(pieces[1::2], pieces[2::2], strict=True)
+    ours = [text for path, text in files if path.startswith(include)]
     source = " ".join("".join(ours).replace('__attribute__((visibility("default")))', "").split())
     blocks = r"(?:typedef struct (\w+)|enum) \{(.*?)\}[^;]*;"
     for struct, body in re.findall(blocks, source):
