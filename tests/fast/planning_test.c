@@ -154,6 +154,28 @@ Test(planning, a_bitcast_is_a_view) {
   cr_expect_null(strstr(run.steps, "reference"), "%s", run.steps);
 }
 
+Test(planning, bitcasts_that_differ_only_in_layouts_stay_apart) {
+  measure_alone("ENTRY main { x = s32[2] parameter(0)"
+                "  a = s16[2,2]{1,0} bitcast(x)  b = s16[2,2]{0,1} bitcast(x)"
+                "  ROOT t = tuple(a, b) }",
+                ARGS("s32[2] {131073, 262147}"),
+                "(s16[2,2] {{1, 2}, {3, 4}}, s16[2,2] {{1, 3}, {2, 4}})");
+}
+
+Test(planning, a_loop_may_start_from_what_its_body_also_computes) {
+  const char *const starts[] = {"s32[] 0", "s32[] 2"};
+  for (size_t i = 0; i < COUNT_OF(starts); i++)
+    measure("test { s = (s32[], s32[100]) parameter(0)  i = get-tuple-element(s), index=0"
+            "  n = s32[] constant(2)  ROOT go = compare(i, n), direction=LT }"
+            "body { s = (s32[], s32[100]) parameter(0)  i = get-tuple-element(s), index=0"
+            "  x = get-tuple-element(s), index=1  one = s32[] constant(1)  j = add(i, one)"
+            "  k = s32[100] iota(), iota_dimension=0  p = pad(k, one), padding=1_-1"
+            "  y = add(x, p)  ROOT t = tuple(j, y) }"
+            "ENTRY main { i = s32[] parameter(0)  x = s32[100] iota(), iota_dimension=0"
+            "  s = tuple(i, x)  ROOT w = while(s), condition=test, body=body }",
+            ARGS(starts[i]));
+}
+
 Test(planning, a_short_loop_of_rotations_is_one_chain) {
   measured run = measure(
       "test { s = (s32[], u32[2000]) parameter(0)  i = get-tuple-element(s), index=0"

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static hlo_executable *compile(const char *text, hlo_compile_options options) {
   hlo_module *module = module_of(text);
@@ -203,4 +204,44 @@ Test(running, a_timeout_ends_a_sum_that_needs_no_memory) {
   cr_expect_eq(hlo_error_code(error), HLO_CANCELLED);
   hlo_error_free(error);
   hlo_executable_release(executable);
+}
+
+Test(running, a_broadcast_constant_is_not_packed) {
+  hlo_executable_release(
+      compile("ENTRY main { x = f32[9,20000] parameter(0)  one = f32[] constant(1)"
+              "  w = f32[20000,20000] broadcast(one), dimensions={}"
+              "  ROOT y = dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0} }",
+              (hlo_compile_options){.memory_limit = 1 << 20}));
+}
+
+/* The sum of 100 products with one constant of 160 KB. Each starts `shift` elements further in. */
+static char *products_with_one_constant(int shift) {
+  char *text;
+  size_t size;
+  FILE *out = open_memstream(&text, &size);
+  fprintf(out,
+          "ENTRY main { x0 = f32[9,200] parameter(0)  s0 = copy(x0)  w = f32[40100] constant({0");
+  for (int i = 1; i < 40100; i++) fprintf(out, ",%d", i % 67 ? 0 : i % 5 - 2);
+  fprintf(out, "})  one = f32[] constant(1)  ones = f32[9,200] broadcast(one), dimensions={}");
+  for (int i = 1; i <= 100; i++)
+    fprintf(out,
+            "  x%1$d = add(x%2$d, ones)  part%1$d = slice(w), slice={[%3$d:%4$d]}"
+            "  m%1$d = f32[200,200] reshape(part%1$d)  whole%1$d = floor(x%1$d)"
+            "  p%1$d = dot(whole%1$d, m%1$d), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+            "  s%1$d = add(s%2$d, p%1$d)",
+            i, i - 1, i * shift, i * shift + 40000);
+  fprintf(out, "  ROOT y = copy(s100) }");
+  fclose(out);
+  return text;
+}
+
+Test(running, packing_stays_in_proportion_to_the_constants) {
+  for (int shift = 0; shift <= 1; shift++) {
+    char *text = products_with_one_constant(shift);
+    hlo_executable_release(compile(text, (hlo_compile_options){.memory_limit = 4 << 20}));
+    measured run = measure(text, NO_ARGS);
+    cr_expect_lt(run.peak_bytes, 1 << 20);
+    if (!shift) cr_expect_null(strstr(run.steps, "pack"), "%s", run.steps);
+    free(text);
+  }
 }

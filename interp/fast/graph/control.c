@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { MAX_UNROLLED_TRIPS = 8, MAX_UNROLLED_OPS = 2048, MIN_UNROLLED_ELEMENTS = 1024 };
+enum { MAX_EXACT_GUESSES = 3 };
 
 static node *new_control(graph *g, node_kind kind, const hlo_op *op, node *index, size_t regions) {
   node *control =
@@ -176,6 +177,17 @@ static void build_body(graph *g, loop_builder *l) {
   l->next = results.at;
 }
 
+/* A change can pass along the state one array per guess. So in the end every `<=` size is taken to
+ * change; and if that fails too, everything is, which cannot fail. */
+static void widen_guess(const loop_builder *l) {
+  bool is_last = l->guess->failures > MAX_EXACT_GUESSES;
+  for (size_t i = 0; i < l->shapes.count; i++) {
+    array_guess *guess = &l->guess->arrays[i];
+    guess->changing_dims |= is_last ? UINT32_MAX : l->shapes.at[i]->dynamic;
+    guess->is_invariant &= !is_last;
+  }
+}
+
 /* Returns whether the guess held. If not, or if it missed an invariant, improves it. */
 static bool check_guess(const loop_builder *l) {
   bool holds = true;
@@ -190,12 +202,7 @@ static bool check_guess(const loop_builder *l) {
         guess->is_invariant == before.is_invariant && guess->changing_dims == before.changing_dims;
   }
   if (holds) return true;
-  int failures = ++l->guess->failures;
-  for (size_t i = 0; failures > 2 && i < l->shapes.count; i++) {
-    array_guess *guess = &l->guess->arrays[i];
-    guess->changing_dims |= failures > 3 ? UINT32_MAX : l->shapes.at[i]->dynamic;
-    guess->is_invariant &= failures <= 3;
-  }
+  if (++l->guess->failures >= MAX_EXACT_GUESSES) widen_guess(l);
   return false;
 }
 
@@ -211,10 +218,8 @@ static node *apart_from_state(graph *g, const loop_builder *l, node *from) {
 }
 
 /* Returns the node that has `state`'s last value after the loop. */
-static node *carry(graph *g, const loop_builder *l, node *state, node *initial, node *next,
-                   node **final_dims) {
+static node *carry(graph *g, const loop_builder *l, node *state, node *next, node **final_dims) {
   region *body = l->loop->regions[0];
-  add_move(g, &body->enter, state, 0, initial);
   add_move(g, &body->finish, state, 1, apart_from_state(g, l, next));
   node *final = new_merge(g, l->loop, 1, node_is_term(state) ? NULL : state, final_dims);
   final->region = l->loop->region;
@@ -226,16 +231,23 @@ static node *carry(graph *g, const loop_builder *l, node *state, node *initial, 
 static node *carry_array(graph *g, const loop_builder *l, size_t i) {
   node *state = l->state[i], *dims[MAX_RANK];
   if (l->guess->arrays[i].is_invariant) return state;
-  region *body = g->current;
-  g->current = l->loop->region;
-  node *initial = array_in_memory(g, l->initial[i]);
-  g->current = body;
   node *next = array_in_memory(g, l->next[i]);
   for (int d = 0; d < state->rank; d++)
     dims[d] = set_has(l->guess->arrays[i].changing_dims, d)
-                  ? carry(g, l, state->dims[d], initial->dims[d], next->dims[d], NULL)
+                  ? carry(g, l, state->dims[d], next->dims[d], NULL)
                   : state->dims[d];
-  return carry(g, l, state, initial, next, dims);
+  return carry(g, l, state, next, dims);
+}
+
+/* The loop's regions must be closed, or an initial value could merge with a node inside them. */
+static void enter_array(graph *g, const loop_builder *l, size_t i) {
+  if (l->guess->arrays[i].is_invariant) return;
+  move_vector *enter = &l->loop->regions[0]->enter;
+  node *state = l->state[i], *initial = array_in_memory(g, l->initial[i]);
+  add_move(g, enter, state, 0, initial);
+  for (int d = 0; d < state->rank; d++)
+    if (set_has(l->guess->arrays[i].changing_dims, d))
+      add_move(g, enter, state->dims[d], 0, initial->dims[d]);
 }
 
 /* The ops in a computation if they are all fit to fuse, or else more than may be unrolled. */
@@ -315,6 +327,7 @@ lowered graph_of_while(graph *g, const hlo_op *op, lowered state) {
     close_region(g, l.loop->regions[0], outer);
     close_region(g, l.loop->regions[1], outer);
   }
+  for (size_t i = 0; i < initial.count; i++) enter_array(g, &l, i);
   place_control(g, l.loop);
   return lowered_assemble(op->shape, &final);
 }

@@ -61,10 +61,12 @@ static bool same_bounds(const hlo_shape *a, const hlo_shape *b) {
   return a->dynamic == b->dynamic && int_list_equal(shape_dims(a), shape_dims(b));
 }
 
-/* Sizes depend on what is declared `<=`. Every element-wise op resolves them in the same way. */
-static bool same_size_rule(const node *a, const node *b) {
+/* Sizes depend on what is declared `<=`. Every element-wise op resolves them in the same way. A
+ * bitcast depends on layouts too, which shape_equal ignores. */
+static bool same_op(const node *a, const node *b) {
   const hlo_op *x = a->op, *y = b->op;
-  if (x->operand_count != y->operand_count) return false;
+  if (x == y) return true;
+  if (x->operand_count != y->operand_count || x->opcode == OP_BITCAST) return false;
   bool is_tie = a->kind == NODE_RESOLVE && op_row(x)->flags & op_row(y)->flags & ELEMENTWISE;
   bool (*same)(const hlo_shape *, const hlo_shape *) = is_tie ? same_bounds : shape_equal;
   for (size_t i = 0; i < x->operand_count; i++)
@@ -83,11 +85,11 @@ static bool same_node(const node *a, const node *b) {
     return a->data == b->data ||
            (compared_bytes(a) && !memcmp(a->data, b->data, compared_bytes(a)));
   case NODE_ELEMENTWISE: return a->code == OP_CONVERT || op_attributes_equal(a->op, b->op);
-  case NODE_PACK: return a->data == b->data;
   case NODE_PAD:
   case NODE_KERNEL:
+  case NODE_PACK:
   case NODE_RESOLVE:
-  case NODE_REFERENCE: return same_size_rule(a, b);
+  case NODE_REFERENCE: return same_op(a, b);
   default: return true;
   }
 }

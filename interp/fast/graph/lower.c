@@ -146,6 +146,13 @@ static node *kernel_operand(graph *g, const array_kernel *kernel, const resoluti
   return is_implied ? array : array_in_memory(g, array);
 }
 
+/* A broadcast of a constant is not: its packed form could be of any size. */
+static bool is_constant_weights(node *array, const array_view *view) {
+  const node *base = array_base(array);
+  return array_constant_data(array) &&
+         view_element_count(view) <= terms_static_count(base->dims, base->rank);
+}
+
 /* Weights are packed once if they are constant, or the same on each pass of a loop. */
 static node *packed_operand(graph *g, const hlo_op *op, const array_kernel *kernel, node *array) {
   array_view view;
@@ -153,9 +160,10 @@ static node *packed_operand(graph *g, const hlo_op *op, const array_kernel *kern
       !array_static_view(array, &view))
     return NULL;
   bool is_invariant = g->current->hoisted && array->region != g->current;
-  size_t size = is_invariant || array_constant_data(array) ? kernel->packed_size(kernel, &view) : 0;
-  if (!size || size > (array_constant_data(array) ? (size_t)MAX_ELEMENTS : MAX_PACKED_IN_RUN))
-    return NULL;
+  bool is_constant = is_constant_weights(array, &view);
+  if (!is_constant && (!is_invariant || view_element_count(&view) > MAX_PACKED_IN_RUN)) return NULL;
+  size_t size = kernel->packed_size(kernel, &view);
+  if (!size || (!is_constant && size > MAX_PACKED_IN_RUN)) return NULL;
   node *length = term_constant(g, (int64_t)size);
   return graph_add(g, &(node){.kind = NODE_PACK,
                               .type = HLO_U8,

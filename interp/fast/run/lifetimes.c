@@ -75,9 +75,10 @@ static void trace_loop(tracer *t, step *loop) {
 /* What dies at the branch may die inside it, and so be updated in place there. */
 static void trace_branch(tracer *t, step *branch) {
   const sequence *parts = branch->detail;
+  set_live(branch->released, false);
   for (size_t p = 0; p < step_part_count(branch); p++) {
-    set_live(branch->released, false);
     trace(t, &parts[p]);
+    for (size_t i = 0; i < parts[p].count; i++) set_live(parts[p].at[i].released, false);
   }
   set_live(branch->released, true);
 }

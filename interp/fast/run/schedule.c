@@ -4,6 +4,8 @@
 /* Small arrays have fixed places in the frame. Past its limit, only scalars do. */
 enum { MAX_FRAME_SIZE = 1 << 20, FRAME_ALIGNMENT = 16 };
 
+enum { PACKS_PER_CONSTANT = 4, MIN_PACKED_ELEMENTS = 1 << 18 };
+
 static void place_in_frame(program *p, node *n) {
   int64_t count = terms_static_count(n->dims, n->rank);
   if (n->kind == NODE_IOTA || n->kind == NODE_PACK || count < 0 ||
@@ -15,7 +17,26 @@ static void place_in_frame(program *p, node *n) {
       ((size_t)count * type_size(n->type) + FRAME_ALIGNMENT - 1) & -(size_t)FRAME_ALIGNMENT;
 }
 
-static void assign_slots(program *p, int threads) {
+static int64_t static_count(const node *n) { return terms_static_count(n->dims, n->rank); }
+
+/* Packs what it can now. Any number of products may read one constant, each in its own way, so
+ * what would outgrow the constants is left to the run, which holds it for a short time only. */
+static void pack_constants(graph *g, int threads) {
+  int64_t allowance = MIN_PACKED_ELEMENTS;
+  for (size_t i = 0; i < g->used.count; i++)
+    if (g->used.at[i]->kind == NODE_CONSTANT)
+      allowance += PACKS_PER_CONSTANT * static_count(g->used.at[i]);
+  for (size_t i = 0; i < g->used.count; i++) {
+    node *n = g->used.at[i];
+    if (n->kind != NODE_PACK || !array_constant_data(n->inputs[0]) ||
+        static_count(n->inputs[0]) > allowance)
+      continue;
+    allowance -= static_count(n->inputs[0]);
+    pack_constant(g, n, threads);
+  }
+}
+
+static void assign_slots(program *p) {
   node_vector used = p->graph.used;
   for (size_t i = 0; i < used.count; i++) {
     node *n = used.at[i];
@@ -32,8 +53,6 @@ static void assign_slots(program *p, int threads) {
     fail(HLO_LIMIT, "the module is too large for the fast engine");
   for (size_t i = 0; i < used.count; i++) {
     node *n = used.at[i];
-    if (n->kind == NODE_PACK && array_constant_data(n->inputs[0]))
-      pack_constant(&p->graph, n, threads);
     if (n->kind == NODE_VIEW) n->slot = n->inputs[0]->slot;
     if (n->kind == TERM_OUTPUT) n->slot = n->inputs[0]->slot + (uint32_t)n->number;
   }
@@ -76,6 +95,7 @@ static void prepare_loop(program *p, sequence *steps, step *s) {
   while (body->nodes.at[test]->kind != NODE_TEST) test++;
   sequence *parts = NEW_ARRAY(p->graph.memory, sequence, LOOP_PARTS);
   add_moves(p, steps, body->enter);
+  size_t first_step = p->step_count;
   add_nodes(p, &parts[LOOP_TEST], body->nodes.at, 0, test);
   add_region(p, &parts[LOOP_HOISTED], s->node->regions[1]);
   add_nodes(p, &parts[LOOP_BODY], body->nodes.at, test + 1, body->nodes.count);
@@ -85,6 +105,7 @@ static void prepare_loop(program *p, sequence *steps, step *s) {
   s->in[0] = place_of(&p->graph, predicate);
   note_access(&s->reads, predicate);
   s->detail = parts;
+  s->count = (int64_t)(p->step_count - first_step);
   prepare_control(s);
 }
 
@@ -145,7 +166,8 @@ static void add_node(program *p, sequence *steps, node *n) {
 }
 
 void program_schedule(program *p, int threads) {
-  assign_slots(p, threads);
+  assign_slots(p);
+  pack_constants(&p->graph, threads);
   add_region(p, &p->entry, p->graph.entry);
   program_find_lifetimes(p);
 }

@@ -27,9 +27,10 @@ void run_sequence(workspace *w, const sequence *steps) {
   }
 }
 
+/* Small steps count no work themselves. `count` is how many lie within the loop, at any depth. */
 static void run_loop(workspace *w, const step *s) {
   const sequence *parts = s->detail;
-  int64_t work = SMALL_ELEMENTS * (int64_t)(1 + parts[LOOP_TEST].count + parts[LOOP_BODY].count);
+  int64_t work = SMALL_ELEMENTS * (1 + s->count);
   for (bool is_first = true;; is_first = false) {
     run_sequence(w, &parts[LOOP_TEST]);
     if (!*place_address(w, s->in[0])) break;
