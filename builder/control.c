@@ -73,9 +73,9 @@ const hlo_computation **checked_branches(hlo_builder *builder,
   return callees;
 }
 
-static hlo_op *conditional(hlo_builder *builder, hlo_op *selector,
-                           const hlo_computation *const *branches, hlo_op *const *given,
-                           size_t count) {
+hlo_op *add_conditional(hlo_builder *builder, hlo_op *selector,
+                        const hlo_computation *const *branches, hlo_op *const *given,
+                        size_t count) {
   hlo_op op = op_calling(OP_CONDITIONAL, checked_branches(builder, branches, given, count), count);
   hlo_op **operands = checked_operands(builder, &selector, 1, count);
   for (size_t i = 0; i < count; i++) operands[1 + i] = given[i];
@@ -89,17 +89,26 @@ hlo_op *checked_predicate(const hlo_builder *builder, hlo_op *predicate) {
   return predicate;
 }
 
+/* The op would take a pred too, and run branch 0 for true. */
+hlo_op *checked_branch_index(const hlo_builder *builder, hlo_op *index) {
+  const hlo_shape *shape = checked_shape(builder, index);
+  if (shape->type != HLO_S32 || shape->rank)
+    fail(HLO_INVALID, "the index must be s32[], not %s", shape_string(shape));
+  return index;
+}
+
 hlo_op *hlo_conditional(hlo_builder *builder, hlo_op *predicate, hlo_op *true_operand,
                         const hlo_computation *on_true, hlo_op *false_operand,
                         const hlo_computation *on_false) {
   const hlo_computation *branches[] = {on_true, on_false};
-  RETURN_OP(builder, conditional(builder, checked_predicate(builder, predicate), branches,
-                                 OPS(true_operand, false_operand)));
+  RETURN_OP(builder, add_conditional(builder, checked_predicate(builder, predicate), branches,
+                                     OPS(true_operand, false_operand)));
 }
 
 hlo_op *hlo_switch(hlo_builder *builder, hlo_op *index, const hlo_computation *const *branches,
                    hlo_op *const *operands, size_t count) {
-  RETURN_OP(builder, conditional(builder, index, branches, operands, count));
+  RETURN_OP(builder, add_conditional(builder, checked_branch_index(builder, index), branches,
+                                     operands, count));
 }
 
 /* The body's result can bring new `<=` marks round to its parameter. Trial loops find them all,

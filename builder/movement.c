@@ -83,6 +83,10 @@ static hlo_op *collapse(hlo_builder *builder, hlo_op *x, int64_t first, size_t c
                   dim_is_dynamic(&shape, first) || dim_is_dynamic(from, d));
   }
   if (!from->dynamic) return reshape(builder, x, shape_dims(&shape));
+  if (dim_is_dynamic(&shape, first) && shape.dims[first] > MAX_DYNAMIC_BOUND) {
+    sizes[first] = s32_constant(builder, -1); /* The toolkit settles for the highest bound. */
+    return hlo_reshape_to(builder, x, hlo_size_vector(builder, sizes, (size_t)shape.rank));
+  }
   return dynamic_reshape(builder, x, sizes, (size_t)shape.rank, &shape);
 }
 

@@ -89,7 +89,12 @@ hlo_op *add_elementwise(hlo_builder *builder, opcode code, hlo_op *const *operan
 /* A scatter's combiner that keeps the updates of `count` inputs. */
 const hlo_computation *overwriter(hlo_builder *builder, hlo_op *const *inputs, size_t count);
 
+/* What selects a branch: a pred scalar, and an s32 one. add_conditional takes either. */
 hlo_op *checked_predicate(const hlo_builder *builder, hlo_op *predicate);
+hlo_op *checked_branch_index(const hlo_builder *builder, hlo_op *index);
+hlo_op *add_conditional(hlo_builder *builder, hlo_op *selector,
+                        const hlo_computation *const *branches, hlo_op *const *operands,
+                        size_t count);
 
 /* A conditional's branches, in scratch(), each with the `<=` marks that its operand gives it. */
 const hlo_computation **checked_branches(hlo_builder *builder,

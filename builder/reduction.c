@@ -127,6 +127,9 @@ static hlo_op *arg_best(hlo_builder *builder, hlo_op *x, hlo_type index_type, in
   check_type(index_type);
   if (!type_is(index_type, KINDS_INTEGER))
     fail(HLO_INVALID, "positions cannot be %s", type_name(index_type));
+  if ((uint64_t)greater(positions.dims[dimension] - 1, 0) > type_highest(index_type).u)
+    fail(HLO_INVALID, "the positions along dimension %" PRId64 " of %s do not fit in %s", dimension,
+         shape_string(&positions), type_name(index_type));
   positions.type = index_type;
   hlo_op *inputs[] = {x, hlo_iota(builder, &positions, dimension)};
   hlo_op *worst = identity_of(builder, better == HLO_GT ? OP_MAXIMUM : OP_MINIMUM, type);

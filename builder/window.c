@@ -93,7 +93,9 @@ static hlo_op *pad_start(hlo_builder *builder, hlo_op *x, hlo_op *value, hlo_op 
 
 hlo_op *pad_same(hlo_builder *builder, window_dimension *along, hlo_op **inputs,
                  hlo_op *const *values, size_t count, int64_t dimension) {
-  if (set_fixed_same_padding(along, inputs[0]->shape, dimension)) return NULL;
+  hlo_shape tied = *inputs[0]->shape;
+  for (size_t i = 1; i < count; i++) tied.dynamic |= inputs[i]->shape->dynamic;
+  if (set_fixed_same_padding(along, &tied, dimension)) return NULL;
   hlo_op *size = hlo_get_dimension_size(builder, inputs[0], dimension);
   for (size_t i = 1; i < count; i++)
     size = hlo_min(builder, size, hlo_get_dimension_size(builder, inputs[i], dimension));

@@ -157,6 +157,25 @@ static hlo_op *distance(hlo_builder *builder, hlo_op *from, hlo_op *to) {
   return wide(builder, difference);
 }
 
+static bool is_vast(hlo_builder *builder, const hlo_op *scalar) {
+  int_range range = known_range(builder, scalar);
+  return range.lower > MAX_ELEMENTS || range.upper < -MAX_ELEMENTS;
+}
+
+/* For a span that size arithmetic would clamp or wrap. Any span, and any step's magnitude, fits
+ * u64. */
+static hlo_op *vast_range_length(hlo_builder *builder, hlo_op *start, hlo_op *limit, hlo_op *step) {
+  hlo_op *falls = hlo_lt(builder, step, hlo_constant_int(builder, step->shape->type, 0));
+  hlo_op *from = hlo_select(builder, falls, limit, start);
+  hlo_op *to = hlo_max(builder, hlo_select(builder, falls, start, limit), from);
+  hlo_op *span = hlo_convert_element_type(builder, hlo_sub(builder, to, from), HLO_U64);
+  hlo_op *stride = hlo_convert_element_type(
+      builder, hlo_select(builder, falls, hlo_neg(builder, step), step), HLO_U64);
+  hlo_op *last_step =
+      hlo_min(builder, hlo_rem(builder, span, stride), hlo_constant_int(builder, HLO_U64, 1));
+  return hlo_add(builder, hlo_div(builder, span, stride), last_step);
+}
+
 static hlo_op *integer_range_length(hlo_builder *builder, hlo_op *start, hlo_op *limit,
                                     hlo_op *step) {
   int_range steps = known_range(builder, step);
@@ -166,6 +185,9 @@ static hlo_op *integer_range_length(hlo_builder *builder, hlo_op *start, hlo_op 
   if (steps.lower < 0 && steps.upper > 0)
     span =
         hlo_select(builder, hlo_gt(builder, forward, zero), distance(builder, start, limit), span);
+  if (known_range(builder, span).upper >= MAX_ELEMENTS || is_vast(builder, start) ||
+      is_vast(builder, limit))
+    return vast_range_length(builder, start, limit, step);
   hlo_op *stride =
       size_at_least(builder, size_max(builder, forward, size_sub(builder, zero, forward)), 1);
   /* A span without a bound is passed on to be refused: dividing it would make up a vast one. */
@@ -183,6 +205,12 @@ static hlo_op *range(hlo_builder *builder, hlo_op *start, hlo_op *limit, hlo_op 
     fail(HLO_INVALID, "it needs integer or float scalars of one type, not %s, %s and %s",
          shape_string(start->shape), shape_string(checked_shape(builder, limit)),
          shape_string(checked_shape(builder, step)));
+  /* A narrow float cannot count its own steps. */
+  if (type_is(type, KIND_FLOAT) && type_table[type].bits < 32) {
+    hlo_op *given[] = {start, limit, step};
+    for (int i = 0; i < 3; i++) given[i] = hlo_convert_element_type(builder, given[i], HLO_F32);
+    return hlo_convert_element_type(builder, range(builder, given[0], given[1], given[2]), type);
+  }
   hlo_assert(builder, hlo_ne(builder, step, hlo_constant_int(builder, type, 0)),
              "the step of a range is 0", NULL, 0);
   hlo_op *length =

@@ -90,6 +90,8 @@ const hlo_shape *list_shape_refined_like(hlo_builder *builder, const hlo_shape *
 }
 
 hlo_op *list_refined_like(hlo_builder *builder, hlo_op *value, const hlo_shape *other) {
+  if (settles_like(other, value->shape))
+    fail(HLO_INVALID, "a list that has had an element cannot take the shape of one that has not");
   if (!settles_like(value->shape, other)) return value;
   list opened = open_list(builder, value);
   settle(&opened, other->elements[BUFFER], 1);

@@ -240,8 +240,20 @@ static const hlo_shape *infer_bounds(loop *job) {
   }
 }
 
-/* Conforming to a static size would cut a value silently. */
-static void check_bounds_hold(const loop *job, const hlo_shape *bounds, const hlo_op *value) {
+/* A caller can give a list only the shape that it has before the loop, perhaps unrefined. */
+static const hlo_shape *with_lists_refined(hlo_builder *builder, const hlo_shape *bounds,
+                                           const hlo_shape *value) {
+  if (!shape_is_tuple(bounds) || bounds->count != value->count) return bounds;
+  bounds = list_shape_refined_like(builder, bounds, value);
+  const hlo_shape **elements = NEW_ARRAY(scratch(), const hlo_shape *, bounds->count);
+  for (size_t i = 0; i < bounds->count; i++)
+    elements[i] = with_lists_refined(builder, bounds->elements[i], value->elements[i]);
+  return shape_tuple(builder_workspace(builder), elements, bounds->count);
+}
+
+/* `bounds`, refined for a value. Raises where conforming to a static size would cut it. */
+static const hlo_shape *bounds_for(const loop *job, const hlo_shape *bounds, const hlo_op *value) {
+  bounds = with_lists_refined(job->builder, bounds, value->shape);
   leaves given = leaves_of(bounds),
          needed = leaves_of(
              join_shapes(job->builder, bounds, value->shape, "`bounds` and the loop's value"));
@@ -249,15 +261,22 @@ static void check_bounds_hold(const loop *job, const hlo_shape *bounds, const hl
     if (needed.at[i].dynamic != given.at[i].dynamic)
       fail(HLO_INVALID, "`bounds` is %s, but the loop's value can be %s; mark what varies with <=",
            shape_string(bounds), shape_string(value->shape));
+  return bounds;
+}
+
+static const hlo_shape *checked_bounds(loop *job, const hlo_shape *given) {
+  const hlo_shape *bounds = bounds_for(job, given, job->initial), *before;
+  do {
+    before = bounds;
+    bounds = bounds_for(job, before, body_for(job, before).result);
+  } while (!shape_equal(bounds, before));
+  return bounds;
 }
 
 static hlo_op *dynamic_while(loop *job, const hlo_shape *bounds) {
   checked_shape(job->builder, job->initial);
-  if (bounds) {
-    check_bounds_hold(job, bounds, job->initial);
-    check_bounds_hold(job, bounds, body_for(job, bounds).result);
-  }
-  return add_loop(job, job->builder, job->initial, bounds ? bounds : infer_bounds(job));
+  return add_loop(job, job->builder, job->initial,
+                  bounds ? checked_bounds(job, bounds) : infer_bounds(job));
 }
 
 hlo_op *hlo_dynamic_while(hlo_builder *builder, hlo_op *initial, hlo_build_function condition,

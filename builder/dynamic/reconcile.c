@@ -103,13 +103,14 @@ static hlo_op *dynamic_switch(hlo_builder *builder, hlo_op *selector,
   }
   for (size_t i = 0; !are_compatible && i < count; i++)
     branches[i] = conformed_branch(builder, branches[i], operands[i], shape);
-  return hlo_switch(builder, selector, branches, operands, count);
+  return add_conditional(builder, selector, branches, operands, count);
 }
 
 hlo_op *hlo_dynamic_switch(hlo_builder *builder, hlo_op *index,
                            const hlo_computation *const *branches, hlo_op *const *operands,
                            size_t count) {
-  RETURN_OP(builder, dynamic_switch(builder, index, branches, operands, count));
+  RETURN_OP(builder, dynamic_switch(builder, checked_branch_index(builder, index), branches,
+                                    operands, count));
 }
 
 hlo_op *hlo_dynamic_conditional(hlo_builder *builder, hlo_op *predicate, hlo_op *true_operand,

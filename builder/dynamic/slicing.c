@@ -114,6 +114,9 @@ static hlo_op *slice_range_in_dim(hlo_builder *builder, hlo_op *x, hlo_op *start
   stride = stride ? wide(builder, stride) : wide_constant(builder, 1);
   if (known_range(builder, stride).upper < 1)
     fail(HLO_INVALID, "the stride must be positive; hlo_rev reverses");
+  if (known_range(builder, stride).lower < 1)
+    hlo_assert(builder, hlo_gt(builder, stride, wide_constant(builder, 0)),
+               "the stride of a slice must be positive, but is {0}", &stride, 1);
   return slice_between(builder, x, dimension, start, limit, stride,
                        size_sub(builder, limit, start));
 }

@@ -93,12 +93,13 @@ HLO_API hlo_op *hlo_pad_by(hlo_builder *builder, hlo_op *x, hlo_op *value, hlo_o
                            hlo_op *high, hlo_op *interior);
 
 /* Takes start:limit:stride in each dimension, from vectors. Starts and limits are clamped to
- * 0..size, and a start past its limit gives nothing. Strides are at least 1, or NULL. */
+ * 0..size, and a start past its limit gives nothing. Strides below 1, or NULL ones, count as 1. */
 HLO_API hlo_op *hlo_slice_range(hlo_builder *builder, hlo_op *x, hlo_op *starts, hlo_op *limits,
                                 hlo_op *strides);
 
 /* The same in one dimension, from scalars, and as in Python: negative positions count from the
- * actual end, and NULL stands for the start, the end, or a stride of 1. */
+ * actual end, and NULL stands for the start, the end, or a stride of 1. A stride below 1 is an
+ * error, at run time if need be. */
 HLO_API hlo_op *hlo_slice_range_in_dim(hlo_builder *builder, hlo_op *x, hlo_op *start,
                                        hlo_op *limit, hlo_op *stride, int64_t dimension);
 

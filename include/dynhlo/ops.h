@@ -280,11 +280,12 @@ HLO_API hlo_op *hlo_reduce(hlo_builder *builder, hlo_op *const *inputs, hlo_op *
 HLO_API hlo_op *hlo_reduce_by(hlo_builder *builder, hlo_op *x, const char *opcode,
                               const int64_t *dimensions, size_t count);
 
-/* The position of the first greatest element or NaN along a dimension; 0 if it is empty. */
+/* The position of the first greatest element or NaN along a dimension; 0 if it is empty. The type
+ * must hold every position within the bound. */
 HLO_API hlo_op *hlo_arg_max(hlo_builder *builder, hlo_op *x, hlo_type index_type,
                             int64_t dimension);
 
-/* The position of the first least element or NaN along a dimension; 0 if it is empty. */
+/* The same for the first least element or NaN. */
 HLO_API hlo_op *hlo_arg_min(hlo_builder *builder, hlo_op *x, hlo_type index_type,
                             int64_t dimension);
 

@@ -48,6 +48,9 @@ Test(control, a_switch_keeps_each_branchs_run_time_size) {
   REFUSED(hlo_switch(b, index, branches, OPS(index, x, index)), "must return s32[1]");
   REFUSED(hlo_conditional(b, index, index, branches[0], index, branches[0]), "must be pred[]");
   REFUSED(hlo_dynamic_switch(b, index, NULL, NULL, 0), "needs a branch");
+  hlo_op *flag = constant("pred[] true");
+  REFUSED(hlo_switch(b, flag, branches, OPS(index, x)), "the index must be s32[], not pred[]");
+  REFUSED(hlo_dynamic_switch(b, flag, branches, OPS(index, x)), "the index must be s32[]");
 }
 
 Test(control, branches_that_cannot_meet_are_named) {

@@ -48,6 +48,17 @@ hlo_op *parameter_between(int64_t lowest, int64_t highest) {
   return hlo_clamp(b, s32(b, lowest), parameter("s32[]"), s32(b, highest));
 }
 
+hlo_indexing indexing_within_rows(void) {
+  static const int64_t rows = 0, columns = 1;
+  return (hlo_indexing){.struct_size = sizeof(hlo_indexing),
+                        .index_map = &columns,
+                        .index_map_count = 1,
+                        .operand_batching_dims = &rows,
+                        .index_batching_dims = &rows,
+                        .batching_dim_count = 1,
+                        .index_vector_dim = 1};
+}
+
 void has_shape(hlo_op *op, const char *shape, const char *file, int line) {
   expect_no_error(hlo_builder_take_error(b), file, line);
   char *text;

@@ -27,6 +27,10 @@ hlo_op *element(hlo_builder *builder, hlo_op *tuple, int64_t index);
 /* A new s32 parameter that is clamped to a range. */
 hlo_op *parameter_between(int64_t lowest, int64_t highest);
 
+/* Each index is a column of its own row. The caller makes that dimension a window, or collapses it.
+ */
+hlo_indexing indexing_within_rows(void);
+
 #define VECTOR_OF(...) hlo_size_vector(b, OPS(__VA_ARGS__))
 #define LIST(...) ((const int64_t[]){__VA_ARGS__})
 

@@ -108,6 +108,13 @@ Test(list, is_refined_through_loops_and_conditionals) {
   RUN_FAILS(stacked, ARGS("s32[] 9"), "overflows its capacity of 4");
 }
 
+Test(list, is_refined_within_the_bounds_given_to_a_loop) {
+  hlo_op *start = hlo_tuple(b, OPS(parameter("s32[]"), hlo_list_empty(b, HLO_S32, DIMS(-1, 1), 4)));
+  hlo_op *end = hlo_dynamic_while(b, start, is_positive, push_if_odd, NULL, hlo_op_shape(start));
+  GIVES(hlo_list_concat(b, element(b, end, 1)), ARGS("s32[] 3"), "s32[4,1] {{3}, {3}, {1}, {1}}");
+  REFUSED(hlo_conform(b, end, hlo_op_shape(start)), "has had an element");
+}
+
 Test(list, can_start_empty_and_stay_empty) {
   hlo_op *empty = hlo_list_empty(b, HLO_S32, DIMS(-1, 1), 4),
          *start = hlo_tuple(b, OPS(parameter("s32[]"), empty));

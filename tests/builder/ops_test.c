@@ -213,15 +213,9 @@ Test(ops, gather_and_scatter) {
                             &by_row),
                 1),
         arguments, "s32[3,2] {{-30, -40}, {3, 4}, {-10, -20}}");
-  hlo_indexing in_row = {.struct_size = sizeof in_row,
-                         .collapsed_dims = LIST(1),
-                         .collapsed_dim_count = 1,
-                         .index_map = LIST(1),
-                         .index_map_count = 1,
-                         .operand_batching_dims = LIST(0),
-                         .index_batching_dims = LIST(0),
-                         .batching_dim_count = 1,
-                         .index_vector_dim = 1};
+  hlo_indexing in_row = indexing_within_rows();
+  in_row.collapsed_dims = LIST(1);
+  in_row.collapsed_dim_count = 1;
   GIVES(hlo_gather(b, x, rows, &in_row, DIMS(1, 1)), arguments, "s32[2] {2, 3}");
 }
 
@@ -242,6 +236,8 @@ Test(ops, reductions) {
   REFUSED(hlo_reduce_by(b, x, "subtract", DIMS(0)), "no identity");
   REFUSED(hlo_reducer(b, "sum", HLO_F32), "\"sum\" is not");
   REFUSED(hlo_arg_max(b, x, HLO_F32, 0), "positions cannot be f32");
+  HAS_SHAPE(hlo_arg_max(b, parameter("f32[256]"), HLO_U8, 0), "u8[]");
+  REFUSED(hlo_arg_max(b, parameter("f32[<=257]"), HLO_U8, 0), "do not fit in u8");
 }
 
 Test(ops, convolution) {
@@ -285,8 +281,11 @@ Test(ops, same_padding_of_several_inputs) {
                        .strides = LIST(2),
                        .same_padding = 1};
   hlo_op *inputs[] = {x, constant("s32[4] {1, 1, 1, 1}")};
-  GIVES(hlo_reduce_window(b, inputs, OPS(zero, zero), hlo_build_computation(sub, sums), &window),
-        ARGS("s32[3] {1, 2, 3}"), "(s32[2] {3, 5}, s32[2] {2, 2})");
+  const hlo_computation *add = hlo_build_computation(sub, sums);
+  GIVES(hlo_reduce_window(b, inputs, OPS(zero, zero), add, &window), ARGS("s32[3] {1, 2, 3}"),
+        "(s32[2] {3, 5}, s32[2] {2, 2})");
+  GIVES(hlo_reduce_window(b, (hlo_op *[]){inputs[1], x}, OPS(zero, zero), add, &window),
+        ARGS("s32[3] {1, 2, 3}"), "(s32[2] {2, 2}, s32[2] {3, 5})");
   window.strides = LIST(0);
   REFUSED(hlo_reduce_window(b, &x, &zero, 1, hlo_reducer(b, "add", HLO_S32), &window),
           "positive sizes, strides");

@@ -180,6 +180,24 @@ Test(toolkit, ranges) {
   GIVES(quarters, ARGS("s32[] 1"), "f32[2] {0.25, 0.75}");
 }
 
+Test(toolkit, ranges_that_their_own_type_cannot_measure) {
+  GIVES(hlo_range(b, constant("s64[] 0"), constant("s64[] 1000000000000000001"),
+                  constant("s64[] 500000000000000000")),
+        NO_ARGS, "s64[3] {0, 500000000000000000, 1000000000000000000}");
+  GIVES(
+      hlo_range(b, hlo_max_value(b, HLO_S64), hlo_min_value(b, HLO_S64), hlo_min_value(b, HLO_S64)),
+      NO_ARGS, "s64[2] {9223372036854775807, -1}");
+  GIVES(hlo_range(b, constant("u64[] 1"), hlo_max_value(b, HLO_U64),
+                  constant("u64[] 9223372036854775808")),
+        NO_ARGS, "u64[2] {1, 9223372036854775809}");
+  HAS_SHAPE(hlo_range(b, hlo_max_value(b, HLO_S64), hlo_min_value(b, HLO_S64), NULL), "s64[0]");
+  GIVES(hlo_range(b, constant("f16[] -60000"), constant("f16[] 60000"), constant("f16[] 40000")),
+        NO_ARGS, "f16[3] {-60000, -20000, 20000}");
+  HAS_SHAPE(hlo_range(b, constant("bf16[] 1"), constant("bf16[] 1000"), NULL), "bf16[999]");
+  REFUSED(hlo_range(b, constant("s64[] 0"), parameter("s64[]"), constant("s64[] 1073741824")),
+          "hlo_set_bound");
+}
+
 Test(toolkit, a_dynamic_size_of_one_repeats_at_any_bound) {
   const char *shapes[] = {"s32[<=1]", "s32[<=2]", "s32[<=3]", "s32[<=5000]"};
   for (size_t i = 0; i < COUNT_OF(shapes); i++) {
@@ -206,20 +224,18 @@ Test(toolkit, reshapes_bounds_whose_product_is_past_s32) {
   hlo_op *turned = hlo_reshape_to(b, flat, VECTOR_OF(size_of(x, 1), size_of(x, 0)));
   HAS_SHAPE(turned, "s32[<=100003,<=100003]");
   GIVES(turned, arguments, "s32[3,2] {{1, 2}, {3, 4}, {5, 6}}");
+  GIVES(hlo_collapse(b, x, 0, 2), arguments, "s32[6,1] {{1}, {2}, {3}, {4}, {5}, {6}}");
+  hlo_op *is_large = hlo_gt(b, x, s32(b, 4));
+  GIVES(hlo_boolean_mask(b, x, is_large, 0), arguments, "s32[2] {5, 6}");
+  GIVES(hlo_nonzero(b, is_large), arguments, "s32[2,3] {{1, 1, 0}, {1, 2, 0}}");
 }
 
 Test(toolkit, gathers_a_run_time_window_from_each_batch) {
   hlo_op *x = parameter("s32[<=3,<=4]"), *starts = parameter("u64[<=5]"),
          *sizes = VECTOR_OF(s32(b, 1), parameter_between(0, 4));
-  hlo_indexing indexing = {.struct_size = sizeof indexing,
-                           .window_dims = LIST(0),
-                           .window_dim_count = 1,
-                           .index_map = LIST(1),
-                           .index_map_count = 1,
-                           .operand_batching_dims = LIST(0),
-                           .index_batching_dims = LIST(0),
-                           .batching_dim_count = 1,
-                           .index_vector_dim = 1};
+  hlo_indexing indexing = indexing_within_rows();
+  indexing.window_dims = LIST(0);
+  indexing.window_dim_count = 1;
   GIVES(hlo_gather_windows(b, x, starts, &indexing, sizes),
         ARGS("s32[2,3] {{1, 2, 3}, {4, 5, 6}}", "u64[2] {0, 18446744073709551615}", "s32[] 2"),
         "s32[2,2] {{1, 5}, {2, 6}}");
@@ -234,6 +250,9 @@ Test(toolkit, fixed_slices_of_a_dynamic_axis) {
   GIVES(hlo_slice_window(b, x, constant("s32[1] {1}"), constant("s32[1] {6}")),
         ARGS("s32[2] {1, 2}"), "s32[6] {1, 2, 0, 0, 0, 0}");
   REFUSED(hlo_slice_range_in_dim(b, x, NULL, NULL, s32(b, -1), 0), "hlo_rev");
+  hlo_op *strided = hlo_slice_range_in_dim(b, x, NULL, NULL, parameter("s32[]"), 0);
+  GIVES(strided, ARGS("s32[3] {1, 2, 3}", "s32[] 2"), "s32[2] {1, 3}");
+  RUN_FAILS(strided, ARGS("s32[3] {1, 2, 3}", "s32[] -1"), "must be positive, but is -1");
 }
 
 Test(toolkit, cumsum_and_same_pooling_along_a_dynamic_axis) {
@@ -265,8 +284,8 @@ Test(toolkit, last_element_roll_and_reflect_pad_of_a_masked_vector) {
 
 Test(toolkit, a_mask_of_a_mask_and_unique_of_a_masked_vector) {
   hlo_op *y = positives(parameter("s32[7]"));
-  const char *const *x = ARGS("s32[7] {3, -1, 1, 3, 0, 2, 1}"), *const *none = ARGS(
-                                                                    "s32[7] {0, 0, 0, 0, 0, 0, 0}");
+  const char *const *x = ARGS("s32[7] {3, -1, 1, 3, 0, 2, 1}");
+  const char *const *none = ARGS("s32[7] {0, 0, 0, 0, 0, 0, 0}");
   GIVES(positives(hlo_sub(b, y, s32(b, 1))), x, "s32[3] {2, 2, 1}");
   GIVES(positives(hlo_sub(b, y, s32(b, 1))), none, "s32[0] {}");
   GIVES(hlo_unique(b, y), x, "(s32[3] {3, 1, 2}, s32[5] {0, 1, 0, 2, 1})");
