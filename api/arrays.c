@@ -103,20 +103,25 @@ static array_list read_entries(const char *path, const hlo_literal *contents) {
   return list_of((hlo_literal *[]){parse_literal(source, NULL)}, NULL, 1);
 }
 
-static hlo_arrays *load_arrays(const char *path) {
+static hlo_arrays *load_arrays(const char *path, const hlo_arrays_options *given) {
+  hlo_arrays_options options;
+  options_read(&options, sizeof options, given);
   REQUIRE_ARGUMENT(path);
-  const hlo_literal *contents = file_read(path, MAX_ELEMENTS);
+  memory_limit_this_call(options.memory_limit);
+  const hlo_literal *contents = (options.copy ? file_copy : file_read)(path, MAX_ELEMENTS);
   array_list entries = read_entries(path, contents);
   check_names_differ(entries);
   return keep_entries(numbered_first(entries), path, looks_like_safetensors(file_bytes(contents)));
 }
 
-static hlo_error *try_load(const char *path, hlo_arrays **arrays) {
-  RETURN_THROUGH(arrays, load_arrays(path));
+static hlo_error *try_load(const char *path, const hlo_arrays_options *options,
+                           hlo_arrays **arrays) {
+  RETURN_THROUGH(arrays, load_arrays(path, options));
 }
 
-hlo_error *hlo_arrays_load(const char *path, hlo_arrays **arrays) {
-  return error_about(path, try_load(path, arrays));
+hlo_error *hlo_arrays_load(const char *path, const hlo_arrays_options *options,
+                           hlo_arrays **arrays) {
+  return error_about(path, try_load(path, options, arrays));
 }
 
 hlo_error *hlo_arrays_new(hlo_literal *const *values, const char *const *names, size_t count,

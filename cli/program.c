@@ -114,7 +114,7 @@ static hlo_arrays *load_input(const char *operand, size_t number) {
         "'s32[2] {1, 2}'",
         number, operand);
   if (!is_literal || stat(operand, &status) == 0) {
-    must(hlo_arrays_load(path_of(operand), &arrays));
+    must(hlo_arrays_load(path_of(operand), NULL, &arrays));
     return hold_arrays(arrays);
   }
   hlo_literal *literal;

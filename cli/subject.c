@@ -38,7 +38,7 @@ hlo_error *load_result(const char *path, hlo_literal **result) {
   if (hold_module(module))
     return hlo_error_new(HLO_INVALID, formatted("%s: the snapshot has no result", path));
   hlo_arrays *arrays;
-  hlo_error *error = hlo_arrays_load(path, &arrays);
+  hlo_error *error = hlo_arrays_load(path, NULL, &arrays);
   if (error) return error;
   size_t count = hlo_arrays_count(hold_arrays(arrays));
   hlo_literal **values = allocate(count, sizeof *values);

@@ -89,21 +89,24 @@ static hlo_literal *read_whole(int descriptor, int64_t expected, int64_t limit) 
   }
 }
 
-hlo_literal *file_read(const char *path, int64_t limit) {
+static hlo_literal *contents_of(const char *path, int64_t limit, bool may_map) {
   open_file *file = no_file_yet();
   file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
   struct stat status;
   if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0) fail_with_errno("open");
   if (S_ISREG(status.st_mode)) {
     check_size(status.st_size, limit);
-    hlo_literal *mapped =
-        status.st_size >= SMALLEST_MAPPING ? map_whole(file->descriptor, status.st_size) : NULL;
+    bool maps = may_map && status.st_size >= SMALLEST_MAPPING;
+    hlo_literal *mapped = maps ? map_whole(file->descriptor, status.st_size) : NULL;
     return mapped ? mapped : read_whole(file->descriptor, status.st_size, limit);
   }
   /* A device such as /dev/zero has no end, and must not take all of the machine's memory. */
   int64_t share = (int64_t)(memory_of_machine() / 8);
   return read_whole(file->descriptor, 0, share < limit ? share : limit);
 }
+
+hlo_literal *file_read(const char *path, int64_t limit) { return contents_of(path, limit, true); }
+hlo_literal *file_copy(const char *path, int64_t limit) { return contents_of(path, limit, false); }
 
 static void write_pieces(int descriptor, const byte_string *pieces, size_t count) {
   for (size_t i = 0; i < count; i++) {
@@ -157,6 +160,8 @@ void file_write(const char *path, const byte_string *pieces, size_t count) {
   }
   struct stat status;
   bool exists = stat(path, &status) == 0;
+  if (!exists && lstat(path, &status) == 0)
+    fail(HLO_IO, "cannot write: it is a symbolic link that leads to no file");
   if (exists && !S_ISREG(status.st_mode)) {
     open_file *device = no_file_yet();
     device->descriptor = open(path, O_WRONLY | O_CLOEXEC);
@@ -164,7 +169,7 @@ void file_write(const char *path, const byte_string *pieces, size_t count) {
     write_and_close(device, pieces, count);
     return;
   }
-  /* Replacing a file keeps the links to it and its permissions, and respects them. */
+  /* Replacing a file keeps the symbolic links to it, and keeps and respects its permissions. */
   char resolved[PATH_MAX];
   if (exists && (access(path, W_OK) != 0 || !(path = realpath(path, resolved))))
     fail_with_errno("write");

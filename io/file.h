@@ -8,6 +8,9 @@
  * file is mapped; pipes and the like are read to their end. Raises past `limit` bytes. */
 hlo_literal *file_read(const char *path, int64_t limit);
 
+/* The same, but never mapped, so that nothing done to the file later can matter. */
+hlo_literal *file_copy(const char *path, int64_t limit);
+
 static inline byte_string file_bytes(const hlo_literal *contents) {
   return (byte_string){contents->data, (size_t)contents->shape.dims[0]};
 }

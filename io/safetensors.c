@@ -1,4 +1,5 @@
 /* safetensors: the length of a JSON table, the table, and the bytes that its offsets point into. */
+#include "hlo/base/memory.h"
 #include "hlo/stored_array.h"
 #include "io/array_files.h"
 
@@ -75,6 +76,13 @@ static hlo_literal *read_entry(const hlo_literal *contents, byte_string data, co
   return array_from_stored(array_in_file(contents, &shape, data.at + offsets.at[0]), (int_list){0});
 }
 
+/* cJSON allocates for itself, so the most that it can take is charged to the memory limit. */
+static size_t most_parsed_bytes(byte_string json) {
+  size_t values = 1;
+  for (size_t i = 0; i < json.size; i++) values += memchr(",[{", json.at[i], 3) != NULL;
+  return values * sizeof(cJSON) + json.size;
+}
+
 array_list safetensors_read(const hlo_literal *contents) {
   byte_string source = file_bytes(contents);
   size_t table_size = little_endian_load(source.at, LENGTH_BYTES);
@@ -82,13 +90,15 @@ array_list safetensors_read(const hlo_literal *contents) {
     fail(HLO_INVALID, "the safetensors header is cut short");
   if (table_size > MAX_TABLE_BYTES)
     fail(HLO_LIMIT, "the safetensors header is above the limit of %d bytes", MAX_TABLE_BYTES);
+  byte_string json = {source.at + LENGTH_BYTES, table_size};
+  size_t charged = most_parsed_bytes(json);
+  memory_charge(charged);
   /* cJSON can look one byte past the length that it is given. */
-  cJSON *table = cJSON_Parse(arena_string(scratch(), source.at + LENGTH_BYTES, table_size));
+  cJSON *table = cJSON_Parse(arena_string(scratch(), json.at, json.size));
   if (!table) fail(HLO_INVALID, "the safetensors header is not valid JSON");
   arena_defer(scratch(), delete_json, table);
 
-  byte_string data = {source.at + LENGTH_BYTES + table_size,
-                      source.size - LENGTH_BYTES - table_size};
+  byte_string data = {json.at + json.size, source.size - LENGTH_BYTES - json.size};
   size_t unclaimed = data.size;
   array_list arrays = {0};
   for (const cJSON *entry = table->child; entry; entry = entry->next)
@@ -96,6 +106,7 @@ array_list safetensors_read(const hlo_literal *contents) {
       PUSH(scratch(), arrays,
            (named_array){.name = entry->string,
                          .value = read_entry(contents, data, entry, &unclaimed)});
+  memory_refund(charged);
   return arrays;
 }
 

@@ -76,10 +76,11 @@ static proto_parts split_snapshot(byte_string source) {
 
 proto_parts proto_split(byte_string source) {
   if (!is_whole(source)) fail(HLO_INVALID, "the proto is cut short or damaged");
+  /* First, since a u8 array's elements are where a module's computations are, and may be any. */
+  if (is_literal(source)) return (proto_parts){.literal = source};
   if (is_module(source)) return (proto_parts){.module = source};
   byte_string first = payload_of(source, HLO_MODULE);
   if (is_module(first)) return (proto_parts){.module = first};
-  if (is_literal(source)) return (proto_parts){.literal = source};
   return split_snapshot(source);
 }
 

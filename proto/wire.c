@@ -189,7 +189,7 @@ const void *wire_unpack(unpacker *holder, const ProtobufCMessageDescriptor *type
   ProtobufCAllocator allocator = {allocate_for_protobuf, free_nothing, holder};
   const void *message =
       protobuf_c_message_unpack(type, &allocator, source.size, (const uint8_t *)source.at);
-  if (holder->is_exhausted) raise_if(error_out_of_memory());
+  if (holder->is_exhausted) memory_raise_refusal();
   if (!message) fail(HLO_INVALID, "the proto is damaged: a malformed %s", type->short_name);
   return message;
 }

@@ -32,7 +32,7 @@ static int run_case(const hlo_module *module, const hlo_executable *model, hlo_a
   hlo_literal *arguments[MOST_PARAMETERS] = {NULL}, *logits = NULL;
   size_t count = hlo_computation_parameter_count(hlo_module_entry(module));
   if (count > MOST_PARAMETERS) check(hlo_error_new(HLO_INVALID, "this is not distilgpt2"));
-  check(hlo_arrays_load(path, &inputs[1]));
+  check(hlo_arrays_load(path, NULL, &inputs[1]));
   check(hlo_arrays_match(inputs, 2, module, NULL, arguments, count)); /* By name. */
 
   double times[RUNS];
@@ -71,7 +71,7 @@ int main(int argc, char **argv) {
   double start = milliseconds();
   check(hlo_module_load(argv[1], &options, &module));
   check(hlo_compile(module, NULL, &model));
-  check(hlo_arrays_load(argv[2], &weights)); /* Maps the file. */
+  check(hlo_arrays_load(argv[2], NULL, &weights)); /* Maps the file. */
   printf("ready in %.1f ms\n", milliseconds() - start);
 
   int all_match = 1;

@@ -3,7 +3,7 @@
  *
  *   hlo_arrays *weights;
  *   hlo_literal *arguments[3] = {NULL};
- *   hlo_error *error = hlo_arrays_load("weights.safetensors", &weights);
+ *   hlo_error *error = hlo_arrays_load("weights.safetensors", NULL, &weights);
  *   if (!error) error = hlo_arrays_match(&weights, 1, module, NULL, arguments, 3); */
 #ifndef DYNHLO_ARRAYS_H
 #define DYNHLO_ARRAYS_H
@@ -17,12 +17,23 @@ extern "C" {
 /* An immutable list of values, each of which may have a name. */
 typedef struct hlo_arrays hlo_arrays;
 
+typedef struct hlo_arrays_options {
+  size_t struct_size;
+  /* The most bytes that reading may hold at once, the arrays included but not a mapped file. The
+   * default is no limit. */
+  uint64_t memory_limit;
+  /* Reads the file into memory and never maps it. Set it for a file that others may change. */
+  int32_t copy;
+} hlo_arrays_options;
+
 /* Reads a file, whose format is told from its content. A snapshot gives its arguments. Entries
  * named arr_0, arr_1... or 0, 1... come first, by number, and the others in the file's order.
  *
- * Aligned arrays of a large safetensors or npy file are mapped, not copied, so the file must not be
- * cut short or rewritten in place while any of them lives. Saving over it is safe. */
-HLO_API hlo_error *hlo_arrays_load(const char *path, hlo_arrays **arrays);
+ * Unless `copy` is set, a large file is mapped, and the aligned arrays of a safetensors or npy file
+ * point into it. It must then not be cut short or rewritten in place during the call, or while any
+ * of them lives. Saving over it with this library is safe. */
+HLO_API hlo_error *hlo_arrays_load(const char *path, const hlo_arrays_options *options,
+                                   hlo_arrays **arrays);
 
 /* Makes a list that takes its own reference to each value. `names`, or any name, may be NULL. */
 HLO_API hlo_error *hlo_arrays_new(hlo_literal *const *values, const char *const *names,

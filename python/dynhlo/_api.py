@@ -229,7 +229,7 @@ class _Library:
         except OSError as error:
             raise ImportError(
                 f"dynhlo cannot open its library: {error}. It needs the system's protobuf-c, SLEEF,"
-                " minizip and cJSON. In a checkout, set DYNHLO_LIBRARY to build/libdynhlo.so."
+                " zlib and cJSON. In a checkout, set DYNHLO_LIBRARY to build/libdynhlo.so."
             ) from None
 
     def __getattr__(self, name: str) -> Any:

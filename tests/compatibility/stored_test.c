@@ -73,7 +73,7 @@ Test(stored, protos_keep_their_annotations) {
 static void check_array(const char *path) {
   hlo_literal *want = literal_of("f32[2,2] {{1.5, -2}, {0, inf}}");
   hlo_arrays *arrays;
-  OK(hlo_arrays_load(path, &arrays));
+  OK(hlo_arrays_load(path, NULL, &arrays));
   cr_assert_eq(hlo_arrays_count(arrays), 1, "%s", path);
   EXPECT_CLOSE(hlo_arrays_value(arrays, 0), want, 0);
   hlo_arrays_free(arrays);

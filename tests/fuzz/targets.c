@@ -68,7 +68,7 @@ static void fuzz_arrays(const uint8_t *bytes, size_t size) {
   char path[32];
   snprintf(path, sizeof path, "/proc/self/fd/%d", file);
   hlo_arrays *arrays;
-  hlo_error_free(hlo_arrays_load(path, &arrays));
+  hlo_error_free(hlo_arrays_load(path, NULL, &arrays));
   for (size_t i = 0; i < hlo_arrays_count(arrays); i++) {
     char *written;
     forbid(hlo_literal_write(hlo_arrays_value(arrays, i), HLO_FORMAT_PROTO, &written, NULL),

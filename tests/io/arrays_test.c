@@ -3,8 +3,9 @@
 #include "hlo/literal.h"
 #include "tests/support/files.h"
 
-#include <minizip/zip.h>
 #include <string.h>
+#include <unistd.h>
+#include <zlib.h>
 
 TestSuite(arrays, .init = enter_test_folder, .fini = leave_test_folder);
 
@@ -29,20 +30,46 @@ static byte_string safetensors(const char *table, byte_string data) {
   return framed(BYTES(""), 8, table, data);
 }
 
+static void put(text *out, int width, uint64_t number) {
+  for (int i = 0; i < width; i++) text_add_char(out, (char)(i < 8 ? number >> 8 * i : 0));
+}
+
+/* A zip archive as a writer that cannot seek makes it: with no sizes in its local records. */
 static byte_string compressed(const char *const *names, const byte_string *members) {
-  zipFile archive = zipOpen("made.zip", APPEND_STATUS_CREATE);
-  for (; *names; names++, members++) {
-    zipOpenNewFileInZip(archive, *names, NULL, NULL, 0, NULL, 0, NULL, Z_DEFLATED, 6);
-    zipWriteInFileInZip(archive, members->at, (unsigned)members->size);
-    zipCloseFileInZip(archive);
+  text out = {.memory = test_memory()}, directory = {.memory = test_memory()};
+  size_t count = 0;
+  for (; names[count]; count++) {
+    const Bytef *bytes = (const Bytef *)members[count].at;
+    uLong size = members[count].size, framed_size = compressBound(size);
+    Bytef *framed_bytes = NEW_ARRAY(test_memory(), Bytef, framed_size);
+    cr_assert_eq(compress(framed_bytes, &framed_size, bytes, size), Z_OK);
+    byte_string deflated = {(char *)framed_bytes + 2, framed_size - 6}; /* Without zlib's frame. */
+    text_append(&directory, "PK\1\2\24\0\24\0\10\0\10\0\0\0\0\0", 16);
+    put(&directory, 4, crc32(0, bytes, (uInt)size));
+    put(&directory, 4, deflated.size);
+    put(&directory, 4, size);
+    put(&directory, 14, strlen(names[count]));
+    put(&directory, 4, out.size);
+    text_add(&directory, names[count]);
+    text_append(&out, "PK\3\4\24\0\10\0\10", 9);
+    put(&out, 17, 0);
+    put(&out, 4, strlen(names[count]));
+    text_add(&out, names[count]);
+    text_append(&out, deflated.at, deflated.size);
   }
-  cr_assert_eq(zipClose(archive, NULL), ZIP_OK);
-  return get_file("made.zip");
+  size_t start = out.size;
+  if (count) text_append(&out, directory.at, directory.size);
+  text_append(&out, "PK\5\6\0\0\0\0", 8);
+  put(&out, 4, count << 16 | count);
+  put(&out, 4, directory.size);
+  put(&out, 4, start);
+  text_append(&out, "\7\0comment", 9);
+  return (byte_string){out.at, out.size};
 }
 
 static hlo_error *load(byte_string contents, hlo_arrays **arrays) {
   put_file("given", contents);
-  return hlo_arrays_load("given", arrays);
+  return hlo_arrays_load("given", NULL, arrays);
 }
 
 static void expect_values(byte_string contents, const char *const *wanted) {
@@ -107,6 +134,55 @@ Test(arrays, an_npz_bomb_is_refused_before_it_expands) {
   char *record = memmem(archive.at, archive.size, "PK\1\2", 4);
   memcpy(record + SIZE_IN_DIRECTORY, "\0\0\0\xf0", 4);
   FAILS(load_and_free(archive), "expands past the limit");
+}
+
+/* From np.savez_compressed(y=np.int8([1, 2]), x=np.float32(7)) with zipfile.ZIP64_LIMIT lowered, so
+ * that it has the records of an archive past 2 GiB. */
+Test(arrays, npz_with_zip64_sizes_and_offsets) {
+  byte_string archive = get_file(PROJECT_DIRECTORY "/tests/io/data/zip64.npz");
+  expect_values(archive, ARGS("s8[2] {1, 2}", "f32[] 7"));
+  read_corruptions(archive, 1000, load_and_free);
+}
+
+static hlo_error *load_archive(void *archive) { return load_and_free(*(byte_string *)archive); }
+
+Test(arrays, a_damaged_npz_is_refused) {
+  enum { FLAGS = 8, METHOD = 10, CHECKSUM = 16, PACKED_SIZE = 20, SIZE = 24, OFFSET = 42 };
+  static const struct {
+    int field, change;
+    const char *words;
+  } cases[] = {{FLAGS, 1, "encrypted"},  {METHOD, 4, "compression"},   {METHOD, -8, "damaged"},
+               {CHECKSUM, 1, "damaged"}, {PACKED_SIZE, -2, "damaged"}, {SIZE, 1, "damaged"},
+               {SIZE, -1, "damaged"},    {OFFSET, 1, "damaged"}};
+  byte_string archive =
+      compressed(ARGS("a.npy"), (byte_string[]){npy("'|u1'", "False", "()", BYTES("x"))});
+  uint8_t *record = memmem(archive.at, archive.size, "PK\1\2", 4);
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    record[cases[i].field] += cases[i].change;
+    FAILS(load_and_free(archive), cases[i].words);
+    record[cases[i].field] -= cases[i].change;
+  }
+  FAILS(load_and_free((byte_string){archive.at, archive.size - 10}), "cut short");
+  fail_each_allocation(load_archive, &archive);
+}
+
+Test(arrays, an_npz_of_more_entries_than_16_bits_count_is_written_as_zip64) {
+  enum { COUNT = 1 << 16 };
+  hlo_literal *one = literal_of("u8[] 1"), *tuple;
+  hlo_literal **elements = NEW_ARRAY(test_memory(), hlo_literal *, COUNT);
+  for (size_t i = 0; i < COUNT; i++) elements[i] = one;
+  OK(hlo_literal_tuple(elements, COUNT, &tuple));
+  OK(hlo_literal_save(tuple, NULL, 0, "a.npz"));
+  byte_string file = get_file("a.npz");
+  const char *wide_end = file.at + file.size - 22 - 20 - 56;
+  cr_assert(!memcmp(wide_end, "PK\6\6", 4) && !memcmp(wide_end + 32, "\0\0\1\0\0\0\0\0", 8));
+  hlo_arrays *arrays;
+  OK(hlo_arrays_load("a.npz", NULL, &arrays));
+  cr_assert_str_eq(hlo_arrays_name(arrays, COUNT - 1), "arr_65535");
+  expect_literal(hlo_arrays_value(arrays, COUNT - 1), "u8[] 1");
+  hlo_arrays_free(arrays);
+  hlo_literal_release(tuple);
+  hlo_literal_release(one);
 }
 
 static byte_string tensor(const char *dtype, const char *shape, const char *offsets) {
@@ -174,7 +250,7 @@ static hlo_error *save_and_load(void *value) {
   for (size_t i = 0; !error && i < COUNT_OF(paths); i++) {
     hlo_arrays *arrays = NULL;
     error = hlo_literal_save(value, NULL, 0, paths[i]);
-    if (!error) error = hlo_arrays_load(paths[i], &arrays);
+    if (!error) error = hlo_arrays_load(paths[i], NULL, &arrays);
     if (!error) cr_assert(literal_equal(hlo_arrays_value(arrays, 0), value), "%s", paths[i]);
     hlo_arrays_free(arrays);
   }
@@ -197,7 +273,7 @@ Test(arrays, large_aligned_arrays_are_mapped_and_outlive_their_list_and_file) {
     OK(hlo_literal_save(value, NULL, 0, *path));
     memory_budget budget = {.limit = 1 << 17}, *outer = memory_use_budget(&budget);
     hlo_arrays *arrays;
-    OK(hlo_arrays_load(*path, &arrays));
+    OK(hlo_arrays_load(*path, NULL, &arrays));
     hlo_literal *mapped = hlo_literal_retain(hlo_arrays_value(arrays, 0));
     hlo_arrays_free(arrays);
     OK(hlo_literal_save(mapped, NULL, 0, *path));
@@ -206,4 +282,47 @@ Test(arrays, large_aligned_arrays_are_mapped_and_outlive_their_list_and_file) {
     memory_use_budget(outer);
   }
   hlo_literal_release(value);
+}
+
+Test(arrays, a_copy_outlives_the_truncation_of_its_file) {
+  uint64_t seed = 1;
+  hlo_literal *value = random_literal(&seed, HLO_F32, (int64_t[]){1 << 18}, 1);
+  OK(hlo_literal_save(value, NULL, 0, "a.npy"));
+  hlo_arrays *arrays;
+  OK(hlo_arrays_load("a.npy", &(hlo_arrays_options){sizeof(hlo_arrays_options), .copy = 1},
+                     &arrays));
+  cr_assert_eq(truncate("a.npy", 0), 0);
+  cr_assert(literal_equal(hlo_arrays_value(arrays, 0), value));
+  hlo_arrays_free(arrays);
+  hlo_literal_release(value);
+}
+
+static hlo_code code_within(uint64_t limit, const char *path) {
+  hlo_arrays_options options = {.struct_size = sizeof options, .memory_limit = limit, .copy = 1};
+  hlo_arrays *arrays;
+  hlo_error *error = hlo_arrays_load(path, &options, &arrays);
+  hlo_code code = hlo_error_code(error);
+  hlo_arrays_free(arrays);
+  hlo_error_free(error);
+  return code;
+}
+
+Test(arrays, reading_keeps_to_a_memory_limit) {
+  enum { COUNT = 1 << 15, BYTES_HELD = 8 * COUNT };
+  hlo_literal *zeros;
+  OK(hlo_literal_new(HLO_S64, (int64_t[]){COUNT}, 1, NEW_ARRAY(test_memory(), int64_t, COUNT),
+                     &zeros));
+  for (size_t i = 0; i < COUNT_OF(paths); i++) {
+    OK(hlo_literal_save(zeros, NULL, 0, paths[i]));
+    cr_assert_eq(code_within(BYTES_HELD - 1, paths[i]), HLO_LIMIT, "%s", paths[i]);
+    cr_assert_eq(code_within(16 * BYTES_HELD, paths[i]), HLO_OK, "%s", paths[i]);
+  }
+  hlo_literal_release(zeros);
+
+  text table = {.memory = test_memory()};
+  text_add(&table, "{\"__metadata__\":[0");
+  for (int i = 0; i < COUNT; i++) text_add(&table, ",0");
+  text_add(&table, "]}");
+  put_file("given", safetensors(text_string(&table), BYTES("")));
+  cr_assert_eq(code_within(4 * BYTES_HELD, "given"), HLO_LIMIT);
 }

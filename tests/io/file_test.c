@@ -35,8 +35,10 @@ Test(file, bad_places_are_reported) {
   cr_assert_eq(mkdir("folder", 0777), 0);
   FAILS(save("f32[] 1", "absent/out.npy"), "No such file");
   FAILS(save("f32[] 1", "folder"), "Is a directory");
+  cr_assert_eq(symlink("absent.npy", "link.npy"), 0);
+  FAILS(save("f32[] 1", "link.npy"), "leads to no file");
   hlo_arrays *arrays;
-  FAILS(hlo_arrays_load("folder", &arrays), "folder: cannot read");
+  FAILS(hlo_arrays_load("folder", NULL, &arrays), "folder: cannot read");
 }
 
 Test(file, replacing_keeps_links_and_permissions) {
@@ -64,7 +66,7 @@ Test(file, a_large_array_passes_through_a_pipe) {
   pid_t writer = fork();
   if (writer == 0) _exit(hlo_literal_save(sent, NULL, 0, "pipe.npy") != NULL);
   hlo_arrays *arrays;
-  OK(hlo_arrays_load("pipe.npy", &arrays));
+  OK(hlo_arrays_load("pipe.npy", NULL, &arrays));
   cr_assert_eq(waitpid(writer, NULL, 0), writer);
   EXPECT_CLOSE(hlo_arrays_value(arrays, 0), sent, 0);
   hlo_arrays_free(arrays);

@@ -19,7 +19,7 @@ static hlo_arrays *saved(const char *path, const char *const *names, const char 
   OK(hlo_literal_save(value, names, hlo_shape_tuple_size(hlo_literal_shape(value)), path));
   hlo_literal_release(value);
   hlo_arrays *list;
-  OK(hlo_arrays_load(path, &list));
+  OK(hlo_arrays_load(path, NULL, &list));
   arena_defer(test_memory(), free_list, list);
   return list;
 }

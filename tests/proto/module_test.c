@@ -72,6 +72,10 @@ Test(module, the_messages_are_told_apart_by_content) {
   expect_negation(JOIN(FIELD(1, module), FIELD(3, FIELD(2, number_field(1, 4)))));
   expect_negation(JOIN(FIELD(1, FIELD(1, module)), FIELD(2, literal), STRING(4, "cpu")));
   expect_refusal(literal, "holds a literal, not a module");
+  byte_string computation = instruction("x", "parameter", 1, NOTHING);
+  expect_refusal(JOIN(FIELD(1, number_field(2, HLO_U8), number_field(3, (int64_t)computation.size)),
+                      FIELD(3, computation)),
+                 "holds a literal, not a module");
   expect_refusal(FIELD(2, literal), "holds no module");
   expect_refusal(JOIN(STRING(1, "name"), number_field(2, 1)), "not an HloModuleProto");
   expect_refusal((byte_string){module.at, module.size - 5}, "cut short");
