@@ -1,8 +1,33 @@
 /* Walks regions, and hands each op to its rule. */
 #include "stablehlo/lowering.h"
 
-/* Inlining may multiply ops. This many may be lowered beyond those that the text has. */
-enum { MAX_INLINED_OPS = 1 << 20 };
+enum {
+  MAX_INLINED_OPS = 1 << 20, /* Beyond those that the text could spell out, */
+  TEXT_BYTES_PER_OP = 16,    /* at this many bytes each. */
+
+  /* What counts as one more op, since it takes about as much memory. */
+  BYTES_PER_OP = 512,
+  OPERANDS_PER_OP = 16,
+  SHAPES_PER_OP = 2,
+  HLO_OPS_PER_OP = 2
+};
+
+void spend_ops(lowering *state, size_t count) {
+  if (state->ops_left < count) {
+    state->ops_left = 0;
+    fail(HLO_LIMIT, "inlining the module's calls and aliases adds more than %d ops",
+         MAX_INLINED_OPS);
+  }
+  state->ops_left -= count;
+}
+
+void spend_on_bytes(lowering *state, size_t bytes) { spend_ops(state, bytes / BYTES_PER_OP); }
+
+void spend_on_types(lowering *state, mlir_values values) {
+  size_t shapes = values.count;
+  for (size_t i = 0; i < values.count; i++) shapes += values.at[i]->type->leaves;
+  spend_ops(state, shapes / SHAPES_PER_OP);
+}
 
 static bool is_named(const mlir_op *op, const char *name) { return !strcmp(op->name, name); }
 
@@ -14,6 +39,8 @@ static void collect_functions(lowering *state, const mlir_region *region) {
     if (is_named(op, "builtin.module") && op->regions.count) {
       state->name = site_text_or(&at, "sym_name", state->name);
       state->loops_keep_sizes |= site_flag(&at, "jax.uses_shape_polymorphism");
+      state->replica_count = site_integer_or(&at, "mhlo.num_replicas", state->replica_count);
+      state->partition_count = site_integer_or(&at, "mhlo.num_partitions", state->partition_count);
       collect_functions(state, op->regions.at);
     } else if (is_named(op, "func.func")) {
       const char *name = site_text(&at, "sym_name");
@@ -31,10 +58,11 @@ void lowering_start(lowering *state, mlir_module *module, const char *file) {
       algebra_lowerings,     control_lowerings,  custom_call_lowerings, effect_lowerings,
       elementwise_lowerings, indexing_lowerings, movement_lowerings,    random_lowerings,
       reduction_lowerings,   size_lowerings,     special_lowerings,     window_lowerings};
-  *state = (lowering){.module = module, .name = "main", .file = file};
+  *state = (lowering){
+      .module = module, .name = "main", .file = file, .replica_count = 1, .partition_count = 1};
   state->values = NEW_ARRAY(scratch(), lowered_value, module->value_count);
-  state->ops_left = module->op_count + MAX_INLINED_OPS;
-  state->rules = state->functions = state->open_regions = (map){.memory = scratch()};
+  state->ops_left = module->source.size / TEXT_BYTES_PER_OP + MAX_INLINED_OPS;
+  state->rules = state->functions = (map){.memory = scratch()};
   for (size_t i = 0; i < COUNT_OF(tables); i++)
     for (const lowering_rule *rule = tables[i]; rule->name; rule++) {
       *map_slot(&state->rules, rule->name, strlen(rule->name)) = (void *)rule;
@@ -117,20 +145,25 @@ _Noreturn static void fail_on_unknown_op(const lowering *state, const mlir_op *o
        guess ? guess : "", guess ? "`?" : "");
 }
 
-static op_source source_of(const lowering *state, const mlir_op *op) {
-  op_source source = mlir_locate(state->module, op->location);
-  if (!source.file) source = (op_source){source.name, state->file, op->line, 0};
-  return source;
+void return_to_site(const site *at) {
+  lowering *state = at->lowering;
+  state->depth = at->depth;
+  state->module->place = at->op->at;
+  op_source source = mlir_locate(at->op->location);
+  spend_on_bytes(state,
+                 (source.name ? strlen(source.name) : 0) + (source.file ? strlen(source.file) : 0));
+  if (!source.file) source = (op_source){source.name, state->file, at->op->line, 0};
+  builder_set_source(at->builder, &source);
 }
 
 static void lower_op(lowering *state, hlo_builder *builder, const mlir_op *op) {
   const lowering_rule *rule = lowering_rule_named(state, op->name);
   if (!rule) fail_on_unknown_op(state, op);
-  op_source source = source_of(state, op);
-  builder_set_source(builder, &source);
-  site at = {.lowering = state, .builder = builder, .op = op, .count = op->operands.count};
+  site at = {state, builder, op, rule, .count = op->operands.count, .depth = state->depth};
+  return_to_site(&at);
   if (rule->operand_count != UNLOWERED) at.in = lowered_operands(state, builder, op).at;
   hlo_op *result = apply_lowering_rule(at, rule);
+  require_attributes_read(&at);
 
   bool is_single = op->results.count == 1 || !shape_is_tuple(result->shape);
   op_list results = is_single ? (op_list){&result, 1} : tuple_elements(builder, result);
@@ -153,6 +186,7 @@ static void bind_arguments(lowering *state, hlo_builder *builder, const mlir_reg
                            const lowered_value *arguments, size_t count) {
   if (count != region->arguments.count)
     fail(HLO_INVALID, "%zu values are passed for %zu arguments", count, region->arguments.count);
+  spend_on_types(state, region->arguments);
   for (size_t i = 0; i < count; i++) {
     const mlir_value *argument = region->arguments.at[i];
     lowered_value value = arguments[i];
@@ -162,17 +196,29 @@ static void bind_arguments(lowering *state, hlo_builder *builder, const mlir_reg
 }
 
 static void enter_op(lowering *state, const mlir_op *op) {
-  size_t cost = 1 + (op->operands.count + op->results.count + op->attributes.count) / 16;
   state->module->place = op->at;
-  if (state->ops_left < cost)
-    fail(HLO_LIMIT, "inlining the module's calls adds more than %d ops", MAX_INLINED_OPS);
-  state->ops_left -= cost;
+  size_t bytes = 0;
+  for (size_t i = 0; i < op->attributes.count; i++) bytes += op->attributes.at[i].weight;
+  size_t items = op->operands.count + op->captures.count + op->attributes.count;
+  spend_ops(state, 1 + items / OPERANDS_PER_OP);
+  spend_on_bytes(state, bytes);
+  spend_on_types(state, op->results);
+}
+
+/* One op may become many, as a special function does. What its regions spent is not spent again. */
+static void lower_within_limit(lowering *state, hlo_builder *builder, const mlir_op *op) {
+  size_t left = state->ops_left, built = builder_computation(builder)->op_count;
+  enter_op(state, op);
+  lower_op(state, builder, op);
+  size_t spent = left - state->ops_left;
+  size_t due = (builder_computation(builder)->op_count - built) / HLO_OPS_PER_OP;
+  if (due > spent) spend_ops(state, due - spent);
 }
 
 op_list lower_region(lowering *state, hlo_builder *builder, const mlir_region *region,
                      const lowered_value *arguments, size_t count) {
-  if (map_get_pointer(&state->open_regions, region))
-    fail(HLO_UNSUPPORTED, "this call is recursive");
+  for (int i = 0; i < state->depth; i++)
+    if (state->open_regions[i] == region) fail(HLO_UNSUPPORTED, "this call is recursive");
   if (state->depth == MAX_CALL_DEPTH)
     fail(HLO_LIMIT, "calls and regions are nested more than %d deep", MAX_CALL_DEPTH);
   if (!region->ops.count || !is_terminator(region->ops.at[region->ops.count - 1]))
@@ -181,17 +227,12 @@ op_list lower_region(lowering *state, hlo_builder *builder, const mlir_region *r
 
   const char *caller = state->module->place;
   const op_source *caller_source = builder_set_source(builder, NULL);
-  *map_pointer_slot(&state->open_regions, region) = state;
-  state->depth++;
+  state->open_regions[state->depth++] = region;
   size_t last = region->ops.count - 1;
-  for (size_t i = 0; i < last; i++) {
-    enter_op(state, region->ops.at[i]);
-    lower_op(state, builder, region->ops.at[i]);
-  }
+  for (size_t i = 0; i < last; i++) lower_within_limit(state, builder, region->ops.at[i]);
   enter_op(state, region->ops.at[last]);
   op_list results = lowered_operands(state, builder, region->ops.at[last]);
   state->depth--;
-  *map_pointer_slot(&state->open_regions, region) = NULL;
   builder_set_source(builder, caller_source);
   state->module->place = caller;
   return results;
@@ -208,6 +249,7 @@ op_list lower_region_on(lowering *state, hlo_builder *builder, const mlir_region
 const hlo_computation *lower_computation(const site *at, const mlir_region *region) {
   hlo_builder *builder = hlo_builder_new("region", at->builder);
   size_t count = region->arguments.count;
+  spend_on_types(at->lowering, region->arguments);
   op_list parameters = {NEW_ARRAY(scratch(), hlo_op *, count), count};
   for (size_t i = 0; i < count; i++) {
     const hlo_shape *type = region->arguments.at[i]->type;

@@ -24,10 +24,11 @@ typedef struct lowering {
   map rules, functions;  /* By name. */
   VECTOR(const char *) rule_names;
   VECTOR(const mlir_op *) public_functions;
-  map open_regions;
-  int depth;
+  const mlir_region *open_regions[MAX_CALL_DEPTH]; /* Those being lowered, outermost first. */
+  int depth;                                       /* How many there are. */
   size_t ops_left;
   bool loops_keep_sizes; /* As JAX guarantees. */
+  int64_t replica_count, partition_count;
   hlo_builder *entry;
 } lowering;
 
@@ -41,6 +42,7 @@ typedef struct site {
   const lowering_rule *rule;
   hlo_op **in; /* The operands. */
   size_t count;
+  int depth; /* How many regions are open around it. */
 } site;
 
 /* For a rule's operand count. With UNLOWERED the rule gets no `in`. */
@@ -66,6 +68,16 @@ extern const lowering_rule control_lowerings[], custom_call_lowerings[], effect_
 /* lowering.c */
 
 void lowering_start(lowering *state, mlir_module *module, const char *file);
+
+/* Calls and aliases let a short text stand for endless work, so all work that the text does not
+ * spell out is counted, in ops. These raise HLO_LIMIT once there is too much. */
+void spend_ops(lowering *state, size_t count);
+void spend_on_bytes(lowering *state, size_t bytes);
+void spend_on_types(lowering *state, mlir_values values);
+
+/* Makes this the op that errors and new HLO ops name, and closes any region inside it. A rule calls
+ * it where lowering goes on after an error was caught. */
+void return_to_site(const site *at);
 
 /* NULL if there is none. */
 const lowering_rule *lowering_rule_named(const lowering *state, const char *name);
@@ -109,12 +121,15 @@ const hlo_shape *site_array(const site *at, size_t operand);
 const mlir_attribute *site_attribute(const site *at, const char *name);
 int64_t site_integer(const site *at, const char *name);
 int64_t site_integer_or(const site *at, const char *name, int64_t fallback);
-bool site_flag(const site *at, const char *name);
+bool site_flag(const site *at, const char *name); /* False if it is absent. */
 const char *site_text(const site *at, const char *name);
 const char *site_text_or(const site *at, const char *name, const char *fallback);
 
 /* The one function in `called_computations`. */
 const hlo_computation *site_callee(const site *at);
+
+/* Raises if the op's syntax gave an attribute that its rule did not ask for. */
+void require_attributes_read(const site *at);
 
 /* Empty if it is absent. */
 int_list site_list(const site *at, const char *name);

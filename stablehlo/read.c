@@ -1,4 +1,5 @@
 /* The reader's entry: the main function, its parameters' bounds and names, and errors' places. */
+#include "hlo/annotations.h"
 #include "hlo/text/hlo_text.h"
 #include "stablehlo/lowering.h"
 #include "stablehlo/stablehlo.h"
@@ -66,8 +67,8 @@ static const hlo_shape *bounded_parameter(const reading *input, size_t number, h
 
 static void check_bound(int64_t bound) {
   if (bound < 0 || bound > MAX_DYNAMIC_BOUND)
-    fail(HLO_INVALID, "the bound %" PRId64 " does not lie in 0..%" PRId64, bound,
-         MAX_DYNAMIC_BOUND);
+    fail(bound < 0 ? HLO_INVALID : HLO_LIMIT, "the bound %" PRId64 " does not lie in 0..%" PRId64,
+         bound, MAX_DYNAMIC_BOUND);
 }
 
 /* The parameters' types, with the bounds that the caller gives for single dimensions. */
@@ -90,10 +91,12 @@ static hlo_shape *types_with_bounds(const mlir_region *body, const hlo_read_opti
   return types;
 }
 
-static const char *argument_name(mlir_module *text, const mlir_value *argument) {
+static const char *argument_name(lowering *state, const mlir_value *argument) {
   const mlir_attribute *given = mlir_find(argument->attributes, "jax.arg_info");
   if (!given) given = mlir_find(argument->attributes, "jax.global_constant");
-  return given ? mlir_text(text, given) : mlir_locate(text, argument->location).name;
+  const char *name = given ? mlir_text(state->module, given) : mlir_locate(argument->location).name;
+  if (name) spend_on_bytes(state, strlen(name));
+  return name;
 }
 
 /* A polymorphic export's main only checks sizes; the function that it then calls has the names. */
@@ -106,8 +109,8 @@ static const char **parameter_names(lowering *state, const mlir_region *body) {
     named = inner->regions.at->arguments;
   const char **names = NEW_ARRAY(scratch(), const char *, count);
   for (size_t i = 0; i < count; i++) {
-    names[i] = argument_name(state->module, body->arguments.at[i]);
-    if (!names[i]) names[i] = argument_name(state->module, named.at[named.count - count + i]);
+    names[i] = argument_name(state, body->arguments.at[i]);
+    if (!names[i]) names[i] = argument_name(state, named.at[named.count - count + i]);
   }
   return names;
 }
@@ -123,6 +126,18 @@ static const mlir_op *entry_function(lowering *state) {
   return state->public_functions.at[0];
 }
 
+/* As in HLO's own header, these make a compile refuse a collective over all the devices. */
+static void keep_device_counts(const lowering *state, hlo_module *module) {
+  if (state->replica_count == 1 && state->partition_count == 1) return;
+  arena *memory = &module->memory;
+  const string_pair counts[] = {
+      {"replica_count", arena_printf(memory, "%" PRId64, state->replica_count)},
+      {"num_partitions", arena_printf(memory, "%" PRId64, state->partition_count)}};
+  module_annotations *notes = NEW(memory, module_annotations);
+  notes->text_only = (string_pairs){arena_copy(memory, counts, 2, sizeof *counts), 2};
+  module->annotations = notes;
+}
+
 static void read_module(reading *input) {
   lowering state;
   mlir_parse(&input->text);
@@ -133,6 +148,7 @@ static void read_module(reading *input) {
   hlo_builder *builder = state.entry = builder_new(state.name);
 
   size_t count = body->arguments.count;
+  spend_on_types(&state, body->arguments);
   const hlo_shape *types = types_with_bounds(body, input->options);
   const char **names = parameter_names(&state, body);
   op_list parameters = {NEW_ARRAY(scratch(), hlo_op *, count), count};
@@ -146,7 +162,9 @@ static void read_module(reading *input) {
   }
   builder_set_source(builder, NULL);
   hlo_op *root = packed_results(builder, lower_region_on(&state, builder, body, parameters));
-  input->module = hlo_module_retain(builder_module(builder, hlo_build_computation(builder, root)));
+  hlo_module *module = builder_module(builder, hlo_build_computation(builder, root));
+  keep_device_counts(&state, module);
+  input->module = hlo_module_retain(module);
 }
 
 static hlo_error *try_reading(reading *input) {

@@ -21,7 +21,30 @@ const hlo_shape *site_array(const site *at, size_t operand) {
 }
 
 static const mlir_attribute *optional(const site *at, const char *name) {
-  return mlir_find(at->op->attributes, name);
+  mlir_attribute *found = mlir_find(at->op->attributes, name);
+  if (found) found->must_be_read = false;
+  return found;
+}
+
+/* Hints on precision and sharding, a channel's `type`, and top_k's `is_stable`, which it always is.
+ */
+static bool changes_no_result(const char *name) {
+  static const char *const names[] = {"algorithm", "allowed_direction", "group_id",
+                                      "is_stable", "precision",         "type"};
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    if (!strcmp(name, names[i])) return true;
+  return false;
+}
+
+void require_attributes_read(const site *at) {
+  if (!strcmp(at->rule->name, "custom_call")) return; /* It may have any. */
+  for (size_t i = 0; i < at->op->attributes.count; i++) {
+    const mlir_attribute *given = &at->op->attributes.at[i];
+    if (!given->must_be_read || changes_no_result(given->name)) continue;
+    bool is_first = mlir_find(at->op->attributes, given->name) == given;
+    mlir_fail(at->lowering->module, given->written.at, HLO_INVALID, "%s %s `%s`", at->op->name,
+              is_first ? "has no attribute" : "repeats the attribute", given->name);
+  }
 }
 
 const mlir_attribute *site_attribute(const site *at, const char *name) {
@@ -40,7 +63,8 @@ int64_t site_integer_or(const site *at, const char *name, int64_t fallback) {
 
 bool site_flag(const site *at, const char *name) {
   const mlir_attribute *flag = optional(at, name);
-  return flag && (flag->kind == MLIR_OPAQUE || site_integer(at, name));
+  bool has_no_value = flag && !flag->written.size;
+  return has_no_value || site_integer_or(at, name, 0);
 }
 
 const char *site_text(const site *at, const char *name) {
@@ -59,8 +83,10 @@ const hlo_computation *site_callee(const site *at) {
 }
 
 int_list site_list(const site *at, const char *name) {
-  const mlir_attribute *list = optional(at, name);
-  return list ? mlir_integers(at->lowering->module, list) : (int_list){0};
+  const mlir_attribute *given = optional(at, name);
+  int_list list = given ? mlir_integers(at->lowering->module, given) : (int_list){0};
+  spend_on_bytes(at->lowering, list.count * sizeof *list.at);
+  return list;
 }
 
 const int64_t *site_list_of(const site *at, const char *name, size_t count) {

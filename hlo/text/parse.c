@@ -22,6 +22,7 @@ typedef struct parser {
   VECTOR(op_place) places;   /* For the verifier's errors. */
   VECTOR(signature) signatures;
   size_t unnamed_count;
+  size_t tuple_leaves; /* For op_count_tuple_leaves. */
   int depth;
 } parser;
 
@@ -378,6 +379,7 @@ static hlo_op *scan_expression(parser *p, scope *body, const hlo_shape *shape, b
   in->at = place; /* What goes wrong from here on is the fault of the whole instruction. */
   require_attributes(p, &next);
   settle_callees(p, &next);
+  op_count_tuple_leaves(op, &p->tuple_leaves);
   if (op->opcode == OP_SCAN && !op->scan.carry_count) infer_carries(p, op);
   if (next.notes)
     op->source = source_from_metadata(in->memory, &next.notes->metadata,
@@ -388,6 +390,7 @@ static hlo_op *scan_expression(parser *p, scope *body, const hlo_shape *shape, b
   if (!op->shape) {
     finish_callees(p, op);
     op->shape = shape_infer(in->memory, op);
+    p->tuple_leaves += op->shape->leaves;
   }
   in->at = after;
   PUSH(&in->temporary, body->ops, op);

@@ -220,7 +220,8 @@ static bool is_at_layout(scanner *in) {
   return is_decimal_digit(next) || next == ':' || next == '}';
 }
 
-/* Where the shape that is next seems to end. A wrong guess costs only a miss in the cache. */
+/* Where the shape that is next seems to end. A wrong guess costs only a miss in the cache, and
+ * never runs on into a computation's body, whose strings need not close their brackets. */
 static const char *guess_shape_end(const scanner *in) {
   size_t depth = 0;
   for (const char *at = in->at; at < in->end; at++) {
@@ -233,6 +234,9 @@ static const char *guess_shape_end(const scanner *in) {
     case '}':
       if (depth-- > 1) break;
       if (*at != ']' || at + 1 == in->end || at[1] != '{') return at + 1;
+      break;
+    case '=':
+      if (at == in->at || at[-1] != '<') return in->at;
       break;
     case '/': /* Pass XLA's own comments. Others could hide brackets. */
       if (in->end - at < 9 || memcmp(at, "/*index=", 8) != 0) return in->at;

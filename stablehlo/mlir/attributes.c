@@ -1,8 +1,12 @@
 /* Attributes: their syntax, and their values. */
+#include "hlo/base/integers.h"
 #include "hlo/text/hlo_text.h"
 #include "stablehlo/mlir/parser.h"
 
-enum { MAX_INTEGERS = 1 << 20 };
+enum {
+  MAX_INTEGERS = 1 << 20, /* The longest lists are of devices. */
+  MAX_RECORD_FIELDS = 16  /* More than any record has. Each op that names one copies them. */
+};
 
 static mlir_attributes parse_items(mlir_parser *parser, const char *closer) {
   mlir_attributes items = {0};
@@ -83,6 +87,14 @@ mlir_attribute mlir_parse_labels(mlir_parser *parser) {
   return labels;
 }
 
+static mlir_attribute parse_record(mlir_parser *parser) {
+  const char *start = mlir_place(parser);
+  mlir_attributes fields = parse_fields(parser, ">");
+  if (fields.count > MAX_RECORD_FIELDS)
+    SYNTAX_ERROR(parser, start, "this attribute has too many fields");
+  return (mlir_attribute){.kind = MLIR_RECORD, .items = fields};
+}
+
 /* What follows `#DIALECT.KIND`, where the dialect is one of ours. */
 static mlir_attribute parse_hlo_attribute(mlir_parser *parser, byte_string kind) {
   static const char *const records[] = {"gather",         "scatter",         "dot", "ragged_dot",
@@ -105,8 +117,7 @@ static mlir_attribute parse_hlo_attribute(mlir_parser *parser, byte_string kind)
   for (size_t i = 0; i < COUNT_OF(records); i++) {
     if (!spells(kind, records[i])) continue;
     mlir_expect(parser, "<");
-    if (!spells(kind, "conv") || mlir_accept(parser, "raw"))
-      return (mlir_attribute){.kind = MLIR_RECORD, .items = parse_fields(parser, ">")};
+    if (!spells(kind, "conv") || mlir_accept(parser, "raw")) return parse_record(parser);
     attribute = mlir_parse_labels(parser);
     mlir_expect(parser, ">");
     return attribute;
@@ -120,7 +131,10 @@ static mlir_attribute parse_hashed(mlir_parser *parser) {
   const char *dot = memchr(name.at, '.', name.size), *end = name.at + name.size;
   if (mlir_peek(parser) != '<') {
     const mlir_attribute *aliased = map_get(&parser->attribute_aliases, name.at, name.size);
-    return aliased ? *aliased : (mlir_attribute){0};
+    if (aliased) return *aliased;
+    if (!dot && !map_get(&parser->location_aliases, name.at, name.size))
+      SYNTAX_ERROR(parser, name.at - 1, "`#%.*s` is not defined above", (int)name.size, name.at);
+    return (mlir_attribute){0};
   }
   byte_string dialect = {name.at, (size_t)((dot ? dot : end) - name.at)};
   if (spells(dialect, "stablehlo") || spells(dialect, "mhlo") || spells(dialect, "chlo"))
@@ -184,17 +198,26 @@ static mlir_attribute parse_bare_attribute(mlir_parser *parser, bool is_typed) {
   return attribute;
 }
 
+mlir_attribute mlir_weighed(mlir_attribute attribute) {
+  int64_t weight = attribute.kind == MLIR_ELEMENTS ? 0 : (int64_t)attribute.written.size;
+  for (size_t i = 0; i < attribute.items.count; i++)
+    weight = lesser(weight + (int64_t)attribute.items.at[i].weight, MAX_MODULE_FILE_BYTES);
+  attribute.weight = (size_t)weight;
+  return attribute;
+}
+
 mlir_attribute mlir_parse_attribute(mlir_parser *parser, bool is_typed) {
   mlir_nest(parser);
   const char *start = mlir_place(parser);
   mlir_attribute attribute = parse_bare_attribute(parser, is_typed);
-  if (!attribute.written.at || attribute.written.at >= start) /* An alias keeps its own text. */
-    attribute.written = (byte_string){start, (size_t)(parser->token_end - start)};
   parser->nesting--;
-  return attribute;
+  bool is_alias = attribute.written.at && attribute.written.at < start;
+  if (is_alias) return attribute; /* It keeps its own text. */
+  attribute.written = (byte_string){start, (size_t)(parser->token_end - start)};
+  return mlir_weighed(attribute);
 }
 
-const mlir_attribute *mlir_find(mlir_attributes attributes, const char *name) {
+mlir_attribute *mlir_find(mlir_attributes attributes, const char *name) {
   for (size_t i = 0; i < attributes.count; i++)
     if (attributes.at[i].name && !strcmp(attributes.at[i].name, name)) return &attributes.at[i];
   return NULL;
@@ -214,11 +237,18 @@ int64_t mlir_integer(mlir_module *module, const mlir_attribute *attribute) {
   return is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
 }
 
+static void require_short_list(mlir_module *module, const mlir_attribute *attribute, size_t count) {
+  if (count > MAX_INTEGERS)
+    mlir_fail(module, attribute->written.at, HLO_LIMIT, "this list has more than %d integers",
+              MAX_INTEGERS);
+}
+
 static int_list integer_elements(mlir_module *module, const mlir_attribute *attribute) {
   const hlo_literal *literal = attribute->elements->literal;
   int64_t count = shape_element_count(attribute->elements->type);
-  if (!type_is(literal->shape.type, KINDS_BITS) || count > MAX_INTEGERS)
-    wrong_kind(module, attribute, "a short list of integers");
+  if (!type_is(literal->shape.type, KINDS_BITS))
+    wrong_kind(module, attribute, "a list of integers");
+  require_short_list(module, attribute, (size_t)count);
   int64_t *values = NEW_ARRAY(scratch(), int64_t, count);
   for (int64_t i = 0; i < count; i++)
     values[i] = literal_get(literal, literal->shape.rank ? i : 0).s;
@@ -234,7 +264,7 @@ int_list mlir_integers(mlir_module *module, const mlir_attribute *attribute) {
     bool is_list = row->kind == MLIR_LIST;
     for (size_t j = 0; j < (is_list ? row->items.count : 1); j++)
       PUSH(scratch(), values, mlir_integer(module, is_list ? &row->items.at[j] : row));
-    if (values.count > MAX_INTEGERS) wrong_kind(module, attribute, "a short list of integers");
+    require_short_list(module, attribute, values.count);
   }
   return (int_list){values.at, values.count};
 }

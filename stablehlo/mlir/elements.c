@@ -7,6 +7,9 @@
 /* A resource's bytes follow those of its alignment. */
 enum { RESOURCE_HEADER_BYTES = 4 };
 
+/* A resource is decoded again for another type, up to this many times the text's size in all. */
+enum { MOST_DECODINGS = 8 };
+
 typedef struct mlir_resource {
   byte_string digits;
   const hlo_literal *literal; /* As last decoded. */
@@ -176,6 +179,7 @@ static void parse_resource_group(mlir_parser *parser, const char *closer) {
 void mlir_parse_resources(mlir_parser *parser) { parse_resource_group(parser, "#-}"); }
 
 void mlir_require_resources(mlir_parser *parser) {
+  size_t digits_left = MOST_DECODINGS * parser->module->source.size;
   for (size_t i = 0; i < parser->resource_uses.count; i++) {
     mlir_resource_use use = parser->resource_uses.at[i];
     mlir_resource *resource = map_get(&parser->resources, use.key.at, use.key.size);
@@ -183,9 +187,14 @@ void mlir_require_resources(mlir_parser *parser) {
       SYNTAX_ERROR(parser, use.key.at,
                    "the text leaves out this constant's elements; print the module whole, without "
                    "a limit on large elements");
-    if (!resource->literal || !shape_equal(&resource->literal->shape, use.elements->type))
+    if (!resource->literal || !shape_equal(&resource->literal->shape, use.elements->type)) {
+      if (resource->digits.size > digits_left)
+        mlir_fail(parser->module, use.key.at, HLO_LIMIT,
+                  "this resource is used with too many different types");
+      digits_left -= resource->digits.size;
       resource->literal =
           decode_hex(parser, resource->digits, RESOURCE_HEADER_BYTES, use.elements->type);
+    }
     use.elements->literal = resource->literal;
   }
 }

@@ -3,6 +3,12 @@
 
 static mlir_location parse_inner_location(mlir_parser *parser);
 
+mlir_location *mlir_location_alias(mlir_parser *parser, byte_string name) {
+  void **slot = map_slot(&parser->location_aliases, name.at, name.size);
+  if (!*slot) *slot = NEW(scratch(), mlir_location);
+  return *slot;
+}
+
 /* `"file":line:column`, perhaps with the end of a range; or `"name"`, perhaps with a child. */
 static mlir_location parse_quoted_location(mlir_parser *parser) {
   mlir_location location = {0};
@@ -31,7 +37,7 @@ static mlir_location parse_fused_location(mlir_parser *parser) {
   for (size_t i = 0; mlir_next_item(parser, i, "]"); i++) {
     mlir_location part = parse_inner_location(parser);
     if (location.source.name) part.source.name = location.source.name;
-    if (!location.source.file && !location.alias.size) location = part;
+    if (!location.source.file && !location.alias) location = part;
   }
   return location;
 }
@@ -40,7 +46,7 @@ static mlir_location parse_inner_location(mlir_parser *parser) {
   mlir_location location = {0};
   mlir_nest(parser);
   if (mlir_peek(parser) == '#') {
-    location.alias = mlir_suffix(parser, "#");
+    location.alias = mlir_location_alias(parser, mlir_suffix(parser, "#"));
   } else if (mlir_peek(parser) == '"') {
     location = parse_quoted_location(parser);
   } else if (mlir_accept(parser, "callsite")) {
@@ -66,12 +72,10 @@ mlir_location mlir_parse_location(mlir_parser *parser) {
   return location;
 }
 
-op_source mlir_locate(const mlir_module *module, mlir_location location) {
+op_source mlir_locate(mlir_location location) {
   const char *name = location.source.name;
-  for (int hops = 0; location.alias.size && hops < MLIR_MAX_NESTING; hops++) {
-    const mlir_location *next = map_get(&module->locations, location.alias.at, location.alias.size);
-    if (!next) break;
-    location = *next;
+  for (int hops = 0; location.alias && hops < MLIR_MAX_NESTING; hops++) {
+    location = *location.alias;
     if (!name) name = location.source.name;
   }
   location.source.name = name;

@@ -30,6 +30,8 @@ typedef VECTOR(mlir_attribute) mlir_attributes;
 struct mlir_attribute {
   const char *name; /* NULL in a list. */
   mlir_kind kind;
+  bool must_be_read; /* It is part of its op's syntax, and no rule has yet asked for it. */
+  size_t weight;     /* About its bytes of text with aliases written out; 0 for MLIR_ELEMENTS. */
   byte_string written;
   byte_string text;      /* Numbers, without their type, and text. */
   mlir_attributes items; /* Lists, dictionaries and records. */
@@ -39,7 +41,7 @@ struct mlir_attribute {
 /* What a location says itself, and the alias that says the rest. */
 typedef struct mlir_location {
   op_source source;
-  byte_string alias;
+  const struct mlir_location *alias; /* Empty until, and unless, the text defines it. */
 } mlir_location;
 
 typedef struct mlir_value {
@@ -71,8 +73,7 @@ typedef struct mlir_module {
   byte_string source;
   const char *volatile place; /* What is being worked on, for whoever catches an error. */
   mlir_region top;
-  size_t op_count, value_count;
-  map locations; /* By alias. */
+  size_t value_count;
 } mlir_module;
 
 /* Given a module's source, fills in the rest. */
@@ -83,13 +84,13 @@ _Noreturn void mlir_fail(mlir_module *module, const char *at, hlo_code code, con
                          ...) __attribute__((format(printf, 4, 5)));
 
 /* The outermost name and the innermost line of a location, where it has them. */
-op_source mlir_locate(const mlir_module *module, mlir_location location);
+op_source mlir_locate(mlir_location location);
 
 /* Adds attributes to an op; a record adds its fields. */
 void mlir_add_attributes(mlir_op *op, mlir_attributes attributes);
 
 /* NULL if there is none. */
-const mlir_attribute *mlir_find(mlir_attributes attributes, const char *name);
+mlir_attribute *mlir_find(mlir_attributes attributes, const char *name);
 
 /* These raise on an attribute of another kind. Booleans count as integers, and lists of lists and
  * arrays are flattened. */

@@ -57,9 +57,15 @@ mlir_value *mlir_parse_use(mlir_parser *parser) {
 void mlir_add_attributes(mlir_op *op, mlir_attributes attributes) {
   for (size_t i = 0; i < attributes.count; i++) {
     const mlir_attribute *attribute = &attributes.at[i];
-    bool is_record = attribute->kind == MLIR_RECORD;
-    for (size_t j = 0; j < (is_record ? attribute->items.count : 1); j++)
-      PUSH(scratch(), op->attributes, is_record ? attribute->items.at[j] : *attribute);
+    if (attribute->kind != MLIR_RECORD) {
+      PUSH(scratch(), op->attributes, *attribute);
+      continue;
+    }
+    for (size_t j = 0; j < attribute->items.count; j++) {
+      mlir_attribute field = attribute->items.at[j];
+      field.must_be_read = true;
+      PUSH(scratch(), op->attributes, field);
+    }
   }
 }
 
@@ -128,7 +134,6 @@ static mlir_op *parse_op(mlir_parser *parser) {
       PUSH(scratch(), names, name);
     }
   mlir_op *op = NEW(scratch(), mlir_op);
-  parser->module->op_count++;
   parser->module->place = op->at = mlir_place(parser);
   op->line = line_of(parser, op->at);
   op->name = parse_op_name(parser);
@@ -187,8 +192,7 @@ static void parse_attribute_alias(mlir_parser *parser) {
   const char *start = mlir_place(parser);
   mlir_location location = mlir_parse_location(parser);
   if (parser->at != start) {
-    void *kept = arena_copy(scratch(), &location, 1, sizeof location);
-    *map_slot(&parser->module->locations, name.at, name.size) = kept;
+    *mlir_location_alias(parser, name) = location;
   } else {
     mlir_attribute attribute = mlir_parse_attribute(parser, true);
     void *kept = arena_copy(scratch(), &attribute, 1, sizeof attribute);
@@ -206,10 +210,10 @@ static void parse_type_alias(mlir_parser *parser) {
 void mlir_parse(mlir_module *module) {
   const byte_string source = module->source;
   const map empty = {.memory = scratch()};
-  *module = (mlir_module){.source = source, .place = source.at, .locations = empty};
+  *module = (mlir_module){.source = source, .place = source.at};
   mlir_parser parser = {.module = module, .end = source.at + source.size, .line = 1};
   parser.at = parser.token_end = parser.counted = source.at;
-  parser.types = parser.type_aliases = parser.attribute_aliases = empty;
+  parser.types = parser.type_aliases = parser.attribute_aliases = parser.location_aliases = empty;
   parser.values = parser.captures = parser.resources = empty;
   while (mlir_place(&parser) < parser.end) {
     if (*parser.at == '#')

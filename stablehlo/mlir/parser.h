@@ -23,7 +23,7 @@ typedef struct mlir_parser {
   const char *counted;   /* `line` is the line of this place. */
   int32_t line;
   int nesting;
-  map types, type_aliases, attribute_aliases, values, captures, resources;
+  map types, type_aliases, attribute_aliases, location_aliases, values, captures, resources;
   VECTOR(struct mlir_binding *) bindings; /* Those in scope, oldest first. */
   VECTOR(mlir_op *) open_ops;             /* Those being read, outermost first. */
   size_t function_level;                  /* Values from below this many open ops are hidden. */
@@ -93,6 +93,9 @@ mlir_attribute mlir_parse_attribute(mlir_parser *parser, bool is_typed);
 mlir_attributes mlir_parse_dictionary(mlir_parser *parser);
 mlir_attribute mlir_integer_attribute(const char *name, int64_t value, byte_string written);
 
+/* Sets the weight, from the text and the items. */
+mlir_attribute mlir_weighed(mlir_attribute attribute);
+
 /* `[b, 0, f]x[0, i, o]->[b, 0, f]`, as a record. */
 mlir_attribute mlir_parse_labels(mlir_parser *parser);
 
@@ -103,8 +106,13 @@ void mlir_parse_resources(mlir_parser *parser);
 void mlir_require_resources(mlir_parser *parser);
 const mlir_elements *mlir_scalar_elements(mlir_parser *parser, byte_string number, hlo_type type);
 
-/* locations.c: nothing, unless `loc(` comes next. */
+/* locations.c */
+
+/* Nothing, unless `loc(` comes next. */
 mlir_location mlir_parse_location(mlir_parser *parser);
+
+/* Where an alias's location is kept. It may be used before it is defined. */
+mlir_location *mlir_location_alias(mlir_parser *parser, byte_string name);
 
 /* operations.c */
 mlir_value *mlir_parse_use(mlir_parser *parser);

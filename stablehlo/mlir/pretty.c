@@ -100,8 +100,9 @@ static void parse_ranges(mlir_parser *parser, mlir_op *op) {
                                   : mlir_integer_attribute(NULL, 1, written));
   }
   for (int i = 0; i < 3; i++)
-    add_attribute(op, names[i],
-                  (mlir_attribute){.kind = MLIR_LIST, .written = written, .items = lists[i]});
+    add_attribute(
+        op, names[i],
+        mlir_weighed((mlir_attribute){.kind = MLIR_LIST, .written = written, .items = lists[i]}));
 }
 
 /* Reads `name =`, if that comes next. */
@@ -131,7 +132,9 @@ static void parse_items(mlir_parser *parser, mlir_op *op) {
     } else if (next == '[' && is_op(op, "slice")) {
       parse_ranges(parser, op);
     } else if ((name = accept_key(parser))) {
+      size_t first = op->attributes.count;
       parse_named_attribute(parser, op, name);
+      while (first < op->attributes.count) op->attributes.at[first++].must_be_read = true;
     } else if (next == '}' || !next || unnamed == 2) {
       mlir_expected(parser, "`:` and the op's types");
     } else {

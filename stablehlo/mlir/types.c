@@ -63,10 +63,12 @@ static void parse_bounds(mlir_parser *parser, hlo_shape *type) {
     const mlir_attribute *bound = &bounds->items.at[d];
     if (spells(bound->text, "?")) continue;
     int64_t value = mlir_integer(parser->module, bound);
-    if (!dim_is_dynamic(type, d) || value < 0 || value > MAX_DYNAMIC_BOUND)
+    if (!dim_is_dynamic(type, d) || value < 0)
       SYNTAX_ERROR(parser, bound->written.at,
-                   "a bound belongs to a `?` dimension, and lies in 0..%lld",
-                   (long long)MAX_DYNAMIC_BOUND);
+                   "a bound belongs to a `?` dimension, and is not negative");
+    if (value > MAX_DYNAMIC_BOUND)
+      mlir_fail(parser->module, bound->written.at, HLO_LIMIT,
+                "this bound is above the limit of %lld", (long long)MAX_DYNAMIC_BOUND);
     type->dims[d] = value;
   }
 }

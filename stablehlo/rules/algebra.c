@@ -57,8 +57,8 @@ static hlo_op *lower_cholesky(const site *at) {
 
 static hlo_op *lower_triangular_solve(const site *at) {
   return hlo_triangular_solve(
-      at->builder, at->in[0], at->in[1], site_flag(at, "left_side"), site_flag(at, "lower"),
-      site_flag(at, "unit_diagonal"),
+      at->builder, at->in[0], at->in[1], site_integer(at, "left_side") != 0,
+      site_integer(at, "lower") != 0, site_integer(at, "unit_diagonal") != 0,
       (hlo_transposition)site_enumerator(at, "transpose_a", ATTRIBUTE_TRANSPOSE_A));
 }
 

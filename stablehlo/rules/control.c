@@ -11,18 +11,28 @@ static hlo_op *lower_get_tuple_element(const site *at) {
   return hlo_get_tuple_element(at->builder, at->in[0], site_integer(at, "index"));
 }
 
-/* On one device, a shard is the whole array. */
-static void require_whole_arrays(mlir_values outer, mlir_values inner) {
-  for (size_t i = 0; i < outer.count && i < inner.count; i++)
-    if (!outer.at[i]->type->dynamic && !inner.at[i]->type->dynamic &&
-        !shape_equal(outer.at[i]->type, inner.at[i]->type))
-      fail(HLO_UNSUPPORTED, "%s becomes %s, which takes several devices; export it for one",
-           mlir_type_string(outer.at[i]->type), mlir_type_string(inner.at[i]->type));
+static hlo_op *lower_annotation(const site *at) {
+  return packed_results(at->builder, (op_list){at->in, at->count});
 }
 
-static hlo_op *lower_annotation(const site *at) {
-  require_whole_arrays(at->op->operands, at->op->results);
-  return packed_results(at->builder, (op_list){at->in, at->count});
+/* On one device, a shard is the whole array. On several, a `?` hides whether it is. */
+static void require_whole_arrays(const site *at, mlir_values from, mlir_values to) {
+  for (size_t i = 0; i < from.count && i < to.count; i++) {
+    const hlo_shape *before = from.at[i]->type, *after = to.at[i]->type;
+    bool is_dynamic = before->dynamic || after->dynamic;
+    if (is_dynamic && at->lowering->partition_count > 1)
+      fail(HLO_UNSUPPORTED, "%s may be split over several devices; export it for one",
+           mlir_type_string(before));
+    if (!is_dynamic && !shape_equal(before, after))
+      fail(HLO_UNSUPPORTED, "%s becomes %s, which takes several devices; export it for one",
+           mlir_type_string(before), mlir_type_string(after));
+  }
+}
+
+/* Between whole arrays and one device's shards, either way. */
+static hlo_op *lower_change_of_view(const site *at) {
+  require_whole_arrays(at, at->op->operands, at->op->results);
+  return lower_annotation(at);
 }
 
 static hlo_op *lower_optimization_barrier(const site *at) {
@@ -47,9 +57,14 @@ static hlo_op *lower_composite(const site *at) {
   return inlined(at, function_body(at->lowering, site_text(at, "decomposition")));
 }
 
+static hlo_op *lower_named_region(const site *at) { return inlined(at, site_region(at, 0)); }
+
 static hlo_op *lower_sharded_region(const site *at) {
-  require_whole_arrays(at->op->operands, site_region(at, 0)->arguments);
-  return inlined(at, site_region(at, 0));
+  const mlir_region *region = site_region(at, 0);
+  require_whole_arrays(at, at->op->operands, region->arguments);
+  if (region->ops.count)
+    require_whole_arrays(at, region->ops.at[region->ops.count - 1]->operands, at->op->results);
+  return inlined(at, region);
 }
 
 static hlo_op *lower_assuming(const site *at) {
@@ -89,6 +104,8 @@ static hlo_op *passed_tuple(const passing *passed) {
 static op_list lower_passed(const passing *passed, hlo_builder *builder, size_t region,
                             op_list elements) {
   lowering *state = passed->at->lowering;
+  spend_ops(state, elements.count);
+  spend_on_types(state, passed->captures);
   for (size_t i = passed->own_count; i < elements.count; i++) {
     inference_assume_equal(builder_inference(builder), elements.at[i], passed->values.at[i]);
     state->values[passed->captures.at[i - passed->own_count]->number] =
@@ -152,9 +169,16 @@ static op_list loop_elements(const passing *passed, hlo_builder *builder, hlo_op
   return elements;
 }
 
-static hlo_op *lower_loop_condition(void *context, hlo_builder *builder, hlo_op *tuple) {
-  builder_start_raising(builder);
+/* hlo_dynamic_while builds on guesses, and calls again after one of them has raised. */
+static const passing *start_loop_part(void *context, hlo_builder *builder) {
   const passing *passed = context;
+  builder_start_raising(builder);
+  return_to_site(passed->at);
+  return passed;
+}
+
+static hlo_op *lower_loop_condition(void *context, hlo_builder *builder, hlo_op *tuple) {
+  const passing *passed = start_loop_part(context, builder);
   return packed_results(builder,
                         lower_passed(passed, builder, 0, loop_elements(passed, builder, tuple)));
 }
@@ -169,8 +193,7 @@ static hlo_op *with_declared_bounds(hlo_builder *builder, hlo_op *x, const hlo_s
 }
 
 static hlo_op *lower_loop_body(void *context, hlo_builder *builder, hlo_op *tuple) {
-  builder_start_raising(builder);
-  const passing *passed = context;
+  const passing *passed = start_loop_part(context, builder);
   op_list elements = loop_elements(passed, builder, tuple);
   op_list results = lower_passed(passed, builder, 1, elements);
   if (results.count != passed->own_count)
@@ -199,13 +222,13 @@ static hlo_op *lower_while(const site *at) {
 
 const lowering_rule control_lowerings[] = {
     {"@LayoutConstraint", 1, .lower = lower_annotation},
-    {"@SPMDFullToShardShape", 1, .lower = lower_annotation},
-    {"@SPMDShardToFullShape", 1, .lower = lower_annotation},
+    {"@SPMDFullToShardShape", 1, .lower = lower_change_of_view},
+    {"@SPMDShardToFullShape", 1, .lower = lower_change_of_view},
     {"@Sharding", 1, .lower = lower_annotation},
     {"@annotate_device_placement", 1, .lower = lower_annotation},
     {"@xla.sdy.FuncResultSharding", 1, .lower = lower_annotation},
-    {"@xla.sdy.GlobalToLocalShape", AT_LEAST(0), .lower = lower_annotation},
-    {"@xla.sdy.LocalToGlobalShape", AT_LEAST(0), .lower = lower_annotation},
+    {"@xla.sdy.GlobalToLocalShape", AT_LEAST(0), .lower = lower_change_of_view},
+    {"@xla.sdy.LocalToGlobalShape", AT_LEAST(0), .lower = lower_change_of_view},
     {"@xla.sdy.ShardingGroup", 1, .lower = lower_annotation},
     {"case", 1, .lower = lower_branches},
     {"composite", UNLOWERED, .lower = lower_composite},
@@ -214,7 +237,7 @@ const lowering_rule control_lowerings[] = {
     {"if", 1, .lower = lower_branches},
     {"optimization_barrier", AT_LEAST(0), .lower = lower_optimization_barrier},
     {"sdy.manual_computation", UNLOWERED, .lower = lower_sharded_region},
-    {"sdy.named_computation", UNLOWERED, .lower = lower_sharded_region},
+    {"sdy.named_computation", UNLOWERED, .lower = lower_named_region},
     {"sdy.propagation_barrier", 1, .lower = lower_annotation},
     {"sdy.reshard", 1, .lower = lower_annotation},
     {"sdy.sharding_constraint", 1, .lower = lower_annotation},

@@ -2,15 +2,17 @@
 #include "stablehlo/lowering.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* No run could pass the check. Saying so now spares an obscure error from an op that follows. */
 _Noreturn static void fail_assertion(const site *at, const char *message) {
   text filled = {.memory = scratch()};
   for (const char *next = message; *next; next++) {
-    size_t index = (size_t)(next[1] - '0') + 1;
-    if (*next == '{' && index >= 1 && index < at->count && next[1] && next[2] == '}') {
-      text_printf(&filled, "%" PRId64, upper_bound_of(at->builder, at->in[index]));
-      next += 2;
+    size_t digits = *next == '{' ? strspn(next + 1, "0123456789") : 0;
+    size_t index = digits && next[1 + digits] == '}' ? strtoul(next + 1, NULL, 10) : SIZE_MAX;
+    if (index < at->count - 1) {
+      text_printf(&filled, "%" PRId64, upper_bound_of(at->builder, at->in[1 + index]));
+      next += 1 + digits;
     } else {
       text_add_char(&filled, *next);
     }
@@ -49,6 +51,7 @@ static hlo_op *lower_foreign_call(const site *at, const char *target, hlo_op *co
   if (!config) config = mlir_find(at->op->attributes, "backend_config");
   if (config) {
     byte_string bytes = config->kind == MLIR_TEXT ? config->text : config->written;
+    spend_on_bytes(at->lowering, bytes.size);
     options.config = bytes.at;
     options.config_size = bytes.size;
   }
@@ -85,12 +88,14 @@ static hlo_op **take_size_operands(site *at) {
 }
 
 /* The op, with the fields of a dictionary among its attributes as attributes of its own. */
-static const mlir_op *with_fields_of(const mlir_op *op, const char *name) {
+static const mlir_op *with_fields_of(const site *at, const char *name) {
+  const mlir_op *op = at->op;
   const mlir_attribute *dictionary = mlir_find(op->attributes, name);
   if (!dictionary) return op;
   mlir_op *copy = arena_copy(scratch(), op, 1, sizeof *op);
   copy->attributes.capacity = copy->attributes.count; /* So that a push leaves the original be. */
   mlir_add_attributes(copy, dictionary->items);
+  spend_on_bytes(at->lowering, copy->attributes.capacity * sizeof *copy->attributes.at);
   return copy;
 }
 
@@ -103,7 +108,7 @@ static hlo_op *lower_custom_call(const site *given) {
       lowering_rule_named(at.lowering, is_op ? target : arena_printf(scratch(), "@%s", target));
   if (!rule || rule == at.rule || rule->operand_count == UNLOWERED)
     return lower_foreign_call(&at, target, sizes);
-  at.op = with_fields_of(at.op, is_op ? "mhlo.attributes" : "mhlo.backend_config");
+  at.op = with_fields_of(&at, is_op ? "mhlo.attributes" : "mhlo.backend_config");
   return apply_lowering_rule(at, rule);
 }
 

@@ -15,7 +15,8 @@ static hlo_op *lower_constant_like(const site *at) {
 
 static hlo_op *lower_compare(const site *at) {
   int64_t direction = site_enumerator(at, "comparison_direction", ATTRIBUTE_DIRECTION);
-  bool is_total = !strcmp(site_text_or(at, "compare_type", ""), "TOTALORDER");
+  bool has_order = strcmp(site_text_or(at, "compare_type", "NOTYPE"), "NOTYPE") != 0;
+  bool is_total = has_order && site_enumerator(at, "compare_type", ATTRIBUTE_ORDER) == ORDER_TOTAL;
   return hlo_compare(at->builder, at->in[0], at->in[1], (hlo_direction)direction, is_total);
 }
 
@@ -33,6 +34,17 @@ static hlo_op *lower_convert(const site *at) {
   if (type_is(x->shape->type, KIND_COMPLEX) && !type_is(type, KIND_COMPLEX))
     x = hlo_real(at->builder, x);
   return x->shape->type == type ? x : hlo_convert_element_type(at->builder, x, type);
+}
+
+/* To the arith dialect an i1 is one bit, with a sign: it is -1 when widened, and 2 is cut to 0. */
+static hlo_op *lower_integer_cast(const site *at) {
+  hlo_builder *builder = at->builder;
+  hlo_op *x = at->in[0];
+  hlo_type from = x->shape->type, to = site_type(at, 0)->type;
+  if (from == to) return x;
+  if (to == HLO_PRED) x = hlo_and(builder, x, hlo_constant_int(builder, from, 1));
+  x = hlo_convert_element_type(builder, x, to);
+  return from == HLO_PRED ? hlo_neg(builder, x) : x;
 }
 
 static hlo_op *lower_bitcast_convert(const site *at) {
@@ -164,10 +176,10 @@ const lowering_rule elementwise_lowerings[] = {
     BROADCASTING("select", 3),
     BROADCASTING("zeta", 2),
     {"arith.constant", 0, .lower = lower_constant},
-    {"arith.extsi", 1, .lower = lower_convert},
-    {"arith.index_cast", 1, .lower = lower_convert},
+    {"arith.extsi", 1, .lower = lower_integer_cast},
+    {"arith.index_cast", 1, .lower = lower_integer_cast},
     {"arith.select", 3, .lower = lower_select},
-    {"arith.trunci", 1, .lower = lower_convert},
+    {"arith.trunci", 1, .lower = lower_integer_cast},
     {"bitcast_convert", 1, .lower = lower_bitcast_convert},
     {"clamp", 3, .lower = lower_clamp},
     {"compare", 2, .lower = lower_compare},

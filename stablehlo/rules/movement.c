@@ -80,6 +80,7 @@ static hlo_op *lower_transpose(const site *at) {
 }
 
 static hlo_op *lower_reverse(const site *at) {
+  site_attribute(at, "dimensions"); /* No type would show that it is missing. */
   int_list dimensions = site_list(at, "dimensions");
   return hlo_rev(at->builder, at->in[0], dimensions.at, dimensions.count);
 }

@@ -2,20 +2,7 @@
  * shape. For sizes known only at run time they are therefore written out, element by element. */
 #include "stablehlo/lowering.h"
 
-static hlo_op *lower_rng(const site *at) {
-  hlo_builder *builder = at->builder;
-  hlo_op *sizes = sizes_within_type(builder, at->in[2], site_type(at, 0));
-  hlo_op *like = hlo_broadcast_to(builder, at->in[0], sizes, NULL);
-  hlo_shape shape = *like->shape;
-  shape.dynamic = 0;
-  const char *distribution = site_text(at, "rng_distribution");
-  bool is_normal = !strcmp(distribution, "NORMAL");
-  if (!is_normal && strcmp(distribution, "UNIFORM") != 0)
-    fail(HLO_INVALID, "`rng_distribution` cannot be %s", distribution);
-  hlo_op *values =
-      (is_normal ? hlo_rng_normal : hlo_rng_uniform)(builder, at->in[0], at->in[1], &shape);
-  return like->shape->dynamic ? hlo_resize_like(builder, values, like) : values;
-}
+#include <math.h>
 
 static hlo_rng_algorithm algorithm_of(const site *at) {
   static const char *const names[] = {"DEFAULT", "THREE_FRY", "PHILOX"};
@@ -180,6 +167,65 @@ static hlo_op *lower_dynamic_bit_generator(const site *at) {
   for (int i = 0; i < 3; i++) state[i] = hlo_broadcast(b, d.state[i], DIMS(1));
   hlo_op *next = hlo_concat_in_dim(b, state, (size_t)at->in[0]->shape->dims[0], 0);
   return hlo_tuple(b, OPS(next, hlo_bitcast_convert_type(b, bits, type->type)));
+}
+
+static hlo_op *real(hlo_builder *b, double value) { return hlo_constant_float(b, HLO_F64, value); }
+static hlo_op *as_real(hlo_builder *b, hlo_op *x) {
+  return hlo_convert_element_type(b, x, HLO_F64);
+}
+
+/* The next f64 for each element, uniform in [0, 1). */
+static hlo_op *fractions(draw *d) {
+  hlo_builder *b = d->builder;
+  hlo_op *top_bits = hlo_shift_right_logical(b, philox_bits(d), wide(b, 11));
+  return hlo_mul(b, as_real(b, top_bits), real(b, 0x1p-53));
+}
+
+/* A value that is rounded up to `high`, and any in an empty range, becomes `low`. */
+static hlo_op *uniform_values(draw *d, hlo_op *low, hlo_op *high) {
+  hlo_builder *b = d->builder;
+  hlo_op *x;
+  if (type_is(low->shape->type, KIND_FLOAT)) {
+    hlo_op *share = fractions(d);
+    x = hlo_add(b, hlo_mul(b, hlo_sub(b, real(b, 1), share), as_real(b, low)),
+                hlo_mul(b, share, as_real(b, high)));
+  } else {
+    hlo_op *span = hlo_sub(b, widened(b, high), widened(b, low));
+    x = hlo_add(b, widened(b, low), hlo_mulhi(b, philox_bits(d), span));
+  }
+  x = hlo_convert_element_type(b, x, low->shape->type);
+  return hlo_select(b, hlo_and(b, hlo_ge(b, x, low), hlo_lt(b, x, high)), x, low);
+}
+
+/* By the Box-Muller transform. */
+static hlo_op *normal_values(draw *d, hlo_op *mean, hlo_op *deviation) {
+  hlo_builder *b = d->builder;
+  hlo_op *logarithm = hlo_log(b, hlo_sub(b, real(b, 1), fractions(d)));
+  hlo_op *radius = hlo_sqrt(b, hlo_mul(b, real(b, -2), logarithm));
+  hlo_op *x = hlo_mul(b, radius, hlo_cos(b, hlo_mul(b, fractions(d), real(b, 2 * M_PI))));
+  x = hlo_add(b, as_real(b, mean), hlo_mul(b, as_real(b, deviation), x));
+  return hlo_convert_element_type(b, x, mean->shape->type);
+}
+
+/* For run-time sizes, HLO's rng draws only a state, from which the elements follow. */
+static hlo_op *lower_rng(const site *at) {
+  hlo_builder *b = at->builder;
+  const char *distribution = site_text(at, "rng_distribution");
+  bool is_normal = !strcmp(distribution, "NORMAL");
+  if (!is_normal && strcmp(distribution, "UNIFORM") != 0)
+    fail(HLO_INVALID, "`rng_distribution` cannot be %s", distribution);
+  const hlo_shape *type = site_type(at, 0), *first = site_array(at, 0);
+  if (!shape_is_scalar(first) || !shape_equal(first, site_array(at, 1)) ||
+      !type_is(first->type, is_normal ? KIND_FLOAT : KINDS_REAL))
+    fail(HLO_INVALID, "a %s distribution takes two %s scalars of one type", distribution,
+         is_normal ? "float" : "real");
+  hlo_op *sizes = sizes_within_type(b, at->in[2], type);
+  if (!type->dynamic)
+    return (is_normal ? hlo_rng_normal : hlo_rng_uniform)(b, at->in[0], at->in[1], type);
+  hlo_shape pair = shape_array(HLO_U64, DIMS(2)), bits = {.type = HLO_U64, .rank = type->rank};
+  hlo_op *highest = builder_scalar(b, HLO_U64, type_highest(HLO_U64));
+  draw d = start_draw(b, hlo_rng_uniform(b, wide(b, 0), highest, &pair), sizes, &bits);
+  return (is_normal ? normal_values : uniform_values)(&d, at->in[0], at->in[1]);
 }
 
 const lowering_rule random_lowerings[] = {

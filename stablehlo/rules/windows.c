@@ -29,12 +29,26 @@ static hlo_op *lower_reduce_window(const site *at) {
   return hlo_reduce_window(at->builder, r.inputs, r.initial, r.count, r.reducer, &window);
 }
 
+/* A comparison of two scalars, for values that have been promoted to a wider type. */
+static const hlo_computation *comparing_promoted(const site *at, const hlo_computation *compare,
+                                                 hlo_type narrow, hlo_type wide) {
+  hlo_builder *builder = hlo_builder_new("promoted", at->builder);
+  hlo_shape scalar = shape_scalar(wide);
+  hlo_op *pair[2];
+  for (int i = 0; i < 2; i++)
+    pair[i] = hlo_convert_element_type(builder, hlo_parameter(builder, i, &scalar, NULL), narrow);
+  return hlo_build_computation(builder, hlo_call(builder, compare, pair, 2));
+}
+
 static hlo_op *lower_select_and_scatter(const site *at) {
   const hlo_computation *select = lower_computation(at, site_region(at, 0));
   const hlo_computation *scatter = lower_computation(at, site_region(at, 1));
   hlo_window window = pooling_window(at);
-  return hlo_select_and_scatter(at->builder, at->in[0], select, &window, at->in[1], at->in[2],
-                                scatter);
+  hlo_op *in[3];
+  for (int i = 0; i < 3; i++) in[i] = *promoted_for(at->builder, scatter, &at->in[i], 1);
+  if (in[0] != at->in[0])
+    select = comparing_promoted(at, select, at->in[0]->shape->type, in[0]->shape->type);
+  return hlo_select_and_scatter(at->builder, in[0], select, &window, in[1], in[2], scatter);
 }
 
 /* One dimension of a window whose numbers are scalars of the program, all s64. */

@@ -3,6 +3,7 @@
 
 #include "tests/support/files.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -370,6 +371,58 @@ Test(dynamic, custom_calls_take_bounds_from_their_size_operands) {
       "}\n";
   EXPECT_HLO(text, "(f32[<=8,2,2], s32[<=8]) custom-call(");
   EXPECT_HLO(text, "{uplo = 76 : ui8}");
+}
+
+enum { DRAWS = 10000 };
+
+/* 100 by 100 random numbers, as doubles. */
+static hlo_literal *drawn(const char *distribution, const char *type, const char *first,
+                          const char *second, int64_t bound) {
+  char text[512];
+  snprintf(text, sizeof text,
+           "!t = tensor<%s> !sizes = tensor<2xi32>\n"
+           "!all = tensor<?x?x%s, #stablehlo.bounds<%lld, %lld>>\n"
+           "func.func @main(%%a: !t, %%b: !t, %%s: !sizes) {\n"
+           "  %%0 = stablehlo.rng %%a, %%b, %%s, distribution = %s : (!t, !t, !sizes) -> !all\n"
+           "  %%1 = stablehlo.convert %%0 : (!all) -> tensor<?x?xf64>\n"
+           "  return %%1 : tensor<?x?xf64> }",
+           type, type, (long long)bound, (long long)bound, distribution);
+  hlo_module *module = mlir_module_of(text, 0);
+  hlo_literal *result;
+  OK(run_on_text(HLO_ENGINE_FAST, module, ARGS(first, second, "s32[2] {100, 100}"), &result));
+  hlo_module_release(module);
+  return result;
+}
+
+/* Releases the literal. The tolerance is five standard errors of the mean. */
+static void expect_spread(hlo_literal *values, double mean, double deviation, double least,
+                          double most) {
+  const double *at = hlo_literal_data(values);
+  double sum = 0, squares = 0, tolerance = 5 * deviation / sqrt(DRAWS);
+  for (int i = 0; i < DRAWS; i++) {
+    if (!(at[i] >= least && at[i] <= most)) cr_assert_fail("%g is out of range", at[i]);
+    sum += at[i];
+    squares += (at[i] - mean) * (at[i] - mean);
+  }
+  cr_expect_leq(fabs(sum / DRAWS - mean), tolerance);
+  cr_expect_leq(fabs(sqrt(squares / DRAWS) - deviation), tolerance);
+  hlo_literal_release(values);
+}
+
+Test(dynamic, rng_follows_its_distribution) {
+  expect_spread(drawn("UNIFORM", "i8", "s8[] -100", "s8[] 100", 100), -0.5, 57.73, -100, 99);
+  expect_spread(drawn("UNIFORM", "i8", "s8[] 5", "s8[] 2", 100), 5, 0, 5, 5);
+  expect_spread(drawn("UNIFORM", "i1", "pred[] 0", "pred[] 1", 100), 0, 0, 0, 0);
+  expect_spread(drawn("UNIFORM", "bf16", "bf16[] -1", "bf16[] 1", 100), 0, 0.577, -1, 0.999);
+  expect_spread(drawn("NORMAL", "f32", "f32[] 7", "f32[] 3", 100), 7, 3, -20, 34);
+}
+
+Test(dynamic, rng_does_not_depend_on_its_bounds) {
+  hlo_literal *tight = drawn("NORMAL", "f32", "f32[] 0", "f32[] 1", 100);
+  hlo_literal *loose = drawn("NORMAL", "f32", "f32[] 0", "f32[] 1", 100000000);
+  EXPECT_CLOSE(loose, tight, 0);
+  hlo_literal_release(tight);
+  hlo_literal_release(loose);
 }
 
 /* The static op is the definition. */

@@ -121,6 +121,27 @@ Test(ops, windows) {
       ARGS("s32[4] {1, 5, 2, 3}", "s32[] 0"), "(s32[3] {1, 7, 3}, s32[4] {0, 8, 0, 3})");
 }
 
+Test(ops, select_and_scatter_may_widen) {
+  EXPECT_MLIR("func.func @main(%x: tensor<3xi8>, %s: tensor<2xi8>, %z: tensor<i8>) {\n"
+              "  %0 = \"stablehlo.select_and_scatter\"(%x, %s, %z) <{window_dimensions = "
+              "array<i64: 2>}> ({ ^bb0(%p: tensor<i8>, %q: tensor<i8>):\n"
+              "    %r = stablehlo.compare GE, %p, %q : tensor<i1>\n"
+              "    stablehlo.return %r : tensor<i1> }, { ^bb0(%p: tensor<i32>, %q: tensor<i32>):\n"
+              "    %r = stablehlo.add %p, %q : tensor<i32>\n"
+              "    stablehlo.return %r : tensor<i32> }) : (tensor<3xi8>, tensor<2xi8>, tensor<i8>) "
+              "-> tensor<3xi32>\n"
+              "  return %0 : tensor<3xi32> }",
+              ARGS("s8[3] {1, 5, -2}", "s8[2] {100, 100}", "s8[] 0"), "s32[3] {0, 200, 0}");
+}
+
+Test(ops, an_i1_of_the_arith_dialect_is_a_signed_bit) {
+  EXPECT_MLIR("func.func @main(%x: tensor<2xi32>) {\n"
+              "  %0 = arith.trunci %x : tensor<2xi32> to tensor<2xi1>\n"
+              "  %1 = arith.extsi %0 : tensor<2xi1> to tensor<2xi8>\n"
+              "  return %1 : tensor<2xi8> }",
+              ARGS("s32[2] {2, 3}"), "s8[2] {0, -1}");
+}
+
 Test(ops, sorting) {
   EXPECT_MLIR(
       "func.func private @greater(%p: tensor<i32>, %q: tensor<i32>) -> tensor<i1> {\n"
@@ -280,6 +301,29 @@ Test(ops, shards_of_several_devices_are_refused) {
       "  %0 = stablehlo.custom_call @SPMDFullToShardShape(%x) : (tensor<4xf32>) -> tensor<2xf32>\n"
       "  return }",
       "f32[4] becomes f32[2], which takes several devices");
+}
+
+Test(ops, a_dynamic_size_does_not_hide_a_shard) {
+#define SHARDED(devices)                                                                           \
+  "module attributes {mhlo.num_partitions = " devices " : i32} {\n"                                \
+  "func.func @main(%x: tensor<?xi32>) {\n"                                                         \
+  "  %0 = sdy.manual_computation(%x) manual_axes={\"i\"} (%y: tensor<?xi32>) {\n"                  \
+  "    %z = stablehlo.reverse %y, dims = [0] : tensor<?xi32>\n"                                    \
+  "    sdy.return %z : tensor<?xi32> } : (tensor<?xi32>) -> tensor<?xi32>\n"                       \
+  "  return %0 : tensor<?xi32> } }"
+  EXPECT_AT_ANY_BOUND(SHARDED("1"), 2, ARGS("s32[2] {1, 2}"), "s32[2] {2, 1}");
+  EXPECT_REFUSED(SHARDED("2"), "s32[?] may be split over several devices");
+}
+
+Test(ops, one_of_several_replicas_does_not_run_alone) {
+  hlo_module *module = mlir_module_of("module attributes {mhlo.num_replicas = 2 : i32} {\n"
+                                      "func.func @main(%x: f32) {\n"
+                                      "  %0 = stablehlo.collective_broadcast %x {replica_groups = "
+                                      "dense<> : tensor<0x0xi64>} : f32\n"
+                                      "  return %0 : f32 } }",
+                                      0);
+  EXPECT_RUN_FAILS(module, ARGS("f32[] 1"), "several devices");
+  hlo_module_release(module);
 }
 
 Test(ops, collectives_of_one) {

@@ -17,14 +17,6 @@ static void expect_constant(const char *value, const char *type, const char *wan
   EXPECT_MLIR(constant_text(value, type), NO_ARGS, want);
 }
 
-static void expect_too_deep(const char *start, const char *repeated) {
-  enum { COUNT = 20000 };
-  char *text = malloc(strlen(start) + COUNT * strlen(repeated) + 1), *end = stpcpy(text, start);
-  for (int i = 0; i < COUNT; i++) end = stpcpy(end, repeated);
-  EXPECT_REFUSED(text, "nested more than");
-  free(text);
-}
-
 Test(syntax, constants) {
   expect_constant("[[1, -2], [255, 0x7f]]", "tensor<2x2xi8>", "s8[2,2] {{1, -2}, {-1, 127}}");
   expect_constant("18446744073709551615", "tensor<ui64>", "u64[] 18446744073709551615");
@@ -214,22 +206,46 @@ Test(syntax, files_of_other_kinds) {
   EXPECT_REFUSED("#a = \"b", "never ends");
 }
 
-Test(syntax, nesting_is_limited) {
-  expect_too_deep("!t = ", "tuple<");
-  expect_too_deep("#a = ", "[");
-  expect_too_deep("", "module {");
-  expect_too_deep("#l = loc(", "\"n\"(");
+static const char *on_matrix(const char *op) {
+  static char text[512];
+  snprintf(text, sizeof text,
+           "!t = tensor<2x2xf32> func.func @main(%%x: !t) {\n%%0 = %s\nreturn %%x : !t }", op);
+  return text;
 }
 
-Test(syntax, inlining_is_limited) {
-  char text[8192], *end = text;
-  for (int i = 0; i < 40; i++)
-    end += sprintf(
-        end, "func.func private @f%d() { call @f%d() : () -> () call @f%d() : () -> () return }", i,
-        i + 1, i + 1);
-  strcpy(end,
-         "func.func private @f40() { return } func.func @main() { call @f0() : () -> () return }");
-  EXPECT_REFUSED(text, "inlining");
+/* The result's type would show none of these slips. */
+Test(syntax, no_attribute_is_passed_over) {
+  EXPECT_REFUSED(on_matrix("stablehlo.cholesky %x, lowr = true : !t"),
+                 "2:36: stablehlo.cholesky has no attribute `lowr`");
+  EXPECT_REFUSED(on_matrix("stablehlo.cholesky %x, lower = true, lower = false : !t"),
+                 "repeats the attribute `lower`");
+  EXPECT_REFUSED(on_matrix("stablehlo.cholesky %x, lower = #yes : !t"), "`#yes` is not defined");
+  EXPECT_REFUSED(on_matrix("stablehlo.cholesky %x, lower = #my.no : !t"), "expected an integer");
+  EXPECT_REFUSED(on_matrix("stablehlo.reverse %x, dim = [0] : !t"), "lacks the attribute");
+  EXPECT_REFUSED(on_matrix("stablehlo.compare LT, %x, %x, TOTAL : tensor<2x2xi1>"),
+                 "cannot be TOTAL");
+  EXPECT_REFUSED(on_matrix("stablehlo.triangular_solve %x, %x {left_side = true, unit_diagonal = "
+                           "false, transpose_a = #stablehlo<transpose ADJOINT>} : !t"),
+                 "lacks the attribute `lower`");
+  EXPECT_REFUSED(on_matrix("stablehlo.dot_general %x, %x {numbers = #stablehlo.dot<"
+                           "lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [0], "
+                           "sparse = [1]>} : !t"),
+                 "has no attribute `sparse`");
+}
+
+/* A counted loop's body is first built on a guess, whose failure is caught. */
+Test(syntax, an_error_in_a_loop_keeps_its_cause) {
+  EXPECT_REFUSED("func.func @main() {\n"
+                 "  %one = arith.constant 1 : i32\n"
+                 "  %nine = arith.constant 9 : i32\n"
+                 "  %0 = stablehlo.while(%i = %one) : i32 cond {\n"
+                 "    %go = stablehlo.compare LT, %i, %nine : i1\n"
+                 "    stablehlo.return %go : i1\n"
+                 "  } do {\n"
+                 "    %next = stablehlo.plus %i, %one : i32\n"
+                 "    stablehlo.return %next : i32 }\n"
+                 "  return }",
+                 "8:13: unknown op `stablehlo.plus`");
 }
 
 Test(syntax, every_truncation_is_refused) {

@@ -1,5 +1,6 @@
 #include "tests/text/support.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static void expect_message(const char *source, const char *want) {
@@ -146,6 +147,16 @@ Test(errors, in_modules) {
       {"e () -> f32[] " ONE, "the signature gives f32[], but the root `a` is s32[]"},
       {"HloModule m, entry_computation_layout={(s32[])->s32[]} e " ONE, "update it or remove it"}};
   expect_each_to_fail(cases, COUNT_OF(cases), false);
+}
+
+Test(errors, the_uses_of_a_huge_tuple_are_limited) {
+  char lines[20000], *to = stpcpy(lines, "t0 = tuple()");
+  for (int i = 0; i < 18; i++) to += sprintf(to, " t%d = tuple(t%d, t%d)", i + 1, i, i);
+  for (int i = 0; i < 500; i++) to += sprintf(to, " c%d = copy(t18)", i);
+  strcpy(to, " never reached");
+  hlo_error *error = check_text(entry_with(lines));
+  cr_expect_eq(hlo_error_code(error), HLO_LIMIT);
+  FAILS(error, "more tuple elements");
 }
 
 Test(errors, nesting_is_limited) {

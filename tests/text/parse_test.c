@@ -174,6 +174,16 @@ Test(parse, constants_that_were_left_out) {
   hlo_module_release(module);
 }
 
+/* Looking for the end of each result's shape beyond its computation would take minutes. */
+Test(parse, many_computations_with_open_brackets_in_strings, .timeout = 60) {
+  enum { COUNT = 50000 };
+  char *source = malloc(100 * COUNT), *to = source;
+  for (int i = 0; i < COUNT; i++)
+    to += sprintf(to, "c%d () -> s8[]{ x = s8[] constant(0), metadata={op_name=\"((\"} }\n", i);
+  OK(check_text(source));
+  free(source);
+}
+
 Test(parse, a_long_chain) {
   enum { LENGTH = 100000 };
   char *source = malloc(40 * LENGTH), *to = stpcpy(source, "e { v0 = f32[] parameter(0)\n");
