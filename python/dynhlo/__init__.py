@@ -5,6 +5,8 @@
 array([2., 6.], dtype=float32)
 """
 
+import sys as _sys
+
 from . import _indexing as _indexing  # Op's methods reach these two through the package.
 from . import _operators as _operators
 from . import ops
@@ -39,6 +41,7 @@ __all__ = [
 ]  # fmt: skip
 
 # Tracebacks and pickles then name dynhlo.Module, whichever file holds it.
-for _name in __all__:
-    if isinstance(globals()[_name], type):
-        globals()[_name].__module__ = __name__
+for _public in (_sys.modules[__name__], ops):
+    for _name in _public.__all__:
+        if isinstance(getattr(_public, _name), type):
+            getattr(_public, _name).__module__ = _public.__name__

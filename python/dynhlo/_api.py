@@ -161,9 +161,11 @@ _CALLBACKS = {
 
 # The fields after struct_size.
 _STRUCTS = {
-    "read_options": "format:i name:s bound:l bounds:p bound_count:z arguments:p argument_count:z",
+    "read_options": """
+        format:i name:s bound:l bounds:p bound_count:z arguments:p argument_count:z memory_limit:u
+    """,
     "match_options": "cast:i",
-    "compile_options": "engine:i threads:i strict:i isa:s registry:p",
+    "compile_options": "engine:i threads:i strict:i isa:s registry:p memory_limit:u",
     "run_options": """
         memory_limit:u timeout_seconds:d seed:u peak_bytes:p context:p should_stop:p infeed:p
         outfeed:p observe:p profile:p
@@ -188,7 +190,7 @@ _STRUCTS = {
         result_type:i
     """,
     "custom_call_options": """
-        config:s config_size:z computations:p computation_count:z literal:p has_side_effect:i
+        config:p config_size:z computations:p computation_count:z literal:p has_side_effect:i
     """,
     "replica_groups": "ids:p group_count:z group_size:z channel:l use_global_device_ids:i",
 }

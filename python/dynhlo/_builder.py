@@ -174,6 +174,12 @@ def pack(value: Any) -> Op:
     return as_op(value) if parts is None else emit("tuple", list(map(pack, parts)), len(parts))
 
 
+def keys_in(value: Any) -> list[list[Any]]:
+    """The keys of each dict, which `pack` forgets."""
+    own = [sorted(value)] if isinstance(value, dict) else []
+    return own + [keys for part in _parts(value) or () for keys in keys_in(part)]
+
+
 def unpack(op: Op, like: Any) -> Any:
     """The inverse of `pack`, with the structure of `like`."""
     parts = _parts(like)

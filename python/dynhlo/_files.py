@@ -8,12 +8,12 @@ from ._api import lib
 from ._errors import check
 from ._literal import copied_literal, taken_value
 from ._module import Module, module_at
-from ._native import Handle, Path, c_string, from_c_string, options, output_of, pointers
+from ._native import Handle, Path, c_path, c_string, from_c_string, options, output_of, pointers
 from ._shape import Shape
 
 
 def _open(path: Path) -> Handle:
-    return Handle(output_of(lib.arrays_load, c_string(path)), lib.arrays_free)
+    return Handle(output_of(lib.arrays_load, c_path(path)), lib.arrays_free)
 
 
 def load_arrays(path: Path) -> dict[str, Any]:
@@ -46,13 +46,13 @@ def save_arrays(path: Path, values: Any) -> None:
     if isinstance(values, Mapping):
         count = len(values)
         names, values = (c_char_p * count)(*map(c_string, values)), tuple(values.values())
-    check(lib.literal_save(copied_literal(values), names, count, c_string(path)))
+    check(lib.literal_save(copied_literal(values), names, count, c_path(path)))
 
 
 def load_snapshot(path: Path) -> tuple[Module | None, tuple[Any, ...], Any]:
     """An HloSnapshot's module, arguments and result. A module or result that it lacks is None."""
     module, arguments, result = c_void_p(), c_void_p(), c_void_p()
-    check(lib.snapshot_load(c_string(path), byref(module), byref(arguments), byref(result)))
+    check(lib.snapshot_load(c_path(path), byref(module), byref(arguments), byref(result)))
     return (
         module_at(module.value, {}) if module.value else None,
         taken_value(arguments.value) if arguments.value else (),
@@ -66,4 +66,4 @@ def save_snapshot(path: Path, module: Module, arguments: Sequence[Any], result: 
     shapes = Shape("tuple", elements=tuple(parameter.shape for parameter in entry.parameters))
     expected = None if result is None else copied_literal(result, entry.root.shape)
     given = copied_literal(tuple(arguments), shapes)
-    check(lib.snapshot_save(module._owner, given, expected, c_string(path)))
+    check(lib.snapshot_save(module._owner, given, expected, c_path(path)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import operator
 import re
 from collections.abc import Callable, Mapping
@@ -25,9 +26,9 @@ _ARITHMETIC: dict[object, Callable[..., int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
+    ast.USub: operator.neg,
     ast.Pow: operator.pow,
     "floordiv": operator.floordiv,
-    "mod": lambda _, divisor: divisor - 1,  # The most that it can be.
     "max": max,
     "min": min,
 }
@@ -124,28 +125,37 @@ def _export(function: Any, examples: tuple[Any, ...]) -> Any:
 
 
 def _size_at_bounds(size: Any, bound: Bound) -> int:
-    """Evaluates a symbolic size, such as 2*b, with each symbol at its bound."""
+    """The most that a symbolic size, such as 2*a - b, can be. Each symbol is at least 1."""
 
-    def value(node: Any) -> int:
+    def apply(name: object, operands: list[Any]) -> tuple[int, int]:
+        ranges = list(map(range_of, operands))
+        if name == "mod":
+            return 0, ranges[1][1] - 1
+        if name == "floordiv":  # A run never divides by 0, though intervals may not show it.
+            ranges[1] = ranges[1][0] or 1, ranges[1][1] or -1
+        ends = [_ARITHMETIC[name](*corner) for corner in itertools.product(*ranges)]
+        return min(ends), max(ends)
+
+    def range_of(node: Any) -> tuple[int, int]:
         if isinstance(node, ast.BinOp):
-            return _ARITHMETIC[type(node.op)](value(node.left), value(node.right))
+            return apply(type(node.op), [node.left, node.right])
         if isinstance(node, ast.Call):
-            return _ARITHMETIC[ast.unparse(node.func)](*map(value, node.args))
+            return apply(ast.unparse(node.func), node.args)
         if isinstance(node, ast.UnaryOp):
-            return -value(node.operand)
+            return apply(type(node.op), [node.operand])
         if isinstance(node, ast.Constant):
-            return int(node.value)
+            return int(node.value), int(node.value)
         symbol = node.id.removeprefix("_")
         most = bound.get(symbol) if isinstance(bound, Mapping) else bound
         if most is None:
             raise InvalidError(
                 f"the size {symbol} has no bound; pass bound=N or bound={{{symbol!r}: N}}"
             )
-        return most
+        return 1, most
 
     # The prefix lets a symbol be one of Python's keywords, such as `in`.
     text = re.sub(r"\b(?=[^\W\d]\w*\b(?!\())", "_", str(size)).replace("^", "**")
-    return value(ast.parse(text, mode="eval").body)
+    return range_of(ast.parse(text, mode="eval").body)[1]
 
 
 def from_jax(

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from ctypes import byref, c_void_p
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -191,12 +192,10 @@ def taker_for(shape: Shape, *, views: bool = False) -> Taker:
         dims = dims_at(lib.literal_shape(literal), rank) if rank else ()
         elements = _Elements.from_address(lib.literal_data(literal))
         elements.release = partial(lib.literal_release, literal)
+        if views:  # numpy would let a flag be set again, though the memory may be a mapped file.
+            return np.frombuffer(memoryview(elements).toreadonly(), dtype, prod(dims)).reshape(dims)
         array: Array = np.ndarray(dims, dtype, elements)
-        if views:
-            array.flags.writeable = False
-        elif lib.literal_is_shared(literal):
-            return array.copy()
-        return array
+        return array.copy() if lib.literal_is_shared(literal) else array
 
     return take
 

@@ -13,7 +13,7 @@ from ._api import FORMATS, lib
 from ._errors import InvalidError, check
 from ._graph import svg_of
 from ._inspect import Computation, Owner
-from ._native import Path, bytes_from, c_string, from_c_string, integers, options, output_of
+from ._native import Path, bytes_from, c_path, from_c_string, integers, options, output_of, positive
 from ._run import COMPILE_OPTIONS, Executable, Options, Runner
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Module:
 
     def save(self, path: Path) -> None:
         """Writes a proto if the path ends in .pb, and else text."""
-        check(lib.module_save(self._owner, FORMATS["auto"], c_string(path)))
+        check(lib.module_save(self._owner, FORMATS["auto"], c_path(path)))
 
     def _prepare(self) -> Runner:
         if not self._compiled:
@@ -154,19 +154,26 @@ def load(
     *,
     bound: int | None = None,
     bounds: Mapping[tuple[int, int], int] | None = None,
+    read_memory_limit: int | None = None,
     **settings: Unpack[Options],
 ) -> Module:
     """Reads HLO text, an HLO proto or StableHLO text, from a path, a string or bytes.
 
     A string is a module's text if it has several lines, or has a `{` and names no file. `bound`
     limits every `?` dimension of StableHLO's parameters, and `bounds` single ones, as in
-    `{(parameter, dimension): bound}`.
+    `{(parameter, dimension): bound}`. `read_memory_limit` is the most bytes that reading may hold.
     """
     triples = integers(n for (number, d), most in (bounds or {}).items() for n in (number, d, most))
-    read = options("read_options", bound=bound, bounds=triples, bound_count=len(triples) // 3)
+    read = options(
+        "read_options",
+        bound=bound,
+        bounds=triples,
+        bound_count=len(triples) // 3,
+        memory_limit=positive(read_memory_limit, "read_memory_limit"),
+    )
     if isinstance(source, str) and _is_text(source):
         source = source.encode(errors="surrogateescape")
     if isinstance(source, bytes | bytearray | memoryview):
         data = bytes(source)
         return module_at(output_of(lib.module_read, data, len(data), read), settings)
-    return module_at(output_of(lib.module_load, c_string(source), read), settings)
+    return module_at(output_of(lib.module_load, c_path(source), read), settings)

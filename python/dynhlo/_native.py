@@ -8,6 +8,8 @@ from ctypes import byref, c_int32, c_int64, c_size_t, c_uint64, c_void_p
 from functools import partial
 from typing import Any, NoReturn
 
+import numpy as np
+
 from ._api import STRUCTS, lib
 from ._errors import InvalidError, check
 
@@ -57,11 +59,17 @@ def bytes_from(function: Callable[..., int | None], *arguments: object) -> bytes
         lib.free(data)
 
 
-def c_string(text: Path) -> bytes:
-    encoded = text.encode(errors="surrogateescape") if isinstance(text, str) else os.fsencode(text)
+def c_string(text: str | bytes) -> bytes:
+    if not isinstance(text, str | bytes):  # ctypes would take an integer for an address.
+        raise TypeError(f"expected a string, not {text!r:.60}")
+    encoded = text.encode(errors="surrogateescape") if isinstance(text, str) else text
     if b"\0" in encoded:
         raise InvalidError(f"{text!r} holds a NUL character")
     return encoded
+
+
+def c_path(path: Path) -> bytes:
+    return c_string(os.fsencode(path))
 
 
 def from_c_string(text: bytes | None) -> str:
@@ -71,11 +79,18 @@ def from_c_string(text: bytes | None) -> str:
 def checked(value: Any, c_type: Any, name: str) -> Any:
     """A value for a C type. Unchecked, ctypes would wrap an integer around."""
     if c_type in _RANGES:
-        value = operator.index(value)
+        value = int(value) if isinstance(value, np.bool_) else operator.index(value)
         if value not in _RANGES[c_type]:
             raise InvalidError(f"{value} is out of range for {name}")
-    elif c_type is ctypes.c_char_p and isinstance(value, str):
+    elif c_type is ctypes.c_char_p and value is not None:
         return c_string(value)
+    return value
+
+
+def positive(value: Any, name: str) -> Any:
+    """For an option whose 0 would mean the default to C, as None does here."""
+    if value is not None and not value > 0:
+        raise InvalidError(f"{name} must be above 0, or None, not {value}")
     return value
 
 

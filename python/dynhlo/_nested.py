@@ -49,13 +49,23 @@ class _Inner(Builder):
                 f"{op!r} is from outside this function; only those of cond, switch and while_loop"
                 " can use such ops"
             )
-        # This attempt will be dropped. A spare parameter lets it go on, and find the others too.
+        # This attempt will be dropped. A placeholder lets it go on, and find the others too.
         self._closure.missing[op._pointer] = op
-        return self._emit("parameter", len(self._stand_ins) + 1, lib.op_shape(op._pointer), None)
+        with self:
+            shape = lib.op_shape(op._pointer)
+            return _with_bounds_of(op, self._emit("custom_call", "missing", [], 0, shape, None))
+
+
+def _will_be_dropped(builder: Builder) -> bool:
+    if not isinstance(builder, _Inner):
+        return False
+    return bool(builder._closure and builder._closure.missing) or _will_be_dropped(builder._parent)
 
 
 def imported(computation: Module | Computation) -> int:
     builder = current()
+    if not isinstance(computation, Module | Computation):
+        raise TypeError(f"expected a Module or a Computation, not {computation!r:.80}")
     if isinstance(computation, Module):
         return builder._call("import", computation._owner)
     if computation._owner.is_module:
@@ -138,11 +148,15 @@ class Closure:
             try:
                 result = builder._own(function(unpack(self.operand_in(argument), self.operand)))
             except Exception:
-                if not self.missing:  # Otherwise a stand-in may be the cause.
-                    raise
+                if self.missing:  # A placeholder may be the cause.
+                    raise _Incomplete from None
+                raise
             finally:
                 builder._mark_source()
-        if self.missing:
+        for op in self.missing.values():
+            self.outer._own(op)
+        # Inside an attempt that is dropped anyway, a second one would double the work per level.
+        if self.missing and not _will_be_dropped(self.outer):
             raise _Incomplete
         return result._pointer
 

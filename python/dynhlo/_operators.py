@@ -76,6 +76,8 @@ def matmul(x: Operand, y: Operand) -> Op:
 def reshape(x: Op, sizes: Sequence[Any]) -> Op:
     if len(sizes) == 1 and isinstance(sizes[0], Sequence):
         sizes = sizes[0]
+    elif len(sizes) == 1 and isinstance(sizes[0], Op) and sizes[0].ndim:
+        return ops.reshape_to(x, sizes[0])
     is_static = not x.shape.dynamic and not any(isinstance(size, Op) for size in sizes)
     return ops.reshape(x, sizes) if is_static else ops.reshape_to(x, sizes)
 

@@ -12,7 +12,7 @@ from ._callbacks import Guard, SignalPoll, guarded, handles_signals
 from ._errors import CODES, RunError, check, exception_from
 from ._inspect import Computation, Instruction, Owner
 from ._literal import Loan, copied_literal, copied_value, lender_for, taker_for
-from ._native import Handle, c_string, choice, options, output_of, pointers_at
+from ._native import Handle, c_string, choice, options, output_of, pointers_at, positive
 from ._shape import Shape, shape_at
 
 
@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
     threads: int | None
     strict: bool | None
     isa: str | None
+    compile_memory_limit: int | None
     custom_calls: Mapping[str, Callable[..., Any]] | None
     timeout: float | None
     memory_limit: int | None
@@ -34,7 +35,7 @@ class Options(TypedDict, total=False):
     profile: Callable[[str, tuple[Instruction, ...], int, float], object] | None
 
 
-COMPILE_OPTIONS = {"engine", "threads", "strict", "isa", "custom_calls"}
+COMPILE_OPTIONS = {"engine", "threads", "strict", "isa", "compile_memory_limit", "custom_calls"}
 
 
 def _failed() -> Any:
@@ -110,6 +111,7 @@ class Executable:
             strict=bool(given.get("strict")),
             isa=given.get("isa"),
             registry=registry.pointer,
+            memory_limit=positive(given.get("compile_memory_limit"), "compile_memory_limit"),
         )
         self.handle = Handle(output_of(lib.compile, module, settings), lib.executable_release)
         entry = Computation(module, lib.module_entry(module))
@@ -125,8 +127,8 @@ class Runner:
         self.executable = executable
         self._hooks = _hooks(module, given)
         self._limits = {
-            "timeout_seconds": given.get("timeout"),
-            "memory_limit": given.get("memory_limit"),
+            "timeout_seconds": positive(given.get("timeout"), "timeout"),
+            "memory_limit": positive(given.get("memory_limit"), "memory_limit"),
             "seed": given.get("seed"),
         }
         self._options = options("run_options", **self._limits, **self._hooks)

@@ -7,7 +7,7 @@ from typing import Any
 from ._api import NOT_MAPPED, lib
 from ._errors import InvalidError, check
 from ._module import Module, module_at
-from ._native import Handle, c_string, checked, integers, options, output_of
+from ._native import Handle, c_string, checked, integers, options, output_of, positive
 
 Parameters = int | str | Sequence[int | str] | None
 
@@ -44,7 +44,7 @@ def jvp(module: Module, wrt: Parameters = None, *, batch: int | None = None) -> 
 
     `batch` gives every tangent a leading axis of that size.
     """
-    return _derivative("jvp", module, wrt, batch=batch)
+    return _derivative("jvp", module, wrt, batch=positive(batch, "batch"))
 
 
 def vjp(module: Module, wrt: Parameters = None, *, trip_bound: int | None = None) -> Module:

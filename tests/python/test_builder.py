@@ -91,6 +91,15 @@ def test_expressions_mean_what_they_do_in_numpy(expression, dynamic):
         (lambda x: x + dynhlo.Builder().constant(1), dynhlo.InvalidError, "another builder"),
         (lambda x: ops.map(lambda a: a + x[0, 0], x), dynhlo.InvalidError, "outside"),
         (lambda x: ops.iota(3), TypeError, "a shape is"),
+        (lambda x: ops.inline(x, x), TypeError, "a Module or a Computation"),
+        (lambda x: ops.custom_call("f", x, "s32[]"), TypeError, "a list of operands"),
+        (lambda x: ops.assert_(True, "a\0b"), dynhlo.InvalidError, "NUL"),
+        (lambda x: ops.switch(x[0, 0] > 0, [int, int]), dynhlo.InvalidError, "must be s32"),
+        (
+            lambda x: ops.cond(x[0, 0] > 0, lambda: [{"a": x}], lambda: [{"b": x}]),
+            dynhlo.InvalidError,
+            "keys",
+        ),
     ],
 )
 def test_mistakes(function, kind, message):
@@ -134,6 +143,23 @@ def test_branches_differ_in_size_and_use_outer_ops():
     f = dynhlo.trace(choose, "f32[3]", "s32[]")
     results = [[part.tolist() for part in f([1, 2, 3], n)] for n in range(3)]
     assert results == [[[1, 2, 3] * 2, [2, 4, 6]], [[2], [1]], [[2, 4], [-1, -2, -3]]]
+
+
+def test_nested_branches_are_not_built_twice_per_level():
+    depth, levels_built = 16, []
+
+    def chain(x, n):
+        def level(k, y):
+            levels_built.append(k)
+            z = y + x
+            ops.assert_(z > 0, "z is {0}", z)
+            return z if k == depth else ops.cond(n == k, lambda: -z, lambda: level(k + 1, z))
+
+        return level(0, x)
+
+    f = dynhlo.trace(chain, "s32[]", "s32[]")
+    assert (f(1, 3), f(1, 99)) == (-5, depth + 2) and "missing" not in f.text()
+    assert len(levels_built) < depth**2
 
 
 def test_an_outer_size_keeps_its_bound():
@@ -213,7 +239,7 @@ def test_an_op_cannot_leave_its_function():
     ops.while_loop(lambda i: i < 3, lambda i: inside.append(i) or i + 1, n)
     with pytest.raises(dynhlo.InvalidError, match="inside a function"):
         n + inside[0]
-    with pytest.raises(dynhlo.InvalidError, match=r"returns \['b'\]"):
+    with pytest.raises(dynhlo.InvalidError, match=r"returns \[\['b'\]\]"):
         ops.while_loop(lambda s: s["a"] < 3, lambda s: {"b": s["a"]}, {"a": n})
 
 
@@ -268,6 +294,7 @@ def test_transforms():
         lambda: dynhlo.grad(f, "y"),
         lambda: dynhlo.grad(f, []),
         lambda: dynhlo.grad(step),
+        lambda: dynhlo.jvp(f, batch=0),
         lambda: dynhlo.vmap(f, 2, [-1, 0]),
     ):
         with pytest.raises(dynhlo.InvalidError):

@@ -51,6 +51,8 @@ def test_structs():
     for name, body in found.items():
         fields = without_callbacks(body).split(";")[:-1]
         declared = [(re.findall(r"\w+", field)[-1], c_type(field)) for field in fields]
+        if name == "custom_call_options":
+            declared[1] = ("config", ctypes.c_void_p)  # It may hold NULs.
         assert _api.STRUCTS[name]._fields_ == declared, name
 
 
@@ -88,7 +90,7 @@ def test_every_element_type_has_a_dtype_of_its_size():
 
 def test_every_builder_function_is_offered():
     found = set(re.findall(r"HLO_API hlo_op \*hlo_(\w+)\(", SOURCE))
-    offered = {name.rstrip("_") for name in dir(dynhlo.ops)} | set(dir(dynhlo.Builder))
+    offered = {name.rstrip("_") for name in dynhlo.ops.__all__} | set(dir(dynhlo.Builder))
     offered |= {f"list_{name}" for name in dir(dynhlo.ops.TensorList)}
     within_others = {
         "constant": {"constant_literal", "constant_int", "constant_float"},

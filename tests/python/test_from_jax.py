@@ -44,6 +44,8 @@ def test_bounds_follow_expressions():
         bound={"a": 3, "b": 5},
     )
     assert [p.shape.dims for p in f.module.entry.parameters] == [(6, 5), (24, 2)]
+    f = dynhlo.from_jax(lambda *xs: xs, "f32[a,b]", "f32[a-b+1,mod(a,b)+1,floordiv(a,b)]", bound=6)
+    assert f.module.entry.parameters[1].shape.dims == (6, 6, 6)
     with pytest.raises(dynhlo.InvalidError, match="the size a has no bound"):
         dynhlo.from_jax(jnp.sin, "f32[a]")
     with pytest.raises(dynhlo.InvalidError, match="not a shape"):

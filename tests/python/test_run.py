@@ -65,6 +65,8 @@ def test_errors_of_loading(tmp_path):
         dynhlo.load(ADD, thread=1)
     with pytest.raises(dynhlo.InvalidError, match="fast, reference"):
         dynhlo.load(ADD, engine="slow").compile()
+    with pytest.raises(TypeError, match="expected a string"):
+        dynhlo.load(ADD, isa=2).compile()
 
 
 def test_keywords():
@@ -200,6 +202,21 @@ def test_strict_seed_and_limits():
         dynhlo.trace(lambda: ops.iota("f32[1000000]")).with_options(memory_limit=10000)()
 
 
+def test_limits_on_reading_and_compiling():
+    chain = dynhlo.trace(lambda x: sum(x * i for i in range(500)), "f32[2]").text()
+    with pytest.raises(dynhlo.LimitError):
+        dynhlo.load(chain, read_memory_limit=10000)
+    f = dynhlo.load(chain, read_memory_limit=10**8, compile_memory_limit=10**8).compile()
+    with pytest.raises(dynhlo.LimitError):
+        f.with_options(compile_memory_limit=10000).compile()
+
+
+@pytest.mark.parametrize("name", ["timeout", "memory_limit", "compile_memory_limit"])
+def test_a_limit_of_zero_does_not_mean_none(name):
+    with pytest.raises(dynhlo.InvalidError, match=f"{name} must be above 0"):
+        dynhlo.load(ADD, **{name: 0})([1], [2])
+
+
 @ENGINES
 def test_custom_calls(engine):
     kept = []
@@ -286,9 +303,14 @@ def test_array_files(tmp_path):
     dynhlo.save_arrays(tmp_path / "w.safetensors", weights)
     loaded = dynhlo.load_arrays(tmp_path / "w.safetensors")
     assert loaded.keys() == weights.keys() and not loaded["w"].flags.writeable
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        loaded["w"].flags.writeable = True
     same(loaded["größe"], weights["größe"], strict=True)
     dynhlo.save_arrays(tmp_path / "pair.npz", (np.int8([1]), np.eye(2)))
     same(np.load(tmp_path / "pair.npz")["arr_1"], np.eye(2))
+    for odd in np.float32(3), np.zeros((0, 2)):
+        dynhlo.save_arrays(tmp_path / "odd.npy", odd)
+        same(dynhlo.load_arrays(tmp_path / "odd.npy")["arr_0"], odd, strict=True)
     np.save(tmp_path / "x.npy", np.asfortranarray([[1, 2], [3, 4]]))
     same(dynhlo.load_arrays(tmp_path / "x.npy")["arr_0"], [[1, 2], [3, 4]])
 

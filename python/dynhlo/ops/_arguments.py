@@ -7,7 +7,6 @@ from typing import Any
 from .._builder import as_op, emit
 from .._errors import InvalidError
 from .._inspect import dimension_of
-from .._literal import has_own_type
 from .._native import integers, options
 from .._op import Op, Operand
 
@@ -29,6 +28,17 @@ def axis(x: Op, dimension: int) -> int:
 
 def axes(x: Op, dimensions: Ints) -> tuple[Any, int]:
     return counted([axis(x, d) for d in dimensions])
+
+
+def place(rank: int, dimension: int) -> int:
+    """A dimension of a result that is yet to be made. C refuses one that is out of range."""
+    return dimension + rank if -rank <= dimension < 0 else dimension
+
+
+def places(x: Op, rank: int, dimensions: Ints | None) -> Any:
+    """Where each dimension of x goes in a result of that rank."""
+    given = None if dimensions is None else [place(rank, d) for d in dimensions]
+    return ints(x.ndim, given, "dimensions")
 
 
 def exactly(count: int, values: Sequence[Any] | None, name: str) -> Any:
@@ -59,7 +69,7 @@ def each_like(values: Any, likes: list[Op], name: str) -> list[Op]:
 
 
 def size(value: Size) -> Op:
-    is_large = not has_own_type(value) and isinstance(value, int) and abs(value) >= 2**31
+    is_large = isinstance(value, int) and abs(value) >= 2**31
     return as_op(value, "s64" if is_large else "s32")
 
 

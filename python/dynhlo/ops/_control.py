@@ -7,12 +7,12 @@ dicts of them, and may use ops from outside. They may be called more than once.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._builder import as_op, building, c_shape, emit, pack, unpack
+from .._builder import as_op, building, c_shape, emit, keys_in, pack, unpack
 from .._errors import InvalidError
 from .._inspect import Computation, Instruction
 from .._literal import copied_literal
 from .._module import Module
-from .._native import c_string, options, pointers
+from .._native import options, pointers
 from .._nested import Closure, Function, computation, imported
 from .._op import Op, Operand
 from .._shape import ShapeLike, shape_text
@@ -31,9 +31,8 @@ def tuple(*elements: Any) -> Op:
 
 
 @building
-def get_tuple_element(x: Operand, index: int) -> Op:
+def get_tuple_element(x: Any, index: int) -> Op:
     """An element of a tuple: `x[index]`."""
-    x = as_op(x)
     return emit("get_tuple_element", pack(x), index)
 
 
@@ -72,6 +71,11 @@ def copy_op(
     )
 
 
+def _check_keys(first: str, a: Any, second: str, b: Any) -> None:
+    if keys_in(a) != keys_in(b):
+        raise InvalidError(f"{first} dicts with the keys {keys_in(a)}, but {second} {keys_in(b)}")
+
+
 class _Branches:
     """Calls a conditional's functions, and remembers the structure of what they return."""
 
@@ -80,8 +84,11 @@ class _Branches:
     def packing(self, function: Callable[..., Any]) -> Callable[[Any], Op]:
         def build(operands: Any) -> Op:
             inside = isinstance(function, Module)
-            self.result = call(function, *operands) if inside else function(*operands)
-            return pack(self.result)
+            result = call(function, *operands) if inside else function(*operands)
+            if self.result is not None:
+                _check_keys("one branch returns", self.result, "another", result)
+            self.result = result
+            return pack(result)
 
         return build
 
@@ -133,8 +140,7 @@ def while_loop(
 
     def step(value: Any) -> Op:
         result = body(value)
-        if isinstance(value, dict) and isinstance(result, dict) and result.keys() != value.keys():
-            raise InvalidError(f"the body takes {sorted(value)}, but returns {sorted(result)}")
+        _check_keys("the body takes", value, "returns", result)
         return closure.packed(result)
 
     def attempt(packed: Op) -> Op:
@@ -182,7 +188,9 @@ def custom_call(
     has_side_effect: bool = False,
 ) -> Op:
     """Calls a built-in target, or one in the module's `custom_calls` option."""
-    data = c_string(config) if isinstance(config, str) else config
+    if isinstance(operands, Op):  # It would be taken apart.
+        raise TypeError("custom_call takes a list of operands, not one op")
+    data = config.encode() if isinstance(config, str) else bytes(memoryview(config))
     value = None if literal is None else copied_literal(literal)
     settings = options(
         "custom_call_options",

@@ -12,7 +12,7 @@ from .._builder import alike, as_op, building, c_shape, emit, pack, unpack
 from .._op import Op, Operand
 from .._shape import ShapeLike, type_code
 from . import _arguments
-from ._arguments import Ints, Size, Sizes, axis, ints, optional_vector, vector
+from ._arguments import Ints, Size, Sizes, axis, optional_vector, place, places, vector
 from ._movement import Indexing
 
 __all__ = [
@@ -47,7 +47,7 @@ def remove_dynamic_dimension(x: Operand, dimension: int) -> Op:
 
 
 @building
-def shape_vector(x: Operand, dtype: DTypeLike = "s32") -> Op:
+def shape_vector(x: Operand, *, dtype: DTypeLike = "s32") -> Op:
     """The vector of x's actual sizes."""
     return emit("shape_vector", as_op(x), type_code(dtype))
 
@@ -123,8 +123,8 @@ def tie(x: Operand, other: Operand) -> Op:
 @building
 def broadcast_to(x: Operand, sizes: Sizes, dimensions: Ints | None = None) -> Op:
     """Repeats x to `sizes`. Its dimensions become `dimensions`, or else the last ones."""
-    x = as_op(x)
-    return emit("broadcast_to", x, vector(sizes), ints(x.ndim, dimensions, "dimensions"))
+    x, sizes = as_op(x), vector(sizes)
+    return emit("broadcast_to", x, sizes, places(x, sum(sizes.shape.dims), dimensions))
 
 
 @building
@@ -132,7 +132,7 @@ def broadcast_like(x: Operand, like: Operand, dimensions: Ints | None = None) ->
     """The same, to exactly the bounds, `<=` marks and actual sizes of `like`."""
     like = as_op(like)
     x = as_op(x, like.shape.type)
-    return emit("broadcast_like", x, like, ints(x.ndim, dimensions, "dimensions"))
+    return emit("broadcast_like", x, like, places(x, like.ndim, dimensions))
 
 
 @building
@@ -142,9 +142,10 @@ def zeros_like(like: Any) -> Any:
 
 
 @building
-def iota_to(sizes: Sizes, dimension: int = 0, dtype: DTypeLike = "s32") -> Op:
+def iota_to(sizes: Sizes, dimension: int = 0, *, dtype: DTypeLike = "s32") -> Op:
     """An array that counts from 0 along one dimension."""
-    return emit("iota_to", type_code(dtype), vector(sizes), dimension)
+    sizes = vector(sizes)
+    return emit("iota_to", type_code(dtype), sizes, place(sum(sizes.shape.dims), dimension))
 
 
 @building

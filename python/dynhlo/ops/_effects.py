@@ -4,7 +4,7 @@ dynhlo runs collectives in groups of one; XLA runs the others.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from .._api import RNG_ALGORITHMS
@@ -90,6 +90,7 @@ class ReplicaGroups:
 
     ids: Sequence[Ints] | int = 1
     """Groups of one size, or the number of devices in one group of all."""
+    _: KW_ONLY
     channel: int = 0
     use_global_device_ids: bool = False
 

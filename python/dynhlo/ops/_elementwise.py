@@ -24,7 +24,7 @@ __all__ = [
 
 def _unary(name: str, summary: str) -> Callable[[Operand], Op]:
     def function(x: Operand) -> Op:
-        return emit(name, as_op(x))
+        return emit(name.rstrip("_"), as_op(x))
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = summary
@@ -33,7 +33,7 @@ def _unary(name: str, summary: str) -> Callable[[Operand], Op]:
 
 def _binary(name: str, summary: str) -> Callable[[Operand, Operand], Op]:
     def function(x: Operand, y: Operand) -> Op:
-        return emit(name, *alike(x, y))
+        return emit(name.rstrip("_"), *alike(x, y))
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = summary
@@ -62,7 +62,7 @@ log = _unary("log", "The natural logarithm.")
 log1p = _unary("log1p", "log(1 + x), accurate near 0.")
 logistic = _unary("logistic", "1 / (1 + exp(-x)).")
 neg = _unary("neg", "-x.")
-not_ = _unary("not", "Flips every bit.")
+not_ = _unary("not_", "Flips every bit.")
 population_count = _unary("population_count", "Counts set bits.")
 real = _unary("real", "The real part.")
 round = _unary("round", "Rounds to nearest, with halves away from zero.")
@@ -87,8 +87,8 @@ max = _binary("max", "The greater, or NaN if either is.")
 min = _binary("min", "The lesser, or NaN if either is.")
 atan2 = _binary("atan2", "The angle whose tangent is x / y.")
 complex = _binary("complex", "x + iy.")
-and_ = _binary("and", "Bitwise and.")
-or_ = _binary("or", "Bitwise or.")
+and_ = _binary("and_", "Bitwise and.")
+or_ = _binary("or_", "Bitwise or.")
 xor = _binary("xor", "Bitwise exclusive or.")
 shift_left = _binary("shift_left", "Shifts x left by y bits.")
 shift_right_arithmetic = _binary(

@@ -77,7 +77,7 @@ class TensorList(Op):
         return emit("list_length", self)
 
     @building
-    def element_shape(self, dtype: DTypeLike = "s32") -> Op:
+    def element_shape(self, *, dtype: DTypeLike = "s32") -> Op:
         """The sizes that the list was declared with, and -1 for None."""
         return emit("list_element_shape", self, type_code(dtype))
 

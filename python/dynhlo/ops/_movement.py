@@ -1,7 +1,7 @@
 """Constants, and ops that move data by sizes known when building."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -10,7 +10,7 @@ from .._builder import alike, as_op, building, c_shape, current, emit
 from .._native import integers, options
 from .._nested import Function, reducer
 from .._op import Op, Operand
-from .._shape import ShapeLike, type_code
+from .._shape import ShapeLike, shape_at, type_code
 from ._arguments import (
     Ints,
     Operands,
@@ -21,6 +21,8 @@ from ._arguments import (
     each_like,
     exactly,
     ints,
+    place,
+    places,
     several,
     size,
 )
@@ -53,7 +55,8 @@ def max_value(dtype: DTypeLike) -> Op:
 @building
 def iota(shape: ShapeLike, dimension: int = 0) -> Op:
     """An array of a static shape that counts from 0 along one dimension."""
-    return emit("iota", c_shape(shape), dimension)
+    declared = c_shape(shape)
+    return emit("iota", declared, place(len(shape_at(declared).dims), dimension))
 
 
 @building
@@ -66,7 +69,7 @@ def broadcast(x: Operand, sizes: Ints) -> Op:
 def broadcast_in_dim(x: Operand, sizes: Ints, dimensions: Ints) -> Op:
     """Repeats x to `sizes`. Its dimension i becomes `dimensions[i]`."""
     x = as_op(x)
-    return emit("broadcast_in_dim", x, *counted(sizes), ints(x.ndim, dimensions, "dimensions"))
+    return emit("broadcast_in_dim", x, *counted(sizes), places(x, len(sizes), dimensions))
 
 
 @building
@@ -120,8 +123,8 @@ def slice_in_dim(x: Operand, start: int, limit: int, stride: int = 1, dimension:
 @building
 def dynamic_slice(x: Operand, starts: Sequence[Size], sizes: Ints) -> Op:
     """A window of fixed sizes at run-time starts, which are moved to keep it inside x."""
-    places = alike(*exactly(len(sizes), starts, "starts"))
-    return emit("dynamic_slice", as_op(x), places, *counted(sizes))
+    positions = alike(*exactly(len(sizes), starts, "starts"))
+    return emit("dynamic_slice", as_op(x), positions, *counted(sizes))
 
 
 @building
@@ -169,6 +172,7 @@ class Indexing:
     index_map: Ints
     """XLA's start_index_map, or scatter_dims_to_operand_dims."""
     index_vector_dim: int
+    _: KW_ONLY
     operand_batching_dims: Ints = ()
     index_batching_dims: Ints = ()
     indices_are_sorted: bool = False

@@ -46,14 +46,16 @@ def reduce_by(x: Operand, opcode: str, dimensions: Ints) -> Op:
 
 
 @building
-def arg_max(x: Op, dimension: int = -1, dtype: DTypeLike = "s32") -> Op:
+def arg_max(x: Operand, dimension: int = -1, *, dtype: DTypeLike = "s32") -> Op:
     """The position of the first greatest element or NaN along a dimension; 0 if it is empty."""
+    x = as_op(x)
     return emit("arg_max", x, type_code(dtype), axis(x, dimension))
 
 
 @building
-def arg_min(x: Op, dimension: int = -1, dtype: DTypeLike = "s32") -> Op:
+def arg_min(x: Operand, dimension: int = -1, *, dtype: DTypeLike = "s32") -> Op:
     """The position of the first least element or NaN along a dimension; 0 if it is empty."""
+    x = as_op(x)
     return emit("arg_min", x, type_code(dtype), axis(x, dimension))
 
 
