@@ -23,6 +23,7 @@ static double complex root_of_unity(int64_t k, int64_t n) {
 static void transform_padded(const fourier_plan *plan, double complex *x) {
   int64_t n = plan->padded;
   for (int64_t i = 1, reversed = 0; i < n; i++) {
+    run_spend(plan->run, 1);
     int64_t bit = n / 2;
     for (; reversed & bit; bit /= 2) reversed ^= bit;
     reversed |= bit;
@@ -32,10 +33,10 @@ static void transform_padded(const fourier_plan *plan, double complex *x) {
     x[reversed] = held;
   }
   for (int64_t half = 1; half < n; half *= 2) {
-    run_spend(plan->run, n);
     int64_t root_step = n / (2 * half);
     for (double complex *low = x; low < x + n; low += 2 * half) {
       for (int64_t k = 0; k < half; k++) {
+        run_spend(plan->run, 2);
         double complex odd = low[half + k];
         if (k > 0) odd = complex_product(odd, plan->roots[k * root_step]);
         low[half + k] = low[k] - odd;

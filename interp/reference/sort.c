@@ -74,12 +74,13 @@ hlo_literal *static_sort(const static_op *task) {
                             scalar_function_new(task->self, task->op->callees[0]));
   for (int64_t line = 0, lines = shape_element_count(task->shape) / state.length; line < lines;
        line++) {
-    run_spend(task->run, 1);
     const int64_t *order = sorted_line(&state, line, state.length);
     int64_t start = line_start(line, state.length, state.stride);
-    for (size_t a = 0; a < count; a++)
-      for (int64_t i = 0; i < state.length; i++)
+    for (int64_t i = 0; i < state.length; i++) {
+      run_spend(task->run, (int64_t)count);
+      for (size_t a = 0; a < count; a++)
         move_element(outputs[a], start + i * state.stride, task->operands[a], order[i]);
+    }
   }
   return static_op_value(task, outputs);
 }
@@ -90,9 +91,9 @@ hlo_literal *static_topk(const static_op *task) {
   int64_t k = task->shape->dims[axis];
   sorter state = sorter_new(task, axis, NULL);
   for (int64_t line = 0, lines = shape_element_count(task->shape) / k; line < lines; line++) {
-    run_spend(task->run, 1);
     const int64_t *order = sorted_line(&state, line, k);
     for (int64_t i = 0; i < k; i++) {
+      run_spend(task->run, 1);
       move_element(outputs[0], line * k + i, task->operands[0], order[i]);
       literal_set(outputs[1], line * k + i, (scalar){.s = order[i] - line * state.length});
     }

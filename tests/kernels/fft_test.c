@@ -21,3 +21,10 @@ KERNEL_TEST(fft, transforms_smooth_lengths_in_any_rank) {
   expect_no_kernel(
       "ENTRY e { x = c64[101] parameter(0) ROOT y = fft(x), fft_type=FFT, fft_length={101} }");
 }
+
+/* Its passes are cut into stretches, which start within a group of butterflies. */
+KERNEL_TEST(fft, transforms_a_long_line) {
+  check_kernel(seed, FRACTIONS,
+               "ENTRY e { x = c128[202500] parameter(0) "
+               "ROOT y = fft(x), fft_type=IFFT, fft_length={202500} }");
+}

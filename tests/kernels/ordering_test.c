@@ -57,6 +57,13 @@ KERNEL_TEST(sort, follows_comparators_that_compute_their_keys) {
   }
 }
 
+KERNEL_TEST(sort, takes_any_bits_but_zero_as_a_true_key) {
+  for (int round = 0; round < 10; round++)
+    check_sort(seed, HLO_F32,
+               "l = pred[] bitcast-convert(p) r = pred[] bitcast-convert(q) "
+               "ROOT c = compare(l, r), direction=LT");
+}
+
 KERNEL_TEST(sort, merges_the_halves_of_a_long_line) {
   check_kernel(seed, SMALL_INTEGERS,
                sort_text(seed, HLO_S64, "66001", 0, "ROOT c = compare(a, b), direction=LT"));

@@ -81,6 +81,29 @@ Test(threads, small_work_stays_on_the_calling_thread, .timeout = 60) {
   cr_assert_eq(counts.workers_seen, 1);
 }
 
+typedef struct endless_job {
+  run_context run;
+  pthread_barrier_t barrier;
+} endless_job;
+
+/* The calling thread's item ends at once, and the other never would. */
+static void go_on_until_stopped(void *context, int worker, int64_t begin, int64_t end) {
+  endless_job *job = context;
+  meet(&job->barrier, worker, begin, end);
+  task_watch watch = {&job->run, .worker = worker};
+  while (worker > 0 && !task_must_stop(&watch, 1)) continue;
+}
+
+Test(threads, a_worker_deep_in_an_item_learns_of_a_timeout, .timeout = 60) {
+  static endless_job job;
+  job.run.deadline = clock_seconds() + 0.01;
+  pthread_barrier_init(&job.barrier, NULL, 2);
+  trap attempt;
+  TRY (attempt) parallel_for(&job.run, 2, 2, 10 * 1000 * 1000, go_on_until_stopped, &job);
+  FAILS(trap_end(&attempt), "time limit");
+  pthread_barrier_destroy(&job.barrier);
+}
+
 Test(threads, a_stopped_run_frees_the_pool, .timeout = 60) {
   tally counts = {.threads = 2};
   trap attempt;

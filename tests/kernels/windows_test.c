@@ -61,6 +61,13 @@ KERNEL_TEST(windows, accumulate_from_either_end) {
   }
 }
 
+/* The first pass alone would make 40 GB. */
+KERNEL_TEST(windows, take_no_more_memory_than_their_arrays) {
+  check_reduce_window(seed, (int64_t[]){1, 1000000},
+                      (window_dimension[]){{1, 1, 10000, 0, 1, 1, 0}, {2, 1000000, 0, 0, 1, 1, 0}},
+                      2);
+}
+
 KERNEL_TEST(windows, scatter_to_the_selected_element) {
   for (int round = 0; round < 300; round++) {
     int rank = (int)random_between(seed, 1, 4);

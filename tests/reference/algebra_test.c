@@ -162,6 +162,28 @@ Test(algebra, ragged_dot) {
         "s32[2,3] {{5, 9, 0}, {0, 16, 61}}", 0);
 }
 
+/* The values are those of jax.lax.ragged_dot_general. */
+Test(algebra, ragged_dot_with_more_dimensions) {
+  GIVES("x = s32[2,3,1] constant({{{1}, {2}, {3}}, {{4}, {5}, {6}}})\n"
+        "w = s32[2,1,1] constant({{{1}}, {{10}}})\n"
+        "g = s32[2,2] constant({{2, 1}, {0, 2}})\n"
+        "ROOT y = ragged-dot(x, w, g), lhs_contracting_dims={2}, rhs_contracting_dims={1}, "
+        "lhs_ragged_dims={1}, rhs_group_dims={0}",
+        "s32[2,3,1] {{{1}, {2}, {30}}, {{40}, {50}, {0}}}", 0);
+  GIVES("x = s32[3,2,1] constant({{{1}, {2}}, {{3}, {4}}, {{5}, {6}}})\n"
+        "w = s32[1,1,2] constant({{{1, 10}}})\n"
+        "g = s32[2] constant({1, 1})\n"
+        "ROOT y = ragged-dot(x, w, g), lhs_contracting_dims={2}, rhs_contracting_dims={0}, "
+        "lhs_ragged_dims={0}, rhs_group_dims={2}",
+        "s32[3,2,1] {{{1}, {2}}, {{30}, {40}}, {{0}, {0}}}", 0);
+  GIVES("x = s32[1,2,3] constant({{{1, 2, 3}, {4, 5, 6}}})\n"
+        "w = s32[2,3,1] constant({{{1}, {10}, {100}}, {{1000}, {10000}, {100000}}})\n"
+        "g = s32[2,2] constant({{2, 1}, {0, 2}})\n"
+        "ROOT y = ragged-dot(x, w, g), lhs_contracting_dims={1,2}, rhs_contracting_dims={0,1}, "
+        "lhs_ragged_dims={2}, rhs_group_dims={}",
+        "s32[2,1,1] {{{21}}, {{54300}}}", 0);
+}
+
 Test(algebra, scaled_dot) {
   GIVES("x = f8e4m3fn[1,4] constant({{1, 2, 3, 4}})\n"
         "w = bf16[4,1] constant({{1}, {1}, {1}, {1}})\n"

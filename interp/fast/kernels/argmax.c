@@ -268,7 +268,9 @@ static void run_argmax(const array_kernel *self, const kernel_context *context,
   kernel_retype(context, &values, argmax->type, argmax->convert);
   bool fills_lanes =
       values.rank > 1 && values.strides[values.rank - 2] == 1 && values.dims[values.rank - 2] >= 8;
-  if (job.length > SHORT_LINE && !fills_lanes && view_last_stride(&values, 1) != 1)
+  /* A run cannot stop within a line, so a broadcast one is written out, and memory bounds it. */
+  int64_t step = view_last_stride(&values, 1);
+  if (job.length > SHORT_LINE && step != 1 && (!fills_lanes || step == 0))
     kernel_make_dense(context, &values);
   job.step = view_last_stride(&values, 1);
   list_lines(&job.values, &values, values.rank - 1);

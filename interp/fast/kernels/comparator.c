@@ -208,7 +208,8 @@ bool comparator_words(const comparator *keys, const array_view *operands, int ax
             load_chunk(&operands[op->parameter_number / 2], axis, line, first, count, buffers[s]);
       }
     }
-    if (!write_words(keys, values, space, first, count)) return false;
+    if (!write_words(keys, values, space, first, count) || task_must_stop(space.watch, count))
+      return false;
   }
   return true;
 }

@@ -14,7 +14,8 @@ const comparator *comparator_recognize(arena *memory, const kernel_isa *isa,
 int comparator_word_count(const comparator *keys);
 bool comparator_reads(const comparator *keys, size_t operand);
 
-/* Fills the space's items and words for one line of the sort's operands. False as for key_words. */
+/* Fills the space's items and words for one line of the sort's operands. False as for key_words,
+ * and if the task must stop. */
 bool comparator_words(const comparator *keys, const array_view *operands, int axis, int64_t line,
                       sort_space space);
 

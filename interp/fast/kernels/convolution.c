@@ -177,6 +177,7 @@ typedef struct channel_job {
 static void convolve_rows(void *context, int worker, int64_t begin, int64_t end) {
   const channel_job *job = context;
   const kernel_call *call = job->run->epilogue_call;
+  task_watch watch = {job->run->context->run, .worker = worker};
   size_t size = type_size(job->rows.type);
   int64_t offsets[TAPS_AT_ONCE], taps = view_element_count(&job->taps);
   channel_row row = {
@@ -189,6 +190,7 @@ static void convolve_rows(void *context, int worker, int64_t begin, int64_t end)
         element_at(job->rows.data, view_offset(&job->rows, line) + pixel * row.pixel_stride, size);
     row.out = element_at(job->out, corner, size);
     for (int64_t tap = 0; tap < taps; tap += TAPS_AT_ONCE) {
+      if (task_must_stop(&watch, row.pixels * row.channels)) return;
       row.taps = lesser(TAPS_AT_ONCE, taps - tap);
       row.weights = element_at(job->weights, tap * job->channels, size);
       row.accumulates = tap > 0;
@@ -386,7 +388,6 @@ static bool is_practical(const hlo_op *op) {
   double padded = 1, covered = 1, dilations = 1;
   for (size_t s = 0; s < op->window.count; s++) {
     const window_dimension *shape = &op->window.at[s];
-
     int64_t size = operand_shape(op, 0)->dims[op->labels->input_spatial.at[s]];
     padded *= (double)(size + greater(shape->padding_low, 0) + greater(shape->padding_high, 0));
     covered *= (double)(size + 1 + op->shape->dims[op->labels->output_spatial.at[s]]);

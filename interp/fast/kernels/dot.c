@@ -174,7 +174,9 @@ static void run_with_vector(const kernel_context *context, const product_kernels
   int64_t parts = batches >= context->threads ? 1 : context->threads;
   job.chunk = by_columns ? round_up(divide_up(job.outputs, parts), VECTOR_GRAIN)
                          : round_up(divide_up(8192, job.depth), 4);
-  job.chunk = lesser(lesser(job.chunk, MOST_VECTOR_OUTPUTS), job.outputs);
+  /* Memory does not bound the depth of a broadcast matrix, so its tasks are kept narrow. */
+  int64_t most = by_columns && job.stride == 0 ? VECTOR_GRAIN : MOST_VECTOR_OUTPUTS;
+  job.chunk = lesser(lesser(job.chunk, most), job.outputs);
   job.chunks = divide_up(job.outputs, job.chunk);
   parallel_for(context->run, context->threads, batches * job.chunks,
                200 + cost_of(job.chunk, job.depth), multiply_vectors, &job);

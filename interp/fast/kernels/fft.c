@@ -22,6 +22,7 @@ typedef struct axis_job {
   bool is_inverse;
   size_t size; /* Of a part. */
   void *roots, *buffers;
+  run_context *run;
 } axis_job;
 
 /* 0 if the length has no factor that is small enough. */
@@ -41,13 +42,14 @@ static void root_of_unity(const axis_job *job, int64_t k, double *root) {
 }
 
 /* Most roots are the product of a coarse and a fine one. */
-static void find_roots(const axis_job *job, run_context *run) {
+static void find_roots(const axis_job *job) {
   double fine[FINE_ROOTS][2], coarse[2] = {0};
   for (int64_t k = 0; k < lesser(FINE_ROOTS, job->length); k++) root_of_unity(job, k, fine[k]);
   int64_t period = job->length % 4 ? job->length : job->length / 4;
   for (int64_t k = 0, next = FINE_ROOTS, turn = 0; k < job->length; k++, next++, turn++) {
     if (turn == period) turn = 0, next = FINE_ROOTS;
-    if (next == FINE_ROOTS) root_of_unity(job, k, coarse), next = 0, run_spend(run, FINE_ROOTS);
+    if (next == FINE_ROOTS)
+      root_of_unity(job, k, coarse), next = 0, run_spend(job->run, FINE_ROOTS);
     double root[] = {coarse[0] * fine[next][0] - coarse[1] * fine[next][1],
                      coarse[0] * fine[next][1] + coarse[1] * fine[next][0]};
     for (int i = 0; i < 2; i++)
@@ -92,6 +94,7 @@ static void transform_groups(void *context, int worker, int64_t begin, int64_t e
   const axis_job *job = context;
   const fft_kernel *fft = job->fft;
   fourier_pass *pass = job->lanes > 1 ? fft->passes->of_lanes : fft->passes->of_one;
+  task_watch watch = {job->run, .worker = worker};
   int64_t parts = 2 * job->length * job->lanes;
   char *buffer = element_at(job->buffers, 2 * worker * parts, job->size),
        *spare = element_at(buffer, parts, job->size);
@@ -104,10 +107,14 @@ static void transform_groups(void *context, int worker, int64_t begin, int64_t e
     if (job->from_length < job->length) mirror_spectrum(job, buffer, spare);
     for (int64_t done = 1; done < job->length;) {
       int radix = next_radix(job->length / done);
-      pass(spare, buffer, job->roots, job->length, done, radix);
+      int64_t butterflies = job->length / radix;
+      FOR_EACH_STRETCH(from, to, butterflies, &watch) {
+        pass(spare, buffer, job->roots, job->length, done, radix, from, to);
+      }
       char *filled = spare;
       spare = buffer, buffer = filled, done *= radix;
     }
+    if (watch.must_stop) return;
     if (job->is_inverse) {
       scalar length;
       scalar_store(fft->part, &length, 0, (scalar){.f = (double)job->length});
@@ -129,7 +136,8 @@ static void transform_axis(const fft_kernel *fft, const kernel_context *context,
                   from->strides[axis],
                   to->strides[axis],
                   .is_inverse = is_inverse,
-                  type_size(fft->part)};
+                  type_size(fft->part),
+                  .run = context->run};
   job.from_length = lesser(from->dims[axis], job.length);
   job.from.dims[axis] = job.to.dims[axis] = 1;
   view_simplify(&job.from);
@@ -144,7 +152,7 @@ static void transform_axis(const fft_kernel *fft, const kernel_context *context,
   job.roots =
       kernel_temporary(context, job.length, 2 * job.size * (size_t)(1 + 2 * threads * job.lanes));
   job.buffers = element_at(job.roots, 2 * job.length, job.size);
-  find_roots(&job, context->run);
+  find_roots(&job);
   parallel_for(context->run, threads, tasks, cost_of(job.length, 150), transform_groups, &job);
 }
 

@@ -91,11 +91,11 @@ typedef struct product_kernels {
 
 enum { LARGEST_RADIX = 97 };
 
-/* One pass of a Fourier transform, after those whose radices multiply to `done`. A complex number
- * is its real parts, one for each lane, and then its imaginary ones. `roots` has the `length`
- * powers of the root of unity, in one lane. */
+/* The butterflies begin..end, of length / radix, in one pass of a Fourier transform, after those
+ * whose radices multiply to `done`. A complex number is its real parts, one for each lane, and then
+ * its imaginary ones. `roots` has the `length` powers of the root of unity, in one lane. */
 typedef void fourier_pass(void *to, const void *from, const void *roots, int64_t length,
-                          int64_t done, int radix);
+                          int64_t done, int radix, int64_t begin, int64_t end);
 
 typedef struct fourier_kernels {
   int64_t lanes;

@@ -52,14 +52,16 @@ static void sort_few(uint64_t *items, int64_t count) {
 }
 
 /* A radix sort from the lowest digit, which skips digits that all items share. */
-ALWAYS_INLINE void sort_by_digits(uint64_t *items, uint64_t *spare, int64_t count, int digits,
-                                  int bits) {
+ALWAYS_INLINE void sort_by_digits(task_watch *watch, uint64_t *items, uint64_t *spare,
+                                  int64_t count, int digits, int bits) {
   uint32_t starts[3 << 11], mask = (1u << bits) - 1;
   memset(starts, 0, ((size_t)digits << bits) * sizeof *starts);
-  for (int64_t i = 0; i < count; i++)
+  FOR_EACH_STRETCH(first, end, count, watch) {
+    for (int64_t i = first; i < end; i++)
 #pragma GCC unroll 4
-    for (int d = 0; d < digits; d++)
-      starts[(d << bits) + (item_word(items[i]) >> d * bits & mask)]++;
+      for (int d = 0; d < digits; d++)
+        starts[(d << bits) + (item_word(items[i]) >> d * bits & mask)]++;
+  }
   uint64_t *from = items, *to = spare;
   for (int d = 0; d < digits; d++) {
     uint32_t *next = starts + (d << bits), total = 0;
@@ -70,18 +72,22 @@ ALWAYS_INLINE void sort_by_digits(uint64_t *items, uint64_t *spare, int64_t coun
       next[digit] = total;
       total += size;
     }
-    for (int64_t i = 0; i < count; i++) to[next[from[i] >> shift & mask]++] = from[i];
+    FOR_EACH_STRETCH(first, end, count, watch) {
+      for (int64_t i = first; i < end; i++) to[next[from[i] >> shift & mask]++] = from[i];
+    }
+    if (watch->must_stop) return;
     uint64_t *filled = to;
     to = from, from = filled;
   }
   if (from != items) memcpy(items, from, (size_t)count * sizeof *items);
 }
 
-__attribute__((noinline)) static void sort_many(uint64_t *items, uint64_t *spare, int64_t count) {
+__attribute__((noinline)) static void sort_many(task_watch *watch, uint64_t *items, uint64_t *spare,
+                                                int64_t count) {
   if (count < MANY_ITEMS)
-    sort_by_digits(items, spare, count, 4, 8);
+    sort_by_digits(watch, items, spare, count, 4, 8);
   else
-    sort_by_digits(items, spare, count, 3, 11);
+    sort_by_digits(watch, items, spare, count, 3, 11);
 }
 
 int64_t sort_spare_length(int64_t count) {
@@ -89,15 +95,18 @@ int64_t sort_spare_length(int64_t count) {
 }
 
 /* Sorting a long line as two halves takes half the spare memory. */
-static void sort_halves(uint64_t *items, uint64_t *spare, int64_t count) {
+static void sort_halves(task_watch *watch, uint64_t *items, uint64_t *spare, int64_t count) {
   int64_t half = count / 2, left = 0, right = half;
-  sort_many(items, spare, half);
-  sort_many(items + half, spare, count - half);
+  sort_many(watch, items, spare, half);
+  sort_many(watch, items + half, spare, count - half);
+  if (watch->must_stop) return;
   memcpy(spare, items, (size_t)half * sizeof *items);
-  for (; left < half && right < count;) {
-    uint64_t a = spare[left], b = items[right];
-    items[left + right - half] = b < a ? b : a;
-    left += a < b, right += b < a;
+  FOR_EACH_STRETCH(first, end, count, watch) {
+    for (int64_t i = first; i < end && left < half && right < count; i++) {
+      uint64_t a = spare[left], b = items[right];
+      items[i] = b < a ? b : a;
+      left += a < b, right += b < a;
+    }
   }
   memcpy(items + left + right - half, spare + left, (size_t)(half - left) * sizeof *items);
 }
@@ -108,15 +117,16 @@ void sort_items(sort_space space, int64_t count) {
   if (count <= FEW_ITEMS)
     sort_few(items, count);
   else if (count < ITEMS_WORTH_HALVING)
-    sort_many(items, space.spare, count);
+    sort_many(space.watch, items, space.spare, count);
   else
-    sort_halves(items, space.spare, count);
+    sort_halves(space.watch, items, space.spare, count);
   if (space.later_word_count-- == 0) return;
   const uint32_t *words = space.later_words;
   space.later_words += space.length;
   for (int64_t first = 0, end = 1; first < count; first = end++) {
     while (end < count && item_word(items[end]) == item_word(items[first])) end++;
     if (end - first == 1) continue;
+    if (task_must_stop(space.watch, end - first)) return;
     for (int64_t i = first; i < end; i++)
       items[i] = sort_item(words[item_index(items[i])], item_index(items[i]));
     space.items = items + first;

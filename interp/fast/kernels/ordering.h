@@ -32,12 +32,14 @@ typedef struct sort_space {
   uint32_t *later_words;
   int64_t length;
   int later_word_count;
+  task_watch *watch;
 } sort_space;
 
 /* How many spare items sorting `count` of them takes. */
 int64_t sort_spare_length(int64_t count);
 
-/* Sorts the first items, which hold their first words and are in the order of their indices. */
+/* Sorts the first items, which hold their first words and are in the order of their indices. If
+ * the task must stop, they are left in no order, but each still holds one of the indices. */
 void sort_items(sort_space space, int64_t count);
 
 /* Copies the elements of a line that the items name. `to` may be the items themselves. */

@@ -15,11 +15,12 @@ enum {
   SMALL_RIGHT_BYTES = 16 * 1024,
   ROWS_AT_ONCE = 8 * PRODUCT_ROWS, /* Between epilogues. */
   WORTH_CUTTING = 30 * 1000,
-  LONGEST_TASK = 100 * 1000 * 1000, /* A run can stop only between tasks. */
+  LONGEST_TASK = 100 * 1000 * 1000,
 };
 
 typedef struct product_job {
   const product *problem;
+  run_context *run;
   size_t size;
   int64_t rows, segments, strips, panels;
   int64_t slab_segments, slab_depth; /* A slab is several whole segments, or part of one. */
@@ -30,7 +31,7 @@ typedef struct product_job {
 } product_job;
 
 typedef struct product_block {
-  int worker;
+  task_watch *watch;
   int64_t batch, first_row, end_row, first_column, columns;
 } product_block;
 
@@ -84,7 +85,7 @@ static void sweep_rows(const product_job *job, const product_block *block, produ
     }
     const kernel_call *call = problem->call;
     if (is_last && call && call->epilogue)
-      call->epilogue(call->epilogue_context, block->worker, corner, rows, block->columns,
+      call->epilogue(call->epilogue_context, block->watch->worker, corner, rows, block->columns,
                      strip->out_stride);
   }
 }
@@ -107,7 +108,7 @@ static void find_right(const product_job *job, const product_block *block, produ
     strip->panel_stride = width;
     return;
   }
-  void *buffer = element_at(job->buffers, block->worker * job->buffer_length, job->size);
+  void *buffer = element_at(job->buffers, block->watch->worker * job->buffer_length, job->size);
   pack_panels(problem, buffer, strip->right, depth, block->columns);
   strip->right = buffer;
   strip->panel_stride = depth * width;
@@ -124,6 +125,8 @@ static void multiply_block(const product_job *job, const product_block *block) {
     for (int64_t k = 0; k < problem->depth; k += job->slab_depth) {
       strip.depth = lesser(job->slab_depth, problem->depth - k);
       strip.accumulates = s || k;
+      if (task_must_stop(block->watch, (block->end_row - block->first_row) * block->columns))
+        return;
       find_right(job, block, &strip, s * problem->depth + k);
       sweep_rows(job, block, &strip, k,
                  s + strip.segments == job->segments && k + strip.depth == problem->depth);
@@ -140,9 +143,10 @@ static int64_t part_start(int64_t count, int64_t parts, int64_t index) {
 static void multiply_blocks(void *context, int worker, int64_t begin, int64_t end) {
   const product_job *job = context;
   int64_t width = job->problem->kernels->panel_width;
+  task_watch watch = {job->run, .worker = worker};
   for (int64_t task = begin; task < end; task++) {
     int64_t across = task % job->column_blocks, down = task / job->column_blocks % job->row_blocks;
-    product_block block = {worker,
+    product_block block = {&watch,
                            task / job->column_blocks / job->row_blocks,
                            PRODUCT_ROWS * part_start(job->strips, job->row_blocks, down),
                            PRODUCT_ROWS * part_start(job->strips, job->row_blocks, down + 1),
@@ -211,6 +215,7 @@ static void cut_result(product_job *job, int64_t batches, int threads, int64_t c
 void product_run(const kernel_context *context, const product *problem) {
   const product_kernels *kernels = problem->kernels;
   product_job job = {.problem = problem,
+                     .run = context->run,
                      .size = type_size(kernels->type),
                      .rows = view_element_count(&problem->rows),
                      .segments = view_element_count(&problem->segments),

@@ -2,7 +2,7 @@
  * all reach one end of it, each goes on from its neighbour, in linear time. */
 #include "interp/fast/kernels/families.h"
 
-enum { TASK_ELEMENTS = 2048, NARROW = 8, LONG_WINDOW = 64 };
+enum { TASK_ELEMENTS = 2048, NARROW = 8, LONG_WINDOW = 64, MOST_GROWTH = 16 };
 
 typedef struct window_kernel {
   array_kernel kernel;
@@ -139,19 +139,24 @@ static bool changes_nothing(const window_dimension *along, int64_t length, int64
   return along->size == 1 && along->stride == 1 && along->padding_low == 0 && windows == length;
 }
 
-/* Every pass starts from the initial value, so it must not count twice. And a cumulative window
- * with a head start has no scan here, though the reference is linear on it. */
+/* Every pass starts from the initial value, so it must not count twice. A cumulative window with a
+ * head start has no scan here, though the reference is linear on it. And padding can make the array
+ * between two passes far larger than the input and the result. */
 static bool suits_passes(const window_kernel *kernel, const kernel_call *call,
                          const void *initial) {
   scalar twice = {0};
   kernel->combine->run(kernel->combine, &twice, initial, initial, NULL, 1);
   if (memcmp(&twice, initial, type_size(kernel->type)) != 0) return false;
+  double between = (double)view_element_count(call->operands);
+  double most = MOST_GROWTH * (between + (double)view_element_count(call->results));
   for (int d = 0; d < call->results->rank; d++) {
     window_pass pass = {.along = &kernel->op->window.at[d],
                         .length = call->operands->dims[d],
                         .windows = call->results->dims[d]};
     find_direction(&pass);
     if (pass.lead > 1 && lesser(pass.length, pass.windows) > LONG_WINDOW) return false;
+    between *= (double)pass.windows / (double)pass.length;
+    if (between > most) return false;
   }
   return true;
 }

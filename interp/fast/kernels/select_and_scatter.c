@@ -19,6 +19,7 @@ typedef struct unpool_job {
   void *out;
   int first, end;
   int64_t inner, positions, plane_length;
+  run_context *run;
 } unpool_job;
 
 /* The offsets in a plane of the elements in one window, in row-major order. */
@@ -57,15 +58,16 @@ SCATTER_FUNCTION(float)
 SCATTER_FUNCTION(double)
 
 static void scatter_planes(void *context, int worker, int64_t begin, int64_t end) {
-  (void)worker;
   const unpool_job *job = context;
   const unpool_kernel *kernel = job->kernel;
   size_t size = type_size(kernel->type);
+  task_watch watch = {job->run, .worker = worker};
   int sign = kernel->prefers_low ? -1 : 1;
   int64_t offsets[MOST_TAPS], together = divide_up(PLANE_LANES, job->inner);
   for (int64_t first = begin; first < end; first += together)
     for (int64_t position = 0; position < job->positions; position++) {
       int taps = list_window(job, position, offsets);
+      if (task_must_stop(&watch, 1 + taps * job->inner)) return;
       for (int64_t plane = first; taps && plane < lesser(first + together, end); plane++) {
         void *out = element_at(job->out, plane * job->plane_length, size);
         void *in = element_at(job->operand.data, plane * job->plane_length, size);
@@ -116,7 +118,8 @@ static void run_unpool(const array_kernel *self, const kernel_context *context,
     sums.data = kernel_temporary(context, count, type_size(sums.type = kernel->type));
   kernel_retype(context, &initial, kernel->type, kernel->widen);
   kernel_fill(context, &sums, initial.data);
-  unpool_job job = {kernel, call->operands[0], call->operands[1], .out = sums.data};
+  unpool_job job = {kernel, call->operands[0], call->operands[1], .out = sums.data,
+                    .run = context->run};
   if (view_element_count(&job.source)) scatter_all(context, &job);
   if (kernel->narrow)
     kernel_convert(context, kernel->narrow, call->results->data, call->results->type, sums.data,

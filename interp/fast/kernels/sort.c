@@ -9,6 +9,7 @@ typedef struct sort_kernel {
 typedef struct sort_job {
   const sort_kernel *sort;
   const kernel_call *call;
+  run_context *run;
   int axis;
   int64_t length;
   /* A result whose lines can hold the items, and is then written last; or else the result count. */
@@ -18,25 +19,31 @@ typedef struct sort_job {
   atomic_bool is_unordered;
 } sort_job;
 
-static void write_result(const sort_job *job, size_t r, int64_t line, const uint64_t *items) {
+static void write_result(const sort_job *job, size_t r, int64_t line, const sort_space *space) {
   const array_view *to = &job->call->results[r], *from = &job->call->operands[r];
   char *target = view_line(to, job->axis, line);
   int64_t step = to->strides[job->axis];
-  if (from->data)
-    copy_in_order(target, step, view_line(from, job->axis, line), from->strides[job->axis],
-                  type_size(to->type), items, job->length);
-  else if (type_size(to->type) == 4)
-    for (int64_t i = 0; i < job->length; i++) ((uint32_t *)target)[i * step] = item_index(items[i]);
-  else
-    for (int64_t i = 0; i < job->length; i++) ((uint64_t *)target)[i * step] = item_index(items[i]);
+  size_t size = type_size(to->type);
+  const uint64_t *items = space->items;
+  FOR_EACH_STRETCH(first, end, job->length, space->watch) {
+    if (from->data)
+      copy_in_order(element_at(target, first * step, size), step, view_line(from, job->axis, line),
+                    from->strides[job->axis], size, items + first, end - first);
+    else if (size == 4)
+      for (int64_t i = first; i < end; i++) ((uint32_t *)target)[i * step] = item_index(items[i]);
+    else
+      for (int64_t i = first; i < end; i++) ((uint64_t *)target)[i * step] = item_index(items[i]);
+  }
 }
 
 static void sort_lines(void *context, int worker, int64_t begin, int64_t end) {
   sort_job *job = context;
   size_t count = job->sort->op->operand_count;
+  task_watch watch = {job->run, .worker = worker};
   sort_space space = {.spare = job->memory + worker * job->worker_length,
                       .length = job->length,
-                      comparator_word_count(job->sort->keys) - 1};
+                      .later_word_count = comparator_word_count(job->sort->keys) - 1,
+                      .watch = &watch};
   space.items = space.spare + sort_spare_length(job->length);
   space.later_words = (uint32_t *)(space.items + (job->host < count ? 0 : job->length));
   for (int64_t line = begin; line < end; line++) {
@@ -48,8 +55,8 @@ static void sort_lines(void *context, int worker, int64_t begin, int64_t end) {
     }
     sort_items(space, space.length);
     for (size_t r = 0; r < count; r++)
-      if (r != job->host) write_result(job, r, line, space.items);
-    if (job->host < count) write_result(job, job->host, line, space.items);
+      if (r != job->host) write_result(job, r, line, &space);
+    if (job->host < count) write_result(job, job->host, line, &space);
   }
 }
 
@@ -59,7 +66,7 @@ static void run_sort(const array_kernel *self, const kernel_context *context,
   const array_view *results = call->results;
   if (view_element_count(results) == 0) return;
   int axis = (int)sort->op->dimensions.at[0];
-  sort_job job = {sort, call, axis, .length = results->dims[axis]};
+  sort_job job = {sort, call, context->run, axis, .length = results->dims[axis]};
   size_t count = sort->op->operand_count;
   while (job.host < count &&
          (type_size(results[job.host].type) != sizeof(uint64_t) || results->strides[axis] != 1))

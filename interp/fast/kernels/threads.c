@@ -168,7 +168,7 @@ static bool take_pool(int threads, double work) {
   return true;
 }
 
-static void share_job(int threads, int64_t begin, int64_t count, int64_t cost) {
+static void share_job(run_context *run, int threads, int64_t begin, int64_t count, int64_t cost) {
   int64_t each = count / threads, extra = count % threads;
   pool.chunk = 1 + (each / 8 > LEAST_CHUNK / cost ? each / 8 : LEAST_CHUNK / cost);
   for (int i = 0; i < threads; i++) {
@@ -184,7 +184,9 @@ static void share_job(int threads, int64_t begin, int64_t count, int64_t cost) {
 
   take_chunks(0, threads);
   pool.gate -= GATE_OPEN;
-  for (unsigned turns = 0; pool.gate != 0;) spin(&turns);
+  /* Only this thread can find that the run must end, for workers that are deep in an item. */
+  for (unsigned turns = 0; pool.gate != 0;)
+    if (spin(&turns)) run_check_limits(run);
 }
 
 void parallel_for(run_context *run, int threads, int64_t count, int64_t cost, parallel_task *task,
@@ -199,13 +201,22 @@ void parallel_for(run_context *run, int threads, int64_t count, int64_t cost, pa
     if (items > 1 && take_pool(threads, (double)(items * cost))) {
       pool.task = task;
       pool.context = context;
-      share_job(threads, begin, items, cost);
+      share_job(run, threads, begin, items, cost);
       atomic_store_explicit(&pool.taken, false, memory_order_release);
     } else {
       task(context, 0, begin, begin + items);
     }
     run_spend(run, items + items * cost / 8);
   }
+}
+
+void task_look_at_run(task_watch *watch) {
+  if (watch->worker == 0) {
+    watch->run->work += watch->work;
+    run_check_limits(watch->run);
+  }
+  watch->work = 0;
+  watch->must_stop = watch->run->ending != RUN_GOES_ON;
 }
 
 void threads_rest(void) {

@@ -210,6 +210,9 @@ const tile_kernel *tile_prepare(arena *memory, const kernel_isa *isa, const hlo_
                           scalars};
   if (op->opcode == OP_SELECT && type_size(request.type) <= 8)
     request.type = request.result = type_of_kind(KIND_UNSIGNED, 8 * (int)type_size(request.type));
+  /* A pred must be 0 or 1, whatever bits it is made of. */
+  if (op->opcode == OP_BITCAST_CONVERT && request.result == HLO_PRED)
+    request.code = OP_CONVERT, request.type = HLO_U8;
   if (op->opcode == OP_COMPARE) {
     request.variant = (int)op->compare.direction;
     if (op->compare.order == ORDER_TOTAL && type_is(request.type, KINDS_INEXACT))

@@ -16,6 +16,7 @@ typedef struct topk_kernel {
 typedef struct topk_job {
   const topk_kernel *topk;
   const kernel_call *call;
+  run_context *run;
   array_view keys;
   int64_t length, k, block, blocks, capacity; /* There may be no blocks. */
   char *memory;
@@ -28,6 +29,7 @@ typedef struct candidates {
   uint32_t *words, *positions; /* Words are `capacity` apart. */
   int64_t count;
   uint64_t bar; /* No greater key can be among the best. */
+  task_watch *watch;
 } candidates;
 
 static uint64_t whole_key(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
@@ -37,9 +39,10 @@ static void keep_best(const topk_job *job, candidates *found) {
   int word_count = key_word_count(job->topk->order);
   for (int64_t i = 0; i < found->count; i++) found->items[i] = sort_item(found->words[i], i);
   sort_items((sort_space){found->items, found->spare, found->words + job->capacity, job->capacity,
-                          word_count - 1},
+                          word_count - 1, found->watch},
              found->count);
   found->count = job->k;
+  if (found->watch->must_stop) return;
   for (int w = 0; w <= word_count; w++) {
     uint32_t *array = w < word_count ? found->words + w * job->capacity : found->positions;
     copy_in_order(found->spare, 1, array, 1, sizeof *array, found->items, job->k);
@@ -62,6 +65,7 @@ static void collect(const topk_job *job, const void *line, int64_t first, int64_
   bool is_long = key_word_count(order) == 2;
   for (; first < end; first += CHUNK) {
     int64_t length = lesser(CHUNK, end - first);
+    if (task_must_stop(found->watch, length)) return;
     uint32_t high[CHUNK], low[CHUNK];
     key_words(order, element_at(line, first, type_size(order.type)), length, high, low);
     for (int64_t i = 0; i < length; i++) {
@@ -138,10 +142,11 @@ static int64_t count_at_most(const uint32_t *words, int64_t count, uint32_t limi
   return total;
 }
 
+/* So few items are sorted without spare memory or a watch. */
 static uint32_t nth_word(const uint32_t *words, int64_t count, int64_t n) {
-  uint64_t items[SORTED_BLOCKS], spare[SORTED_BLOCKS];
+  uint64_t items[SORTED_BLOCKS];
   for (int64_t i = 0; i < count; i++) items[i] = sort_item(words[i], i);
-  sort_items((sort_space){.items = items, spare}, count);
+  sort_items((sort_space){.items = items}, count);
   return item_word(items[n]);
 }
 
@@ -171,7 +176,9 @@ static void select_lines(void *context, int worker, int64_t begin, int64_t end) 
   const topk_job *job = context;
   const array_view *input = job->call->operands, *results = job->call->results;
   int axis = input->rank - 1;
-  candidates found = {.items = (uint64_t *)element_at(job->memory, worker, job->worker_bytes)};
+  task_watch watch = {job->run, .worker = worker};
+  candidates found = {.items = (uint64_t *)element_at(job->memory, worker, job->worker_bytes),
+                      .watch = &watch};
   found.spare = found.items + job->capacity;
   found.positions = (uint32_t *)(found.spare + job->capacity);
   found.words = found.positions + job->capacity;
@@ -183,6 +190,7 @@ static void select_lines(void *context, int worker, int64_t begin, int64_t end) 
     search_blocks(job, keys, 0, job->blocks, job->block, block_words, &found);
     collect(job, keys, job->blocks * job->block, job->length, &found);
     keep_best(job, &found);
+    if (watch.must_stop) return;
     memcpy((int32_t *)results[1].data + line * job->k, found.positions,
            (size_t)job->k * sizeof(int32_t));
     for (int64_t i = 0; i < job->k; i++) found.items[i] = found.positions[i];
@@ -197,7 +205,11 @@ static void run_topk(const array_kernel *self, const kernel_context *context,
   int64_t count = view_element_count(call->results);
   if (count == 0) return;
   int axis = call->results->rank - 1;
-  topk_job job = {topk, call, call->operands[0], call->operands->dims[axis],
+  topk_job job = {topk,
+                  call,
+                  context->run,
+                  call->operands[0],
+                  call->operands->dims[axis],
                   .k = call->results->dims[axis]};
   kernel_retype(context, &job.keys, topk->order.type, topk->convert);
   if (job.keys.strides[axis] != 1) kernel_make_dense(context, &job.keys);

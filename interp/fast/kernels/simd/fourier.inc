@@ -45,10 +45,11 @@ ALWAYS_INLINE void TYPED(butterfly)(int radix, NUMBER *out, const NUMBER *in, in
 }
 
 ALWAYS_INLINE void TYPED(pass_of)(int radix, NUMBER *restrict to, const NUMBER *from,
-                                  const T *roots, int64_t length, int64_t done) {
+                                  const T *roots, int64_t length, int64_t done, int64_t begin,
+                                  int64_t end) {
   int64_t gap = length / radix;
-  for (int64_t first = 0; first < gap; first += done)
-    for (int64_t q = 0; q < done; q++) {
+  for (int64_t q = begin ? begin % done : 0, first = begin - q; first < end; first += done, q = 0)
+    for (int64_t stop = lesser(done, end - first); q < stop; q++) {
       NUMBER out[LARGEST_RADIX], *target = to + radix * first + q;
       TYPED(butterfly)(radix, out, from + first + q, gap, roots, 2 * gap);
       target[0] = out[0];
@@ -58,13 +59,13 @@ ALWAYS_INLINE void TYPED(pass_of)(int radix, NUMBER *restrict to, const NUMBER *
 }
 
 static void TYPED(pass)(void *to, const void *from, const void *roots, int64_t length, int64_t done,
-                        int radix) {
+                        int radix, int64_t begin, int64_t end) {
   switch (radix) {
-  case 2: TYPED(pass_of)(2, to, from, roots, length, done); break;
-  case 3: TYPED(pass_of)(3, to, from, roots, length, done); break;
-  case 4: TYPED(pass_of)(4, to, from, roots, length, done); break;
-  case 5: TYPED(pass_of)(5, to, from, roots, length, done); break;
-  default: TYPED(pass_of)(radix, to, from, roots, length, done);
+  case 2: TYPED(pass_of)(2, to, from, roots, length, done, begin, end); break;
+  case 3: TYPED(pass_of)(3, to, from, roots, length, done, begin, end); break;
+  case 4: TYPED(pass_of)(4, to, from, roots, length, done, begin, end); break;
+  case 5: TYPED(pass_of)(5, to, from, roots, length, done, begin, end); break;
+  default: TYPED(pass_of)(radix, to, from, roots, length, done, begin, end);
   }
 }
 
