@@ -14,6 +14,7 @@ enum { SYMBOLIC_ELEMENTS = MAX_RANK };
 typedef struct facts {
   const hlo_shape *shape;
   const struct facts **elements; /* Tuples. */
+  const hlo_op *assumed_of;      /* The op whose assumptions may change this tuple in place. */
   const cell *sizes;             /* One per dimension; NULL if all are at their bounds. */
   const hlo_literal *constant;   /* The whole value, if it is known and kept. */
   const cell *cells;             /* Otherwise one per position; or NULL. */

@@ -84,15 +84,21 @@ int_range inference_trip_count(inference *known, const hlo_op *loop) {
   return range_of(trips);
 }
 
-/* An assumption about a tuple's element also holds for whatever else reads that element. */
+/* An assumption about a tuple's element also holds for whatever else reads that element. The tuple
+ * is copied only once, so that assuming something of each element takes linear time. */
 static void assume(inference *known, const hlo_op *op, const facts *assumed) {
   *map_pointer_slot(&known->of_op, op) = (void *)assumed;
   if (op->opcode != OP_GET_TUPLE_ELEMENT) return;
-  const facts *tuple = facts_of(known, op->operands[0]);
-  const facts **elements =
-      arena_copy(known->memory, tuple->elements, tuple->shape->count, sizeof(void *));
-  elements[op->tuple_index] = assumed;
-  assume(known, op->operands[0], facts_of_tuple(known, tuple->shape, elements));
+  const hlo_op *whole = op->operands[0];
+  const facts *tuple = facts_of(known, whole);
+  if (tuple->assumed_of != whole) {
+    facts *own = facts_new(known, tuple->shape, NULL, (cell){0});
+    own->elements = arena_copy(known->memory, tuple->elements, tuple->shape->count, sizeof(void *));
+    own->assumed_of = whole;
+    tuple = own;
+  }
+  tuple->elements[op->tuple_index] = assumed;
+  assume(known, whole, tuple);
 }
 
 /* `target` with the sizes of `source`, and with what holds of all its elements if `values_too`. */

@@ -73,10 +73,10 @@ static void accumulate(inference *known, const hlo_computation *callee, cell *va
     return;
   }
   cell *next = NEW_ARRAY(known->memory, cell, 2 * width);
-  for (int round = 0, settled = 0; !settled; round++) {
+  for (int round = 0; round <= 2 * MOST_ROUNDS; round++) {
     memcpy(next, values, 2 * width * sizeof *next);
     call_on_cells(known, callee, next);
-    settled = true;
+    bool settled = true;
     for (size_t i = 0; i < width; i++) {
       hlo_type type = callee->parameters[i]->shape->type;
       cell after = cell_without_form(next[i]), before = cell_without_form(values[i]);
@@ -85,12 +85,11 @@ static void accumulate(inference *known, const hlo_computation *callee, cell *va
         values[i] = after;
       else if (!holds)
         values[i] = round < MOST_ROUNDS ? cell_join(NULL, type, before, after) : cell_unknown(type);
-      /* Each round past the last gives up on one accumulator, at least. */
       settled &= holds;
     }
-    for (size_t i = 0; round > 2 * MOST_ROUNDS && i < width; i++, settled = true)
-      values[i] = cell_unknown(callee->parameters[i]->shape->type);
+    if (settled) return;
   }
+  for (size_t i = 0; i < width; i++) values[i] = cell_unknown(callee->parameters[i]->shape->type);
 }
 
 /* A result for each of `all`, which hold of the elements separately. */

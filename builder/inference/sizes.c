@@ -12,6 +12,9 @@ static cell at_least_zero(inference *known, cell a) {
 }
 
 cell size_from_operand(inference *known, cell operand, int64_t bound) {
+  /* A form that wraps in the operand's type says nothing of arithmetic in SIZE_TYPE. */
+  operand.form = operand.form ? cell_form(&known->ring, operand) : NULL;
+  operand.wraps = false;
   /* A run in which it is above the bound fails. */
   return at_least_zero(known,
                        cell_restricted(&known->ring, operand, (interval){-WIDE_LIMIT, bound}));

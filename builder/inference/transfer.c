@@ -1,6 +1,7 @@
 /* From what is known of an op's operands to what is known of its value. */
 #include "builder/inference/facts.h"
 #include "hlo/shape_rule.h"
+#include "interp/custom_calls/custom_call.h"
 #include "interp/reference/reference.h"
 
 hlo_literal *try_evaluate(const hlo_op *op, hlo_literal *const *operands, int64_t work_limit) {
@@ -111,26 +112,22 @@ static const facts *infer_elementwise(inference *known, const hlo_op *op, const 
   return facts_finish(known, result, cells);
 }
 
-/* Its literal is the bound, or a pair of the bound and whether the value is dynamic. */
+/* Its literal is the bound, or a tuple that starts with it. A run checks nothing else in that. */
 static const facts *infer_set_bound(inference *known, const hlo_op *op, const facts *operand) {
-  const hlo_literal *bound = op->custom.literal, *is_dynamic = NULL;
+  const hlo_literal *bound = op->custom.literal;
   hlo_type type = op->shape->type;
   int64_t count = shape_element_count(op->shape);
-  if (bound && bound->shape.count == 2) is_dynamic = bound->elements[1], bound = bound->elements[0];
+  if (bound && bound->shape.count) bound = bound->elements[0];
   if (!bound || !type_is(type, KINDS_INTEGER) || !type_is(bound->shape.type, KINDS_INTEGER))
     return operand;
   int64_t given = shape_element_count(&bound->shape);
-  if (is_dynamic &&
-      (is_dynamic->shape.type != HLO_PRED || shape_element_count(&is_dynamic->shape) != given))
-    is_dynamic = NULL;
   cell *cells = given == 1 || (given == count && !operand->sizes)
                     ? facts_new_cells(known, op->shape, operand)
                     : NULL;
   for (int64_t i = 0; cells && i < count; i++) {
-    interval allowed = cell_of_scalar(bound->shape.type, literal_get(bound, i % given)).range;
-    if (!is_dynamic || literal_get(is_dynamic, i % given).u) allowed.lower = -WIDE_LIMIT;
+    wide most = cell_of_scalar(bound->shape.type, literal_get(bound, i % given)).range.upper;
     cells[i] = cell_restricted(&known->ring, facts_cell(operand, i),
-                               interval_meet(allowed, type_range(type)));
+                               interval_meet((interval){-WIDE_LIMIT, most}, type_range(type)));
   }
   return cells
              ? facts_finish(known, facts_new(known, op->shape, operand->sizes, operand->all), cells)
@@ -167,7 +164,7 @@ static const facts *infer_custom_call(inference *known, const hlo_op *op, const 
   if (op->operand_count == 0) return NULL;
   if (op_is_custom_call(op, "PadToStatic")) return infer_pad_to_static(known, op, in[0]);
   if (!shape_compatible(in[0]->shape, op->shape)) return NULL;
-  if (op_is_custom_call(op, "Sharding") || op_is_custom_call(op, "stop_gradient")) return in[0];
+  if (custom_call_is_identity(op, NULL)) return in[0];
   if (!shape_is_array(op->shape)) return NULL;
   if (op_is_custom_call(op, "SetBound")) return infer_set_bound(known, op, in[0]);
   return op_is_custom_call(op, "SliceToDynamic") ? infer_slice_to_dynamic(known, op, in) : NULL;

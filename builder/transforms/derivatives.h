@@ -11,6 +11,7 @@
 typedef struct derivative_mode {
   bool is_reverse;
   int64_t trip_bound; /* The caller's, or 0. */
+  work_tally *tally;
 } derivative_mode;
 
 /* Values, each with its tangent. */
@@ -26,9 +27,11 @@ static inline bool is_inexact(const hlo_shape *shape) {
   return type_is(shape->type, KINDS_INEXACT);
 }
 
-duals differentiate_program(graph *g, derivative_mode mode, const region *program, duals inputs);
+/* Adds the function's ops and their tangents to the graph. The duals are by leaf. */
+duals differentiate_function(graph *g, derivative_mode mode, const hlo_computation *function,
+                             duals inputs);
 
-/* The same for a region of that program. */
+/* The same for a region of the function's program. */
 duals differentiate_region(graph *g, derivative_mode mode, const region *r, duals inputs);
 
 /* ---- Forward rules ---- */

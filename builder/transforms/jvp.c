@@ -208,7 +208,9 @@ duals differentiate_region(graph *g, derivative_mode mode, const region *r, dual
   return (duals){values_of(r->outputs), tangents_of(r->outputs)};
 }
 
-duals differentiate_program(graph *g, derivative_mode mode, const region *program, duals inputs) {
+duals differentiate_function(graph *g, derivative_mode mode, const hlo_computation *function,
+                             duals inputs) {
+  const region *program = program_of(g->builder, function, mode.tally);
   flow_connect(program, &(flow_rules){.carries = has_elements, .blocks = has_zero_derivative});
   for (size_t i = 0; i < program->inputs.count; i++)
     if (inputs.tangents.at[i] && has_elements(program->inputs.at[i]->shape))
@@ -220,6 +222,6 @@ duals differentiate_program(graph *g, derivative_mode mode, const region *progra
 hlo_op *differentiate_instead(jvp_site *s, const hlo_computation *equal) {
   size_t count = s->step->inputs.count;
   duals inputs = {{s->x, count, count}, {s->dx, count, count}};
-  s->outputs = differentiate_program(s->g, s->mode, program_of(s->b, equal), inputs);
+  s->outputs = differentiate_function(s->g, s->mode, equal, inputs);
   return s->outputs.tangents.at[0];
 }

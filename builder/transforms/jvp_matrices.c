@@ -79,13 +79,19 @@ hlo_op *jvp_potrf(jvp_site *s) {
                  part_where(s->g, da, lower ? HLO_LT : HLO_GT));
 }
 
+/* The form of a square matrix that multiplies x from one side. */
+static form square_beside(graph *g, const hlo_op *x, bool on_left) {
+  form square = form_of(g, x);
+  int last = square.shape.rank - 1, shared = last - on_left;
+  form_set(&square, last - !on_left, square.shape.dims[shared], square.sizes[shared]);
+  return square;
+}
+
 hlo_op *jvp_triangular_solve(jvp_site *s) {
   graph *g = s->g;
   hlo_op *x = site_result(s), *change = s->dx[1] ? resize_as(g, s->dx[1], x) : NULL;
   bool on_left = s->op->triangular.left_side, unit = s->op->triangular.unit_diagonal;
-  form square = form_of(g, x);
-  int last = square.shape.rank - 1, solved_for = last - on_left;
-  form_set(&square, last - !on_left, square.shape.dims[solved_for], square.sizes[solved_for]);
+  form square = square_beside(g, x, on_left);
   if (s->dx[0]) {
     hlo_direction read =
         s->op->triangular.lower ? (unit ? HLO_GT : HLO_GE) : (unit ? HLO_LT : HLO_LE);
@@ -99,9 +105,10 @@ hlo_op *jvp_triangular_solve(jvp_site *s) {
 }
 
 /* The rows that LAPACK's pivots, which are swaps counted from 1, bring to each place. */
-static hlo_op *row_order(graph *outer, hlo_op *pivots) {
-  form sizes = form_of(outer, pivots);
-  int last = sizes.shape.rank - 1;
+static hlo_op *row_order(graph *outer, hlo_op *pivots, const form *matrix) {
+  form sizes = {.shape = shape_scalar(HLO_S32)};
+  int last = pivots->shape->rank - 1;
+  for (int d = 0; d <= last; d++) form_append(&sizes, matrix, d);
   op_vector state = {0}, in;
   APPEND(state, s32_constant(outer->builder, 0));
   APPEND(state, iota_of_form(outer, &sizes, last));
@@ -124,23 +131,28 @@ static hlo_op *row_order(graph *outer, hlo_op *pivots) {
   return flat_while(outer, condition, graph_close(g, in), state).at[1];
 }
 
-/* With F = L^-1 P dA U^-1, dL = L strictly_lower(F) and dU = upper(F) U. */
+/* With F = L^-1 P dA U^-1, dL = L strictly_lower(F) and dU = upper(F) U. Where A is not square, L
+ * and U are made so with parts of the identity. */
 hlo_op *jvp_getrf(jvp_site *s) {
   graph *g = s->g;
+  hlo_builder *b = s->b;
   hlo_op *lu = site_result(s);
-  int last = lu->shape->rank - 1;
-  if (lu->shape->dims[last] != lu->shape->dims[last - 1])
-    refuse_derivative(s->op, " unless its matrices are square");
-  hlo_op *da = square_tangent(s, lu);
-  form square = form_of(g, lu);
-  hlo_op *rows = broadcast_to_form(g, row_order(g, s->outputs.values.at[1]),
-                                   dimensions_in(first_dimensions(last)), &square);
-  hlo_op *f = solved(g, lu, take_along(g, da, rows, last - 1), ON_LEFT | LOWER | UNIT_DIAGONAL,
-                     HLO_NO_TRANSPOSE);
-  f = solved(g, lu, f, 0, HLO_NO_TRANSPOSE);
+  form whole = form_of(g, lu), left = square_beside(g, lu, true),
+       right = square_beside(g, lu, false);
+  int last = whole.shape.rank - 1;
+  hlo_op *l = resize_to_form(g, lu, &left), *u = resize_to_form(g, lu, &right);
+  hlo_op *is_added_row =
+      hlo_ge(b, iota_of_form(g, &right, last - 1), form_size(g, &whole, last - 1));
+  u = hlo_select(b, hlo_and(b, is_added_row, entries_where(g, u, HLO_EQ)), filled_as(g, u, 1), u);
+
+  hlo_op *rows = broadcast_to_form(g, row_order(g, s->outputs.values.at[1], &whole),
+                                   dimensions_in(first_dimensions(last)), &whole);
+  hlo_op *f = take_along(g, resize_as(g, s->dx[0], lu), rows, last - 1);
+  f = solved(g, l, f, ON_LEFT | LOWER | UNIT_DIAGONAL, HLO_NO_TRANSPOSE);
+  f = solved(g, u, f, 0, HLO_NO_TRANSPOSE);
   hlo_op *below = part_where(g, f, HLO_GT);
-  hlo_op *dl = hlo_add(s->b, below, product(g, part_where(g, lu, HLO_GT), below));
-  return hlo_add(s->b, dl, product(g, part_where(g, f, HLO_LE), part_where(g, lu, HLO_LE)));
+  hlo_op *dl = hlo_add(b, below, product(g, part_where(g, l, HLO_GT), below));
+  return hlo_add(b, dl, product(g, part_where(g, f, HLO_LE), part_where(g, u, HLO_LE)));
 }
 
 /* With M = V^H dA V, the values change by M's diagonal, and the vectors by V (M / gaps). */

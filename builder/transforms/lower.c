@@ -1,6 +1,7 @@
 /* Ops that transforms see as the simpler ops that they amount to. */
 #include "builder/transforms/program.h"
 
+#include "hlo/shape_rule.h"
 #include "interp/custom_calls/custom_call.h"
 
 #include <stdlib.h>
@@ -8,8 +9,31 @@
 
 typedef hlo_op *lowering(graph *g, const hlo_op *op, op_vector x);
 
+static hlo_type at_least_f32(hlo_type type) { return type == HLO_F64 ? HLO_F64 : HLO_F32; }
+
+/* The builder writes a bitcast out as reshapes and transposes. */
 static hlo_op *lower_bitcast(graph *g, const hlo_op *op, op_vector x) {
   return hlo_copy_op(g->builder, op, x.at, x.count, NULL, NULL);
+}
+
+/* The dynamic dimensions of bound 1 that a reshape drops. */
+static uint32_t dropped_dimensions(const hlo_op *op, const hlo_shape *operand) {
+  return operand->dynamic ? reshape_find_sources(op).dropped & operand->dynamic : 0;
+}
+
+/* An empty one empties the result's first `<=` dimension, which would be another once mapped. */
+static hlo_op *lower_dropping_reshape(graph *g, const hlo_op *op, op_vector x) {
+  form given = form_of(g, x.at[0]), filled = given;
+  int_list dropped = dimensions_in(dropped_dimensions(op, x.at[0]->shape));
+  for (size_t i = 0; i < dropped.count; i++) form_set(&filled, dropped.at[i], 1, NULL);
+  hlo_op reshape = prototype_of(op), *operand = resize_to_form(g, x.at[0], &filled);
+  hlo_op *result = builder_add_on(g->builder, &reshape, &operand, 1);
+  if (!op->shape->dynamic) return result;
+  int first = __builtin_ctz(op->shape->dynamic);
+  hlo_op *size = hlo_get_dimension_size(g->builder, result, first);
+  for (size_t i = 0; i < dropped.count; i++)
+    size = hlo_mul(g->builder, size, form_size(g, &given, dropped.at[i]));
+  return hlo_set_dimension_size(g->builder, result, size, first);
 }
 
 /* Each scale serves a block of elements. */
@@ -27,7 +51,7 @@ static hlo_op *times_scales(graph *g, hlo_op *x, hlo_op *scales, hlo_type type) 
 }
 
 static hlo_op *lower_scaled_dot(graph *g, const hlo_op *op, op_vector x) {
-  hlo_type type = op->shape->type == HLO_F64 ? HLO_F64 : HLO_F32;
+  hlo_type type = at_least_f32(op->shape->type);
   hlo_op dot = prototype_of(op), *left = times_scales(g, x.at[0], x.at[2], type);
   dot.opcode = OP_DOT;
   return builder_add_on(g->builder, &dot, OPS(left, times_scales(g, x.at[1], x.at[3], type)));
@@ -72,7 +96,7 @@ static normalizer tie_features(graph *g, int64_t feature, op_vector x) {
   return (normalizer){g, whole, feature};
 }
 
-static hlo_op *lower_batch_norm(graph *g, const hlo_op *op, op_vector x) {
+static hlo_op *normalized(graph *g, const hlo_op *op, op_vector x) {
   hlo_builder *b = g->builder;
   normalizer n = tie_features(g, op->batch_norm.feature_index, x);
   bool trains = op->opcode == OP_BATCH_NORM_TRAINING,
@@ -96,9 +120,20 @@ static hlo_op *lower_batch_norm(graph *g, const hlo_op *op, op_vector x) {
   return hlo_tuple(b, OPS(hlo_mul(b, hlo_sub(b, x.at[4], shared), gain), of_scale, of_offset));
 }
 
-/* ---- scan, as a while over: the step, the length, the inputs, the stacked outputs, the carries
- * ---- */
+/* Sums and counts would overflow a narrow type, though the results fit. */
+static hlo_op *lower_batch_norm(graph *g, const hlo_op *op, op_vector x) {
+  hlo_type type = x.at[0]->shape->type;
+  for (size_t i = 0; i < x.count; i++) x.at[i] = converted(g, x.at[i], at_least_f32(type));
+  op_vector results = leaves_of(g, normalized(g, op, x));
+  for (size_t i = 0; i < results.count; i++)
+    results.at[i] =
+        converted(g, results.at[i], (results.count > 1 ? op->shape->elements[i] : op->shape)->type);
+  return nest_leaves(g, op->shape, results, &(size_t){0});
+}
 
+/* ---- scan, as a while ---- */
+
+/* The state is the step, the length, the inputs, the stacked outputs and the carries. */
 enum { STEP, LENGTH, FIRST_INPUT };
 
 static const hlo_computation *scan_body(graph *outer, const hlo_op *op, op_vector state,
@@ -200,8 +235,11 @@ static hlo_op *lower_pad_to_static(graph *g, const hlo_op *op, op_vector x) {
 static hlo_op *lower_slice_to_dynamic(graph *g, const hlo_op *op, op_vector x) {
   hlo_op *result = x.at[0];
   for (int d = 0; d < op->shape->rank; d++)
-    if (dim_is_dynamic(op->shape, d))
+    if (dim_is_dynamic(op->shape, d) ||
+        !is_full_size(g->builder, op->operands[1 + d], op->shape->dims[d]))
       result = hlo_set_dimension_size(g->builder, result, x.at[1 + d], d);
+    else
+      result = resize_along(g, result, d, op->shape->dims[d], NULL);
   return result;
 }
 
@@ -253,6 +291,8 @@ static lowering *const lowerings[OPCODE_COUNT] = {
 const hlo_computation *lowering_of(hlo_builder *builder, const step *s) {
   const hlo_op *op = s->op;
   lowering *lower = op->opcode == OP_CUSTOM_CALL ? custom_call_lowering(op) : lowerings[op->opcode];
+  if (op->opcode == OP_RESHAPE && dropped_dimensions(op, s->inputs.at[0]->shape))
+    lower = lower_dropping_reshape;
   if (!lower) return NULL;
   op_vector parameters;
   const op_source *outer = builder_set_source(builder, op->source);

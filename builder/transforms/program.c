@@ -3,14 +3,22 @@
 
 #include "builder/inference/inference.h"
 #include "hlo/shape_rule.h"
+#include "interp/custom_calls/custom_call.h"
 
-/* Inlining can double a module at each level of calls. */
-enum { MAX_INLINED_OPS = 1 << 22 };
+enum { MAX_INLINED_OPS = 1 << 22, MAX_INLINED_ARRAYS = 1 << 25 };
 
 typedef struct flattener {
   hlo_builder *builder;
-  size_t op_count;
+  work_tally *tally;
 } flattener;
+
+static void count_work(const flattener *f, size_t ops, size_t arrays) {
+  if ((f->tally->ops += ops) > MAX_INLINED_OPS)
+    fail(HLO_LIMIT, "with its calls inlined, the computation has over %d ops", MAX_INLINED_OPS);
+  if ((f->tally->arrays += arrays) > MAX_INLINED_ARRAYS)
+    fail(HLO_LIMIT, "with its calls inlined, the computation passes over %d arrays between ops",
+         MAX_INLINED_ARRAYS);
+}
 
 /* An op's value: a variable, or a tuple of trees. */
 typedef struct tree {
@@ -19,16 +27,20 @@ typedef struct tree {
   size_t count;
 } tree;
 
-static variable *variable_new(const hlo_shape *shape, uint32_t more_marks) {
-  variable *v = NEW(scratch(), variable);
+static const hlo_shape *shape_with_marks(const hlo_shape *shape, uint32_t more_marks) {
   hlo_shape marked = *shape;
   marked.dynamic |= more_marks;
-  v->shape = marked.dynamic == shape->dynamic ? shape : shape_keep(scratch(), marked);
+  return marked.dynamic == shape->dynamic ? shape : shape_keep(scratch(), marked);
+}
+
+static variable *variable_new(const hlo_shape *shape) {
+  variable *v = NEW(scratch(), variable);
+  v->shape = shape;
   return v;
 }
 
 static void append_variables(const hlo_shape *shape, variable_list *list) {
-  if (!shape_is_tuple(shape)) PUSH(scratch(), *list, variable_new(shape, 0));
+  if (!shape_is_tuple(shape)) PUSH(scratch(), *list, variable_new(shape));
   for (size_t i = 0; i < shape->count; i++) append_variables(shape->elements[i], list);
 }
 
@@ -43,7 +55,7 @@ static bool add_marks(variable_list to, variable *const *from) {
   bool changed = false;
   for (size_t i = 0; i < to.count; i++) {
     if (!(from[i]->shape->dynamic & ~to.at[i]->shape->dynamic)) continue;
-    to.at[i]->shape = variable_new(to.at[i]->shape, from[i]->shape->dynamic)->shape;
+    to.at[i]->shape = shape_with_marks(to.at[i]->shape, from[i]->shape->dynamic);
     changed = true;
   }
   return changed;
@@ -78,11 +90,12 @@ static variable_list inline_on_leaves(flattener *f, region *into, const hlo_comp
 
 /* `given`, unless it is NULL, has a variable for each input, whose marks the input takes on. */
 static region region_of(flattener *f, const hlo_computation *callee, variable *const *given) {
-  region r = {.name = callee->name, .has_side_effect = callee->has_side_effect};
+  region r = {.name = callee->name, .must_not_idle = callee->has_side_effect};
   for (size_t i = 0; i < callee->parameter_count; i++)
     append_variables(callee->parameters[i]->shape, &r.inputs);
   if (given) add_marks(r.inputs, given);
   r.outputs = inline_on_leaves(f, &r, callee, r.inputs);
+  count_work(f, 0, r.inputs.count + r.outputs.count);
   return r;
 }
 
@@ -132,13 +145,38 @@ static void infer_marks(step *s) {
   if (makes_static(op)) marks &= ~only_dimension(op->dimensions.at[0]);
   arena_rewind(scratch(), mark);
   for (size_t i = 0; i < s->outputs.count; i++)
-    s->outputs.at[i] = variable_new(s->outputs.at[i]->shape, marks);
+    s->outputs.at[i]->shape = shape_with_marks(s->outputs.at[i]->shape, marks);
+}
+
+bool is_full_size(hlo_builder *builder, const hlo_op *size, int64_t bound) {
+  return inference_element(builder_inference(builder), size, 0).lower >= bound;
+}
+
+/* A dynamic-reshape takes every size from an operand, whatever it declares. */
+static const hlo_op *with_varying_sizes_marked(const flattener *f, const hlo_op *op) {
+  uint32_t marks = 0;
+  for (int d = 0; d < op->shape->rank; d++)
+    if (!dim_is_dynamic(op->shape, d) &&
+        !is_full_size(f->builder, op->operands[1 + d], op->shape->dims[d]))
+      marks |= only_dimension(d);
+  if (!marks) return op;
+  hlo_op *marked = arena_copy(scratch(), op, 1, sizeof *op);
+  marked->shape = shape_with_marks(op->shape, marks);
+  return marked;
+}
+
+/* As SetBound does, and as a program's own target may. */
+static bool may_refuse_values(const hlo_op *op) {
+  return op->opcode == OP_CUSTOM_CALL && !is_lapack_call(op, NULL) &&
+         !op_is_custom_call(op, "stop_gradient");
 }
 
 static variable_list add_step(flattener *f, region *into, step s) {
   const hlo_computation *lowering = lowering_of(f->builder, &s);
   if (lowering) return inline_on_leaves(f, into, lowering, s.inputs);
+  if (s.op->opcode == OP_DYNAMIC_RESHAPE) s.op = with_varying_sizes_marked(f, s.op);
   s.outputs = variables_for(s.op->shape);
+  count_work(f, 0, s.inputs.count + s.outputs.count);
   bool loops = s.op->opcode == OP_WHILE;
   if (loops || s.op->opcode == OP_CONDITIONAL) {
     s.region_count = s.op->callee_count;
@@ -148,7 +186,11 @@ static variable_list add_step(flattener *f, region *into, step s) {
     infer_marks(&s);
   }
   into->has_loop |= loops;
-  for (size_t i = 0; i < s.region_count; i++) into->has_loop |= s.regions[i].has_loop;
+  into->must_not_idle |= loops || may_refuse_values(s.op);
+  for (size_t i = 0; i < s.region_count; i++) {
+    into->has_loop |= s.regions[i].has_loop;
+    into->must_not_idle |= s.regions[i].must_not_idle;
+  }
   PUSH(scratch(), into->steps, s);
   if (!loops) return s.outputs;
   variable_list results = {0};
@@ -162,7 +204,7 @@ static tree declared_as(flattener *f, region *into, tree value, const hlo_op *op
   if (!value.leaf || !(op->shape->dynamic & ~value.leaf->shape->dynamic)) return value;
   hlo_op *copy = NEW(scratch(), hlo_op);
   *copy = op_blank(OP_COPY);
-  copy->shape = variable_new(op->shape, value.leaf->shape->dynamic)->shape;
+  copy->shape = shape_with_marks(op->shape, value.leaf->shape->dynamic);
   copy->operands = arena_copy(scratch(), &op, 1, sizeof op);
   copy->operand_count = 1;
   step s = {.op = copy};
@@ -179,18 +221,33 @@ static size_t known_branch(const flattener *f, const hlo_op *op) {
                                                      : op->callee_count - 1;
 }
 
-static tree flatten_op(flattener *f, region *into, const hlo_op *op, const tree *values,
-                       const tree *arguments) {
+/* One call that is being inlined. */
+typedef struct call_frame {
+  const tree *arguments;
+  tree *values;        /* By op index. */
+  bool is_as_declared; /* No argument varies where its parameter is static, as inference assumes. */
+} call_frame;
+
+static bool varies_more(const flattener *f, tree value, const hlo_shape *declared) {
+  count_work(f, 0, value.count);
+  for (size_t i = 0; i < value.count; i++)
+    if (varies_more(f, value.elements[i], declared->elements[i])) return true;
+  return value.leaf && value.leaf->shape->dynamic & ~declared->dynamic;
+}
+
+static tree flatten_op(flattener *f, region *into, const hlo_op *op, const call_frame *frame) {
+  const tree *values = frame->values;
+  count_work(f, 0, op->operand_count);
   tree *operands = NEW_ARRAY(scratch(), tree, op->operand_count);
   for (size_t i = 0; i < op->operand_count; i++) operands[i] = values[op->operands[i]->index];
   switch (op->opcode) {
-  case OP_PARAMETER: return arguments[op->parameter_number];
+  case OP_PARAMETER: return frame->arguments[op->parameter_number];
   case OP_TUPLE: return (tree){.elements = operands, .count = op->operand_count};
   case OP_GET_TUPLE_ELEMENT: return operands[0].elements[op->tuple_index];
   case OP_CALL:
   case OP_FUSION: return inline_call(f, into, op->callees[0], operands);
   case OP_CONDITIONAL: {
-    size_t taken = known_branch(f, op);
+    size_t taken = frame->is_as_declared ? known_branch(f, op) : op->callee_count;
     if (taken == op->callee_count) break;
     return inline_call(f, into, op->callees[taken], &operands[1 + taken]);
   }
@@ -202,9 +259,7 @@ static tree flatten_op(flattener *f, region *into, const hlo_op *op, const tree 
     if (op->operands[0]->opcode != OP_COPY_START) break;
     return values[op->operands[0]->operands[0]->index];
   case OP_CUSTOM_CALL:
-    if (!op_is_custom_call(op, "Sharding") || op->operand_count != 1 ||
-        !shape_compatible(op->shape, operand_shape(op, 0)))
-      break;
+    if (!custom_call_is_identity(op, NULL) || op_is_custom_call(op, "stop_gradient")) break;
     return operands[0];
   default: break;
   }
@@ -216,19 +271,21 @@ static tree flatten_op(flattener *f, region *into, const hlo_op *op, const tree 
 
 static tree inline_call(flattener *f, region *into, const hlo_computation *callee,
                         const tree *arguments) {
-  if ((f->op_count += callee->op_count) > MAX_INLINED_OPS)
-    fail(HLO_LIMIT, "with its calls inlined, the computation has over %d ops", MAX_INLINED_OPS);
-  tree *values = NEW_ARRAY(scratch(), tree, callee->op_count);
+  count_work(f, callee->op_count, 0);
+  call_frame frame = {.arguments = arguments, .is_as_declared = true};
+  for (size_t p = 0; p < callee->parameter_count; p++)
+    frame.is_as_declared &= !varies_more(f, arguments[p], callee->parameters[p]->shape);
+  tree *values = frame.values = NEW_ARRAY(scratch(), tree, callee->op_count);
   for (size_t i = 0; i < callee->op_count; i++) {
     const hlo_op *op = callee->ops[i];
-    values[i] = declared_as(f, into, flatten_op(f, into, op, values, arguments), op);
+    values[i] = declared_as(f, into, flatten_op(f, into, op, &frame), op);
   }
   return values[callee->root->index];
 }
 
-region *program_of(hlo_builder *builder, const hlo_computation *computation) {
+region *program_of(hlo_builder *builder, const hlo_computation *computation, work_tally *tally) {
   region *program = NEW(scratch(), region);
-  *program = region_of(&(flattener){.builder = builder}, computation, NULL);
+  *program = region_of(&(flattener){builder, tally}, computation, NULL);
   return program;
 }
 

@@ -29,10 +29,21 @@ typedef struct region {
   const char *name;
   variable_list inputs, outputs;
   VECTOR(step) steps;
-  bool has_side_effect, has_loop;
+  /* Running it where the module would not might be seen, fail a check, or never end. */
+  bool must_not_idle;
+  bool has_loop;
 } region;
 
-region *program_of(hlo_builder *builder, const hlo_computation *computation);
+/* Counts what a transform has flattened, which calls and nested reducers can double at each level.
+ */
+typedef struct work_tally {
+  size_t ops, arrays;
+} work_tally;
+
+region *program_of(hlo_builder *builder, const hlo_computation *computation, work_tally *tally);
+
+/* Whether a size operand provably equals its dimension's bound. */
+bool is_full_size(hlo_builder *builder, const hlo_op *size, int64_t bound);
 
 /* Whether a loop hands on its input `index` unchanged. Nothing then uses that output. */
 static inline bool is_invariant(const region *body, size_t index) {

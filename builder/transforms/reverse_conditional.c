@@ -1,10 +1,13 @@
-/* Reverse mode through a conditional. Each branch also returns its residuals, and blanks for the
- * others'. A second conditional takes the same branch backwards. */
+/* Reverse mode through a conditional. Each branch also returns its residuals, in slots that the
+ * branches share. A second conditional takes the same branch backwards. */
 #include "builder/transforms/pullback.h"
+
+#include <string.h>
 
 typedef struct reversed_branch {
   const char *name;
   pullback part;
+  size_t *slots;                   /* By residual. */
   op_vector read_again, residuals; /* In the outer graph, as the next is. */
   hlo_op *const *input_tangents;
 } reversed_branch;
@@ -15,6 +18,7 @@ typedef struct reversed_conditional {
   reversed_branch *branches;
   size_t count;
   op_vector output_tangents;
+  VECTOR(const hlo_shape *) slot_shapes;
 } reversed_conditional;
 
 /* The distinct tangents that branches take. `positions` maps each to its place among them. */
@@ -71,43 +75,74 @@ static void transpose_conditional(graph *g, linear_call *call) {
   for (size_t i = 0; i < tangents.count; i++) add_cotangent(g, tangents.at[i], cotangents.at[i]);
 }
 
-static const hlo_computation *forward_branch(jvp_site *s, const reversed_conditional *c,
-                                             size_t taken, op_vector operands) {
-  op_vector in;
-  graph *g = graph_open(s->b, c->branches[taken].name, operands, &in);
-  op_vector own = pullback_forward(g, &c->branches[taken].part, in);
-  op_vector results = op_range(own, 0, s->step->outputs.count);
-  for (size_t k = 0; k < c->count; k++) {
-    op_vector residuals = c->branches[k].part.residuals;
-    for (size_t i = 0; i < residuals.count; i++)
-      APPEND(results, k == taken ? own.at[s->step->outputs.count + i]
-                                 : empty_array(g, residuals.at[i]->shape));
+/* The slots of one shape, and how many of them the latest branch to need any has taken. */
+typedef struct slot_pool {
+  VECTOR(size_t) slots;
+  const reversed_branch *user;
+  size_t taken;
+} slot_pool;
+
+/* Only one branch runs, so residuals of one shape share slots. */
+static void assign_slots(reversed_conditional *c) {
+  map pools = {.memory = scratch()};
+  for (reversed_branch *branch = c->branches; branch < c->branches + c->count; branch++) {
+    op_vector residuals = branch->part.residuals;
+    branch->slots = NEW_ARRAY(scratch(), size_t, residuals.count);
+    for (size_t i = 0; i < residuals.count; i++) {
+      const char *key = shape_string(residuals.at[i]->shape);
+      void **entry = map_slot(&pools, key, strlen(key));
+      if (!*entry) *entry = NEW(scratch(), slot_pool);
+      slot_pool *pool = *entry;
+      if (pool->user != branch) pool->taken = 0;
+      pool->user = branch;
+      if (pool->taken == pool->slots.count) {
+        PUSH(scratch(), pool->slots, c->slot_shapes.count);
+        PUSH(scratch(), c->slot_shapes, residuals.at[i]->shape);
+      }
+      branch->slots[i] = pool->slots.at[pool->taken++];
+    }
   }
+}
+
+static const hlo_computation *forward_branch(jvp_site *s, const reversed_conditional *c,
+                                             const reversed_branch *branch, op_vector operands) {
+  op_vector in, slots = op_vector_new(c->slot_shapes.count);
+  graph *g = graph_open(s->b, branch->name, operands, &in);
+  op_vector own = pullback_forward(g, &branch->part, in);
+  op_vector results = op_range(own, 0, s->step->outputs.count);
+  for (size_t i = 0; i < branch->part.residuals.count; i++)
+    slots.at[branch->slots[i]] = own.at[results.count + i];
+  for (size_t i = 0; i < slots.count; i++)
+    APPEND(results, slots.at[i] ? slots.at[i] : empty_array(g, c->slot_shapes.at[i]));
   return graph_close(g, results);
 }
 
 hlo_op *linearize_conditional(jvp_site *s) {
   size_t count = s->step->region_count;
   reversed_conditional *c = NEW(scratch(), reversed_conditional);
-  *c = (reversed_conditional){{transpose_conditional},
-                              s->x[0],
-                              NEW_ARRAY(scratch(), reversed_branch, count),
-                              count,
-                              s->outputs.tangents};
+  *c = (reversed_conditional){.call = {transpose_conditional},
+                              .selector = s->x[0],
+                              .branches = NEW_ARRAY(scratch(), reversed_branch, count),
+                              .count = count,
+                              .output_tangents = s->outputs.tangents};
   op_vector *operands = NEW_ARRAY(scratch(), op_vector, count);
   for (size_t k = 0, first = 1; k < count; first += s->step->regions[k++].inputs.count) {
     const region *r = &s->step->regions[k];
     operands[k] = with_marks_of(s->g, (op_vector){s->x + first, r->inputs.count, 0}, r->inputs);
     pullback part = pullback_of(s, r, operands[k].at, s->step->outputs);
-    c->branches[k] = (reversed_branch){
-        r->name, part, inputs_read_again(&part, operands[k].at), {0}, s->dx + first};
+    c->branches[k] = (reversed_branch){.name = r->name,
+                                       .part = part,
+                                       .read_again = inputs_read_again(&part, operands[k].at),
+                                       .input_tangents = s->dx + first};
   }
+  assign_slots(c);
   const hlo_computation **branches = NEW_ARRAY(scratch(), const hlo_computation *, count);
-  for (size_t k = 0; k < count; k++) branches[k] = forward_branch(s, c, k, operands[k]);
+  for (size_t k = 0; k < count; k++)
+    branches[k] = forward_branch(s, c, &c->branches[k], operands[k]);
   op_vector results = flat_conditional(s->g, c->selector, branches, operands, count);
-  for (size_t k = 0, next = s->step->outputs.count; k < count;
-       next += c->branches[k++].residuals.count)
-    c->branches[k].residuals = op_range(results, next, c->branches[k].part.residuals.count);
+  for (reversed_branch *branch = c->branches; branch < c->branches + count; branch++)
+    for (size_t i = 0; i < branch->part.residuals.count; i++)
+      APPEND(branch->residuals, results.at[s->step->outputs.count + branch->slots[i]]);
   add_linear_call(s->g, &c->call);
   return site_outputs_from(s, results, s->step->outputs);
 }

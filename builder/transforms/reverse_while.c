@@ -9,8 +9,7 @@ typedef struct reversed_loop {
   pullback body;
   int64_t most_trips;
   bool is_exact, is_checked;
-  map size_positions; /* From the run-time size of a residual to where its size is among the
-                         residuals. */
+  map size_positions; /* From a residual's run_size to the residual that holds its value. */
   /* In the outer graph: */
   op_vector read_again, stacks, input_tangents, output_tangents;
   hlo_op *trips;
@@ -43,6 +42,15 @@ static void keep_sizes(reversed_loop *loop) {
       APPEND(p->residuals, hlo_get_dimension_size(p->g->builder, p->residuals.at[i], d));
     }
   }
+}
+
+static hlo_op *residual_stack(jvp_site *s, const reversed_loop *loop, const hlo_shape *row) {
+  int64_t capacity = greater(loop->most_trips, 1);
+  if (shape_element_count(row) > MAX_ELEMENTS / capacity)
+    fail_at(s->op, HLO_LIMIT,
+            "reverse mode cannot keep %s for each of up to %" PRId64 " trips; give a %strip bound",
+            shape_string(row), capacity, s->mode.trip_bound ? "smaller " : "");
+  return row_stack_new(s->g, row, capacity, !loop->is_exact);
 }
 
 /* The state is the carried values, the count of trips, and the stacks. */
@@ -142,8 +150,7 @@ hlo_op *linearize_while(jvp_site *s) {
 
   APPEND(state, s32_constant(s->b, 0));
   for (size_t i = 0; i < loop->body.residuals.count; i++)
-    APPEND(state, row_stack_new(s->g, loop->body.residuals.at[i]->shape,
-                                greater(loop->most_trips, 1), !loop->is_exact));
+    APPEND(state, residual_stack(s, loop, loop->body.residuals.at[i]->shape));
   const hlo_computation *condition = loop_condition(s, state);
   state = flat_while(s->g, condition, forward_body(s, loop, state), state);
   loop->trips = state.at[carried];

@@ -4,10 +4,16 @@
 #include "builder/transforms/batching.h"
 #include "builder/transforms/derivatives.h"
 
-static bool holds_inexact(const hlo_shape *shape) {
+static bool holds_kind(const hlo_shape *shape, unsigned kinds) {
   for (size_t i = 0; i < shape->count; i++)
-    if (holds_inexact(shape->elements[i])) return true;
-  return is_inexact(shape);
+    if (holds_kind(shape->elements[i], kinds)) return true;
+  return type_is(shape->type, kinds);
+}
+
+static void check_count(const char *what, int64_t count) {
+  if (count < 0 || count > MAX_DYNAMIC_BOUND)
+    fail(HLO_INVALID, "%s is %" PRId64 ", but must lie in 0..%" PRId64, what, count,
+         MAX_DYNAMIC_BOUND);
 }
 
 static void check_wrt(const hlo_computation *function, const int64_t *wrt, size_t count) {
@@ -18,7 +24,7 @@ static void check_wrt(const hlo_computation *function, const int64_t *wrt, size_
       fail(HLO_INVALID, "%s has %zu parameters, so it has no parameter %" PRId64, function->name,
            function->parameter_count, wrt[i]);
     const hlo_shape *shape = function->parameters[wrt[i]]->shape;
-    if (!holds_inexact(shape))
+    if (!holds_kind(shape, KINDS_INEXACT))
       fail(HLO_INVALID,
            "parameter %" PRId64 " of %s is %s, but a derivative needs float or complex numbers",
            wrt[i], function->name, shape_string(shape));
@@ -33,14 +39,14 @@ static hlo_derivative_options read_options(hlo_builder *builder, const hlo_compu
   check_computation(builder, function);
   hlo_derivative_options options;
   options_read(&options, sizeof options, given);
-  if (options.batch < 0 || options.trip_bound < 0 || options.trip_bound > MAX_DYNAMIC_BOUND)
-    fail(HLO_INVALID,
-         "the batch and the trip bound cannot be negative, and the latter must fit in s32");
+  check_count("the batch", options.batch);
+  check_count("the trip bound", options.trip_bound);
   check_wrt(function, options.wrt, options.wrt_count);
   if (options.wrt_count) return options;
   int64_t *all = NEW_ARRAY(scratch(), int64_t, function->parameter_count);
   for (size_t p = 0; p < function->parameter_count; p++)
-    if (holds_inexact(function->parameters[p]->shape)) all[options.wrt_count++] = (int64_t)p;
+    if (holds_kind(function->parameters[p]->shape, KINDS_INEXACT))
+      all[options.wrt_count++] = (int64_t)p;
   if (!options.wrt_count) fail(HLO_INVALID, "%s has no float or complex parameter", function->name);
   options.wrt = all;
   return options;
@@ -49,7 +55,6 @@ static hlo_derivative_options read_options(hlo_builder *builder, const hlo_compu
 /* A new computation that starts with the parameters of a function. */
 typedef struct derivative {
   graph *g;
-  const hlo_computation *function;
   op_vector parameters;
   size_t *first_leaf; /* By parameter, and one more for the end. */
   duals inputs;
@@ -58,7 +63,6 @@ typedef struct derivative {
 static derivative derivative_new(hlo_builder *builder, const hlo_computation *function,
                                  const char *kind) {
   derivative d = {.g = graph_under(builder, arena_printf(scratch(), "%s_%s", kind, function->name)),
-                  .function = function,
                   .first_leaf = NEW_ARRAY(scratch(), size_t, function->parameter_count + 1)};
   for (size_t p = 0; p < function->parameter_count; p++) {
     const hlo_op *old = function->parameters[p];
@@ -90,10 +94,6 @@ static hlo_op *nest_with_zeros(graph *g, const hlo_shape *structure, duals leave
   return nest(g, structure, leaves.tangents);
 }
 
-static duals apply_rules(derivative *d, derivative_mode mode) {
-  return differentiate_program(d->g, mode, program_of(d->g->builder, d->function), d->inputs);
-}
-
 static const hlo_computation *forward_mode(hlo_builder *builder, const hlo_computation *function,
                                            const hlo_derivative_options *options) {
   derivative d = derivative_new(builder, function, "jvp");
@@ -104,7 +104,8 @@ static const hlo_computation *forward_mode(hlo_builder *builder, const hlo_compu
     for (size_t i = 0; i < given.count; i++)
       of_parameter(&d, d.inputs.tangents, options->wrt[k]).at[i] = given.at[i];
   }
-  duals out = apply_rules(&d, (derivative_mode){0});
+  derivative_mode mode = {.tally = &(work_tally){0}};
+  duals out = differentiate_function(d.g, mode, function, d.inputs);
   const hlo_shape *structure = function->root->shape;
   hlo_op *value = nest(d.g, structure, out.values);
   return hlo_build_computation(
@@ -121,7 +122,8 @@ static const hlo_computation *reverse_mode(hlo_builder *builder, const hlo_compu
     for (size_t i = d.first_leaf[options->wrt[k]]; i < d.first_leaf[options->wrt[k] + 1]; i++)
       if (is_inexact(d.inputs.values.at[i]->shape))
         d.inputs.tangents.at[i] = tangent_placeholder(g, d.inputs.values.at[i]);
-  duals out = apply_rules(&d, (derivative_mode){true, options->trip_bound});
+  derivative_mode mode = {true, options->trip_bound, &(work_tally){0}};
+  duals out = differentiate_function(g, mode, function, d.inputs);
 
   op_vector results = {0};
   APPEND(results, takes_cotangent ? nest(g, function->root->shape, out.values) : out.values.at[0]);
@@ -186,8 +188,7 @@ const hlo_computation *hlo_grad(hlo_builder *builder, const hlo_computation *fun
                      gradient(builder, function, read_options(builder, function, options)));
 }
 
-/* ---- Jacobians: a derivative mapped over a basis, which has a row per element of its seeds ----
- */
+/* ---- Jacobians: a derivative mapped over a basis, with a row per element of its seeds ---- */
 
 typedef struct basis {
   op_vector arrays;
@@ -259,8 +260,18 @@ static hlo_op *jacobian_block(graph *g, const basis *base, size_t i, hlo_op *map
   return hlo_transpose(b, result, order, (size_t)block.shape.rank);
 }
 
+/* A real parameter's cotangent is real, so it keeps only half of a complex derivative. */
+static bool reverse_mode_suffices(const hlo_computation *function,
+                                  const hlo_derivative_options *options) {
+  if (!holds_kind(function->root->shape, KIND_COMPLEX)) return true;
+  for (size_t k = 0; k < options->wrt_count; k++)
+    if (holds_kind(function->parameters[options->wrt[k]]->shape, KIND_FLOAT)) return false;
+  return true;
+}
+
 static const hlo_computation *jacobian(hlo_builder *builder, const hlo_computation *function,
                                        hlo_derivative_options options) {
+  options.reverse = options.reverse && reverse_mode_suffices(function, &options);
   const hlo_computation *linear =
       options.reverse ? vjp(builder, function, options) : forward_mode(builder, function, &options);
   derivative d = derivative_new(builder, function, "jacobian");
@@ -275,7 +286,7 @@ static const hlo_computation *jacobian(hlo_builder *builder, const hlo_computati
   const hlo_shape *result = linear->root->shape->elements[0];
   if (options.reverse)
     outputs = shape_has_dynamic(result)
-                  ? emit_region(g, program_of(builder, function), d.inputs.values)
+                  ? emit_region(g, program_of(builder, function, &(work_tally){0}), d.inputs.values)
                   : leaves_of(g, graph_placeholder(g, result));
   basis base = basis_of(g, options.reverse ? outputs : inputs);
   op_vector seeds = basis_vectors(g, &base);
@@ -338,9 +349,7 @@ static const hlo_computation *vmap(hlo_builder *builder, const hlo_computation *
   if (options.in_axis_count && options.in_axis_count != function->parameter_count)
     fail(HLO_INVALID, "%s has %zu parameters, but there are %zu axes", function->name,
          function->parameter_count, options.in_axis_count);
-  if (size < 0 || size > MAX_DYNAMIC_BOUND)
-    fail(HLO_INVALID, "the size of the axis is %" PRId64 ", but must lie in 0..%" PRId64, size,
-         MAX_DYNAMIC_BOUND);
+  check_count("the size of the axis", size);
   batch_plan plan = {size, options.is_dynamic, options.in_axis_count ? options.in_axes : NULL,
                      false};
   return batched_computation(builder, function, &plan);

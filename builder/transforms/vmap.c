@@ -192,7 +192,7 @@ static bool diverges_in_size(const region *r) {
  */
 const hlo_computation *batched_computation(hlo_builder *builder, const hlo_computation *function,
                                            const batch_plan *plan) {
-  region *program = program_of(builder, function);
+  region *program = program_of(builder, function, &(work_tally){0});
   flow_connect(program, &(flow_rules){shape_is_array, gives_size, .through_predicates = true});
   if (!plan->shares_primal) map_random_numbers(program);
 

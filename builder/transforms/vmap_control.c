@@ -40,11 +40,10 @@ static hlo_op *merge(const batch_site *s, graph *g, hlo_op *takes_first, hlo_op 
   return hlo_select(g->builder, broadcast_to_form(g, takes_first, INTS(0), &merged), first, second);
 }
 
-/* Under a mapped predicate, regions run even for elements that would not run them. That must be
- * harmless: an effect would be seen, and an inner loop might never end. */
+/* Under a mapped predicate, regions run even for elements that would not run them. */
 static bool may_run_idly(const step *s) {
   for (size_t k = 0; k < s->region_count; k++)
-    if (s->regions[k].has_side_effect || s->regions[k].has_loop) return false;
+    if (s->regions[k].must_not_idle) return false;
   return true;
 }
 

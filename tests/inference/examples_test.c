@@ -82,6 +82,20 @@ Test(inference, what_may_wrap_is_unknown) {
   BOUNDS("k = s32[] constant(257) a = bf16[] convert(k) r = s32[] convert(a)", "256", "256");
 }
 
+Test(inference, a_size_that_wrapped_in_a_narrow_type_is_no_longer_its_sum) {
+  BOUNDS("a = u8[] convert(p) k = u8[] constant(200) s = add(a, k)\n"
+         "z = s32[300] iota(), iota_dimension=0 d = set-dimension-size(z, s), dimensions={0}\n"
+         "g = get-dimension-size(d), dimensions={0} w = s32[] convert(a) r = subtract(g, w)",
+         "-255", "255");
+}
+
+Test(inference, custom_calls_promise_only_what_a_run_checks) {
+  BOUNDS("r = s32[] custom-call(n), custom_call_target=\"SetBound\", "
+         "literal=(s32[] 6, pred[] false)",
+         "0", "6");
+  BOUNDS("r = s32[] custom-call(n), custom_call_target=\"LayoutConstraint\"", "0", "8");
+}
+
 Test(inference, symbols) {
   BOUNDS("d = subtract(m, n) r = add(n, d)", "0", "5");
   BOUNDS("s = add(n, m) r = subtract(s, n)", "0", "5");

@@ -99,6 +99,11 @@ Test(algebra, lapack) {
       {"getrf",
        MATRIX("f64", "<=2,3,3") "v = reverse(a), dimensions={1}; r = (f64[<=2,3,3], s32[<=2,3], "
                                 "s32[<=2]) custom-call(v), " LAPACK("dgetrf", "")},
+      {"getrf of a wide matrix",
+       "a = f64[<=2,<=3] parameter(0); r = (f64[<=2,<=3], s32[<=2], s32[]) custom-call(a), " LAPACK(
+           "dgetrf", "")},
+      {"getrf of a tall matrix", "a = c128[2,<=4,<=2] parameter(0); r = (c128[2,<=4,<=2], "
+                                 "s32[2,<=2], s32[2]) custom-call(a), " LAPACK("zgetrf", "")},
       {"heevd",
        "a = c128[<=2,3,3] parameter(0); t = (c128[<=2,3,3], f64[<=2,3], s32[<=2]) "
        "custom-call(a), " LAPACK(

@@ -129,6 +129,23 @@ Test(api, jacobians) {
   }
 }
 
+Test(api, a_complex_function_of_a_real_keeps_its_imaginary_derivative) {
+  const hlo_computation *cube =
+      function("x = f64[] parameter(0); z = complex(x, x); s = multiply(z, z); r = multiply(s, z)");
+  EXPECT_RUN(built(hlo_jacobian(b, cube, OPTIONS(.reverse = true))), ARGS("f64[] 1"),
+             "c128[] (-6, 6)", 0);
+  EXPECT_RUN(built(hlo_hessian(b, cube, NULL)), ARGS("f64[] 1"), "c128[] (-12, 12)", 0);
+}
+
+Test(api, batch_norm_sums_do_not_overflow_a_narrow_type) {
+  const hlo_computation *mean =
+      function("v = f16[1] parameter(0); x = f16[1000,1] broadcast(v), dimensions={1};"
+               "t = batch-norm-training(x, v, v), epsilon=1, feature_index=1; r = "
+               "get-tuple-element(t), index=1");
+  EXPECT_RUN(built(hlo_jvp(b, mean, NULL)), ARGS("f16[1] {100}", "f16[1] {200}"),
+             "(f16[1] {100}, f16[1] {200})", 0);
+}
+
 Test(api, hessians) {
   const hlo_computation *f = function("x = f64[<=4] parameter(0); v = f64[] constant(1); r = "
                                       "reduce(x, v), dimensions={0}, to_apply=product");
@@ -171,10 +188,33 @@ Test(api, a_generous_trip_bound_costs_no_memory) {
   hlo_literal_release(x);
 }
 
+Test(api, residuals_too_large_for_their_trips_ask_for_a_bound) {
+  const hlo_computation *f =
+      function_with("x = f64[100000000] parameter(0); r = while(x), condition=always, body=step",
+                    "always {;x = f64[100000000] parameter(0); r = pred[] constant(true);};"
+                    "step {;x = f64[100000000] parameter(0); r = sine(x);}");
+  REFUSED(hlo_vjp(b, f, OPTIONS(.trip_bound = INT32_MAX)), "give a smaller trip bound");
+}
+
 Test(api, a_mapped_predicate_masks_one_loop) {
   EXPECT_RUN(built(hlo_vmap(b, squares_until_large(), 4, AXES(true, 0))),
              ARGS("f64[3] {2, 200, 10}"), "f64[3] {256, 200, 100}", 0);
   cr_expect_eq(count_of(made, OP_WHILE), 1);
+}
+
+Test(api, branches_share_the_room_for_their_residuals) {
+  enum { BRANCHES = 50 };
+  hlo_op *which = hlo_parameter(b, 0, hlo_shape_of(b, "s32[]"), "which"), *operands[BRANCHES];
+  hlo_op *x = hlo_parameter(b, 1, hlo_shape_of(b, "f64[]"), "x");
+  const hlo_computation *branches[BRANCHES],
+      *exponential = function("x = f64[] parameter(0); r = exponential(x)");
+  for (int i = 0; i < BRANCHES; i++) branches[i] = exponential, operands[i] = x;
+  hlo_op *y = hlo_switch(b, which, branches, operands, BRANCHES);
+  EXPECT_RUN(built(hlo_grad(b, hlo_build_computation(b, y), NULL)), ARGS("s32[] 7", "f64[] 0"),
+             "(f64[] 1, f64[] 1)", 0);
+  for (size_t i = 0; i < made->entry->op_count; i++)
+    if (made->entry->ops[i]->opcode == OP_CONDITIONAL)
+      cr_expect_leq(made->entry->ops[i]->shape->count, 2, "one result and one residual");
 }
 
 Test(api, a_known_branch_is_taken_when_building) {
@@ -190,6 +230,25 @@ Test(api, a_known_branch_is_taken_when_building) {
                ARGS("f32[2] {1, 2}"), "f32[2] {2, 4}", 0);
     cr_expect_eq(count_of(made, OP_CONDITIONAL), 0);
   }
+}
+
+Test(api, a_branch_is_not_known_from_a_size_that_only_looks_static) {
+  const hlo_computation *f = function_with(
+      "x = f64[<=3] parameter(0); r = call(x), to_apply=pick",
+      "f {;x = f64[3] parameter(0); r = negate(x);};g {;x = f64[3] parameter(0); r = add(x, x);};"
+      "pick {;x = f64[3] parameter(0); n = get-dimension-size(x), dimensions={0};"
+      "r = conditional(n, x, x, x), branch_computations={f, f, g};}");
+  EXPECT_RUN(built(hlo_jvp(b, f, NULL)), ARGS("f64[1] {5}", "f64[1] {1}"),
+             "(f64[1] {-5}, f64[1] {-1})", 0);
+}
+
+Test(api, a_check_sees_only_the_elements_that_take_its_branch) {
+  const hlo_computation *f = function_with(
+      "n = s32[] parameter(0); k = s32[] constant(5); p = compare(n, k), direction=LE;"
+      "r = conditional(p, n, k), true_computation=checked, false_computation=checked",
+      "checked {;n = s32[] parameter(0); r = s32[] custom-call(n), "
+      "custom_call_target=\"SetBound\", literal=s32[] 5;}");
+  EXPECT_RUN(built(hlo_vmap(b, f, 2, NULL)), ARGS("s32[2] {3, 9}"), "s32[2] {3, 5}", 0);
 }
 
 Test(api, any_number_of_sizes_may_tie) {
@@ -234,7 +293,7 @@ Test(api, bad_requests_are_explained) {
   REFUSED(hlo_jvp(b, f, OPTIONS(WRT(2))), "no parameter 2");
   REFUSED(hlo_jvp(b, f, OPTIONS(WRT(1))), "parameter 1 of main is s32[]");
   REFUSED(hlo_vjp(b, f, OPTIONS(WRT(0, 0))), "listed twice");
-  REFUSED(hlo_jvp(b, f, OPTIONS(.batch = -1)), "negative");
+  REFUSED(hlo_jvp(b, f, OPTIONS(.batch = -1)), "the batch is -1");
   REFUSED(hlo_hessian(b, function("n = s32[] parameter(0)"), NULL),
           "no float or complex parameter");
   REFUSED(hlo_jacobian(b, NULL, NULL), "NULL");
@@ -293,6 +352,21 @@ Test(api, a_long_chain_needs_no_recursion) {
   for (int i = 1; i < LENGTH; i++) sum = hlo_add(b, sum, x);
   EXPECT_RUN(built(hlo_vmap(b, hlo_grad(b, hlo_build_computation(b, sum), NULL), 1, NULL)),
              ARGS("f64[1] {2}"), "(f64[1] {60000}, f64[1] {30000})", 0);
+}
+
+Test(api, calls_that_double_a_wide_tuple_meet_a_limit) {
+  enum { WIDTH = 4096, LEVELS = 16 };
+  hlo_op *copies[WIDTH], *x = hlo_parameter(b, 0, hlo_shape_of(b, "f32[]"), "x");
+  for (int i = 0; i < WIDTH; i++) copies[i] = x;
+  hlo_op *wide = hlo_tuple(b, copies, WIDTH);
+  const hlo_computation *callee = NULL;
+  for (int level = 0; level < LEVELS; level++) {
+    hlo_builder *sub = hlo_builder_new("twice", b);
+    hlo_op *value = hlo_parameter(sub, 0, hlo_op_shape(wide), NULL);
+    for (int i = 0; callee && i < 2; i++) value = hlo_call(sub, callee, &value, 1);
+    callee = hlo_build_computation(sub, value);
+  }
+  REFUSED(hlo_jvp(b, callee, NULL), "arrays between ops");
 }
 
 Test(api, a_failed_allocation_leaks_nothing) {

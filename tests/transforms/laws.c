@@ -296,12 +296,13 @@ static const hlo_shape *actual_shape(const hlo_shape *declared, int trial, uint6
   if (shape_is_tuple(declared)) return shape_tuple(scratch(), elements, declared->count);
   hlo_shape actual = *declared;
   for (int d = 0; d < actual.rank; d++) {
-    int64_t bound = actual.dims[d],
-            sizes[] = {bound, bound - 1, 1, 0, random_between(seed, trial % 3 > 0, bound)};
-    if (dim_is_dynamic(declared, d))
-      shape_set_dim(&actual, d, sizes[trial < RAGGED ? trial : RAGGED], false);
+    int64_t bound = actual.dims[d];
+    if (bound == 0) continue;
+    int64_t sizes[] = {bound, bound - 1, 1, 0, random_between(seed, trial % 3 > 0, bound)};
+    if (dim_is_dynamic(declared, d)) actual.dims[d] = sizes[trial < RAGGED ? trial : RAGGED];
   }
   actual.layout = NULL;
+  actual.dynamic = 0;
   return shape_keep(scratch(), actual);
 }
 

@@ -8,7 +8,8 @@ LAWS(movement, rearranging, {"broadcast", X "r = f64[<=3,2,<=4] broadcast(x), di
      {"reverse", X "r = reverse(x), dimensions={0,1}"},
      {"copies", X "a = copy(x); b = opt-barrier(a); c = (f64[<=4,<=3], f64[<=4,<=3], u32[]) "
                   "copy-start(b); d = f64[<=4,<=3] copy-done(c);"
-                  "r = f64[<=4,<=3] custom-call(d), custom_call_target=\"Sharding\""},
+                  "e = f64[<=4,<=3] custom-call(d), custom_call_target=\"Sharding\";"
+                  "r = f64[<=4,<=3] custom-call(e), custom_call_target=\"LayoutConstraint\""},
      {"bitcast", "x = f64[2,3]{0,1} parameter(0); r = f64[6]{0} bitcast(x)"},
      {"concatenate", X "y = f64[2,<=3] parameter(1); z = f64[<=1,3] parameter(2); r = "
                        "concatenate(y, x, z, y), dimensions={0}"})
@@ -18,6 +19,13 @@ LAWS(movement, reshaping, {"merge", X "r = f64[<=12] reshape(x)"},
      {"split the last", "x = f64[<=8,<=2] parameter(0); r = f64[2,<=4,<=2] reshape(x)"},
      {"regroup", X "r = f64[<=6,2] reshape(x)"},
      {"ones", "x = f64[1,<=4,1] parameter(0); r = f64[<=4,1,1,1] reshape(x)"},
+     {"a dropped dimension", "x = f64[<=1,<=3,<=1] parameter(0); r = f64[<=3] reshape(x)"},
+     {"a dropped dimension and no `<=`", "x = f64[<=1,<=2] parameter(0); r = f64[2] reshape(x)"},
+     {"sizes that are not declared",
+      "x = f64[2,4] parameter(0); n = s32[] parameter(1); two = s32[] constant(2);"
+      "a = f64[4,2] dynamic-reshape(x, n, two); b = f64[2,4] custom-call(x, two, n), "
+      "custom_call_target=\"SliceToDynamic\"; r = tuple(a, b)",
+      .never_mapped = 2},
      {"dynamic-reshape",
       X
       "n = s32[] parameter(1); two = s32[] constant(2); r = f64[<=6,2] dynamic-reshape(x, n, two)",
