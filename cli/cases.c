@@ -1,5 +1,7 @@
 #include "cli/cases.h"
 
+#include "cli/files.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -7,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct case_finder {
   case_list found;
@@ -26,11 +29,24 @@ static void add_case(case_list *list, test_case added) {
 
 enum { NAME_COLUMN, RTOL_COLUMN, ATOL_COLUMN, COLUMN_COUNT };
 
+/* Without the blanks and quotes around it, which people and spreadsheets add. */
+static char *take_cell(char **row) {
+  char *cell = strsep(row, "\t");
+  cell += strspn(cell, " \"");
+  for (size_t end = strlen(cell); end && strchr(" \"", cell[end - 1]);) cell[--end] = 0;
+  return cell;
+}
+
+static const char *case_name(const char *file_name) {
+  int length = (int)strlen(file_name) - (has_suffix(file_name, ".pb") ? 3 : 0);
+  return formatted("%.*s", length, file_name);
+}
+
 static double read_tolerance(const char *cell, const char *path, size_t line) {
   if (!*cell) return -1;
   char *end;
   double value = strtod(cell, &end);
-  if (end[strspn(end, " ")] || !isfinite(value) || value < 0)
+  if (*end || !isfinite(value) || value < 0)
     die("%s:%zu: a tolerance must be a number from 0 up, not `%s`", path, line, cell);
   return value;
 }
@@ -39,9 +55,9 @@ static void find_columns(char *header, size_t *columns, const char *path) {
   static const char *const titles[COLUMN_COUNT] = {"name", "rtol", "atol"};
   if (strncmp(header, "\xef\xbb\xbf", 3) == 0) header += 3;
   for (size_t position = 0; header; position++) {
-    const char *title = strsep(&header, "\t");
+    const char *title = take_cell(&header);
     for (size_t i = 0; i < COLUMN_COUNT; i++)
-      if (strcmp(title, titles[i]) == 0) columns[i] = position;
+      if (strcasecmp(title, titles[i]) == 0) columns[i] = position;
   }
   if (columns[NAME_COLUMN] == SIZE_MAX)
     die("%s:1: the first line must title the columns name, rtol and atol, between tabs", path);
@@ -50,45 +66,45 @@ static void find_columns(char *header, size_t *columns, const char *path) {
 static test_case read_row(char *row, const size_t *columns, const char *path, size_t line) {
   const char *cells[COLUMN_COUNT] = {"", "", ""};
   for (size_t position = 0; row; position++) {
-    const char *cell = strsep(&row, "\t");
+    const char *cell = take_cell(&row);
     for (size_t i = 0; i < COLUMN_COUNT; i++)
       if (columns[i] == position) cells[i] = cell;
   }
-  return (test_case){.name = cells[NAME_COLUMN],
+  return (test_case){.name = case_name(cells[NAME_COLUMN]),
                      .allowed = {read_tolerance(cells[RTOL_COLUMN], path, line),
                                  read_tolerance(cells[ATOL_COLUMN], path, line)}};
 }
 
+/* A line ends in LF, CR or both. */
+static char *take_line(char **rest) {
+  char *end = *rest + strcspn(*rest, "\r\n");
+  bool is_crlf = end[0] == '\r' && end[1] == '\n';
+  char *line = strsep(rest, "\r\n");
+  if (is_crlf) ++*rest;
+  return line;
+}
+
 static case_list read_index(const char *path) {
   case_list rows = {0};
-  FILE *file = fopen(path, "r");
-  if (!file && errno != ENOENT && errno != ENOTDIR) die("%s: %s", path, strerror(errno));
-  if (!file) return rows;
-  char *contents = NULL;
-  size_t capacity = 0, columns[COLUMN_COUNT] = {SIZE_MAX, SIZE_MAX, SIZE_MAX};
-  ssize_t size = getdelim(&contents, &capacity, 0, file);
-  fclose(file);
-  hold(free, contents);
-  for (size_t line = 1; size > 0 && contents; line++) {
-    char *row = strsep(&contents, "\n");
-    row[strcspn(row, "\r")] = 0;
-    if (line == 1)
-      find_columns(row, columns, path);
-    else if (*row)
-      add_case(&rows, read_row(row, columns, path, line));
+  if (access(path, F_OK) != 0) return rows;
+  size_t size, columns[COLUMN_COUNT] = {SIZE_MAX, SIZE_MAX, SIZE_MAX};
+  char *rest = read_file(path, &size);
+  if (strlen(rest) != size) die("%s: it must be text in UTF-8", path);
+  if (size) find_columns(take_line(&rest), columns, path);
+  for (size_t line = 2; rest; line++) {
+    test_case row = read_row(take_line(&rest), columns, path, line);
+    if (*row.name) add_case(&rows, row);
   }
   if (rows.count) qsort(rows.at, rows.count, sizeof *rows.at, by_name);
+  for (size_t i = 1; i < rows.count; i++)
+    if (by_name(&rows.at[i - 1], &rows.at[i]) == 0)
+      die("%s: two rows are named %s", path, rows.at[i].name);
   return rows;
 }
 
-static bool is_snapshot_name(const char *name) {
-  return strlen(name) > 3 && strcmp(name + strlen(name) - 3, ".pb") == 0;
-}
-
 static void add_file(case_finder *finder, const char *path) {
-  const char *base = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-  test_case added = {
-      path, formatted("%.*s", (int)strlen(base) - 3 * is_snapshot_name(base), base), {-1, -1}};
+  const char *base = basename(path);
+  test_case added = {path, case_name(base), {-1, -1}};
   if (finder->pattern && fnmatch(finder->pattern, added.name, 0) != 0) return;
   const char *folder = formatted("%.*s", (int)(base - path), path);
   if (!finder->indexed_folder || strcmp(folder, finder->indexed_folder) != 0) {
@@ -117,7 +133,7 @@ static void add_folder(case_finder *finder, const char *folder) {
     struct stat status;
     if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
       add_folder(finder, path);
-    else if (is_snapshot_name(name))
+    else if (has_suffix(name, ".pb"))
       add_file(finder, path);
   }
 }

@@ -49,6 +49,8 @@ _Noreturn void usage_error(const invocation *call, const char *format, ...)
 /* The flags below end the process with a usage error if their value is malformed. */
 bool has_flag(const invocation *call, const char *name);
 
+void refuse_both(const invocation *call, const char *name, const char *other);
+
 /* The last value given, or NULL. */
 const char *flag_text(const invocation *call, const char *name);
 const char *required_flag(const invocation *call, const char *name);

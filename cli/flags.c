@@ -90,9 +90,11 @@ static const flag *flag_named(const invocation *call, const char *name) {
 /* Returns how many words it took. */
 static int take_flag(invocation *call, const char *word, const char *next) {
   const char *equals = strchr(word, '='), *value = equals ? equals + 1 : next;
-  const flag *known = flag_named(call, formatted("%.*s", (int)strcspn(word, "="), word));
+  const char *name = formatted("%.*s", (int)strcspn(word, "="), word);
+  const flag *known = flag_named(call, name);
   if (!known->value && equals) usage_error(call, "%s takes no value", known->name);
-  if (known->value && !value) usage_error(call, "%s needs a value: %s", word, known->value);
+  if (known->value && (!value || !*value))
+    usage_error(call, "%s needs a value: %s", name, known->value);
   call->flags[call->flag_count++] = (struct given_flag){known, known->value ? value : ""};
   return known->value && !equals ? 2 : 1;
 }
@@ -136,6 +138,11 @@ const char *flag_text(const invocation *call, const char *name) {
 }
 
 bool has_flag(const invocation *call, const char *name) { return flag_text(call, name); }
+
+void refuse_both(const invocation *call, const char *name, const char *other) {
+  if (has_flag(call, name) && has_flag(call, other))
+    usage_error(call, "give either %s or %s", name, other);
+}
 
 const char *required_flag(const invocation *call, const char *name) {
   if (!has_flag(call, name))

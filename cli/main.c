@@ -57,9 +57,12 @@ static int dispatch(int count, char **words) {
   return call.command->run(&call);
 }
 
+/* Unlike SIG_IGN, this does not pass to the programs that we run. */
+static void ignore_signal(int number) { (void)number; }
+
 int main(int argc, char **argv) {
   /* Past a file size limit, a write then fails and its unfinished file is removed. */
-  signal(SIGXFSZ, SIG_IGN);
+  signal(SIGXFSZ, ignore_signal);
   static char message_buffer[BUFSIZ];
   setvbuf(stderr, message_buffer, _IOLBF, sizeof message_buffer);
   quit(dispatch(argc - 1, argv + 1));

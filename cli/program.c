@@ -1,10 +1,11 @@
 #include "cli/program.h"
 
+#include "cli/files.h"
 #include "cli/values.h"
 #include "dynhlo/formats.h"
 
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 const flag module_flags[] = {
     {"--bound", "N", "Bounds each `?` of a StableHLO parameter; PARAM:DIM=N bounds one"}, {0}};
@@ -16,12 +17,13 @@ const flag module_output_flags[] = {
 const flag input_flags[] = {{"--cast", NULL, "Converts each input to its parameter's element type"},
                             {0}};
 
-const flag engine_flags[] = {
-    {"--engine", "NAME", "fast (the default) or reference"},
+const flag engine_flags[] = {{"--engine", "NAME", "fast (the default) or reference"}, {0}};
+
+const flag run_flags[] = {
     {"--threads", "N", "The most threads to use (default: the cores allowed)"},
     {"--isa", "NAME", "Forces the fast engine's kernels: avx512, avx2 or portable"},
     {"--strict", NULL, "Fails when dynamic sizes that an op needs equal differ"},
-    {"--timeout", "SECONDS", "Fails a run that takes longer"},
+    {"--timeout", "SECONDS", "Fails a run that takes longer; 0 is no limit"},
     {"--memory-limit", "SIZE", "Fails a run that holds more, as in 512M or 2G"},
     {"--seed", "N", "Seeds the rng op (default: 0)"},
     {0}};
@@ -65,10 +67,6 @@ static hlo_read_options read_options_from(const invocation *call) {
   return options;
 }
 
-static const char *path_of(const char *operand) {
-  return strcmp(operand, "-") == 0 ? "/dev/stdin" : operand;
-}
-
 static hlo_error *try_reading(program *loaded, const hlo_read_options *options) {
   double start = seconds_now();
   hlo_error *error = hlo_module_load(loaded->path, options, &loaded->module);
@@ -79,14 +77,21 @@ static hlo_error *try_reading(program *loaded, const hlo_read_options *options) 
 
 hlo_module *load_module(const invocation *call) {
   hlo_read_options options = read_options_from(call);
-  program loaded = {.path = path_of(call->operands[0])};
+  program loaded = {.path = input_path(call->operands[0])};
   must(try_reading(&loaded, &options));
   return loaded.module;
 }
 
-void save_module(const invocation *call, const hlo_module *module) {
-  const char *path = required_flag(call, "--output");
-  must(hlo_module_save(module, HLO_FORMAT_AUTO, strcmp(path, "-") == 0 ? "/dev/stdout" : path));
+const char *module_output_path(const invocation *call) {
+  const char *path = output_path(required_flag(call, "--output"));
+  if (has_suffix(path, ".mlir"))
+    usage_error(call, "StableHLO can only be read; write HLO text (.hlo) or a proto (.pb)");
+  check_writable(path);
+  return path;
+}
+
+bool is_snapshot(const char *path) {
+  return is_regular_file(path) && !hold_error(hlo_snapshot_load(path, NULL, NULL, NULL));
 }
 
 const char *parameter_name(const hlo_op *parameter) {
@@ -98,23 +103,25 @@ typedef struct input_lists {
   size_t count;
 } input_lists;
 
-static bool is_regular_file(const char *path) {
-  struct stat status;
-  return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+static bool starts_with_shape(const char *operand) {
+  size_t type_length = strspn(operand, "abcdefghijklmnopqrstuvwxyz0123456789 \t\r\n");
+  return operand[type_length] == '[' || operand[type_length] == '(';
+}
+
+static bool is_only_numbers(const char *operand) {
+  return !operand[strspn(operand, "+-.,0123456789e {}[]")];
 }
 
 static hlo_arrays *load_input(const char *operand, size_t number) {
   hlo_arrays *arrays;
-  struct stat status;
-  size_t type_length = strspn(operand, "abcdefghijklmnopqrstuvwxyz0123456789 ");
-  bool is_literal = operand[type_length] == '[' || operand[type_length] == '(';
-  if (!is_literal && !operand[strspn(operand, "+-.,0123456789e {}")] && operand[0] &&
-      strcmp(operand, "-") != 0 && stat(operand, &status) != 0)
+  const char *path = input_path(operand);
+  bool exists = access(path, F_OK) == 0;
+  if (!exists && is_only_numbers(path))
     die("input %zu: `%s` is not a file; a literal starts with its shape, as in 'f32[] 1.5' or "
         "'s32[2] {1, 2}'",
         number, operand);
-  if (!is_literal || stat(operand, &status) == 0) {
-    must(hlo_arrays_load(path_of(operand), NULL, &arrays));
+  if (exists || !starts_with_shape(operand)) {
+    must(hlo_arrays_load(path, NULL, &arrays));
     return hold_arrays(arrays);
   }
   hlo_literal *literal;
@@ -182,12 +189,8 @@ static void read_for_named_inputs(const invocation *call, program *loaded, input
   must(try_reading(loaded, &options));
 }
 
-static bool is_snapshot(const char *path) {
-  return is_regular_file(path) && !hold_error(hlo_snapshot_load(path, NULL, NULL, NULL));
-}
-
 program load_program(const invocation *call) {
-  program loaded = {.path = path_of(call->operands[0])};
+  program loaded = {.path = input_path(call->operands[0])};
   hlo_read_options options = read_options_from(call);
   input_lists inputs = {allocate(call->operand_count, sizeof *inputs.at), call->operand_count - 1};
   for (size_t i = 0; i < inputs.count; i++) inputs.at[i] = load_input(call->operands[i + 1], i);

@@ -7,14 +7,18 @@
 
 extern const flag module_flags[];        /* For load_module and load_program. */
 extern const flag input_flags[];         /* For load_program. */
-extern const flag module_output_flags[]; /* For save_module. */
-extern const flag engine_flags[];        /* For compile_options_from and run_options_from. */
+extern const flag module_output_flags[]; /* For module_output_path. */
+extern const flag engine_flags[];        /* For compile_options_from. */
+extern const flag run_flags[];           /* For that and run_options_from. */
 
 /* The first operand. */
 hlo_module *load_module(const invocation *call);
 
-/* Writes to --output, which is required. */
-void save_module(const invocation *call, const hlo_module *module);
+/* --output, which is required and must be a place where a module can be saved. */
+const char *module_output_path(const invocation *call);
+
+/* False for a pipe, which cannot be read again afterwards. */
+bool is_snapshot(const char *path);
 
 typedef struct program {
   const char *path;

@@ -1,29 +1,26 @@
 #include "cli/subject.h"
 
+#include "cli/files.h"
+#include "cli/process.h"
 #include "cli/program.h"
-#include "cli/system.h"
 #include "dynhlo/formats.h"
 
 #include <unistd.h>
-
-enum { BACKEND_SECONDS = 60 };
 
 const subject reference_subject = {
     .compile = {.struct_size = sizeof(hlo_compile_options), .engine = HLO_ENGINE_REFERENCE},
     .run = {.struct_size = sizeof(hlo_run_options)}};
 
 const flag subject_flags[] = {
-    {"--backend", "COMMAND", "Runs `COMMAND SNAPSHOT RESULT` instead of an engine, for up to 60 s"},
+    {"--backend", "COMMAND", "Runs `COMMAND SNAPSHOT RESULT` instead of an engine"},
     {"--rtol", "X", "The relative tolerance"},
     {"--atol", "X", "The absolute tolerance"},
     {0}};
 
 subject subject_from(const invocation *call) {
-  subject made = {flag_text(call, "--backend"), compile_options_from(call), run_options_from(call)};
-  if (made.backend && !*made.backend) usage_error(call, "--backend needs a command");
-  if (made.backend && has_flag(call, "--engine"))
-    usage_error(call, "give either --backend or --engine");
-  return made;
+  refuse_both(call, "--backend", "--isa");
+  return (subject){flag_text(call, "--backend"), flag_number(call, "--timeout", COMMAND_SECONDS),
+                   compile_options_from(call), run_options_from(call)};
 }
 
 tolerance tolerance_from(const invocation *call) {
@@ -31,12 +28,13 @@ tolerance tolerance_from(const invocation *call) {
 }
 
 hlo_error *load_result(const char *path, hlo_literal **result) {
-  hold_error(hlo_snapshot_load(path, NULL, NULL, result));
-  if (hold_literal(*result)) return NULL;
-  hlo_module *module;
-  hold_error(hlo_snapshot_load(path, &module, NULL, NULL));
-  if (hold_module(module))
+  if (access(path, F_OK) == 0 && !is_regular_file(path))
+    return hlo_error_new(HLO_IO, formatted("%s: a result must be in a regular file", path));
+  if (is_snapshot(path)) {
+    hlo_error *error = hlo_snapshot_load(path, NULL, NULL, result);
+    if (error || hold_literal(*result)) return error;
     return hlo_error_new(HLO_INVALID, formatted("%s: the snapshot has no result", path));
+  }
   hlo_arrays *arrays;
   hlo_error *error = hlo_arrays_load(path, NULL, &arrays);
   if (error) return error;
@@ -73,13 +71,11 @@ const char *describe_stored_mismatch(const hlo_literal *got, const hlo_literal *
 }
 
 static attempt run_backend(const subject *runner, const hlo_module *module,
-                           const hlo_literal *arguments) {
-  const char *folder = temporary_folder();
+                           const hlo_literal *arguments, const char *folder) {
   const char *question = formatted("%s/case.pb", folder),
              *answer = formatted("%s/result.pb", folder);
   must(hlo_snapshot_save(module, arguments, NULL, question));
-  double seconds = runner->run.timeout_seconds ? runner->run.timeout_seconds : BACKEND_SECONDS;
-  ending end = run_shell(runner->backend, question, answer, seconds);
+  ending end = run_shell(runner->backend, question, answer, runner->backend_seconds);
   if (!succeeded(end))
     return (attempt){end.how == EXITED   ? REFUSED
                      : end.how == KILLED ? CRASHED
@@ -91,8 +87,8 @@ static attempt run_backend(const subject *runner, const hlo_module *module,
   return error ? (attempt){WRONG, NULL, hlo_error_message(error)} : (attempt){PASSED, result, NULL};
 }
 
-attempt run_subject(const subject *runner, const hlo_module *module, const hlo_literal *arguments) {
-  if (runner->backend) return run_backend(runner, module, arguments);
+static attempt run_engine(const subject *runner, const hlo_module *module,
+                          const hlo_literal *arguments) {
   hlo_executable *executable;
   hlo_literal *result;
   hlo_error *error = hlo_compile(module, &runner->compile, &executable);
@@ -102,6 +98,14 @@ attempt run_subject(const subject *runner, const hlo_module *module, const hlo_l
   if (!error) return (attempt){PASSED, hold_literal(result), NULL};
   return (attempt){hlo_error_code(error) == HLO_CANCELLED ? HUNG : REFUSED, NULL,
                    hlo_error_message(hold_error(error))};
+}
+
+attempt run_subject(const subject *runner, const hlo_module *module, const hlo_literal *arguments) {
+  if (!runner->backend) return run_engine(runner, module, arguments);
+  const char *folder = temporary_folder();
+  attempt run = run_backend(runner, module, arguments, folder);
+  remove_folder(folder);
+  return run;
 }
 
 attempt judge_subject(const subject *runner, const hlo_module *module, const hlo_literal *arguments,

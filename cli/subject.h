@@ -7,14 +7,15 @@
 #include "cli/values.h"
 
 typedef struct subject {
-  const char *backend; /* A shell command, or NULL for the engine in `compile`. */
+  const char *backend;    /* A shell command, or NULL for the engine in `compile`. */
+  double backend_seconds; /* 0 for no limit. */
   hlo_compile_options compile;
   hlo_run_options run;
 } subject;
 
 extern const subject reference_subject;
 
-/* With engine_flags. */
+/* With run_flags. */
 extern const flag subject_flags[];
 subject subject_from(const invocation *call);
 tolerance tolerance_from(const invocation *call);
@@ -36,7 +37,7 @@ attempt run_subject(const subject *runner, const hlo_module *module, const hlo_l
 attempt judge_subject(const subject *runner, const hlo_module *module, const hlo_literal *arguments,
                       const hlo_literal *want, tolerance allowed);
 
-/* A snapshot's result, or else all the arrays of an array file. */
+/* A snapshot's result, or else all the arrays of an array file. A pipe is refused. */
 hlo_error *load_result(const char *path, hlo_literal **result);
 
 /* describe_mismatch for a result from a file, which may have lost its nesting and tokens. */

@@ -11,6 +11,7 @@ hlo_derivative_options derivative_options_from(const invocation *call);
 typedef struct transform {
   hlo_builder *builder;
   const hlo_computation *function;
+  const char *output;
 } transform;
 
 /* Loads the module into a builder that the session holds. */

@@ -101,7 +101,7 @@ static void print_report(const measurements *found) {
 static void print_json_step(const profiled_step *step) {
   fputs("\n  {\"kind\": ", stdout);
   print_json_string(stdout, step->kind);
-  printf(", \"calls\": %" PRIu64 ", \"seconds\": %.6g, \"instructions\": [", step->calls,
+  printf(", \"calls\": %" PRIu64 ", \"total_s\": %.6g, \"instructions\": [", step->calls,
          step->seconds);
   for (size_t i = 0; i < step->op_count; i++) {
     if (i) fputs(", ", stdout);
@@ -163,8 +163,8 @@ const command bench_command = {
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .flags = {FLAGS(
-                  {"--seconds", "S", "How long to keep running (default: 1)"},
+                  {"--seconds", "SECONDS", "How long to keep running (default: 1)"},
                   {"--profile", NULL, "Shows each step's time, and the instructions it came from"},
                   {"--json", NULL, "Prints JSON"}),
-              input_flags, module_flags, engine_flags},
+              input_flags, module_flags, engine_flags, run_flags},
     .run = bench};

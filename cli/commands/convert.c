@@ -1,8 +1,9 @@
 #include "cli/program.h"
+#include "dynhlo/formats.h"
 
 static int convert(const invocation *call) {
-  required_flag(call, "--output");
-  save_module(call, load_module(call));
+  const char *output = module_output_path(call);
+  must(hlo_module_save(load_module(call), HLO_FORMAT_AUTO, output));
   return STATUS_OK;
 }
 

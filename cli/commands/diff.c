@@ -195,8 +195,9 @@ static const char *stored_difference(const comparison *c, const char *path,
 static int diff(const invocation *call) {
   const char *stored = flag_text(call, "--against");
   comparison c = {.tried = subject_from(call), .allowed = tolerance_from(call)};
-  if (stored && c.tried.backend) usage_error(call, "give either --against or --backend");
-  c.reference = (subject){NULL, c.tried.compile, c.tried.run};
+  refuse_both(call, "--against", "--backend");
+  refuse_both(call, "--against", "--isa");
+  c.reference = (subject){.compile = c.tried.compile, .run = c.tried.run};
   c.reference.compile.engine = HLO_ENGINE_REFERENCE;
   program loaded = load_program(call);
   c.module = loaded.module;
@@ -233,5 +234,5 @@ const command diff_command = {
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .flags = {FLAGS({"--against", "FILE", "Compares with a snapshot's result, or an array file"}),
-              subject_flags, input_flags, module_flags, engine_flags},
+              subject_flags, input_flags, module_flags, run_flags},
     .run = diff};

@@ -18,7 +18,7 @@ static void make_folder(const char *path) {
 
 static int generate(const invocation *call) {
   const char *folder = required_flag(call, "--output");
-  if (!*folder) usage_error(call, "-o needs the name of a folder");
+  if (strcmp(folder, "-") == 0) usage_error(call, "-o needs a folder, not standard output");
   int64_t seed = flag_integer(call, "--seed", 0, INT64_MAX, 0);
   int64_t count = flag_integer(call, "--count", 1, 1000000, 100);
   int64_t steps = flag_integer(call, "--steps", 1, MOST_MOVES, 6);

@@ -1,6 +1,7 @@
 #include "cli/drawing.h"
+#include "cli/files.h"
+#include "cli/process.h"
 #include "cli/program.h"
-#include "cli/system.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -87,7 +88,7 @@ static char *picture_of(const module_graph *graph, const char *format, size_t *s
     die("%zu instructions are too many to draw (the limit is %d); choose some with --focus and "
         "--radius, or write a .dot file",
         shown, MOST_DRAWN);
-  const char *folder = temporary_folder(), *text = dot_text(graph, size);
+  const char *text = dot_text(graph, size), *folder = temporary_folder();
   const char *source = formatted("%s/graph.dot", folder), *picture = formatted("%s/graph", folder);
   write_file(source, text, *size);
   ending end = run_program((const char *[]){"dot", "-T", format, "-o", picture, source, NULL}, 0);
@@ -96,12 +97,14 @@ static char *picture_of(const module_graph *graph, const char *format, size_t *s
     die("drawing needs Graphviz's `dot`, which is not on the PATH; install Graphviz (on Debian, "
         "`apt install graphviz`), or write a .dot file");
   if (!succeeded(end)) die("Graphviz's `dot` %s", ending_text(end));
-  return read_file(picture, size);
+  char *bytes = read_file(picture, size);
+  remove_folder(folder);
+  return bytes;
 }
 
 /* NULL for Graphviz's own language. */
 static const char *picture_format(const invocation *call, const char *path) {
-  if (strcmp(path, "-") == 0 || has_suffix(path, ".dot") || has_suffix(path, ".gv")) return NULL;
+  if (has_no_extension(path) || has_suffix(path, ".dot") || has_suffix(path, ".gv")) return NULL;
   static const char *const suffixes[] = {".svg", ".png", ".pdf", NULL};
   for (const char *const *suffix = suffixes; *suffix; suffix++)
     if (has_suffix(path, *suffix)) return *suffix + 1;
@@ -109,10 +112,12 @@ static const char *picture_format(const invocation *call, const char *path) {
 }
 
 static int graph(const invocation *call) {
-  const char *output = required_flag(call, "--output"), *focus = flag_text(call, "--focus");
+  const char *output = output_path(required_flag(call, "--output"));
+  const char *focus = flag_text(call, "--focus");
   const char *format = picture_format(call, output);
   int64_t radius = flag_integer(call, "--radius", 0, 100, 2);
   if (!focus && has_flag(call, "--radius")) usage_error(call, "--radius needs --focus");
+  check_writable(output);
   module_graph drawn = graph_of(load_module(call));
   if (focus) {
     find_focus(&drawn, focus + (*focus == '%'));
@@ -133,7 +138,7 @@ const command graph_command = {
     .example = "dynhlo graph model.hlo --focus dot.42 --radius 3 -o model.svg",
     .least_operands = 1,
     .most_operands = 1,
-    .flags = {FLAGS({"--output", "OUT", "A .svg, .png, .pdf or .dot file; - prints DOT"},
+    .flags = {FLAGS({"--output", "OUT", "A .svg, .png, .pdf or .dot file; - for DOT on stdout"},
                     {"--focus", "NAME", "Shows only the surroundings of this instruction"},
                     {"--radius", "N", "How many edges away those reach (default: 2)"}),
               module_flags},

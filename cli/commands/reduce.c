@@ -1,12 +1,12 @@
 #include "cli/edits.h"
+#include "cli/files.h"
+#include "cli/process.h"
 #include "cli/program.h"
 #include "cli/subject.h"
-#include "cli/system.h"
 #include "dynhlo/formats.h"
 
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 typedef struct bulk {
   size_t ops;
@@ -14,7 +14,8 @@ typedef struct bulk {
 } bulk;
 
 typedef struct reducer {
-  const char *test, *match, *candidate_path, *output;
+  const char *test, *match, *output;
+  const char *suffix; /* Of the files that the test is given. */
   double timeout_seconds;
   ending failure; /* How the test ends on the input. */
   subject oracle; /* Gives each candidate's result, if the input has one. */
@@ -52,9 +53,13 @@ static double patience_since(double start, double least, double most) {
   return fmin(most ? most : INFINITY, least + 10 * (seconds_now() - start));
 }
 
-static ending run_test(reducer *r, const char *path) {
+static ending run_test(reducer *r, specimen candidate) {
+  const char *folder = temporary_folder(), *path = formatted("%s/candidate%s", folder, r->suffix);
+  save(candidate, path);
+  ending end = run_shell(r->test, path, NULL, r->timeout_seconds);
+  remove_folder(folder);
   r->tests++;
-  return run_shell(r->test, path, NULL, r->timeout_seconds);
+  return end;
 }
 
 static bool still_fails(reducer *r, specimen *candidate) {
@@ -62,8 +67,7 @@ static bool still_fails(reducer *r, specimen *candidate) {
     candidate->result = run_subject(&r->oracle, candidate->module, candidate->arguments).result;
     if (!candidate->result) return false;
   }
-  save(*candidate, r->candidate_path);
-  ending end = run_test(r, r->candidate_path);
+  ending end = run_test(r, *candidate);
   return end.how == r->failure.how && end.number == r->failure.number &&
          strstr(end.output, r->match);
 }
@@ -93,11 +97,6 @@ static void adopt(reducer *r, specimen better) {
   watched.run.context = &r->best;
   watched.run.observe = keep_value;
   if (better.arguments) run_subject(&watched, better.module, better.arguments);
-}
-
-static bool is_stream(const char *path) {
-  struct stat status;
-  return strncmp(path, "/dev/", 5) == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
 /* A file gets each success at once, so that an interrupted search has still done some good. */
@@ -225,8 +224,8 @@ static bool fits(specimen input) {
 static specimen load_specimen(const invocation *call, reducer *r) {
   specimen input = {.module = load_module(call)};
   hlo_literal *result = NULL;
-  if (strcmp(call->operands[0], "-") != 0 && !is_stream(call->operands[0]))
-    hold_error(hlo_snapshot_load(call->operands[0], NULL, &input.arguments, &result));
+  const char *path = input_path(call->operands[0]);
+  if (is_snapshot(path)) must(hlo_snapshot_load(path, NULL, &input.arguments, &result));
   hold_literal(input.arguments);
   r->has_result = hold_literal(result);
   if (!input.arguments || (!result && !hlo_shape_tuple_size(hlo_literal_shape(input.arguments))))
@@ -236,16 +235,14 @@ static specimen load_specimen(const invocation *call, reducer *r) {
   attempt run = run_subject(&r->oracle, input.module, input.arguments);
   r->oracle.compile.strict = run.result != NULL;
   if (!run.result) run = run_subject(&r->oracle, input.module, input.arguments);
-  if (!run.result && (result || !fits(input))) die("%s: %s", call->operands[0], run.failure);
+  if (!run.result && (result || !fits(input))) die("%s: %s", path, run.failure);
   r->oracle.run.timeout_seconds = patience_since(start, 0.1, r->timeout_seconds);
   if (result) input.result = run.result;
   return input;
 }
 
-static const char *output_path(const invocation *call, const char *suffix) {
-  const char *given = flag_text(call, "--output"), *input = call->operands[0];
-  if (strcmp(given ? given : input, "-") == 0) return "/dev/stdout";
-  if (given) return given;
+static const char *default_output(const char *input, const char *suffix) {
+  if (is_stream(input)) return "/dev/stdout";
   const char *dot = strrchr(basename(input), '.');
   return formatted("%.*s.reduced%s", (int)(dot ? (size_t)(dot - input) : strlen(input)), input,
                    suffix);
@@ -254,18 +251,16 @@ static const char *output_path(const invocation *call, const char *suffix) {
 static int reduce(const invocation *call) {
   reducer r = {.test = required_flag(call, "--test"),
                .match = has_flag(call, "--match") ? flag_text(call, "--match") : "",
-               .timeout_seconds = flag_number(call, "--timeout", 60),
+               .timeout_seconds = flag_number(call, "--timeout", COMMAND_SECONDS),
                .oracle = reference_subject};
-  if (!*r.test) usage_error(call, "--test needs a command");
+  if (has_flag(call, "--output")) r.output = module_output_path(call);
   r.oracle.run.timeout_seconds = r.timeout_seconds;
   specimen input = load_specimen(call, &r);
-  const char *suffix = input.arguments || has_suffix(call->operands[0], ".pb") ? ".pb" : ".hlo";
-  r.candidate_path = formatted("%s/candidate%s", temporary_folder(), suffix);
-  r.output = output_path(call, suffix);
+  r.suffix = input.arguments || has_suffix(call->operands[0], ".pb") ? ".pb" : ".hlo";
+  if (!r.output) r.output = default_output(input_path(call->operands[0]), r.suffix);
 
-  save(input, r.candidate_path);
   double began = seconds_now();
-  r.failure = run_test(&r, r.candidate_path);
+  r.failure = run_test(&r, input);
   r.timeout_seconds = patience_since(began, 5, r.timeout_seconds);
   if (succeeded(r.failure))
     die("the test succeeds on %s%s; it must fail on what is to be kept", call->operands[0],
@@ -300,7 +295,8 @@ const command reduce_command = {
     .most_operands = 1,
     .flags = {FLAGS({"--test", "COMMAND", "Fails on the modules to keep"},
                     {"--match", "TEXT", "What it must also print"},
-                    {"--timeout", "SECONDS", "When it counts as hung (default: 60)"},
-                    {"--output", "OUT", "Where to write (default: MODULE's name with .reduced)"}),
+                    {"--timeout", "SECONDS", "When it counts as hung (default: 60); 0 is no limit"},
+                    {"--output", "OUT",
+                     "Where to write (default: MODULE's name with .reduced); - for stdout"}),
               module_flags},
     .run = reduce};

@@ -1,11 +1,8 @@
+#include "cli/files.h"
 #include "cli/program.h"
 #include "cli/values.h"
 
-#include <errno.h>
-#include <libgen.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 typedef struct watcher {
   const hlo_computation *entry;
@@ -64,31 +61,33 @@ static hlo_error *print_outfeed(void *context, const hlo_op *op, hlo_literal *va
   return NULL;
 }
 
-/* Catches the usual slips in a path before a long run, not after it. */
-static void check_output(const char *path) {
-  static const char *const extensions[] = {"", ".npy", ".npz", ".safetensors", ".pb", ".txt", NULL};
-  const char *dot = strrchr(basename(formatted("%s", path)), '.'), *const *known = extensions;
-  while (*known && strcasecmp(*known, dot ? dot : "") != 0) known++;
-  if (!*known) die("%s: the extension must be .npy, .npz, .safetensors, .pb or .txt", path);
-  if (access(dirname(formatted("%s", path)), F_OK) != 0)
-    die("%s: cannot write: %s", path, strerror(errno));
+static void check_output(const invocation *call, const char *path) {
+  static const char *const suffixes[] = {".npy", ".npz", ".safetensors", ".pb", ".txt", NULL};
+  const char *const *suffix = suffixes;
+  while (*suffix && !has_suffix(path, *suffix)) suffix++;
+  if (!*suffix && !has_no_extension(path))
+    usage_error(call, "the output must end in .npy, .npz, .safetensors, .pb or .txt, unlike `%s`",
+                path);
+  check_writable(output_path(path));
 }
 
 static int run(const invocation *call) {
   hlo_compile_options compile_options = compile_options_from(call);
   hlo_run_options options = run_options_from(call);
   const char *output = flag_text(call, "--output");
-  if (output) check_output(output);
+  if (output) check_output(call, output);
+  if (has_flag(call, "--trace") || has_flag(call, "--check-nan")) {
+    if (has_flag(call, "--engine") && compile_options.engine != HLO_ENGINE_REFERENCE)
+      usage_error(call, "--trace and --check-nan need the reference engine");
+    compile_options.engine = HLO_ENGINE_REFERENCE;
+    options.observe = observe;
+  }
   program loaded = load_program(call);
   watcher watch = {hlo_module_entry(loaded.module), has_flag(call, "--trace"),
                    has_flag(call, "--check-nan"), seconds_now()};
   options.context = &watch;
   options.outfeed = print_outfeed;
   if (!watch.traces) options.should_stop = report_time;
-  if (watch.traces || watch.checks_nan) {
-    options.observe = observe;
-    compile_options.engine = HLO_ENGINE_REFERENCE;
-  }
 
   hlo_executable *executable;
   hlo_literal *result;
@@ -108,16 +107,17 @@ const command run_command = {
     .name = "run",
     .usage = "MODULE [INPUT...] [-o OUT]",
     .summary = "Runs a module, and prints or saves its result",
-    .details = "An INPUT is a .npy, .npz, .safetensors or .pb file, or a literal such as\n"
+    .details = "An INPUT is a .npy, .npz, .safetensors, .pb or .txt file, or a literal such as\n"
                "'f32[2] {1, 2}'. Named entries go to the parameters of those names, and the rest\n"
-               "to the other parameters in order. With no INPUT, a snapshot supplies its own.",
+               "to the other parameters in order. With no INPUT, a snapshot supplies its own.\n"
+               "--trace and --check-nan use the reference engine.",
     .example = "dynhlo run model.mlir weights.safetensors tokens.npy -o logits.npy",
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .flags = {FLAGS(
-                  {"--output", "OUT", "Saves the result as .npy, .npz, .safetensors, .pb or .txt"},
-                  {"--full", NULL, "Prints large arrays whole"},
-                  {"--trace", NULL, "Shows each instruction's actual shape and value"},
-                  {"--check-nan", NULL, "Stops at the first instruction that gives a NaN"}),
-              input_flags, module_flags, engine_flags},
+    .flags = {FLAGS({"--output", "OUT",
+                     "Saves the result as .npy, .npz, .safetensors, .pb or .txt; - for stdout"},
+                    {"--full", NULL, "Prints large arrays whole"},
+                    {"--trace", NULL, "Shows each instruction's actual shape and value"},
+                    {"--check-nan", NULL, "Stops at the first instruction that gives a NaN"}),
+              input_flags, module_flags, engine_flags, run_flags},
     .run = run};

@@ -28,6 +28,9 @@ static attempt judge(const subject *runner, tolerance given, test_case snapshot)
 }
 
 static int test(const invocation *call) {
+  static const char *const for_engines[] = {"--engine",       "--threads", "--strict",
+                                            "--memory-limit", "--seed",    NULL};
+  for (const char *const *name = for_engines; *name; name++) refuse_both(call, "--backend", *name);
   subject runner = subject_from(call);
   tolerance given = tolerance_from(call);
   case_list cases = find_cases(call->operands, call->operand_count, flag_text(call, "--only"));
@@ -68,11 +71,12 @@ const command test_command = {
         "from the options, else from the columns name, rtol and atol of an index.tsv beside\n"
         "the snapshots, else from the element type.\n\n"
         "A backend gets a snapshot without its result, and the path at which to write one:\n"
-        "a LiteralProto, a snapshot or an npz file. They are $1 and $2 if COMMAND says so.",
+        "a LiteralProto, a snapshot or an array file. They are $1 and $2 if COMMAND says so.\n"
+        "Its --timeout is 60 by default.",
     .example = "dynhlo test snapshots/ --engine reference --only 'conv*'",
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .flags = {FLAGS({"--only", "PATTERN", "Runs the snapshots whose names match"},
                     {"--verbose", NULL, "Also lists each snapshot that passes, with its time"}),
-              subject_flags, engine_flags},
+              subject_flags, engine_flags, run_flags},
     .run = test};

@@ -46,8 +46,12 @@ static int run_case(const hlo_module *module, const hlo_executable *model, hlo_a
 
   const int64_t *sizes = hlo_shape_dims(hlo_literal_shape(logits));
   const float *got = hlo_literal_data(logits);
-  const float *want = hlo_literal_data(hlo_arrays_value(inputs[1], 1));
-  if (!want) check(hlo_error_new(HLO_INVALID, "a case holds tokens, and then logits"));
+  const hlo_literal *stored = hlo_arrays_value(inputs[1], 1);
+  const hlo_shape *shape = hlo_literal_shape(stored);
+  if (hlo_shape_type(shape) != HLO_F32 || hlo_shape_rank(shape) != 2 ||
+      hlo_shape_dims(shape)[0] != sizes[0] || hlo_shape_dims(shape)[1] != sizes[1])
+    check(hlo_error_new(HLO_INVALID, "a case holds tokens, and then their logits"));
+  const float *want = hlo_literal_data(stored);
   float worst = 0;
   for (int64_t i = 0; i < sizes[0] * sizes[1] && !isnan(worst); i++)
     if (!(fabsf(got[i] - want[i]) <= worst)) worst = fabsf(got[i] - want[i]);

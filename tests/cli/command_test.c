@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static void prepare(void) {
   enter_test_folder();
@@ -50,6 +51,9 @@ Test(command, wrong_usage_has_status_2_and_a_hint) {
   dynhlo("run scale.hlo --strict=no", 2, "!takes no value");
   dynhlo("run scale.hlo --timeout nan", 2, "!number from 0 up");
   dynhlo("run scale.hlo --memory-limit 2Q", 2, "!such as 4096");
+  dynhlo("run scale.hlo --check-nan --engine fast", 2, "!need the reference engine");
+  dynhlo("test . --backend cp --memory-limit 1G", 2, "!either --backend or --memory-limit");
+  dynhlo("diff scale.hlo --engine reference", 2, "!unknown option");
   dynhlo("check scale.hlo --bound 0:1", 2, "!PARAM:DIM=N");
   dynhlo("grad square.hlo --wrt 0, -o g.hlo", 2, "!a list such as 0,1");
   dynhlo("vmap square.hlo --size '<8' -o g.hlo", 2, "!--size must be");
@@ -72,14 +76,47 @@ Test(command, refused_input_has_status_1_and_keeps_the_output) {
   dynhlo("run square.hlo 'f64[] 1'", 1, "!--cast");
   dynhlo("run square.hlo 'f32[2] {1'", 1, "!input 0");
   dynhlo("run square.hlo -1.5", 1, "!a literal starts with its shape");
+  dynhlo("run square.hlo '[1, 2]'", 1, "!a literal starts with its shape");
   dynhlo("run square.hlo absent.npy", 1, "!absent.npy: cannot open");
   dynhlo("check absent.hlo", 1, "!absent.hlo: cannot open");
   dynhlo("run square.hlo 'f32[] 1' >&-", 1, "!cannot write to standard output");
 }
 
 Test(command, a_bad_output_path_is_refused_before_the_module_is_read) {
-  dynhlo("run absent.hlo -o y.csv", 1, "!y.csv: the extension must be");
-  dynhlo("run absent.hlo -o nowhere/y.npy", 1, "!nowhere/y.npy: cannot write");
+  dynhlo("run absent.hlo -o y.csv", 2, "!must end in .npy");
+  dynhlo("convert absent.hlo -o m.mlir", 2, "!StableHLO can only be read");
+  cr_assert(mkdir("folder", 0777) == 0 && symlink("nothing", "link") == 0);
+  for (const char *const *name = ARGS("run", "convert", "grad", "graph", "reduce --test false");
+       *name; name++) {
+    const char *start = arena_printf(test_memory(), "%s absent.hlo -o", *name);
+    dynhlo(arena_printf(test_memory(), "%s nowhere/y", start), 1, "!nowhere/y: cannot write");
+    dynhlo(arena_printf(test_memory(), "%s folder", start), 1, "!Is a directory");
+    dynhlo(arena_printf(test_memory(), "%s link", start), 1, "!leads to no file");
+    dynhlo(arena_printf(test_memory(), "%s ''", start), 2, "!-o needs a value");
+  }
+}
+
+Test(command, a_full_disk_keeps_the_old_output_and_leaves_nothing) {
+  for (const char *const *words =
+           ARGS("run square.hlo 'f32[] 1'", "convert square.hlo", "graph square.hlo");
+       *words; words++) {
+    put_text("kept", "old");
+    dynhlo(arena_printf(test_memory(),
+                        "--version; (ulimit -f 0; dynhlo %s -o kept 2>&1; echo status $?) | cat",
+                        *words),
+           0, "kept: cannot write: File too large\nstatus 1");
+    cr_assert_str_eq(get_file("kept").at, "old");
+    dynhlo(arena_printf(test_memory(), "%s -o - >/dev/full", *words), 1, "!No space left");
+  }
+  cr_assert_eq(files_in_folder(), 5); /* Two modules, kept, out and err. */
+}
+
+Test(command, an_output_may_be_an_input_and_have_any_name) {
+  dynhlo("run square.hlo 'f32[] 3' -o 'naïve 数.npz'", 0, "");
+  dynhlo("run square.hlo 'naïve 数.npz' -o 'naïve 数.npz'", 0, "");
+  put_text("é.txt", "\xef\xbb\xbf\tf32[1] {2} // saved on Windows\r\n");
+  dynhlo("convert scale.hlo -o scale.hlo && dynhlo run scale.hlo é.txt 'naïve 数.npz'", 0,
+         "f32[1] {162}");
 }
 
 Test(command, an_array_file_is_not_taken_for_a_module) {
@@ -180,7 +217,11 @@ Test(command, test_judges_snapshots) {
   put_text("cases/inner/index.tsv", "\xef\xbb\xbfnote\tname\trtol\r\n\tfar\t0.2\r\n\r\n");
   dynhlo("test cases --engine reference", 0, "2 passed, 0 failed\n");
   dynhlo("test cases --rtol 0", 1, "0 passed, 2 failed\n");
-  put_text("cases/inner/index.tsv", "name\trtol\nfar\t0,2\n");
+  put_text("cases/inner/index.tsv", "\"Name\"\t RTOL \tatol\r\"far.pb\"\t0.2 \t \r\t\t\r");
+  dynhlo("test cases", 0, "2 passed, 0 failed\n");
+  put_text("cases/inner/index.tsv", "name\trtol\nfar\t0\nfar\t1");
+  dynhlo("test cases", 1, "!two rows are named far");
+  put_text("cases/inner/index.tsv", "name\trtol\r\nfar\t0,2\r\n");
   dynhlo("test cases", 1, "!index.tsv:2: a tolerance must be a number");
 }
 

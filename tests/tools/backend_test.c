@@ -70,3 +70,10 @@ Test(backend, an_interruption_leaves_no_files) {
          "'kill $PPID; sleep 60; true' && rmdir t",
          0, "");
 }
+
+Test(backend, a_closed_pipe_leaves_no_files) {
+  dynhlo("generate --count 1 -o . && mkdir t && "
+         "TMPDIR=t dynhlo test . --backend 'until test -e closed; do sleep 0.01; done; false' | "
+         "{ exec <&-; touch closed; } && rmdir t",
+         0, "");
+}

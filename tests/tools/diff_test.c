@@ -1,3 +1,4 @@
+#include "dynhlo/formats.h"
 #include "tests/support/command.h"
 
 #include <string.h>
@@ -52,6 +53,11 @@ Test(diff, compares_with_a_stored_result) {
          "by up to 0.5; at [1] got -35.5");
   dynhlo("diff loop.hlo 'f32[2] {-5, -7}' --against wrong.txt --atol 1", 0, "agrees");
   dynhlo("diff loop.hlo 'f32[2] {1, 2}' --against absent.npy", 1, "!absent.npy");
+  dynhlo("diff loop.hlo 'f32[2] {1, 2}' --against /dev/null", 1, "!must be in a regular file");
+  hlo_literal *arguments = literal_of("(f32[2] {-15, -35})");
+  OK(hlo_snapshot_save(NULL, arguments, NULL, "arguments.pb"));
+  hlo_literal_release(arguments);
+  dynhlo("diff loop.hlo 'f32[2] {-5, -7}' --against arguments.pb", 1, "!has no result");
   dynhlo("diff loop.hlo --against a --backend b", 2, "!either");
   dynhlo("generate --count 1 -o . && dynhlo diff case_0_0.pb --against case_0_0.pb", 0, "agrees");
 }

@@ -33,6 +33,8 @@ Test(reduce, keeps_the_same_failure) {
                 "grep -q ' abs(' $1 && { echo abs; exit 3; }\nexit 4\n");
   dynhlo("reduce m.hlo --test 'sh t' --match sine -o -", 0, " sine(");
   dynhlo("reduce m.hlo --test 'sh t' --match other", 1, "!does not print `other`");
+  dynhlo("reduce m.hlo --test 'printf \"a\\0b\"; false' --match b", 0, "!Reduced");
+  dynhlo("convert m.hlo -o - | dynhlo reduce /dev/fd/0 --test 'sh t' --match sine", 0, " sine(");
   dynhlo("reduce m.hlo --test true", 1, "!the test succeeds");
   dynhlo("reduce m.hlo --test no-such-program", 1, "!cannot run `no-such-program`");
   dynhlo("reduce m.hlo", 2, "!--test COMMAND is required");
@@ -99,4 +101,5 @@ Test(reduce, gives_up_a_candidate_whose_loop_is_endless) {
   hlo_module_release(module);
   hlo_literal_release(three);
   dynhlo("reduce loop.pb --test '! grep -aq while' && dynhlo test loop.reduced.pb", 0, "1 passed");
+  dynhlo("reduce - --test false -o piped.pb < loop.pb && dynhlo test piped.pb", 0, "1 passed");
 }

@@ -1,73 +1,15 @@
-#include "cli/system.h"
+#include "cli/process.h"
+
+#include "cli/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-bool has_suffix(const char *text, const char *suffix) {
-  return strlen(text) >= strlen(suffix) &&
-         strcasecmp(text + strlen(text) - strlen(suffix), suffix) == 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-  (void)status, (void)kind, (void)place;
-  remove(path);
-  return 0;
-}
-
-static void remove_folder(void *path) { nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS); }
-
-const char *temporary_folder(void) {
-  const char *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
-  char *path = formatted("%s/dynhlo-XXXXXX", parent);
-  if (!mkdtemp(path)) die("cannot make a folder in %s: %s", parent, strerror(errno));
-  return hold(remove_folder, path);
-}
-
-static void close_file(void *file) { fclose(file); }
-
-char *read_file(const char *path, size_t *size) {
-  struct stat status;
-  FILE *file = hold(close_file, fopen(path, "rbe"));
-  if (!file || fstat(fileno(file), &status) != 0) die("%s: %s", path, strerror(errno));
-  char *bytes = allocate((size_t)status.st_size + 1, 1);
-  size_t count = fread(bytes, 1, (size_t)status.st_size, file);
-  if (ferror(file)) die("%s: %s", path, strerror(errno));
-  if (size) *size = count;
-  return bytes;
-}
-
-static bool write_and_close(FILE *file, const char *bytes, size_t size) {
-  if (!file) return false;
-  bool is_whole = fwrite(bytes, 1, size, file) == size;
-  return fclose(file) == 0 && is_whole;
-}
-
-static void remove_file(void *path) { unlink(path); }
-
-void write_file(const char *path, const char *bytes, size_t size) {
-  struct stat status;
-  bool is_written;
-  if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
-    is_written = fwrite(bytes, 1, size, stdout) == size;
-  } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-    is_written = write_and_close(fopen(path, "wb"), bytes, size);
-  } else {
-    const char *linked = hold(free, realpath(path, NULL)), *target = linked ? linked : path;
-    const char *draft = hold(remove_file, formatted("%s.%ld.part", target, (long)getpid()));
-    is_written = (!linked || access(target, W_OK) == 0) &&
-                 write_and_close(fopen(draft, "wbx"), bytes, size) &&
-                 (!linked || chmod(draft, status.st_mode) == 0) && rename(draft, target) == 0;
-  }
-  if (!is_written) die("%s: cannot write: %s", path, strerror(errno));
-}
 
 static volatile sig_atomic_t interruption;
 static void note_interruption(int number) { interruption = number; }
@@ -116,8 +58,17 @@ static const char *last_line(const char *text) {
   return formatted("%.*s", end - start < 400 ? (int)(end - start) : 400, text + start);
 }
 
+/* A NUL must not hide what follows it. */
+static const char *read_log(const char *path) {
+  size_t size;
+  char *log = read_file(path, &size);
+  for (size_t i = 0; i < size; i++)
+    if (!log[i]) log[i] = ' ';
+  return log;
+}
+
 ending run_program(const char *const *words, double timeout_seconds) {
-  const char *log = formatted("%s/log", temporary_folder());
+  const char *folder = temporary_folder(), *log = formatted("%s/log", folder);
   pid_t child;
   signal(SIGCHLD, SIG_DFL); /* If it is ignored, children leave no status. */
   catch_interruptions(true);
@@ -131,7 +82,8 @@ ending run_program(const char *const *words, double timeout_seconds) {
     release_to(0);
     raise(interruption);
   }
-  end.output = error ? "" : read_file(log, NULL);
+  end.output = error ? "" : read_log(log);
+  remove_folder(folder);
   end.last_words = last_line(end.output);
   return end;
 }

@@ -1,21 +1,11 @@
-/* Other programs, and the files that they are given. Any failure here ends the process. */
-#ifndef CLI_SYSTEM_H
-#define CLI_SYSTEM_H
+/* Running other programs. What is returned is held by the session. */
+#ifndef CLI_PROCESS_H
+#define CLI_PROCESS_H
 
 #include "cli/session.h"
 
-#include <stdio.h>
-
-bool has_suffix(const char *text, const char *suffix);
-
-/* A new, empty folder. It goes, with all that is in it, when the session lets go of it. */
-const char *temporary_folder(void);
-
-/* Held by the session, and followed by a NUL. `size` may be NULL. */
-char *read_file(const char *path, size_t *size);
-
-/* Whole or not at all. Pipes and devices are written in place, and "-" is standard output. */
-void write_file(const char *path, const char *bytes, size_t size);
+/* How long a user's command gets, unless --timeout says. */
+enum { COMMAND_SECONDS = 60 };
 
 typedef struct ending {
   enum { EXITED, KILLED, TIMED_OUT, NOT_STARTED } how;
