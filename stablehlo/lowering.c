@@ -38,7 +38,7 @@ static void collect_functions(lowering *state, const mlir_region *region) {
     const site at = {.lowering = state, .op = op};
     if (is_named(op, "builtin.module") && op->regions.count) {
       state->name = site_text_or(&at, "sym_name", state->name);
-      state->loops_keep_sizes |= site_flag(&at, "jax.uses_shape_polymorphism");
+      state->is_jax_export |= site_flag(&at, "jax.uses_shape_polymorphism");
       state->replica_count = site_integer_or(&at, "mhlo.num_replicas", state->replica_count);
       state->partition_count = site_integer_or(&at, "mhlo.num_partitions", state->partition_count);
       collect_functions(state, op->regions.at);
@@ -172,7 +172,8 @@ static void lower_op(lowering *state, hlo_builder *builder, const mlir_op *op) {
          results.count);
   for (size_t i = 0; i < op->results.count; i++) {
     const mlir_value *value = op->results.at[i];
-    if (!rule->infers_type) results.at[i] = fitted_to_type(builder, results.at[i], value->type);
+    if (!rule->infers_type)
+      results.at[i] = fitted_to_type(state, builder, results.at[i], value->type);
     state->values[value->number] = (lowered_value){results.at[i], builder};
   }
 }
@@ -190,7 +191,8 @@ static void bind_arguments(lowering *state, hlo_builder *builder, const mlir_reg
   for (size_t i = 0; i < count; i++) {
     const mlir_value *argument = region->arguments.at[i];
     lowered_value value = arguments[i];
-    if (value.builder == builder) value.op = fitted_to_type(builder, value.op, argument->type);
+    if (value.builder == builder)
+      value.op = fitted_to_type(state, builder, value.op, argument->type);
     state->values[argument->number] = value;
   }
 }

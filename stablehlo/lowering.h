@@ -27,7 +27,7 @@ typedef struct lowering {
   const mlir_region *open_regions[MAX_CALL_DEPTH]; /* Those being lowered, outermost first. */
   int depth;                                       /* How many there are. */
   size_t ops_left;
-  bool loops_keep_sizes; /* As JAX guarantees. */
+  bool is_jax_export; /* Then it checks its own sizes, and its loops keep them. */
   int64_t replica_count, partition_count;
   hlo_builder *entry;
 } lowering;
@@ -166,10 +166,14 @@ hlo_op *resized_in(hlo_builder *builder, hlo_op *x, hlo_op *size, int64_t dimens
 void require_bounded_type(const hlo_shape *type);
 
 /* Checks a value against its declared type, and makes static what that says is static. */
-hlo_op *fitted_to_type(hlo_builder *builder, hlo_op *value, const hlo_shape *type);
+hlo_op *fitted_to_type(const lowering *state, hlo_builder *builder, hlo_op *value,
+                       const hlo_shape *type);
 
 /* rules/size_dialects.c: the sizes that arrays of these sizes broadcast to. */
 hlo_op *broadcast_sizes(hlo_builder *builder, hlo_op *const *vectors, size_t count);
+
+/* Fails a run in which a size is neither 1 nor the one that it is broadcast to. */
+void assert_broadcastable(hlo_builder *builder, hlo_op *const *vectors, size_t count);
 
 /* rules/reductions.c: converts `count` arrays to the types that a reducer takes, which may be
  * wider. */

@@ -95,10 +95,26 @@ static const hlo_shape *refined(const hlo_shape *shape, const hlo_shape *type) {
   return result.dynamic == shape->dynamic ? shape : shape_keep(scratch(), result);
 }
 
-hlo_op *fitted_to_type(hlo_builder *builder, hlo_op *value, const hlo_shape *type) {
+/* Without this, an array that is shorter than its type says would be extended with zeros. */
+static void assert_static_sizes(hlo_builder *builder, hlo_op *x, const hlo_shape *type) {
+  for (int d = 0; d < type->rank; d++) {
+    if (dim_is_dynamic(type, d) || !dim_is_dynamic(x->shape, d)) continue;
+    hlo_op *size =
+        hlo_convert_element_type(builder, hlo_get_dimension_size(builder, x, d), HLO_S64);
+    hlo_assert(builder, hlo_eq(builder, size, hlo_constant_int(builder, HLO_S64, type->dims[d])),
+               arena_printf(scratch(), "a value is declared as %s, but dimension %d has size {0}",
+                            mlir_type_string(type), d),
+               OPS(size));
+  }
+}
+
+hlo_op *fitted_to_type(const lowering *state, hlo_builder *builder, hlo_op *value,
+                       const hlo_shape *type) {
   const hlo_shape *shape = refined(value->shape, type);
   if (!shape)
     fail(HLO_INVALID, "a value is declared as %s, but it is %s", mlir_type_string(type),
          shape_string(value->shape));
-  return shape == value->shape ? value : hlo_conform(builder, value, shape);
+  if (shape == value->shape) return value;
+  if (!state->is_jax_export) assert_static_sizes(builder, value, type);
+  return hlo_conform(builder, value, shape);
 }

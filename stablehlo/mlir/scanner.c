@@ -41,7 +41,11 @@ bool mlir_accept(mlir_parser *parser, const char *token) {
 
 void mlir_expected(mlir_parser *parser, const char *what) {
   const char *at = mlir_place(parser);
-  SYNTAX_ERROR(parser, at, "expected %s%s", what, at == parser->end ? ", but the text ends" : "");
+  if (at == parser->end) SYNTAX_ERROR(parser, at, "expected %s, but the text ends", what);
+  unsigned char next = (unsigned char)*at;
+  if (next < ' ' || next > '~') /* It may not show in the line. */
+    SYNTAX_ERROR(parser, at, "expected %s, but found the byte 0x%02x", what, next);
+  SYNTAX_ERROR(parser, at, "expected %s", what);
 }
 
 void mlir_expect(mlir_parser *parser, const char *token) {

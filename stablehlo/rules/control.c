@@ -163,7 +163,7 @@ static op_list loop_elements(const passing *passed, hlo_builder *builder, hlo_op
   for (size_t i = 0; i < passed->own_count; i++) {
     if (is_invariant(at, i))
       inference_assume_equal(builder_inference(builder), elements.at[i], at->in[i]);
-    else if (at->lowering->loops_keep_sizes && at->in[i]->shape->dynamic)
+    else if (at->lowering->is_jax_export && at->in[i]->shape->dynamic)
       inference_assume_sizes(builder_inference(builder), elements.at[i], at->in[i]);
   }
   return elements;
@@ -184,8 +184,9 @@ static hlo_op *lower_loop_condition(void *context, hlo_builder *builder, hlo_op 
 }
 
 /* A loop's value with the bounds that its type declares, so that none need be inferred. */
-static hlo_op *with_declared_bounds(hlo_builder *builder, hlo_op *x, const hlo_shape *type) {
-  x = fitted_to_type(builder, x, type);
+static hlo_op *with_declared_bounds(const site *at, hlo_builder *builder, hlo_op *x, size_t index) {
+  const hlo_shape *type = site_type(at, index);
+  x = fitted_to_type(at->lowering, builder, x, type);
   for (int d = 0; d < type->rank; d++)
     if (dim_is_dynamic(type, d) && type->dims[d] != MLIR_UNBOUNDED)
       x = hlo_set_dimension_bound(builder, x, d, type->dims[d]);
@@ -200,8 +201,8 @@ static hlo_op *lower_loop_body(void *context, hlo_builder *builder, hlo_op *tupl
     fail(HLO_INVALID, "the loop carries %zu values, but its body returns %zu", passed->own_count,
          results.count);
   for (size_t i = 0; i < results.count; i++) {
-    hlo_op *next = with_declared_bounds(builder, results.at[i], site_type(passed->at, i));
-    if (passed->at->lowering->loops_keep_sizes)
+    hlo_op *next = with_declared_bounds(passed->at, builder, results.at[i], i);
+    if (passed->at->lowering->is_jax_export)
       next = hlo_conform(builder, next, elements.at[i]->shape);
     elements.at[i] = next;
   }
@@ -210,7 +211,7 @@ static hlo_op *lower_loop_body(void *context, hlo_builder *builder, hlo_op *tupl
 
 static hlo_op *lower_while(const site *at) {
   for (size_t i = 0; i < at->count; i++)
-    at->in[i] = with_declared_bounds(at->builder, at->in[i], site_type(at, i));
+    at->in[i] = with_declared_bounds(at, at->builder, at->in[i], i);
   passing passed = start_passing(at, (op_list){at->in, at->count});
   hlo_op *loop = hlo_dynamic_while(at->builder, passed_tuple(&passed), lower_loop_condition,
                                    lower_loop_body, &passed, NULL);

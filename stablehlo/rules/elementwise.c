@@ -91,13 +91,17 @@ static hlo_op *lower_broadcasting(const site *at) {
   int rank = site_type(at, 0)->rank;
   hlo_op **vectors = NEW_ARRAY(scratch(), hlo_op *, at->count);
   const int64_t **places = NEW_ARRAY(scratch(), const int64_t *, at->count);
+  size_t arrays = 0, dynamic = 0;
   for (size_t i = 0; i < at->count; i++) {
     const hlo_shape *shape = site_array(at, i);
+    arrays += shape->rank != 0;
+    dynamic += shape->dynamic != 0;
     if (shape->rank < rank && shape->rank && site_list(at, "broadcast_dimensions").count)
       places[i] = site_list_of(at, "broadcast_dimensions", (size_t)shape->rank);
     vectors[i] = places[i] ? sizes_in_place(at->builder, at->in[i], places[i], rank)
                            : hlo_shape_vector(at->builder, at->in[i], HLO_S32);
   }
+  if (dynamic && arrays > 1) assert_broadcastable(at->builder, vectors, at->count);
   hlo_op *sizes = broadcast_sizes(at->builder, vectors, at->count);
   site inner = *at;
   inner.in = NEW_ARRAY(scratch(), hlo_op *, at->count);

@@ -89,17 +89,21 @@ static hlo_op *lower_broadcast_shapes(const site *at) {
 
 static hlo_op *lower_witness(const site *at) { return hlo_constant_int(at->builder, HLO_PRED, 1); }
 
-static hlo_op *lower_require_broadcastable(const site *at) {
-  hlo_builder *builder = at->builder;
-  hlo_op *whole = lower_broadcast_shapes(at), *one = hlo_constant_int(builder, HLO_S64, 1);
+void assert_broadcastable(hlo_builder *builder, hlo_op *const *vectors, size_t count) {
+  hlo_op *whole = as_index(builder, broadcast_sizes(builder, vectors, count));
+  hlo_op *one = hlo_constant_int(builder, HLO_S64, 1);
   int64_t rank = whole->shape->dims[0];
-  for (size_t i = 0; i < at->count; i++) {
-    hlo_op *sizes = as_index(builder, at->in[i]);
+  for (size_t i = 0; i < count; i++) {
+    hlo_op *sizes = as_index(builder, vectors[i]);
     hlo_op *last = hlo_slice_in_dim(builder, whole, rank - sizes->shape->dims[0], rank, 1, 0);
     hlo_op *fits = hlo_or(builder, hlo_eq(builder, sizes, last), hlo_eq(builder, sizes, one));
     hlo_assert(builder, hlo_reduce_by(builder, fits, "and", DIMS(0)),
                "the operands' sizes cannot be broadcast together", NULL, 0);
   }
+}
+
+static hlo_op *lower_require_broadcastable(const site *at) {
+  assert_broadcastable(at->builder, at->in, at->count);
   return lower_witness(at);
 }
 

@@ -225,6 +225,18 @@ def factorized(x):
     )
 
 
+@program("b, t, t")
+def eigenvectors(x):
+    """Each vector's sign depends on the LAPACK, so only what is free of it is compared."""
+    values, vectors = jnp.linalg.eigh(x + x.mT)
+    return values, jnp.abs(vectors), (vectors * values[:, None]) @ vectors.mT
+
+
+@program("b, t, 4, 2")
+def grouped_attention(q):
+    return jax.nn.dot_product_attention(q, q[:, :, :2], q[:, :, 2:], is_causal=True)
+
+
 @program("t, t")
 def any_matrix(x):
     a = x @ x.T + jnp.eye(x.shape[0])

@@ -141,6 +141,20 @@ Test(dynamic, assertions_fill_in_sizes) {
         "no sizes within the bounds pass this check: b = 1 is below 2");
 }
 
+Test(dynamic, sizes_that_break_their_types_fail_the_run) {
+  hlo_module *module = mlir_module_of("!any = tensor<?xi32>\n"
+                                      "func.func @main(%x: !any, %y: !any) {\n"
+                                      "  %0 = chlo.broadcast_add %x, %y : (!any, !any) -> !any\n"
+                                      "  %1 = tensor.cast %0 : !any to tensor<2xi32>\n"
+                                      "  return %1 : tensor<2xi32> }",
+                                      8);
+  EXPECT_RUN(module, ARGS("s32[2] {1, 2}", "s32[1] {10}"), "s32[2] {11, 12}", 0);
+  EXPECT_RUN_FAILS(module, ARGS("s32[2] {1, 2}", "s32[3] {1, 2, 3}"), "cannot be broadcast");
+  EXPECT_RUN_FAILS(module, ARGS("s32[1] {1}", "s32[1] {1}"),
+                   "declared as s32[2], but dimension 0 has size 1");
+  hlo_module_release(module);
+}
+
 Test(dynamic, slices_and_updates) {
   const char *text =
       "func.func @main(%x: tensor<?xi32>, %u: tensor<?xi32>) {\n"

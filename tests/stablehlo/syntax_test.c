@@ -204,6 +204,7 @@ Test(syntax, files_of_other_kinds) {
   EXPECT_REFUSED("HloModule m", "expected an op");
   EXPECT_REFUSED("func.func @main() { }", "must end with a return");
   EXPECT_REFUSED("#a = \"b", "never ends");
+  EXPECT_REFUSED("module\xc2\xa0{}", "expected `{`, but found the byte 0xc2");
 }
 
 static const char *on_matrix(const char *op) {
