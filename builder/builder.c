@@ -85,7 +85,7 @@ hlo_builder *hlo_builder_new(const char *name, hlo_builder *parent) {
 
 hlo_builder *builder_new(const char *name) {
   builder_root *root = new_root(name)->root;
-  if (!root) raise_error(error_out_of_memory());
+  if (!root) memory_raise_refusal();
   arena_defer(scratch(), free_root, root);
   root->raising = true;
   return &root->top;

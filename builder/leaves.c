@@ -67,6 +67,7 @@ static hlo_op *constant_of(hlo_builder *builder, const hlo_literal *literal) {
       elements[i] = constant_of(builder, literal->elements[i]);
     return hlo_tuple(builder, elements, literal->shape.count);
   }
+  check_type(literal->shape.type);
   hlo_op op = op_blank(OP_CONSTANT);
   op.literal = literal;
   return builder_add(builder, &op);

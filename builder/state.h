@@ -1,4 +1,4 @@
-/* What a builder holds. Only builder.c and add.c see it. */
+/* What a builder holds. Only builder.c and add.c see it, and transforms/graph.c for `source`. */
 #ifndef BUILDER_STATE_H
 #define BUILDER_STATE_H
 

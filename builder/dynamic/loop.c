@@ -218,6 +218,16 @@ static const hlo_shape *leap(loop *job, growth step) {
   return shape_from(job, least);
 }
 
+/* Whether an array changes for the first time, as when each trip hands a value on to the next. */
+static bool change_spreads(const loop *job, const hlo_shape *shape, const hlo_shape *next) {
+  leaves initial = leaves_of(job->initial->shape), before = leaves_of(shape),
+         after = leaves_of(next);
+  for (size_t i = 0; i < initial.count; i++)
+    if (shape_equal(&initial.at[i], &before.at[i]) && !shape_equal(&before.at[i], &after.at[i]))
+      return true;
+  return false;
+}
+
 static const hlo_shape *infer_bounds(loop *job) {
   const hlo_shape *shape = job->initial->shape;
   for (int64_t round = 0;; round++) {
@@ -231,7 +241,8 @@ static const hlo_shape *infer_bounds(loop *job) {
     const hlo_shape *last =
         leaps ? leap(job, (growth){shape, next, job->most_trips - round}) : NULL;
     if (last) return last;
-    if (round >= (job->most_trips <= MOST_ROUNDS ? MOST_ROUNDS : 2 * ROUNDS_BEFORE_LEAP))
+    if (round >= (job->most_trips <= MOST_ROUNDS ? MOST_ROUNDS : 2 * ROUNDS_BEFORE_LEAP) &&
+        !change_spreads(job, shape, next))
       fail(HLO_INVALID,
            "the loop's value grows from %s to %s and on, and no bound can be inferred; give its "
            "shape, with bounds, as `bounds`",

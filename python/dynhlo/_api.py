@@ -126,8 +126,8 @@ _FUNCTIONS = {
     "p(pzp)": "literal_tuple",
     "p(pzpp)": "module_read",
     "p(pzpppz)": "arrays_match",
-    "p(sp)": "arrays_load builder_new",
-    "p(spp)": "module_load",
+    "p(sp)": "builder_new",
+    "p(spp)": "arrays_load module_load",
     "p(sppp)": "snapshot_load",
     "s()": "version",
     "s(i)": "type_name",
@@ -164,6 +164,7 @@ _STRUCTS = {
     "read_options": """
         format:i name:s bound:l bounds:p bound_count:z arguments:p argument_count:z memory_limit:u
     """,
+    "arrays_options": "memory_limit:u copy:i",
     "match_options": "cast:i",
     "compile_options": "engine:i threads:i strict:i isa:s registry:p memory_limit:u",
     "run_options": """

@@ -8,32 +8,55 @@ from ._api import lib
 from ._errors import check
 from ._literal import copied_literal, taken_value
 from ._module import Module, module_at
-from ._native import Handle, Path, c_path, c_string, from_c_string, options, output_of, pointers
+from ._native import (
+    Handle,
+    Path,
+    c_path,
+    c_string,
+    from_c_string,
+    options,
+    output_of,
+    pointers,
+    positive,
+)
 from ._shape import Shape
 
 
-def _open(path: Path) -> Handle:
-    return Handle(output_of(lib.arrays_load, c_path(path)), lib.arrays_free)
+def _open(path: Path, copy: bool, memory_limit: int | None) -> Handle:
+    limit = positive(memory_limit, "read_memory_limit")
+    settings = options("arrays_options", memory_limit=limit, copy=copy)
+    return Handle(output_of(lib.arrays_load, c_path(path), settings), lib.arrays_free)
 
 
-def load_arrays(path: Path) -> dict[str, Any]:
+def load_arrays(
+    path: Path, *, copy: bool = False, read_memory_limit: int | None = None
+) -> dict[str, Any]:
     """Reads npy, npz, safetensors or a literal. Entries with no name are arr_0, arr_1...
 
-    The arrays are read-only, since large files are mapped and not copied.
+    The arrays are read-only. A large file is mapped, and must not be cut short or rewritten in
+    place while they live, unless `copy` is set. `read_memory_limit` is the most bytes that reading
+    may hold, a mapped file aside.
     """
-    arrays, values = _open(path), {}
+    arrays, values = _open(path, copy, read_memory_limit), {}
     for i in range(lib.arrays_count(arrays)):
         name = from_c_string(lib.arrays_name(arrays, i)) or f"arr_{i}"
         values[name] = taken_value(lib.literal_retain(lib.arrays_value(arrays, i)), views=True)
     return values
 
 
-def load_arguments(module: Module, *paths: Path, cast: bool = False) -> dict[str, Any]:
+def load_arguments(
+    module: Module,
+    *paths: Path,
+    cast: bool = False,
+    copy: bool = False,
+    read_memory_limit: int | None = None,
+) -> dict[str, Any]:
     """Finds read-only arguments for a module in array files, and gives them by their keywords.
 
-    An entry "a.b" is for the parameter `params['a']['b']`. `cast` converts element types.
+    An entry "a.b" is for the parameter `params['a']['b']`. `cast` converts element types. `copy`
+    and `read_memory_limit` act on each file as in `load_arrays`.
     """
-    files, names = [_open(path) for path in paths], module.parameter_names
+    files, names = [_open(path, copy, read_memory_limit) for path in paths], module.parameter_names
     lists, found = pointers(file.pointer for file in files), (c_void_p * len(names))()
     settings = options("match_options", cast=cast)
     check(lib.arrays_match(lists, len(files), module._owner, settings, found, len(names)))

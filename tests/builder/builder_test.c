@@ -48,6 +48,7 @@ Test(builder, refuses_bad_arguments) {
   REFUSED(hlo_reshape(b, x, LIST(2), SIZE_MAX), "limit");
   REFUSED(hlo_reshape(b, x, NULL, 1), "is NULL");
   REFUSED(hlo_constant_int(b, 99, 0), "not the number of an element type");
+  REFUSED(hlo_constant(b, HLO_OPAQUE, NULL, 0, NULL), "not the number of an element type");
   REFUSED(hlo_convert_element_type(b, x, HLO_TUPLE), "not the number of an element type");
   REFUSED(hlo_parameter(b, 0, hlo_op_shape(x), "again"), "is taken");
   REFUSED(hlo_parameter(b, 1, NULL, "shapeless"), "shape");

@@ -176,6 +176,27 @@ Test(control, a_loop_that_limits_itself_needs_no_trip_count) {
   HAS_SHAPE(repeat(s32(b, 30), slide, "s32[0] {}", NULL), "s32[<=30]");
 }
 
+enum { QUEUE_LENGTH = 24 };
+
+/* Hands each array of (trips left, arrays...) on to the next. The first stays. */
+static hlo_op *hand_on(void *context, hlo_builder *builder, hlo_op *value) {
+  (void)context;
+  hlo_op *next[1 + QUEUE_LENGTH] = {hlo_sub(builder, element(builder, value, 0), s32(builder, 1))};
+  for (int i = 1; i <= QUEUE_LENGTH; i++) next[i] = element(builder, value, i > 1 ? i - 1 : 1);
+  return hlo_tuple(builder, next, COUNT_OF(next));
+}
+
+Test(control, a_size_may_take_many_trips_to_reach_an_array) {
+  hlo_op *start[1 + QUEUE_LENGTH] = {parameter("s32[]"), constant("s32[2] {1, 2}")};
+  for (int i = 2; i <= QUEUE_LENGTH; i++) start[i] = constant("s32[1] {0}");
+  hlo_op *end = hlo_dynamic_while(b, hlo_tuple(b, start, COUNT_OF(start)), has_trips_left, hand_on,
+                                  NULL, NULL);
+  hlo_op *last = element(b, end, QUEUE_LENGTH);
+  HAS_SHAPE(last, "s32[<=2]");
+  GIVES(last, ARGS("s32[] 22"), "s32[1] {0}");
+  GIVES(last, ARGS("s32[] 23"), "s32[2] {1, 2}");
+}
+
 static hlo_op *is_short(void *limit, hlo_builder *builder, hlo_op *value) {
   hlo_op *size = hlo_get_dimension_size(builder, element(builder, value, 1), 0);
   return hlo_and(builder, has_trips_left(NULL, builder, value),

@@ -320,6 +320,16 @@ def test_array_files(tmp_path):
         dynhlo.load_arguments(f, tmp_path / "w.safetensors")
 
 
+def test_a_copied_file_may_be_rewritten(tmp_path):
+    path, x = tmp_path / "x.npy", np.ones(1 << 21, np.float32)
+    np.save(path, x)
+    with pytest.raises(dynhlo.LimitError):
+        dynhlo.load_arrays(path, copy=True, read_memory_limit=x.nbytes // 2)
+    loaded = dynhlo.load_arguments(dynhlo.trace(lambda x: x, x), path, copy=True)
+    np.save(path, -x)
+    same(loaded["x"], x)
+
+
 def test_snapshots(tmp_path):
     dynhlo.save_snapshot(tmp_path / "case.pb", dynhlo.load(ADD), [[1], [2]], [3])
     module, arguments, result = dynhlo.load_snapshot(tmp_path / "case.pb")
