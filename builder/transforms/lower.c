@@ -136,6 +136,32 @@ static hlo_op *lower_batch_norm(graph *g, const hlo_op *op, op_vector x) {
 /* The state is the step, the length, the inputs, the stacked outputs and the carries. */
 enum { STEP, LENGTH, FIRST_INPUT };
 
+/* Every row takes the sizes of the first step's. */
+static hlo_op *put_output(graph *g, hlo_op *stack, hlo_op *step, hlo_op *index, hlo_op *row) {
+  form so_far = form_of(g, stack), kept = form_of(g, row);
+  hlo_op *is_first = hlo_eq(g->builder, step, s32_constant(g->builder, 0));
+  for (int d = 0; d < kept.shape.rank; d++) {
+    if (!so_far.sizes[d + 1]) continue;
+    hlo_op *size =
+        hlo_select(g->builder, is_first, form_size(g, &kept, d), form_size(g, &so_far, d + 1));
+    form_set(&kept, d, kept.shape.dims[d], run_size_of(g, size));
+  }
+  return row_stack_put(g, stack, index, resize_to_form(g, row, &kept));
+}
+
+/* Cuts a stack to its rows. With none, its other dimensions have their bounds. */
+static hlo_op *finished_output(graph *g, hlo_op *stack, int64_t bound, run_size *length) {
+  hlo_builder *b = g->builder;
+  form kept = form_of(g, stack);
+  form_set(&kept, 0, bound, length);
+  hlo_op *is_empty = hlo_eq(b, form_size(g, &kept, 0), s32_constant(b, 0));
+  for (int d = 1; d < kept.shape.rank; d++)
+    if (kept.sizes[d])
+      kept.sizes[d] = run_size_of(
+          g, hlo_select(b, is_empty, s32_constant(b, kept.shape.dims[d]), form_size(g, &kept, d)));
+  return resize_to_form(g, stack, &kept);
+}
+
 static const hlo_computation *scan_body(graph *outer, const hlo_op *op, op_vector state,
                                         size_t inputs, size_t outputs) {
   op_vector in, operands = {0};
@@ -151,7 +177,7 @@ static const hlo_computation *scan_body(graph *outer, const hlo_op *op, op_vecto
   op_vector results = leaves_of(g, hlo_call(b, op->callees[0], operands.at, operands.count));
   for (size_t i = 0; i < results.count; i++) {
     hlo_op **slot = &in.at[first_output + i];
-    *slot = i < outputs ? row_stack_put(g, *slot, row, results.at[i]) : results.at[i];
+    *slot = i < outputs ? put_output(g, *slot, in.at[STEP], row, results.at[i]) : results.at[i];
   }
   in.at[STEP] = next;
   return graph_close(g, in);
@@ -188,7 +214,7 @@ static hlo_op *lower_scan(graph *g, const hlo_op *op, op_vector x) {
   state = flat_while(g, condition, scan_body(g, op, state, inputs, outputs), state);
   size_t next = FIRST_INPUT + inputs;
   for (size_t i = next; i < next + outputs; i++)
-    state.at[i] = move_dimension(g, resize_along(g, state.at[i], 0, bound, length), 0, along);
+    state.at[i] = move_dimension(g, finished_output(g, state.at[i], bound, length), 0, along);
   return nest_leaves(g, op->shape, state, &next);
 }
 

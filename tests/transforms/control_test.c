@@ -102,4 +102,8 @@ LAWS(control, nesting,
         "r = tuple(m, s);}"                                                                        \
   }
 
-LAWS(control, scan, SCAN(""), SCAN("is_reverse=true, "))
+LAWS(control, scan, SCAN(""), SCAN("is_reverse=true, "),
+     {"rows whose sizes change",
+      "x = f64[<=3,<=2] parameter(0); c = f64[<=2] parameter(1); r = scan(x, c), dimensions={0}, "
+      "num_carries=1, to_apply=f",
+      "f {;a = f64[<=2] parameter(0); b = f64[<=2] parameter(1); s = sine(b); r = tuple(s, a);}"})
