@@ -82,6 +82,27 @@ KERNEL_TEST(indexing, scatter_applies_windows_in_order_and_skips_those_outside) 
   }
 }
 
+KERNEL_TEST(indexing, places_single_elements_by_two_indices) {
+  for (int round = 0; round < 24; round++) {
+    hlo_type type = (hlo_type)PICK(seed, HLO_F32, HLO_S32, HLO_F64);
+    const char *name = type_name(type), *map = PICK(seed, 0, 1) ? "{0,1}" : "{1,0}";
+    int count = round < 4 ? 9000 : 50, vector_dim = round % 2;
+    const char *operands =
+        FORMAT("ENTRY e { x = %s[4,6] parameter(0) i = %s[%d,%d] parameter(1)", name,
+               PICK(seed, 0, 1) ? "s32" : "s64", vector_dim ? count : 2, vector_dim ? 2 : count);
+    check_kernel(seed, SMALL_INTEGERS,
+                 FORMAT("%s ROOT y = gather(x, i), offset_dims={}, collapsed_slice_dims={0,1}, "
+                        "start_index_map=%s, index_vector_dim=%d, slice_sizes={1,1} }",
+                        operands, map, vector_dim));
+    check_kernel(seed, SMALL_INTEGERS,
+                 FORMAT("%s %s u = %s[%d] parameter(2) ROOT y = scatter(x, i, u), "
+                        "update_window_dims={}, inserted_window_dims={0,1}, "
+                        "scatter_dims_to_operand_dims=%s, index_vector_dim=%d, to_apply=f }",
+                        binary_text("f", type, round % 3 ? "add(a, b)" : "subtract(a, b)"),
+                        operands, name, count, map, vector_dim));
+  }
+}
+
 KERNEL_TEST(indexing, histograms_count_alike_on_any_threads) {
   for (int round = 0; round < 4; round++) {
     hlo_type type = round % 2 ? HLO_S32 : HLO_S64;

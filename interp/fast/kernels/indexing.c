@@ -170,40 +170,49 @@ static void copy_runs(char *to, const int64_t *to_offsets, const char *from,
     copy_sized_runs(to, to_offsets, from, from_offsets, count, size, bytes);
 }
 
-/* The commonest case: single elements, placed by one vector of s32 or s64 indices. */
+/* The commonest case: single elements, placed by a list of one or two s32 or s64 indices each. */
 typedef struct element_list {
   const void *indices;
-  int64_t index_step, stack_step, operand_step, last;
+  bool is_long, has_two;
+  int64_t index_step, component_step, stack_step, operand_steps[2], lasts[2];
 } element_list;
 
 static bool list_elements(const window_pairs *pairs, element_list *list) {
   int_list index_map = pairs->kernel->numbers->index_map;
   const array_view *indices = &pairs->in_indices;
-  if (index_map.count != 1 || pairs->runs * pairs->run_length != 1 || indices->rank > 1 ||
-      pairs->in_stack.rank > 1 || pairs->kernel->numbers->operand_batching.count ||
+  if (index_map.count < 1 || index_map.count > 2 || pairs->runs * pairs->run_length != 1 ||
+      indices->rank > 1 || pairs->in_stack.rank > 1 ||
+      pairs->kernel->numbers->operand_batching.count ||
       (indices->type != HLO_S32 && indices->type != HLO_S64))
     return false;
-  *list = (element_list){
-      indices->data, view_last_stride(indices, 0), view_last_stride(&pairs->in_stack, 0),
-      pairs->operand->strides[index_map.at[0]], pairs->last_starts[index_map.at[0]]};
+  *list =
+      (element_list){indices->data,           indices->type == HLO_S64,
+                     index_map.count == 2,    view_last_stride(indices, 0),
+                     pairs->component_stride, .stack_step = view_last_stride(&pairs->in_stack, 0)};
+  for (size_t c = 0; c < index_map.count; c++) {
+    list->operand_steps[c] = pairs->operand->strides[index_map.at[c]];
+    list->lasts[c] = pairs->last_starts[index_map.at[c]];
+  }
   return true;
 }
 
-ALWAYS_INLINE int64_t listed_index(element_list list, bool is_long, int64_t i) {
-  return is_long ? ((const int64_t *)list.indices)[i * list.index_step]
-                 : ((const int32_t *)list.indices)[i * list.index_step];
+ALWAYS_INLINE int64_t listed_index(element_list list, bool is_long, int64_t i, int component) {
+  int64_t at = i * list.index_step + component * list.component_step;
+  return is_long ? ((const int64_t *)list.indices)[at] : ((const int32_t *)list.indices)[at];
 }
 
+/* Callers give a constant `size` and `has_two`. */
 ALWAYS_INLINE void gather_listed(const window_pairs *pairs, element_list list, size_t size,
-                                 int64_t begin, int64_t end) {
-  bool is_long = pairs->in_indices.type == HLO_S64;
+                                 bool has_two, int64_t begin, int64_t end) {
   char *to = pairs->in_stack.data, *from = pairs->operand->data;
-  for (int64_t i = begin; i < end; i++)
-    memcpy(element_at(to, i * list.stack_step, size),
-           element_at(from,
-                      clamped(listed_index(list, is_long, i), 0, list.last) * list.operand_step,
-                      size),
-           size);
+  for (int64_t i = begin; i < end; i++) {
+    int64_t offset =
+        clamped(listed_index(list, list.is_long, i, 0), 0, list.lasts[0]) * list.operand_steps[0];
+    if (has_two)
+      offset +=
+          clamped(listed_index(list, list.is_long, i, 1), 0, list.lasts[1]) * list.operand_steps[1];
+    memcpy(element_at(to, i * list.stack_step, size), element_at(from, offset, size), size);
+  }
 }
 
 static void gather_chunks(void *context, int worker, int64_t begin, int64_t end) {
@@ -212,10 +221,14 @@ static void gather_chunks(void *context, int worker, int64_t begin, int64_t end)
   size_t size = pairs->size;
   element_list list;
   if ((size == 4 || size == 8) && list_elements(pairs, &list)) {
-    if (size == 4)
-      gather_listed(pairs, list, 4, begin, end);
+    if (size == 4 && list.has_two)
+      gather_listed(pairs, list, 4, true, begin, end);
+    else if (size == 4)
+      gather_listed(pairs, list, 4, false, begin, end);
+    else if (list.has_two)
+      gather_listed(pairs, list, 8, true, begin, end);
     else
-      gather_listed(pairs, list, 8, begin, end);
+      gather_listed(pairs, list, 8, false, begin, end);
     return;
   }
   placed_windows placed;
@@ -268,29 +281,41 @@ ALWAYS_INLINE void combine_element(const tile_kernel *combine, hlo_type sum_type
     copy_element(to, from, size);
 }
 
-ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list list, char *to,
-                                     hlo_type sum_type, bool is_long, int64_t begin, int64_t end) {
+ALWAYS_INLINE void scatter_listed_by(const window_pairs *pairs, element_list list, char *to,
+                                     hlo_type sum_type, bool is_long, bool has_two, int64_t begin,
+                                     int64_t end) {
   const tile_kernel *combine = pairs->kernel->combine;
   size_t size = pairs->size;
   const char *from = pairs->in_stack.data;
-  int64_t to_step = list.operand_step * (int64_t)size, from_step = list.stack_step * (int64_t)size;
+  int64_t unit = (int64_t)size, from_step = list.stack_step * unit;
+  int64_t first_step = list.operand_steps[0] * unit, second_step = list.operand_steps[1] * unit;
   for (int64_t i = begin; i < end; i++) {
-    int64_t index = listed_index(list, is_long, i);
-    if ((uint64_t)index <= (uint64_t)list.last)
-      combine_element(combine, sum_type, to + index * to_step, from + i * from_step, size);
+    int64_t first = listed_index(list, is_long, i, 0),
+            second = has_two ? listed_index(list, is_long, i, 1) : 0;
+    if ((uint64_t)first <= (uint64_t)list.lasts[0] && (uint64_t)second <= (uint64_t)list.lasts[1])
+      combine_element(combine, sum_type, to + first * first_step + second * second_step,
+                      from + i * from_step, size);
   }
+}
+
+/* Constant arguments give the commonest cases loops of their own. */
+ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list list, char *to,
+                                     hlo_type sum_type, bool is_long, int64_t begin, int64_t end) {
+  if (list.has_two)
+    scatter_listed_by(pairs, list, to, sum_type, is_long, true, begin, end);
+  else
+    scatter_listed_by(pairs, list, to, sum_type, is_long, false, begin, end);
 }
 
 static void scatter_listed(const window_pairs *pairs, element_list list, char *to, int64_t begin,
                            int64_t end) {
   hlo_type sum_type = pairs->kernel->sum_type;
-  bool is_long = pairs->in_indices.type == HLO_S64;
-  if (sum_type == HLO_F32 && !is_long)
+  if (sum_type == HLO_F32 && !list.is_long)
     scatter_listed_as(pairs, list, to, HLO_F32, false, begin, end);
-  else if (sum_type == HLO_S32 && !is_long)
+  else if (sum_type == HLO_S32 && !list.is_long)
     scatter_listed_as(pairs, list, to, HLO_S32, false, begin, end);
   else
-    scatter_listed_as(pairs, list, to, sum_type, is_long, begin, end);
+    scatter_listed_as(pairs, list, to, sum_type, list.is_long, begin, end);
 }
 
 /* For runs that are too short to repay a call. */
