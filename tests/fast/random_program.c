@@ -435,6 +435,28 @@ static void add_points(scope *s, value x) {
        list(sizes, x.shape.rank));
 }
 
+/* Sorts integers stably, and carries along another array, which is often an iota. */
+static void add_sort(scope *s, value x) {
+  value keys = converted(s, x, HLO_S32), carried = of_shape(s, keys.shape);
+  int less = s->g->next_id++, sorted = s->g->next_id++;
+  text_printf(&s->g->module, "c%d {\n", less);
+  for (int i = 0; i < 4; i++) text_printf(&s->g->module, "  p%d = s32[] parameter(%d)\n", i, i);
+  text_add(&s->g->module, "  ROOT c = compare(p0, p1), direction=LT\n}\n");
+  text_printf(&s->body, "  t%d = sort(v%d, v%d), dimensions={%d}, is_stable=true, to_apply=c%d\n",
+              sorted, keys.id, carried.id, (int)pick(s, x.shape.rank), less);
+  emit(s, keys.shape, keys.largest + carried.largest, "get-tuple-element(t%d), index=%d", sorted,
+       (int)pick(s, 2));
+}
+
+/* Computes on the same bytes as another type. */
+static void add_bitcast(scope *s, value x) {
+  x = converted(s, x, HLO_S32);
+  value bits = emit(s, retyped(x.shape, HLO_U32), 1e19, "bitcast-convert(v%d)", x.id);
+  value flipped = emit(s, bits.shape, 1e19, "not(v%d)", bits.id);
+  s->values.count -= 2; /* Not every op takes an unsigned type. */
+  emit(s, x.shape, x.largest + 1, "bitcast-convert(v%d)", flipped.id);
+}
+
 static void add_ops(scope *s, int64_t count);
 
 enum { STATE_SIZE = 4 }; /* A counter and three arrays. */
@@ -483,12 +505,19 @@ static int state_function(scope *outer, const value *state) {
   return close_scope(s, tuple_of(own, STATE_SIZE));
 }
 
+/* Counts to 3, or to a limit that it computes from the state. */
 static int loop_condition(scope *outer, const value *state) {
   value own[STATE_SIZE];
-  scope inner = open_scope(outer, state, own);
-  value limit = number(&inner, HLO_S32, 3);
-  return close_scope(&inner, arena_printf(scratch(), "pred[] compare(v%d, v%d), direction=LT",
-                                          own[0].id, limit.id));
+  scope inner = open_scope(outer, state, own), *s = &inner;
+  value limit = number(s, HLO_S32, 3);
+  if (one_in(s, 2)) {
+    add_ops(s, pick(s, 3));
+    value x = bounded(s, converted(s, any_value(s), HLO_S32), 3), least = number(s, HLO_S32, 1);
+    limit = emit(s, limit.shape, 3, "reduce(v%d, v%d), dimensions=%s, to_apply=%s", x.id, least.id,
+                 list((int64_t[]){0, 1, 2, 3}, x.shape.rank), combiner(s, HLO_S32, "maximum"));
+  }
+  return close_scope(s, arena_printf(scratch(), "pred[] compare(v%d, v%d), direction=LT", own[0].id,
+                                     limit.id));
 }
 
 static void add_control(scope *s, value x) {
@@ -517,7 +546,7 @@ static void add_ops(scope *s, int64_t count) {
                             add_reduce, add_reduce, add_broadcast, add_reshape, add_control);
     adder arrays_only = ONE_OF(s, adder, add_transpose, add_reverse, add_slice, add_dynamic_slice,
                                add_update, add_set_size, add_set_size, add_concatenate, add_pad,
-                               add_dot, add_gather, add_take, add_points);
+                               add_dot, add_gather, add_take, add_points, add_sort, add_bitcast);
     (x.shape.rank && one_in(s, 2) ? arrays_only : any_rank)(s, x);
   }
 }
