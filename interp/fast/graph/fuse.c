@@ -58,13 +58,17 @@ static void note_use(fuser *f, node *array, group *user, size_t time) {
   use->is_partial |= is_view && !array->is_whole;
 }
 
+/* Whether the node reads this input from memory, and never as a tile. */
+static bool needs_whole_input(const node *n, size_t index) {
+  if (n->kind == NODE_LOOKUP) return index == 0 || !lookup_is_elementwise(n);
+  return n->kind == NODE_REDUCE && index == 1;
+}
+
 static void note_inputs(fuser *f, const node *n, group *user, size_t time) {
   for (size_t i = 0; i < n->input_count; i++) {
     note_use(f, n->inputs[i], user, time);
     usage *use = &f->of[array_base(n->inputs[i])->id];
-    if (n->kind == NODE_LOOKUP ? i == 0 || !lookup_is_elementwise(n)
-                               : n->kind == NODE_REDUCE && i == 1)
-      use->is_indirect = use->is_partial = true;
+    if (needs_whole_input(n, i)) use->is_indirect = use->is_partial = true;
   }
 }
 
@@ -84,6 +88,7 @@ static bool take_rows(group *into, const node *n, const node *reduced) {
   if (into->rank != reduced->rank || !terms_equal(into->dims, reduced->dims, into->rank))
     return false;
   if (into->row_rank >= 0) return into->row_rank == n->rank;
+  /* A fold may cut its work anywhere in the dimensions that it reduces, so rows lie past those. */
   const node *last = into->members.at[0];
   if (into->folds && n->rank < last->number + into->rank - last->rank) return false;
   into->row_rank = n->rank;
@@ -130,6 +135,7 @@ static void assign_group(fuser *f, node *n) {
   }
 }
 
+/* Each node takes two ticks, so that a producer has a time of its own, just before its group's. */
 static void fuse_region(fuser *f, const region *r) {
   for (size_t i = 0; i < r->nodes.count; i++) find_reduced(f, r->nodes.at[i]);
   note_moves(f, r->finish);

@@ -64,7 +64,9 @@ typedef struct region {
   move_vector finish;      /* Made after the last node. */
   struct region *hoisted;  /* Set once a loop's test is built. */
   int depth;
-  bool is_open; /* Still being built, so its nodes may be reused. */
+  /* Still being built, so its nodes may be reused. Only the current region, those around it and
+   * what is hoisted from them may be open. */
+  bool is_open;
 } region;
 
 struct node {

@@ -37,6 +37,19 @@ static node *gather_one_window(graph *g, const hlo_op *op, node *const *operands
   return array_reshape(g, window, dims, op->shape->rank);
 }
 
+/* A lookup takes one place along its axis, and all of each other dimension of the table. Those
+ * before the axis may have indices of their own. */
+static bool suits_lookup(const hlo_op *op, const node *table, const node *indices, int d) {
+  const indexing_attributes *numbers = &op->indexing;
+  int64_t axis = numbers->index_map.at[0], size = numbers->slice_sizes.at[d];
+  if (d == axis) return size == 1;
+  int batching = int_list_find(numbers->operand_batching, d);
+  if (batching >= 0)
+    return d < axis && table->dims[d] == indices->dims[numbers->index_batching.at[batching]];
+  return size == operand_shape(op, 0)->dims[d] && (size > 1 || term_is(table->dims[d], 1)) &&
+         int_list_find(numbers->collapsed_dims, d) < 0;
+}
+
 /* Whether the indices choose one place along one axis, and the gather takes all of the others. */
 static bool is_along_one_axis(const hlo_op *op, const node *table, const node *indices) {
   const indexing_attributes *numbers = &op->indexing;
@@ -45,18 +58,8 @@ static bool is_along_one_axis(const hlo_op *op, const node *table, const node *i
       vector_dim < indices->rank - 1 ||
       (vector_dim < indices->rank && !term_is(indices->dims[vector_dim], 1)))
     return false;
-  int64_t axis = numbers->index_map.at[0];
-  for (int d = 0; d < table->rank; d++) {
-    int batching = int_list_find(numbers->operand_batching, d);
-    int64_t size = numbers->slice_sizes.at[d];
-    bool is_whole =
-        size == operand_shape(op, 0)->dims[d] && (size > 1 || term_is(table->dims[d], 1));
-    if (d == axis ? size != 1
-        : batching < 0
-            ? !is_whole || int_list_find(numbers->collapsed_dims, d) >= 0
-            : d > axis || table->dims[d] != indices->dims[numbers->index_batching.at[batching]])
-      return false;
-  }
+  for (int d = 0; d < table->rank; d++)
+    if (!suits_lookup(op, table, indices, d)) return false;
   return true;
 }
 

@@ -146,7 +146,7 @@ static node *kernel_operand(graph *g, const array_kernel *kernel, const resoluti
   return is_implied ? array : array_in_memory(g, array);
 }
 
-/* A broadcast of a constant is not: its packed form could be of any size. */
+/* Whether it is a constant, and no broadcast of one, whose packed form could be of any size. */
 static bool is_constant_weights(node *array, const array_view *view) {
   const node *base = array_base(array);
   return array_constant_data(array) &&

@@ -5,11 +5,15 @@
 #include "interp/fast/run/program.h"
 #include "interp/reference/reference.h"
 
-/* The input of this kind that follows a kernel's operands, or NULL. */
-static node *extra_input(const node *n, node_kind kind) {
-  for (size_t i = n->op->operand_count; i < n->input_count; i++)
-    if ((n->inputs[i]->kind == NODE_RESOLVE) == (kind == NODE_RESOLVE)) return n->inputs[i];
-  return NULL;
+/* What may follow a kernel's operands. The packed one may have become a constant. */
+static const node *resolver_input(const node *n) {
+  size_t next = n->op->operand_count;
+  return next < n->input_count && n->inputs[next]->kind == NODE_RESOLVE ? n->inputs[next] : NULL;
+}
+
+static const node *packed_input(const node *n) {
+  size_t next = n->op->operand_count + (resolver_input(n) != NULL);
+  return next < n->input_count ? n->inputs[next] : NULL;
 }
 
 static void fit_view(workspace *w, array_view *view, const int64_t *dims) {
@@ -27,7 +31,7 @@ static void fit_view(workspace *w, array_view *view, const int64_t *dims) {
 }
 
 static void view_operands(workspace *w, const node *n, array_view *operands) {
-  const node *resolver = extra_input(n, NODE_RESOLVE);
+  const node *resolver = resolver_input(n);
   const int64_t *fitted = resolver ? fitted_sizes(w, resolver) : NULL;
   for (size_t i = 0; i < n->op->operand_count; i++) {
     array_view_of(w, n->inputs[i], &operands[i]);
@@ -52,7 +56,7 @@ static void view_results(workspace *w, const node *n, array_view *results, char 
 
 void call_kernel(workspace *w, const node *n, kernel_call *call, char *result) {
   const array_kernel *kernel = n->data;
-  const node *packed = extra_input(n, NODE_PACK);
+  const node *packed = packed_input(n);
   size_t count = n->op->operand_count + (n->outputs ? n->output_count : 1);
   array_view few[4], *views = few;
   if (count > COUNT_OF(few)) views = workspace_temporary(w, count * sizeof *views);
@@ -73,7 +77,7 @@ static void run_kernel(workspace *w, const step *s) {
 static bool prepare_small_dot(graph *g, step *s) {
   const node *n = s->node;
   array_view lhs, rhs;
-  if (n->op->opcode != OP_DOT || extra_input(n, NODE_RESOLVE) ||
+  if (n->op->opcode != OP_DOT || resolver_input(n) ||
       !array_static_view(n->inputs[0], &lhs) || !array_static_view(n->inputs[1], &rhs))
     return false;
   const tile_kernel *kernel = kernel_prepare_small_dot(g->memory, g->isa, n->op, &lhs, &rhs);
@@ -102,6 +106,11 @@ static void run_pack(workspace *w, const step *s) {
   array_view_of(w, s->node->inputs[0], &operand);
   kernel->pack(kernel, &w->kernels, &operand, array_allocate(w, s->node));
   release_temporaries(w);
+}
+
+void prepare_pack(step *s) {
+  s->kind = "pack";
+  s->run = run_pack;
 }
 
 static void *allocate_in(void *memory, size_t size) {
@@ -145,13 +154,9 @@ static void run_assertion(workspace *w, const step *s) {
   if (!*array_address(w, s->node->inputs[0])) run_reference(w, s);
 }
 
-void prepare_call(const graph *g, step *s) {
+void prepare_reference(const graph *g, step *s) {
   const char *assertion = "shape_assertion";
-  if (op_is_custom_call(s->node->op, assertion) && !registry_find(g->registry, assertion)) {
-    s->kind = "sizes";
-    s->run = run_assertion;
-    return;
-  }
-  s->kind = s->node->kind == NODE_PACK ? "pack" : "reference";
-  s->run = s->node->kind == NODE_PACK ? run_pack : run_reference;
+  bool asserts = op_is_custom_call(s->node->op, assertion) && !registry_find(g->registry, assertion);
+  s->kind = asserts ? "sizes" : "reference";
+  s->run = asserts ? run_assertion : run_reference;
 }

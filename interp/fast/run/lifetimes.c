@@ -50,6 +50,8 @@ static void release_writes_after(tracer *t, step *control, const sequence *steps
 
 static void trace(tracer *t, const sequence *steps);
 
+/* What is hoisted is read on every pass, and what the exit reads is read after any test, so those
+ * are live throughout and go when the loop ends. */
 static void trace_loop(tracer *t, step *loop) {
   const sequence *parts = loop->detail, *body = &parts[LOOP_BODY];
   const region *inside = loop->node->regions[0];

@@ -136,8 +136,8 @@ static bool prepare_step(program *p, sequence *steps, step *s) {
   case NODE_PAD:
   case NODE_UPDATE: prepare_copy(g, s); return true;
   case NODE_KERNEL: prepare_kernel(g, s); return true;
-  case NODE_PACK:
-  case NODE_REFERENCE: prepare_call(g, s); return true;
+  case NODE_PACK: prepare_pack(s); return true;
+  case NODE_REFERENCE: prepare_reference(g, s); return true;
   case NODE_BRANCH: prepare_branch(p, s); return true;
   case NODE_LOOP: prepare_loop(p, steps, s); return true;
   default: return false;
