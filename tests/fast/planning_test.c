@@ -176,6 +176,14 @@ Test(planning, a_loop_may_start_from_what_its_body_also_computes) {
             ARGS(starts[i]));
 }
 
+Test(planning, a_slice_past_a_size_known_to_be_one_finds_zero) {
+  measure_alone("ENTRY main { x = s32[3] parameter(0)  one = s32[] constant(1)"
+                "  y = set-dimension-size(x, one), dimensions={0}"
+                "  first = slice(y), slice={[0:1]}  past = slice(y), slice={[2:3]}"
+                "  ROOT t = tuple(first, past) }",
+                ARGS("s32[3] {7, 8, 9}"), "(s32[1] {7}, s32[1] {0})");
+}
+
 Test(planning, a_short_loop_of_rotations_is_one_chain) {
   measured run = measure(
       "test { s = (s32[], u32[2000]) parameter(0)  i = get-tuple-element(s), index=0"

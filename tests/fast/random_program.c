@@ -138,6 +138,7 @@ static value any_index(scope *s) {
 }
 
 static value size_within(scope *s, int64_t bound) {
+  if (one_in(s, 4)) return number(s, HLO_S32, pick(s, 1 + (bound < 2 ? bound : 2)));
   value n = any_index(s);
   if (one_in(s, 3))
     n = emit(s, n.shape, 1e19, "subtract(v%d, v%d)", number(s, HLO_S32, bound).id, n.id);
@@ -516,8 +517,8 @@ static int loop_condition(scope *outer, const value *state) {
     limit = emit(s, limit.shape, 3, "reduce(v%d, v%d), dimensions=%s, to_apply=%s", x.id, least.id,
                  list((int64_t[]){0, 1, 2, 3}, x.shape.rank), combiner(s, HLO_S32, "maximum"));
   }
-  return close_scope(s, arena_printf(scratch(), "pred[] compare(v%d, v%d), direction=LT", own[0].id,
-                                     limit.id));
+  return close_scope(
+      s, arena_printf(scratch(), "pred[] compare(v%d, v%d), direction=LT", own[0].id, limit.id));
 }
 
 static void add_control(scope *s, value x) {
@@ -557,7 +558,7 @@ const char *random_program(uint64_t seed) {
   g.is_dynamic = !one_in(s, 3);
   g.sizes[0] = ONE_OF(s, int64_t, 1, 2, 3, 4, 6);
   g.sizes[1] = ONE_OF(s, int64_t, 3, 5, 10, 12, 33);
-  g.sizes[2] = ONE_OF(s, int64_t, 7, 20, 70, 130, 300, 1100, 4000);
+  g.sizes[2] = ONE_OF(s, int64_t, 2, 7, 20, 70, 130, 300, 1100, 4000);
   add_ops(s, 2 + pick(s, 16));
   value results[] = {any_value(s), any_value(s), any_value(s)};
   return arena_printf(scratch(), "HloModule random\n%sENTRY main {\n%s  ROOT r = %s\n}\n",

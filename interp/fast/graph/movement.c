@@ -45,9 +45,11 @@ static node *lower_reverse(graph *g, const hlo_op *op, node *array) {
 static node *sliced_operand(graph *g, const resolution *sizes) {
   node *array = sizes->operands[0], *dims[MAX_RANK];
   resolve_operand(g, sizes, 0, dims);
-  for (int d = 0; d < array->rank; d++)
-    if (!term_is_constant(sizes->dims[d]) || sizes->dims[d] == array->dims[d])
-      dims[d] = array->dims[d];
+  for (int d = 0; d < array->rank; d++) {
+    bool skips = sizes->op->opcode == OP_SLICE && sizes->op->slice.at[d].start > 0;
+    bool takes_all = sizes->dims[d] == array->dims[d] && !skips;
+    if (!term_is_constant(sizes->dims[d]) || takes_all) dims[d] = array->dims[d];
+  }
   return array_resize(g, array, dims);
 }
 
