@@ -183,7 +183,8 @@ HLO_API hlo_op *hlo_iota(hlo_builder *builder, const hlo_shape *shape, int64_t d
  * left; where a dynamic dimension splits, that one stays dynamic, or else the first. */
 HLO_API hlo_op *hlo_reshape(hlo_builder *builder, hlo_op *x, const int64_t *sizes, size_t rank);
 
-/* Merges `count` dimensions, from `first` on, into one. */
+/* Merges `count` dimensions, from `first` on, into one. If that is dynamic, its bound is the
+ * product of theirs, or 2^31 - 1 if that is less. */
 HLO_API hlo_op *hlo_collapse(hlo_builder *builder, hlo_op *x, int64_t first, size_t count);
 
 /* Reshapes to the bounds of `shape`, with an s32 scalar per dimension for its size. */
