@@ -65,6 +65,13 @@ hlo_literal *facts_literal(const facts *value, int64_t limit);
 /* Spends from the budget of cells, if that many are left. */
 bool afford(inference *known, int64_t cells);
 
+/* Earns the steps that a computation is due, the first time that it is met. Returns whether it
+ * gives the same value on every run. */
+bool meet_computation(inference *known, const hlo_computation *computation);
+
+/* The steps that cover a loop's own ops while its invariants and trip count are found. */
+int64_t steps_for_loop(const hlo_op *op);
+
 /* The rules. Each takes what is known of the operands. */
 const facts *infer_op(inference *known, const hlo_op *op, const facts *const *in);
 const facts *infer_call(inference *known, const hlo_computation *callee, const facts *const *in);

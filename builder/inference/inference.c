@@ -79,7 +79,7 @@ hlo_literal *inference_constant(inference *known, const hlo_op *op) {
 
 int_range inference_trip_count(inference *known, const hlo_op *loop) {
   cell trips;
-  known->steps += 16 * (int64_t)(loop->callees[0]->op_count + loop->callees[1]->op_count);
+  known->steps += steps_for_loop(loop);
   infer_loop(known, loop, facts_of(known, loop->operands[0]), &trips);
   return range_of(trips);
 }

@@ -1,6 +1,7 @@
 /* What is known of a while loop: which parts of its state never change, how often it runs, and the
  * ranges of the parts that do change. */
 #include "builder/inference/facts.h"
+#include "hlo/base/integers.h"
 
 enum { MOST_ROUNDS = 8, MOST_GUESSES = 3 };
 
@@ -25,7 +26,19 @@ typedef struct loop {
   size_t next;        /* The slot that a walk over the state has come to. */
   size_t old_symbols; /* How many symbols there were before the loop. */
   cell trips;
+  int64_t reserve; /* Steps set aside for its own ops, which inner loops would otherwise use up. */
 } loop;
+
+int64_t steps_for_loop(const hlo_op *op) {
+  return 2 * MOST_ROUNDS * (int64_t)(op->callees[0]->op_count + op->callees[1]->op_count);
+}
+
+static const facts *call_on(loop *run, const hlo_computation *callee, const facts *state) {
+  int64_t share = lesser(run->reserve, (int64_t)callee->op_count);
+  run->reserve -= share;
+  run->known->steps += share;
+  return infer_call(run->known, callee, &state);
+}
 
 static bool is_followed(const slot *part) {
   return part->varies && type_is(part->type, KINDS_BITS);
@@ -109,8 +122,7 @@ static void assume(loop *run, slot *part, interval range) {
 }
 
 static bool take_one_trip(loop *run) {
-  const facts *before = current_state(run);
-  const facts *after = infer_call(run->known, run->op->callees[1], &before);
+  const facts *after = call_on(run, run->op->callees[1], current_state(run));
   run->next = 0;
   return read_state(run, run->initial, after);
 }
@@ -198,7 +210,7 @@ static cell trips_while(loop *run, const polynomial *truth, int depth) {
 }
 
 static cell condition_on(loop *run, const facts *state) {
-  return infer_call(run->known, run->op->callees[0], &state)->all;
+  return call_on(run, run->op->callees[0], state)->all;
 }
 
 /* The slot's value after `trips` trips; unknown if it may wrap on the way. */
@@ -275,6 +287,9 @@ const facts *infer_loop(inference *known, const hlo_op *op, const facts *initial
   interval enters = condition_on(&run, initial).range;
   *trips = cell_of_integer(0);
   if (enters.upper == 0) return initial;
+  meet_computation(known, op->callees[1]);
+  run.reserve = lesser(known->steps, steps_for_loop(op));
+  known->steps -= run.reserve;
   add_slots(&run, initial);
   find_invariants(&run);
   cell truth = condition_on(&run, current_state(&run));
@@ -290,5 +305,6 @@ const facts *infer_loop(inference *known, const hlo_op *op, const facts *initial
     if (is_followed(part))
       part->before = part->kind == SLOT_ARRAY ? part->final : cell_named(&known->ring, part->final);
   }
+  known->steps += run.reserve;
   return current_state(&run);
 }

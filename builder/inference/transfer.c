@@ -18,8 +18,7 @@ hlo_literal *try_evaluate(const hlo_op *op, hlo_literal *const *operands, int64_
 /* Whether an op gives the same value on every run, and on every device. */
 static bool is_foldable(inference *known, const hlo_op *op);
 
-/* Also earns the steps that a computation is due, the first time that it is met. */
-static bool meet_computation(inference *known, const hlo_computation *computation) {
+bool meet_computation(inference *known, const hlo_computation *computation) {
   enum { STEPS_PER_OP = 48 };
   static const bool answers[] = {false, true};
   const bool *answer = map_get_pointer(&known->computations, computation);

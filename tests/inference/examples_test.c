@@ -223,6 +223,27 @@ Test(inference, constants_and_what_is_dynamic) {
   hlo_module_release(module);
 }
 
+Test(inference, inner_loops_leave_an_outer_one_its_budget) {
+  enum { DEPTH = 12 };
+  const char *unpack = "s = (s32[], s32[]) parameter(0) i = get-tuple-element(s), index=0\n"
+                       "v = get-tuple-element(s), index=1";
+  char callees[8192];
+  int at = sprintf(callees,
+                   "test { %s k = s32[] constant(3) r = compare(i, k), direction=LT }\n"
+                   "f0 { %s k = s32[] constant(1) j = add(i, k) r = tuple(j, j) }\n",
+                   unpack, unpack);
+  for (int level = 1; level <= DEPTH; level++)
+    at += sprintf(callees + at,
+                  "f%d { %s k = s32[] constant(1) j = add(i, k) z = s32[] constant(0)\n"
+                  "t = tuple(z, v) w = while(t), condition=test, body=f%d\n"
+                  "u = get-tuple-element(w), index=1 x = multiply(u, v) r = tuple(j, x) }\n",
+                  level, unpack, level - 1);
+  expect_with(callees,
+              "t = tuple(c0, p) w = while(t), condition=test, body=f12\n"
+              "r = get-tuple-element(w), index=0",
+              "s32[] 3", "s32[] 3");
+}
+
 Test(inference, calls_that_double_at_each_level_stay_cheap, .timeout = 60) {
   char callees[8192] = "f0 { a = s32[] parameter(0) ROOT c = add(a, a) }\n";
   for (int level = 1, at = (int)strlen(callees); level <= 60; level++)
