@@ -69,7 +69,8 @@ static int64_t grid_strides(const int64_t *sizes, size_t rank, int64_t *strides)
 
 static int64_t walk_iota(device_walk *walk, const compact_groups *groups) {
   int_list dims = groups->iota_dims, order = groups->iota_permutation;
-  if (dims.count > MAX_RANK) fail_groups("the iota has too many dimensions");
+  if (dims.count > MAX_RANK)
+    fail(HLO_LIMIT, "replica groups' iota has more than %d dimensions", MAX_RANK);
   if (order.count && order.count != dims.count) fail_groups("the permutation has the wrong length");
   int64_t strides[MAX_RANK], count = grid_strides(dims.at, dims.count, strides);
   if (count != times_devices(times_devices(1, groups->group_count), groups->group_size))
@@ -104,7 +105,7 @@ static void walk_between(device_walk *walk, const device_walk *grouped, int64_t 
 
 static int64_t walk_mesh(device_walk *walk, const compact_groups *groups) {
   size_t rank = groups->mesh.axes.count;
-  if (rank > MAX_RANK) fail_groups("the mesh has too many axes");
+  if (rank > MAX_RANK) fail(HLO_LIMIT, "replica groups' mesh has more than %d axes", MAX_RANK);
   int64_t sizes[MAX_RANK], strides[MAX_RANK];
   for (size_t i = 0; i < rank; i++) sizes[i] = groups->mesh.axes.at[i].size;
   int64_t count = grid_strides(sizes, rank, strides);
