@@ -214,11 +214,20 @@ const char *source_text(const hlo_op *op) {
   return file ? formatted(" at %s:%d", file, line) : "";
 }
 
+enum { MOST_OPERANDS = 8 };
+
 const char *op_text(const hlo_op *op) {
-  enum { MOST_OPERANDS = 8 };
   const char *operands = "";
   for (size_t i = 0; i < hlo_op_operand_count(op) && i <= MOST_OPERANDS; i++)
     operands = formatted("%s%s%s", operands, i ? ", " : "",
                          i < MOST_OPERANDS ? hlo_op_name(hlo_op_operand(op, i)) : "...");
   return formatted("%s = %s(%s)", hlo_op_name(op), hlo_op_opcode(op), operands);
+}
+
+const char *operand_lines(const hlo_op *op, hlo_literal *const *values) {
+  const char *lines = "";
+  for (size_t i = 0; i < hlo_op_operand_count(op) && i < MOST_OPERANDS; i++)
+    lines = formatted("%s\n  %s: %s", lines, hlo_op_name(hlo_op_operand(op, i)),
+                      value_summary(values[i]));
+  return lines;
 }

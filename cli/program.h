@@ -41,4 +41,7 @@ const char *parameter_name(const hlo_op *parameter);
 const char *op_text(const hlo_op *op);
 const char *source_text(const hlo_op *op);
 
+/* "\n  NAME: VALUE" for each operand that op_text names. */
+const char *operand_lines(const hlo_op *op, hlo_literal *const *values);
+
 #endif

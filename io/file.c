@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include "hlo/base/integers.h"
 #include "hlo/base/memory.h"
 #include "hlo/base/trap.h"
 
@@ -89,20 +90,35 @@ static hlo_literal *read_whole(int descriptor, int64_t expected, int64_t limit) 
   }
 }
 
+/* The open descriptor that a path stands for, or -1. Opening it afresh would lose its position,
+ * and fails on a socket, which is what some parents give a child for its standard streams. */
+static int descriptor_named(const char *path) {
+  if (strcmp(path, "/dev/stdin") == 0) return STDIN_FILENO;
+  if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
+  if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
+  int descriptor, length = 0;
+  return sscanf(path, "/dev/fd/%9d%n", &descriptor, &length) == 1 && !path[length] ? descriptor
+                                                                                   : -1;
+}
+
+/* A device such as /dev/zero has no end, and must not take all of the machine's memory. */
+static hlo_literal *read_stream(int descriptor, int64_t limit) {
+  return read_whole(descriptor, 0, lesser((int64_t)(memory_of_machine() / 8), limit));
+}
+
 static hlo_literal *contents_of(const char *path, int64_t limit, bool may_map) {
+  struct stat status;
+  int named = descriptor_named(path);
+  if (named >= 0 && fstat(named, &status) == 0 && !S_ISREG(status.st_mode))
+    return read_stream(named, limit);
   open_file *file = no_file_yet();
   file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  struct stat status;
   if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0) fail_with_errno("open");
-  if (S_ISREG(status.st_mode)) {
-    check_size(status.st_size, limit);
-    bool maps = may_map && status.st_size >= SMALLEST_MAPPING;
-    hlo_literal *mapped = maps ? map_whole(file->descriptor, status.st_size) : NULL;
-    return mapped ? mapped : read_whole(file->descriptor, status.st_size, limit);
-  }
-  /* A device such as /dev/zero has no end, and must not take all of the machine's memory. */
-  int64_t share = (int64_t)(memory_of_machine() / 8);
-  return read_whole(file->descriptor, 0, share < limit ? share : limit);
+  if (!S_ISREG(status.st_mode)) return read_stream(file->descriptor, limit);
+  check_size(status.st_size, limit);
+  bool maps = may_map && status.st_size >= SMALLEST_MAPPING;
+  hlo_literal *mapped = maps ? map_whole(file->descriptor, status.st_size) : NULL;
+  return mapped ? mapped : read_whole(file->descriptor, status.st_size, limit);
 }
 
 hlo_literal *file_read(const char *path, int64_t limit) { return contents_of(path, limit, true); }
@@ -123,15 +139,6 @@ static void write_and_close(open_file *file, const byte_string *pieces, size_t c
   int descriptor = file->descriptor;
   file->descriptor = -1;
   if (close(descriptor) != 0) fail_with_errno("write");
-}
-
-/* The open descriptor that a path stands for, or -1. Opening it afresh would lose its position. */
-static int descriptor_named(const char *path) {
-  if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
-  if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
-  int descriptor, length = 0;
-  return sscanf(path, "/dev/fd/%9d%n", &descriptor, &length) == 1 && !path[length] ? descriptor
-                                                                                   : -1;
 }
 
 static const char *last_part(const char *path) {

@@ -177,11 +177,9 @@ static bool trace(const comparison *c, const hlo_computation *computation,
   trial both = alone ? compare_on(c, alone, arguments) : (trial){0};
   if (!both.got.failure) both = compare_beginning(c, computation, count, arguments);
   clear_progress();
-  printf("First at %s%s%s\n  %s\n", op_text(op), source_text(op), place,
-         both.got.failure ? both.got.failure : "it differs in some runs only");
-  for (size_t k = 0; k < hlo_op_operand_count(op); k++)
-    printf("  %s: %s\n", hlo_op_name(hlo_op_operand(op, k)),
-           value_summary(hlo_literal_tuple_element(operands, k)));
+  printf("First at %s%s%s\n  %s%s\n", op_text(op), source_text(op), place,
+         both.got.failure ? both.got.failure : "it differs in some runs only",
+         operand_lines(op, elements_of_tuple(operands)));
   return true;
 }
 
@@ -218,7 +216,8 @@ static int diff(const invocation *call) {
   fflush(stdout);
   c.sought = got.verdict;
   if (!stored && !trace(&c, hlo_module_entry(c.module), arguments, ""))
-    puts("No instruction is to blame: a copy without layouts and fusions does not differ so.");
+    puts("No instruction is to blame: the difference lies in passing the arguments or the result,\n"
+         "or needs the layouts and fusions that a copy drops.");
   return STATUS_FAILED;
 }
 

@@ -23,25 +23,24 @@ static bool is_passing_along(const watcher *watch, const hlo_op *op, hlo_literal
   return strcmp(hlo_op_opcode(op), "convert") == 0 && has_nan(operands[0]);
 }
 
-static hlo_error *nan_error(const hlo_op *op, hlo_literal *const *operands, size_t operand_count,
+static hlo_error *nan_error(const hlo_op *op, hlo_literal *const *operands,
                             const hlo_literal *value) {
   const char *name = hlo_op_source_name(op);
-  const char *message = formatted("NaN in %s%s%s\n  its value: %s", op_text(op), source_text(op),
-                                  name ? formatted(" (%s)", name) : "", value_summary(value));
-  for (size_t i = 0; i < operand_count; i++)
-    message = formatted("%s\n  %s: %s", message, hlo_op_name(hlo_op_operand(op, i)),
-                        value_summary(operands[i]));
+  const char *message = formatted("NaN in %s%s%s\n  its value: %s%s", op_text(op), source_text(op),
+                                  name ? formatted(" (%s)", name) : "", value_summary(value),
+                                  operand_lines(op, operands));
   return hlo_error_new(HLO_RUN_FAILED, message);
 }
 
 static hlo_error *observe(void *context, const hlo_op *op, hlo_literal *const *operands,
                           size_t operand_count, hlo_literal *value) {
+  (void)operand_count;
   const watcher *watch = context;
   size_t mark = held_count();
   hlo_error *error = NULL;
   if (watch->traces) fprintf(stderr, "%s -> %s\n", op_text(op), value_summary(value));
   if (watch->checks_nan && !is_passing_along(watch, op, operands) && has_nan(value))
-    error = nan_error(op, operands, operand_count, value);
+    error = nan_error(op, operands, value);
   release_to(mark);
   return error;
 }

@@ -169,6 +169,10 @@ Test(command, trace_and_check_nan_see_each_instruction) {
   dynhlo("run log.hlo 'f32[2] {1, -1}' --check-nan", 1, "!NaN in y = log(x) at m.py:7 (ln)");
   cr_assert(strstr(get_file("err").at, "x: f32[2] {1, -1}"));
   dynhlo("run log.hlo 'f32[1] {nan}' --check-nan", 1, "!NaN in x = parameter()");
+  put_text("wide.hlo", "ENTRY e { a = f32[] constant(nan)\n z = f32[] constant(0)\n"
+                       "  ROOT t = tuple(a, a, a, a, a, a, a, a, z) }");
+  dynhlo("run wide.hlo --check-nan", 1, "!tuple(a, a, a, a, a, a, a, a, ...)");
+  cr_assert_null(strstr(get_file("err").at, "z: "));
 }
 
 Test(command, check_and_convert) {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -57,6 +58,18 @@ Test(file, an_open_descriptor_is_written_where_it_stands) {
   OK(save("s32[] 2", path));
   close(descriptor);
   cr_assert_str_eq(get_file("log").at, "s32[] 1\ns32[] 2\n");
+}
+
+Test(file, an_open_descriptor_may_be_a_socket) {
+  int ends[2];
+  cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+  OK(save("s32[] 7", arena_printf(test_memory(), "/dev/fd/%d", ends[0])));
+  close(ends[0]);
+  hlo_arrays *arrays;
+  OK(hlo_arrays_load(arena_printf(test_memory(), "/dev/fd/%d", ends[1]), NULL, &arrays));
+  expect_literal(hlo_arrays_value(arrays, 0), "s32[] 7");
+  hlo_arrays_free(arrays);
+  close(ends[1]);
 }
 
 Test(file, a_large_array_passes_through_a_pipe) {
