@@ -29,6 +29,9 @@ typedef struct batch_axis {
 /* `inner` with the axis put before its dimensions. */
 form with_axis(batch_axis axis, const form *inner);
 
+/* One element, repeated for each place on the axis. */
+hlo_op *repeated_along(batch_axis axis, hlo_op *x);
+
 /* The value of `from`, as that of `to`: repeated along the axis if only that is mapped. */
 hlo_op *value_as(batch_axis axis, const variable *from, const variable *to);
 

@@ -10,7 +10,7 @@ form with_axis(batch_axis axis, const form *inner) {
   return result;
 }
 
-static hlo_op *repeated(batch_axis axis, hlo_op *x) {
+hlo_op *repeated_along(batch_axis axis, hlo_op *x) {
   form inner = form_of(axis.g, x), whole = with_axis(axis, &inner);
   return broadcast_to_form(axis.g, x, dimensions_in(first_dimensions(inner.shape.rank) << 1),
                            &whole);
@@ -27,12 +27,13 @@ static hlo_op *conformed(batch_axis axis, hlo_op *x, const variable *v) {
 
 hlo_op *value_as(batch_axis axis, const variable *from, const variable *to) {
   return conformed(
-      axis, is_mapped(to) && !is_mapped(from) ? repeated(axis, from->value) : from->value, to);
+      axis, is_mapped(to) && !is_mapped(from) ? repeated_along(axis, from->value) : from->value,
+      to);
 }
 
 hlo_op *mapped_input(const batch_site *s, size_t input) {
   return input_is_mapped(s, input) ? input_value(s, input)
-                                   : repeated(s->axis, input_value(s, input));
+                                   : repeated_along(s->axis, input_value(s, input));
 }
 
 void refuse_ragged(const hlo_op *op) {
@@ -166,7 +167,7 @@ static const hlo_computation *batch_program(hlo_builder *builder, const hlo_comp
     const variable *output = program->outputs.at[i];
     results.at[i] = plan->size ? output->value : empty_array(g, output->shape);
     if (i >= shared && shape_is_array(output->shape) && (!plan->size || !is_mapped(output)))
-      results.at[i] = repeated(axis, results.at[i]);
+      results.at[i] = repeated_along(axis, results.at[i]);
   }
   return hlo_build_computation(g->builder, nest_leaves(g, structure, results, &(size_t){0}));
 }

@@ -32,12 +32,16 @@ static hlo_op *tuple_of(const batch_site *s, op_vector values) {
   return hlo_tuple(s->b, values.at, values.count);
 }
 
+static hlo_op *select_elements(graph *g, hlo_op *takes_first, hlo_op *first, hlo_op *second) {
+  form whole = form_of(g, first);
+  return hlo_select(g->builder, broadcast_to_form(g, takes_first, INTS(0), &whole), first, second);
+}
+
 static hlo_op *merge(const batch_site *s, graph *g, hlo_op *takes_first, hlo_op *first,
                      hlo_op *second) {
   if (first == second || !shape_is_array(first->shape)) return first;
   if (!same_sizes(g, first, second)) refuse_ragged(s->op);
-  form merged = form_of(g, first);
-  return hlo_select(g->builder, broadcast_to_form(g, takes_first, INTS(0), &merged), first, second);
+  return select_elements(g, takes_first, first, second);
 }
 
 /* Under a mapped predicate, regions run even for elements that would not run them. */
@@ -63,19 +67,46 @@ static hlo_op *ask_for_loop(const batch_site *s) {
   return NULL;
 }
 
-/* The last branch is also that of any index out of range. */
-static hlo_op *select_among_branches(const batch_site *s) {
+/* What a branch computes for an element that does not take it is dropped, but a derivative would
+ * still find 0 * NaN there. So such elements get the inputs of one that does take it; and if there
+ * is none, the branch is cut off from its inputs. */
+static op_vector guarded_inputs(const batch_site *s, const region *branch, op_vector inputs,
+                                hlo_op *is_taken) {
   hlo_builder *b = s->b;
-  hlo_op *selector = input_value(s, 0);
+  form elements = form_of(s->g, is_taken);
+  hlo_op *places = hlo_select(b, is_taken, iota_of_form(s->g, &elements, 0), s32_constant(b, -1));
+  hlo_op *taker = hlo_reduce_by(b, places, "maximum", DIMS(0));
+  for (size_t i = 0; i < inputs.count; i++) {
+    hlo_op *x = inputs.at[i];
+    if (is_mapped(branch->inputs.at[i]))
+      x = select_elements(s->g, is_taken, x,
+                          repeated_along(s->axis, row_stack_get(s->g, x, taker)));
+    if (type_is(x->shape->type, KINDS_INEXACT))
+      x = hlo_select(b, hlo_ge(b, taker, s32_constant(b, 0)), x, filled_as(s->g, x, 0));
+    inputs.at[i] = x;
+  }
+  return inputs;
+}
+
+/* The number of the branch that each element takes. The last is that of any index out of range. */
+static hlo_op *branch_numbers(const batch_site *s) {
+  hlo_builder *b = s->b;
+  hlo_op *selector = input_value(s, 0), *last = s32_constant(b, (int64_t)s->step->region_count - 1);
+  if (selector->shape->type == HLO_PRED) return converted(s->g, hlo_not(b, selector), HLO_S32);
+  return hlo_select(b, hlo_lt(b, selector, s32_constant(b, 0)), last, hlo_min(b, selector, last));
+}
+
+static hlo_op *select_among_branches(const batch_site *s) {
+  hlo_op *numbers = branch_numbers(s);
   size_t count = s->step->region_count, first = s->step->inputs.count;
-  if (selector->shape->type == HLO_PRED) selector = converted(s->g, hlo_not(b, selector), HLO_S32);
   op_vector results = {0};
   for (size_t k = count; k--;) {
     const region *branch = &s->step->regions[k];
     first -= branch->inputs.count;
     op_vector inputs = values_as(s->axis, s->step->inputs.at + first, branch->inputs);
-    op_vector own = apply_region(s->axis, branch, inputs, s->step->outputs);
-    hlo_op *is_taken = hlo_eq(b, selector, s32_constant(b, (int64_t)k));
+    hlo_op *is_taken = hlo_eq(s->b, numbers, s32_constant(s->b, (int64_t)k));
+    op_vector own = apply_region(s->axis, branch, guarded_inputs(s, branch, inputs, is_taken),
+                                 s->step->outputs);
     for (size_t i = 0; i < results.count; i++)
       own.at[i] = merge(s, s->g, is_taken, own.at[i], results.at[i]);
     results = own;

@@ -27,7 +27,7 @@ typedef struct hlo_derivative_options {
    * A run that needs more fails. By default a loop with no inferred bound is an error. */
   int64_t trip_bound;
   /* hlo_jacobian: uses reverse mode, which is cheaper when the result is smaller than the
-   * parameters. */
+   * parameters. Ignored for a complex result of a real parameter, which needs forward mode. */
   int32_t reverse;
 } hlo_derivative_options;
 

@@ -114,6 +114,8 @@ CONVENTIONS = {
     "complex": (lambda z: jnp.abs(z) + (z * z.conj()[::-1]).imag, TIED + 1j * TIED.T),
     "fft": (lambda z: jnp.fft.irfft(z) * jnp.abs(jnp.fft.fft(z.real, 6)), normal(4, 4) + 1j * TIED),
     "solve": (lambda x: jnp.linalg.solve(x, x.T @ x), normal(4, 4)),
+    "wide_lu": (lambda x: lax.linalg.lu(x)[0], normal(3, 5)),
+    "tall_lu": (lambda x: lax.linalg.lu(x)[0], normal(5, 3)),
     "slogdet": (lambda x: jnp.linalg.slogdet(x)[1], normal(4, 4)),
     "cholesky": (lambda x: jnp.linalg.cholesky(x @ x.T + np.eye(4, dtype="f")), normal(4, 4)),
     "eigh": (lambda x: jnp.linalg.eigh(x)[0], normal(4, 4)),

@@ -242,6 +242,21 @@ Test(api, a_branch_is_not_known_from_a_size_that_only_looks_static) {
              "(f64[1] {-5}, f64[1] {-1})", 0);
 }
 
+Test(api, a_branch_that_an_element_does_not_take_adds_no_nan_to_a_gradient) {
+  const hlo_computation *f = function_with(
+      "w = f64[] parameter(0); x = f64[] parameter(1); z = f64[] constant(0); t = tuple(w, x);"
+      "p = compare(x, z), direction=GT;"
+      "r = conditional(p, t, x), true_computation=root, false_computation=same",
+      "root {;t = (f64[], f64[]) parameter(0); w = get-tuple-element(t), index=0;"
+      "x = get-tuple-element(t), index=1; s = sqrt(x); r = multiply(w, s);};"
+      "same {;x = f64[] parameter(0);}");
+  built(hlo_vjp(b, hlo_vmap(b, f, 3, AXES(true, HLO_NOT_MAPPED, 0)), NULL));
+  EXPECT_RUN(made, ARGS("f64[] 8", "f64[3] {-1, 4, 0}", "f64[3] {1, 1, 1}"),
+             "(f64[3] {-1, 16, 0}, f64[] 2, f64[3] {1, 2, 1})", 0);
+  EXPECT_RUN(made, ARGS("f64[] 8", "f64[2] {-1, 0}", "f64[2] {1, 1}"),
+             "(f64[2] {-1, 0}, f64[] 0, f64[2] {1, 1})", 0);
+}
+
 Test(api, a_check_sees_only_the_elements_that_take_its_branch) {
   const hlo_computation *f = function_with(
       "n = s32[] parameter(0); k = s32[] constant(5); p = compare(n, k), direction=LE;"
