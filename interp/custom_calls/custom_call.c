@@ -4,6 +4,7 @@
 #include "hlo/shape_rule.h"
 #include "interp/custom_calls/builtins.h"
 #include "interp/custom_calls/registry.h"
+#include "interp/reference/arrays.h"
 #include "interp/reference/reference.h"
 
 #include <inttypes.h>
@@ -162,12 +163,22 @@ static hlo_literal *run_registered(const registered_target *target, const hlo_op
   return *result;
 }
 
+static bool has_short_operand(const hlo_op *op, hlo_literal *const *operands) {
+  for (size_t i = 0; i < op->operand_count; i++)
+    if (!shape_compatible(&operands[i]->shape, operand_shape(op, i))) return true;
+  return false;
+}
+
 hlo_literal *custom_call_run(run_context *run, const hlo_op *op, hlo_literal *const *operands) {
   custom_call_check(op, run->registry);
   const registered_target *registered = registry_find(run->registry, op->custom.target);
   hlo_literal *result = registered ? run_registered(registered, op, operands)
                                    : builtin_for(op)->run(run, op, operands);
-  if (!result || !shape_within(&result->shape, op->shape))
+  bool fits = result && shape_within(&result->shape, op->shape);
+  /* Value inference takes a static size as exact, unless a dynamic one can flow into it. */
+  if (fits && registered && !has_short_operand(op, operands))
+    fits = fills_static_dimensions(&result->shape, op->shape);
+  if (!fits)
     fail_at(op, HLO_RUN_FAILED, "%s gave %s where %s is declared", op->custom.target,
             result ? shape_string(&result->shape) : "nothing", shape_string(op->shape));
   return result;

@@ -2,6 +2,7 @@
 #include "interp/custom_calls/lapack.h"
 
 #include "interp/custom_calls/builtins.h"
+#include "interp/custom_calls/custom_call.h"
 #include "interp/reference/arrays.h"
 
 #include <complex.h>
@@ -64,6 +65,8 @@ static int option_value(const hlo_op *op, const char *name, const char *letters)
           op->custom.target, name, letters ? "the ASCII code of one of " : "a number",
           letters ? letters : "");
 }
+
+int lapack_option(const hlo_op *op, const char *name) { return option_value(op, name, NULL); }
 
 typedef struct words {
   const char *at[LAPACK_MOST_ARRAYS];

@@ -10,7 +10,7 @@ struct hlo_registry {
   VECTOR(registered_target) targets;
 };
 
-static registered_target *find(const hlo_registry *registry, const char *name) {
+const registered_target *registry_find(const hlo_registry *registry, const char *name) {
   for (size_t i = 0; registry && i < registry->targets.count; i++)
     if (strcmp(registry->targets.at[i].name, name) == 0) return &registry->targets.at[i];
   return NULL;
@@ -19,10 +19,6 @@ static registered_target *find(const hlo_registry *registry, const char *name) {
 static void append(arena *memory, hlo_registry *registry, registered_target target) {
   target.name = arena_string(memory, target.name, strlen(target.name));
   PUSH(memory, registry->targets, target);
-}
-
-const registered_target *registry_find(const hlo_registry *registry, const char *name) {
-  return find(registry, name);
 }
 
 const hlo_registry *registry_copy(arena *memory, const hlo_registry *registry) {
@@ -50,7 +46,7 @@ static void add(hlo_registry *registry, const char *target, hlo_custom_call_func
   REQUIRE_ARGUMENT(registry);
   REQUIRE_ARGUMENT(target);
   REQUIRE_ARGUMENT(function);
-  registered_target *known = find(registry, target);
+  registered_target *known = (registered_target *)registry_find(registry, target);
   if (known)
     *known = (registered_target){known->name, function, context};
   else

@@ -5,6 +5,14 @@
 /* The most elements that are copied between two looks at the run's limits. */
 enum { LONGEST_RUN = 1 << 16 };
 
+bool fills_static_dimensions(const hlo_shape *actual, const hlo_shape *declared) {
+  for (int d = 0; d < actual->rank; d++)
+    if (!dim_is_dynamic(declared, d) && actual->dims[d] != declared->dims[d]) return false;
+  for (size_t i = 0; i < actual->count; i++)
+    if (!fills_static_dimensions(actual->elements[i], declared->elements[i])) return false;
+  return true;
+}
+
 static inline void copy_each(char *to, int64_t to_step, const char *from, int64_t from_step,
                              int64_t count, int64_t width) {
   for (int64_t i = 0; i < count; i++)

@@ -70,6 +70,10 @@ static inline int64_t line_start(int64_t line, int64_t length, int64_t stride) {
   return line / stride * length * stride + line % stride;
 }
 
+/* For a value that is shape_within `declared`: whether it fills every dimension that has no `<=`.
+ */
+bool fills_static_dimensions(const hlo_shape *actual, const hlo_shape *declared);
+
 /* Copies the elements at each index of `box`. */
 void array_copy_box(run_context *run, const hlo_shape *box, hlo_literal *target,
                     const placement *to, const hlo_literal *source, const placement *from);

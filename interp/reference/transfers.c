@@ -111,7 +111,8 @@ static hlo_literal *from_host(interpreter *self, const hlo_op *op) {
   const hlo_shape *declared = op->shape->elements[0];
   hlo_literal **value = slots_new(1);
   interpreter_pass_on(self, options->infeed(options->context, op, declared, value));
-  if (!*value || !shape_within(&(*value)->shape, declared))
+  if (!*value || !shape_within(&(*value)->shape, declared) ||
+      !fills_static_dimensions(&(*value)->shape, declared))
     fail_at(op, HLO_RUN_FAILED, "the infeed callback gave %s where %s is declared",
             *value ? shape_string(&(*value)->shape) : "nothing", shape_string(declared));
   return with_context(op->shape, value, 1);

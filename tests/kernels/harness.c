@@ -4,12 +4,14 @@
 #include "interp/reference/reference.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 extern const reducer_row wide_reducer_rows[];
 extern const product_kernels wide_products_f32, wide_products_f64, wide_products_u32;
 
 void run_trapped(void (*body)(uint64_t *seed)) {
-  uint64_t seed = 1;
+  const char *chosen = getenv("KERNEL_SEED");
+  uint64_t seed = chosen ? strtoull(chosen, NULL, 10) : 1;
   trap attempt;
   TRY (attempt) body(&seed);
   OK(trap_end(&attempt));

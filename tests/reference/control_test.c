@@ -170,6 +170,9 @@ Test(control, an_infeed_must_fit_its_shape) {
   hlo_literal *held = literal_of("s32[4] {1, 2, 3, 4}");
   FAILS(run_text(feeds, NULL, &(hlo_run_options){.context = &held, .infeed = supply}, NULL),
         "gave s32[4] where s32[<=3] is declared");
+  FAILS(run_text("t = after-all()\nROOT in = (s32[5], token[]) infeed(t)", NULL,
+                 &(hlo_run_options){.context = &held, .infeed = supply}, NULL),
+        "gave s32[4] where s32[5] is declared");
   hlo_literal_release(held);
 }
 

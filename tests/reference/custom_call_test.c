@@ -147,6 +147,12 @@ static hlo_error *prefix(void *context, const hlo_op *op, const char *config, si
   "ROOT y = s32[<=2] custom-call(" operands "), custom_call_target=\"Sharding\", "                 \
   "backend_config=\"" config "\""
 
+#define SHORTENED(size)                                                                            \
+  "x = s32[3] constant({1, 2, 3})\n"                                                               \
+  "n = s32[] constant(" size ")\n"                                                                 \
+  "cut = set-dimension-size(x, n), dimensions={0}\n"                                               \
+  "ROOT y = s32[3] custom-call(cut), custom_call_target=\"Sharding\", backend_config=\".\""
+
 Test(custom_call, registered_targets_come_first_and_are_checked) {
   int replaced = 0, calls = 0;
   hlo_registry *registry;
@@ -162,5 +168,7 @@ Test(custom_call, registered_targets_come_first_and_are_checked) {
         "gave s32[3] where s32[<=2] is declared");
   FAILS(run_text(SHARDING("", "."), &options, NULL, NULL), "y = custom-call(): nothing to cut");
   cr_assert(calls == 3 && replaced == 0);
+  FAILS(run_text(SHORTENED("3"), &options, NULL, NULL), "gave s32[1] where s32[3] is declared");
+  OK(run_text(SHORTENED("2"), &options, NULL, NULL));
   hlo_registry_free(registry);
 }

@@ -219,11 +219,13 @@ static void fold_across(const argmax_job *job, int64_t first, int64_t count) {
   argmax->best_row(places, lanes.data, (int32_t)job->length, count, lanes.row_stride, sign);
   bool initial_loses = sign * job->initial == -INFINITY;
   int64_t unclear[MOST_BEST_COLUMNS], unclear_count = 0;
+  for (int64_t i = 0; i < count && !initial_loses; i++) {
+    if (places[i] < 0) continue;
+    double best = value_at(argmax->type, lanes.data, places[i] * lanes.row_stride + i);
+    if (!(sign * best > sign * job->initial)) places[i] = -1;
+  }
   for (int64_t i = 0; i < count; i++)
-    if (places[i] < 0 || !(initial_loses || sign * value_at(argmax->type, lanes.data,
-                                                            places[i] * lanes.row_stride + i) >
-                                                sign * job->initial))
-      places[i] = 0, unclear[unclear_count++] = first + i;
+    if (places[i] < 0) places[i] = 0, unclear[unclear_count++] = first + i;
   for (int input = 0; input < 2; input++) take_places(job, input, first, count, places);
   for (int64_t i = 0; i < unclear_count; i++) fold_line(job, unclear[i]);
 }

@@ -136,6 +136,7 @@ void kernel_retype(const kernel_context *context, array_view *view, hlo_type typ
   int order[MAX_RANK], rank = view_memory_order(view, order);
   array_view stored;
   view_begin(&stored, view->data, view->type);
+  /* Broadcast dimensions come last in that order, and stay broadcast. */
   for (int i = 0; i < rank; i++)
     if (view->strides[order[i]]) view_append_from(&stored, view, order[i]);
   kernel_make_dense(context, &stored);

@@ -164,8 +164,8 @@ ALWAYS_INLINE void copy_sized(size_t size, matrix_view to, matrix_view from, int
   if (to_rows && from.column_stride == 0 && columns * unit >= 16)
     fill_rows(size, to, from, rows, columns * unit);
   else if (to_rows && from.column_stride == 0 && to.row_stride == columns * unit && rows > 16) {
-    fill_rows(size, to, from, rows - 16,
-              columns * unit); /* Each row mends what the last spilled. */
+    /* Each row mends what the last spilled. */
+    fill_rows(size, to, from, rows - 16, columns * unit);
     copy_cells(size, corner(to, rows - 16, 0), corner(from, rows - 16, 0), 16, columns);
   } else if (to_rows && from.row_stride == unit && (size == 4 || size == 8))
     transpose(size, to, from, rows, columns);

@@ -69,12 +69,13 @@ static void exchange(const axis_job *job, char *buffer, bool stores, int64_t lin
   matrix_view ours = {buffer, 2 * job->lanes, 1};
   matrix_view theirs = {element_at(lines->data, view_offset(lines, line) * parts, job->size),
                         step * parts, view_last_stride(lines, 0) * parts};
-  if (parts == 2 && step == 1)
+  if (parts == 2 && step == 1) /* The parts alternate on both sides, so one copy moves both. */
     ours.row_stride = job->lanes, theirs.row_stride = 1, length *= 2, parts = 1;
   for (int64_t part = 0; part < parts; part++) {
-    if (part)
-      ours.data = element_at(ours.data, job->lanes, job->size),
+    if (part) {
+      ours.data = element_at(ours.data, job->lanes, job->size);
       theirs.data = element_at(theirs.data, 1, job->size);
+    }
     copy_matrix(job->size, stores ? theirs : ours, stores ? ours : theirs, length, count);
   }
 }

@@ -101,10 +101,12 @@ static void sort_halves(task_watch *watch, uint64_t *items, uint64_t *spare, int
   sort_many(watch, items + half, spare, count - half);
   if (watch->must_stop) return;
   memcpy(spare, items, (size_t)half * sizeof *items);
-  FOR_EACH_STRETCH(first, end, count, watch) {
-    for (int64_t i = first; i < end && left < half && right < count; i++) {
+  while (left < half && right < count) {
+    int64_t steps = lesser(lesser(half - left, count - right), LONGEST_STRETCH);
+    if (task_must_stop(watch, steps)) break;
+    for (uint64_t *to = items + left + right - half, *end = to + steps; to < end; to++) {
       uint64_t a = spare[left], b = items[right];
-      items[i] = b < a ? b : a;
+      *to = b < a ? b : a;
       left += a < b, right += b < a;
     }
   }

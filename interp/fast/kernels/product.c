@@ -15,7 +15,7 @@ enum {
   SMALL_RIGHT_BYTES = 16 * 1024,
   ROWS_AT_ONCE = 8 * PRODUCT_ROWS, /* Between epilogues. */
   WORTH_CUTTING = 30 * 1000,
-  LONGEST_TASK = 100 * 1000 * 1000,
+  LONGEST_TASK = 100 * 1000 * 1000, /* Threads wait for each other after every few tasks. */
 };
 
 typedef struct product_job {

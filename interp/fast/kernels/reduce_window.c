@@ -21,8 +21,8 @@ typedef struct window_pass {
   void *out;
   size_t size;
   int64_t outer, length, windows, inner;
-  int64_t part,
-      parts; /* Each outer index is cut into tasks: of windows, or for a scan of `inner`. */
+  /* Each outer index is cut into `parts` tasks of `part` windows, or for a scan `part` columns. */
+  int64_t part, parts;
   /* A scan's direction, and how many elements its first window covers, which may be below 0. */
   int64_t direction, lead;
 } window_pass;

@@ -114,8 +114,8 @@ static void run_unpool(const array_kernel *self, const kernel_context *context,
   array_view sums = call->results[0], initial = call->operands[2];
   int64_t count = view_element_count(&sums);
   if (count == 0) return;
-  if (kernel->narrow)
-    sums.data = kernel_temporary(context, count, type_size(sums.type = kernel->type));
+  sums.type = kernel->type;
+  if (kernel->narrow) sums.data = kernel_temporary(context, count, type_size(sums.type));
   kernel_retype(context, &initial, kernel->type, kernel->widen);
   kernel_fill(context, &sums, initial.data);
   unpool_job job = {kernel, call->operands[0], call->operands[1], .out = sums.data,

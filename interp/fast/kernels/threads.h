@@ -39,9 +39,11 @@ static inline bool task_must_stop(task_watch *watch, int64_t work) {
   return watch->must_stop;
 }
 
+enum { LONGEST_STRETCH = 1 << 16 };
+
 /* Declares `first` and `end`, and goes through 0..count in stretches until the task must stop. */
 #define FOR_EACH_STRETCH(first, end, count, watch)                                                 \
-  for (int64_t first = 0, end; first < (count) && (end = lesser(first + (1 << 16), count),         \
+  for (int64_t first = 0, end; first < (count) && (end = lesser(first + LONGEST_STRETCH, count),   \
                                                   !task_must_stop(watch, end - first));            \
        first = end)
 

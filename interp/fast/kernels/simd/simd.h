@@ -10,8 +10,9 @@
 
 /* Marks a loop whose turns are independent, for the compiler to vectorize. */
 #define EACH_LANE _Pragma("omp simd")
-#ifdef __SANITIZE_ADDRESS__ /* With a check at each access, copies of code only slow the compiler. \
-                             */
+
+/* With a check at each access, copies of code only slow the compiler. */
+#ifdef __SANITIZE_ADDRESS__
 #undef ALWAYS_INLINE
 #define ALWAYS_INLINE static inline
 #define UNROLLED
