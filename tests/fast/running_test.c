@@ -188,22 +188,32 @@ Test(running, inlining_is_bounded_and_a_timeout_ends_the_rest) {
   "ENTRY main { i = s64[" size "] iota(), iota_dimension=1  zero = s64[] constant(0)"              \
   "  ROOT y = reduce(i, zero), dimensions={1}, to_apply=sum }"
 
-Test(running, long_sums_are_taken_in_slabs) {
+Test(running, long_sums_are_exact) {
   char want[512], *end = want + sprintf(want, "s64[17] {");
   for (int i = 0; i < 17; i++)
     end += sprintf(end, "%lld%s", 1100000LL * 1099999 / 2, i < 16 ? "," : "}");
   measure_alone(SUM_OF_IOTA("17,1100000"), NO_ARGS, want);
 }
 
-Test(running, a_timeout_ends_a_sum_that_needs_no_memory) {
-  hlo_executable *executable =
-      compile(SUM_OF_IOTA("1,70000000000000000"), (hlo_compile_options){0});
+static void expect_timeout(const char *text, int threads) {
+  hlo_executable *executable = compile(text, (hlo_compile_options){.threads = threads});
   hlo_literal *result;
   hlo_run_options options = {.struct_size = sizeof options, .timeout_seconds = 0.01};
   hlo_error *error = hlo_run(executable, NULL, 0, &options, &result);
   cr_expect_eq(hlo_error_code(error), HLO_CANCELLED);
   hlo_error_free(error);
   hlo_executable_release(executable);
+}
+
+Test(running, a_timeout_ends_a_sum_that_needs_no_memory) {
+  for (int threads = 1; threads <= 3; threads += 2) {
+    expect_timeout(SUM_OF_IOTA("1,70000000000000000"), threads);
+    expect_timeout(SUM_OF_IOTA("1,10000000000000,7000"), threads);
+    expect_timeout(SUM_AND_MAX "ENTRY main { one = f32[] constant(1)"
+                               "  ones = f32[70000000000000000] broadcast(one), dimensions={}"
+                               "  ROOT y = reduce(ones, one), dimensions={0}, to_apply=sum }",
+                   threads);
+  }
 }
 
 Test(running, a_broadcast_constant_is_not_packed) {

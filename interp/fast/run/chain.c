@@ -7,9 +7,8 @@ enum {
   MIN_WIDE = 128,     /* Elements in the last dimensions, for the wide form. */
   MIN_WIDE_ROW = 256, /* The same in a group with rows, whose per-row instructions cost more. */
   RUN_PER_INSTRUCTION = 16,
-  FOLD_ITEMS = 32,        /* A fold is cut into about this many, whatever the number of threads. */
-  MIN_FOLD_PART = 8192,   /* Elements. */
-  MAX_FOLD_PART = 1 << 20 /* A run can be stopped only between items. */
+  FOLD_ITEMS = 32,      /* A fold is cut into about this many, whatever the number of threads. */
+  MIN_FOLD_PART = 8192, /* Elements. */
 };
 
 typedef enum action {
@@ -47,7 +46,6 @@ typedef struct chain_run {
   size_t worker_size, tables_size, register_size;
   /* A fold sees the elements as [outer, length, inner], and reduces the middle. */
   int64_t outer, length, inner, parts, chunks, part_stride;
-  int64_t slab_start, slab_length; /* The range of the length that is being added. */
   char *totals;
 } chain_run;
 
@@ -61,6 +59,7 @@ typedef struct worker {
   held_tile *held;    /* By instruction. */
   char *registers;
   char *totals;
+  task_watch watch; /* A part of a fold, or one row, can be of any length. */
 } worker;
 
 static void reduce_rows(const instruction *at, const void *in, const void *initial, int64_t rows,
@@ -82,8 +81,8 @@ static bool holds_tile(held_tile *held, const binding *bound, int64_t first, int
   return false;
 }
 
-/* Both `firsts` and `counts` give elements, then rows. */
-static void run_tile(const chain_run *r, const worker *self, const int64_t firsts[2],
+/* Both `firsts` and `counts` give elements, then rows. Returns false if the run is ending. */
+static bool run_tile(const chain_run *r, worker *self, const int64_t firsts[2],
                      const int64_t counts[2]) {
   const void **tiles = self->tiles;
   for (size_t i = 0; i < r->chain->code.count; i++) {
@@ -91,6 +90,7 @@ static void run_tile(const chain_run *r, const worker *self, const int64_t first
     if (bound->action == DO_NOTHING) continue;
     const instruction *at = &r->chain->code.at[i];
     int64_t first = firsts[at->is_per_row], count = counts[at->is_per_row];
+    if (task_must_stop(&self->watch, 1 + count / 8)) return false;
     const void *in = tiles[at->operands[0]];
     char *out = at->is_stored ? bound->data + first * at->element_size
                               : self->registers + (size_t)at->register_index * r->register_size;
@@ -122,6 +122,7 @@ static void run_tile(const chain_run *r, const worker *self, const int64_t first
     case DO_NOTHING: break;
     }
   }
+  return true;
 }
 
 /* Folds a tile into the totals. The register after the chain's own holds the sums of rows. */
@@ -147,14 +148,14 @@ static void fold_tile(const chain_run *r, const worker *self, int64_t first, int
   }
 }
 
-static void run_range(const chain_run *r, const worker *self, int64_t first, int64_t end) {
+static void run_range(const chain_run *r, worker *self, int64_t first, int64_t end) {
   bool has_rows = r->chain->group->row_rank >= 0;
   int64_t tile_left = r->tile - first % r->tile, segment_left = r->segment - first % r->segment;
   while (first < end) {
     int64_t count = lesser(end - first, lesser(tile_left, segment_left));
     int64_t firsts[2] = {first}, counts[2] = {count};
     if (has_rows) firsts[1] = first / r->columns, counts[1] = count / r->columns;
-    run_tile(r, self, firsts, counts);
+    if (!run_tile(r, self, firsts, counts)) return;
     if (r->totals) fold_tile(r, self, first, count);
     first += count;
     if (!(tile_left -= count)) tile_left = r->tile;
@@ -168,7 +169,8 @@ static worker start_worker(const chain_run *r, int index) {
   worker self = {.held = (held_tile *)memory,
                  .tiles = (const void **)(memory + count * sizeof(held_tile)),
                  .registers = memory + r->tables_size,
-                 .totals = r->totals};
+                 .totals = r->totals,
+                 .watch = {r->w->kernels.run, .worker = index}};
   for (size_t i = 0; i < count; i++) {
     self.tiles[i] = r->bindings[i].data;
     self.held[i] = (held_tile){0};
@@ -189,19 +191,19 @@ static void run_empty_rows(void *context, int index, int64_t begin, int64_t end)
     run_tile(r, &self, (int64_t[]){0, row}, (int64_t[]){0, lesser(r->tile, end - row)});
 }
 
-/* An item is one chunk of the inner elements, over one part of the slab. */
+/* An item is one chunk of the inner elements, over one part of the length. */
 static void run_fold_items(void *context, int index, int64_t begin, int64_t end) {
   const chain_run *r = context;
   worker self = start_worker(r, index);
   for (int64_t item = begin; item < end; item++) {
     int64_t chunk = item % r->chunks, part = item / r->chunks % r->parts;
-    int64_t start = item / r->chunks / r->parts * r->length + r->slab_start;
-    int64_t each = divide_up(r->slab_length, r->parts);
-    int64_t first = start + lesser(part * each, r->slab_length);
-    int64_t last = start + lesser((part + 1) * each, r->slab_length);
+    int64_t start = item / r->chunks / r->parts * r->length;
+    int64_t each = divide_up(r->length, r->parts);
+    int64_t first = start + lesser(part * each, r->length);
+    int64_t last = start + lesser((part + 1) * each, r->length);
     self.totals = r->totals + part * r->part_stride;
     if (r->chunks == 1) run_range(r, &self, first * r->inner, last * r->inner);
-    for (int64_t row = first; r->chunks > 1 && row < last; row++)
+    for (int64_t row = first; r->chunks > 1 && row < last && !self.watch.must_stop; row++)
       run_range(r, &self, row * r->inner + chunk * r->tile,
                 row * r->inner + lesser((chunk + 1) * r->tile, r->inner));
   }
@@ -331,17 +333,6 @@ static void share_items(workspace *w, chain_run *r, int64_t items, int64_t eleme
   parallel_for(w->kernels.run, threads, items, cost_of(elements, r->chain->cost), task, r);
 }
 
-static void fold_slabs(workspace *w, chain_run *r) {
-  int64_t items = r->outer * r->chunks * r->parts, width = lesser(r->inner, r->tile);
-  int64_t longest = r->parts * divide_up(MAX_FOLD_PART, width);
-  int threads = allocate_workers(w, r, items);
-  for (r->slab_start = 0; r->slab_start < r->length; r->slab_start += longest) {
-    r->slab_length = lesser(longest, r->length - r->slab_start);
-    int64_t cost = cost_of(divide_up(r->slab_length, r->parts) * width, r->chain->cost);
-    parallel_for(w->kernels.run, threads, items, cost, run_fold_items, r);
-  }
-}
-
 /* Parts of the length have totals of their own, which are added in order. */
 static void run_fold(workspace *w, chain_run *r, const node *n) {
   const chain *c = r->chain;
@@ -369,7 +360,7 @@ static void run_fold(workspace *w, chain_run *r, const node *n) {
   } else {
     r->parts = 1;
   }
-  fold_slabs(w, r);
+  share_items(w, r, r->outer * r->chunks * r->parts, divide_up(elements, r->parts), run_fold_items);
   if (r->parts > 1)
     c->reducer->columns(result, r->totals, r->parts, count, r->part_stride / (int64_t)size);
 }
@@ -407,4 +398,5 @@ void run_chain_after_kernel(workspace *w, const step *s) {
   call_kernel(w, producer,
               &(kernel_call){.epilogue = r.total ? run_block : NULL, .epilogue_context = &r},
               result);
+  run_spend(w->kernels.run, 0); /* Raises if the chain left off. */
 }
