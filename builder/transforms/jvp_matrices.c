@@ -1,6 +1,7 @@
 /* Forward rules of factorizations and solves. Each reads only the triangle that its op reads. */
 #include "builder/transforms/derivatives.h"
 #include "builder/transforms/indexing.h"
+#include "interp/custom_calls/custom_call.h"
 
 static hlo_op *transposed(graph *g, hlo_op *a) {
   return move_dimension(g, a, a->shape->rank - 2, a->shape->rank - 1);
@@ -73,7 +74,7 @@ hlo_op *jvp_cholesky(jvp_site *s) {
 
 /* LAPACK leaves the other triangle as it was. */
 hlo_op *jvp_potrf(jvp_site *s) {
-  bool lower = lapack_letter(s->op, "uplo") == 'L';
+  bool lower = lapack_option(s->op, "uplo") == 'L';
   hlo_op *factor = site_result(s), *da = square_tangent(s, factor);
   return hlo_add(s->b, tangent_of_factor(s->g, factor, da, lower),
                  part_where(s->g, da, lower ? HLO_LT : HLO_GT));
@@ -160,8 +161,8 @@ hlo_op *jvp_eigh(jvp_site *s) {
   graph *g = s->g;
   hlo_builder *b = s->b;
   hlo_op *v = site_result(s), *w = s->outputs.values.at[1];
-  if (lapack_letter(s->op, "mode") != 'V') refuse_derivative(s->op, " unless it finds the vectors");
-  hlo_op *da = hermitian_of(g, square_tangent(s, v), lapack_letter(s->op, "uplo") == 'L');
+  if (lapack_option(s->op, "mode") != 'V') refuse_derivative(s->op, " unless it finds the vectors");
+  hlo_op *da = hermitian_of(g, square_tangent(s, v), lapack_option(s->op, "uplo") == 'L');
   hlo_op *m = product(g, adjoint(g, v), product(g, da, v));
   form square = form_of(g, v);
   int last = square.shape.rank - 1;

@@ -4,7 +4,6 @@
 #include "hlo/shape_rule.h"
 #include "interp/custom_calls/custom_call.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef hlo_op *lowering(graph *g, const hlo_op *op, op_vector x);
@@ -230,16 +229,10 @@ bool is_lapack_call(const hlo_op *op, const char *routine) {
                       strncmp(target + prefix, routine, strlen(routine)) == 0);
 }
 
-int lapack_letter(const hlo_op *op, const char *option) {
-  const char *at = op->custom.config.at ? strstr(op->custom.config.at, option) : NULL;
-  if (at) at = strchr(at, '=');
-  return at ? (int)strtol(at + 1, NULL, 10) : 0;
-}
-
 static hlo_op *lower_trsm(graph *g, const hlo_op *op, op_vector x) {
-  int letter = lapack_letter(op, "trans_x");
-  return hlo_triangular_solve(g->builder, x.at[0], x.at[1], lapack_letter(op, "side") == 'L',
-                              lapack_letter(op, "uplo") == 'L', lapack_letter(op, "diag") == 'U',
+  int letter = lapack_option(op, "trans_x");
+  return hlo_triangular_solve(g->builder, x.at[0], x.at[1], lapack_option(op, "side") == 'L',
+                              lapack_option(op, "uplo") == 'L', lapack_option(op, "diag") == 'U',
                               letter == 'T'   ? HLO_TRANSPOSE
                               : letter == 'C' ? HLO_ADJOINT
                                               : HLO_NO_TRANSPOSE);

@@ -71,9 +71,6 @@ const hlo_computation *lowering_of(hlo_builder *builder, const step *s);
 /* One of JAX's LAPACK custom-calls, of any type and, if `routine` is NULL, of any routine. */
 bool is_lapack_call(const hlo_op *op, const char *routine);
 
-/* A letter option of such a call, such as 'L' for "uplo". */
-int lapack_letter(const hlo_op *op, const char *option);
-
 /* ---- What depends on what ---- */
 
 typedef struct flow_rules {

@@ -83,9 +83,10 @@ Test(inference, what_may_wrap_is_unknown) {
 }
 
 Test(inference, a_size_that_wrapped_in_a_narrow_type_is_no_longer_its_sum) {
-  BOUNDS("a = u8[] convert(p) k = u8[] constant(200) s = add(a, k)\n"
+  BOUNDS("t = s32[] constant(255) w = clamp(c0, p, t) a = u8[] convert(w)\n"
+         "k = u8[] constant(200) s = add(a, k)\n"
          "z = s32[300] iota(), iota_dimension=0 d = set-dimension-size(z, s), dimensions={0}\n"
-         "g = get-dimension-size(d), dimensions={0} w = s32[] convert(a) r = subtract(g, w)",
+         "g = get-dimension-size(d), dimensions={0} r = subtract(g, w)",
          "-255", "255");
 }
 
