@@ -1,7 +1,7 @@
 /* The gradient of max and min pooling: a select-and-scatter of floats that compares and adds. */
 #include "interp/fast/kernels/families.h"
 
-enum { MOST_TAPS = 1024, PLANE_LANES = 16 };
+enum { FEW_TAPS = 9, MOST_TAPS = 1024, PLANE_LANES = 16 };
 
 typedef struct unpool_kernel {
   array_kernel kernel;
@@ -67,7 +67,8 @@ static void scatter_planes(void *context, int worker, int64_t begin, int64_t end
   for (int64_t first = begin; first < end; first += together)
     for (int64_t position = 0; position < job->positions; position++) {
       int taps = list_window(job, position, offsets);
-      if (task_must_stop(&watch, 1 + taps * job->inner)) return;
+      /* Small windows make only a few passes over a plane, and cannot spare the time to ask. */
+      if (taps > FEW_TAPS && task_must_stop(&watch, taps * job->inner)) return;
       for (int64_t plane = first; taps && plane < lesser(first + together, end); plane++) {
         void *out = element_at(job->out, plane * job->plane_length, size);
         void *in = element_at(job->operand.data, plane * job->plane_length, size);
