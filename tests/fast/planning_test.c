@@ -184,6 +184,16 @@ Test(planning, a_slice_past_a_size_known_to_be_one_finds_zero) {
                 ARGS("s32[3] {7, 8, 9}"), "(s32[1] {7}, s32[1] {0})");
 }
 
+Test(planning, a_kernel_that_could_be_too_short_fails_only_when_it_is) {
+  hlo_module *module =
+      module_of("ENTRY main { x = f32[1,1,4] parameter(0)  k = f32[1,1,<=3] parameter(1)"
+                "  ROOT y = convolution(x, k), window={size=3}, dim_labels=bf0_oi0->bf0 }");
+  const char *x = "f32[1,1,4] {{{1, 2, 3, 4}}}";
+  EXPECT_RUN(module, ARGS(x, "f32[1,1,3] {{{1, 1, 1}}}"), "f32[1,1,2] {{{6, 9}}}", 0);
+  EXPECT_RUN_FAILS(module, ARGS(x, "f32[1,1,2] {{{1, 1}}}"), "size 3 of dimension 2 is above");
+  hlo_module_release(module);
+}
+
 Test(planning, a_short_loop_of_rotations_is_one_chain) {
   measured run = measure(
       "test { s = (s32[], u32[2000]) parameter(0)  i = get-tuple-element(s), index=0"

@@ -131,7 +131,14 @@ static node *inherited(const resolution *sizes, int64_t d) {
   return t.is_mixed ? NULL : t.term;
 }
 
-/* Sizes grow with the operands' sizes, so one that is at its bound when they are least is fixed. */
+/* A shorter convolution kernel gives a longer result, which may then pass its bound. */
+static bool is_kernel_window(const hlo_op *op, size_t operand, int d) {
+  return op->opcode == OP_CONVOLUTION && operand == 1 &&
+         int_list_find(op->labels->kernel_spatial, d) >= 0;
+}
+
+/* Otherwise sizes grow with the operands', so one that is at its bound when they are least is
+ * fixed. */
 static void resolve_least(resolution *out, hlo_shape *result) {
   const hlo_op *op = out->op;
   hlo_shape *smallest = NEW_ARRAY(scratch(), hlo_shape, op->operand_count);
@@ -139,7 +146,7 @@ static void resolve_least(resolution *out, hlo_shape *result) {
     const hlo_shape *declared = operand_shape(op, i);
     smallest[i] = (hlo_shape){.type = declared->type, .rank = declared->rank};
     for (int d = 0; d < declared->rank; d++)
-      if (term_is(out->operands[i]->dims[d], declared->dims[d]))
+      if (term_is(out->operands[i]->dims[d], declared->dims[d]) || is_kernel_window(op, i, d))
         smallest[i].dims[d] = declared->dims[d];
   }
   shape_resolve(op, false, smallest, NULL, result);
@@ -161,14 +168,18 @@ void resolve_sizes(graph *g, const hlo_op *op, node *const *operands, resolution
   out->resolver = resolver_of(g, op, operands);
   hlo_shape smallest;
   resolve_least(out, &smallest);
-  /* The exception: a smaller convolution kernel gives a larger result. */
-  bool can_shrink =
-      op->opcode == OP_CONVOLUTION && !array_is_full(operands[1], operand_shape(op, 1));
   for (int d = 0; d < out->rank; d++) {
-    if (smallest.dims[d] == declared->dims[d] && !can_shrink) continue;
+    if (smallest.dims[d] == declared->dims[d]) continue;
     node *term = inherited(out, d);
     out->dims[d] = term ? term : term_output(g, out->resolver, (size_t)d, declared->dims[d]);
   }
+}
+
+static bool is_read_at_bound(const resolution *sizes, size_t operand, int d) {
+  int64_t bound = operand_shape(sizes->op, operand)->dims[d];
+  if (is_kernel_window(sizes->op, operand, d))
+    return term_is(sizes->operands[operand]->dims[d], bound);
+  return !sizes->resolver || sizes->smallest[operand].dims[d] == bound;
 }
 
 void resolve_operand(graph *g, const resolution *sizes, size_t operand, node **dims) {
@@ -176,7 +187,7 @@ void resolve_operand(graph *g, const resolution *sizes, size_t operand, node **d
   size_t first = (size_t)sizes->rank;
   for (size_t i = 0; i < operand; i++) first += (size_t)sizes->operands[i]->rank;
   for (int d = 0; d < declared->rank; d++)
-    dims[d] = !sizes->resolver || sizes->smallest[operand].dims[d] == declared->dims[d]
+    dims[d] = is_read_at_bound(sizes, operand, d)
                   ? term_constant(g, declared->dims[d])
                   : term_output(g, sizes->resolver, first + (size_t)d, declared->dims[d]);
 }
