@@ -50,7 +50,8 @@ typedef struct hlo_run_options {
   /* Polled every few milliseconds, or less often if it is slow; an answer other than 0 ends the
    * run with HLO_CANCELLED. To cancel from another thread, have it read an atomic flag. */
   int32_t (*should_stop)(void *context);
-  /* Supplies the value of an infeed or of a recv from the host. The run takes over `*value`. */
+  /* Supplies the value of an infeed or of a recv from the host, which must fit `shape` as an
+   * argument fits its parameter. The run takes over `*value`. */
   hlo_error *(*infeed)(void *context, const hlo_op *op, const hlo_shape *shape,
                        hlo_literal **value);
   /* Receives the value of an outfeed or of a send to the host. */
@@ -88,7 +89,8 @@ HLO_API void hlo_executable_release(hlo_executable *executable);
 
 /* Computes a custom-call from its operands, which have their actual sizes. `config` is the op's
  * backend_config. It stores in `*result` a literal that fits the op's shape, which the run takes
- * over. It is called on the thread that called hlo_run, so perhaps on several at once. */
+ * over; a static dimension may fall short only if an operand is below its bounds. It is called on
+ * the thread that called hlo_run, so perhaps on several at once. */
 typedef hlo_error *(*hlo_custom_call_function)(void *context, const hlo_op *op, const char *config,
                                                size_t config_size, hlo_literal *const *operands,
                                                size_t operand_count, hlo_literal **result);
