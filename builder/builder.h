@@ -70,6 +70,10 @@ inference *builder_inference(hlo_builder *builder);
 /* Sets the source of later ops, which is copied, or none with NULL. Returns the one before. */
 const op_source *builder_set_source(hlo_builder *builder, const op_source *source);
 
+/* A parameter of `shape` with the number, name and source of `original`. The source has the
+ * frontend's name, by which array files and Python's keywords find the parameter. */
+hlo_op *parameter_like(hlo_builder *builder, const hlo_op *original, const hlo_shape *shape);
+
 /* Adds an op with no implicit broadcast or matching of bounds. Start the prototype from op_blank;
  * all that it points to is checked or copied, so it may be on the stack. Its shape is NULL, or what
  * shape_infer needs. Layouts and annotations are dropped. */

@@ -57,6 +57,13 @@ hlo_op *hlo_parameter(hlo_builder *builder, int64_t number, const hlo_shape *sha
   RETURN_OP(builder, parameter(builder, number, shape, name));
 }
 
+hlo_op *parameter_like(hlo_builder *builder, const hlo_op *original, const hlo_shape *shape) {
+  const op_source *outer = builder_set_source(builder, original->source);
+  hlo_op *added = hlo_parameter(builder, original->parameter_number, shape, original->name);
+  builder_set_source(builder, outer);
+  return added;
+}
+
 /* XLA prints a tuple constant, but its passes expect a tuple of constants. */
 static hlo_op *constant_of(hlo_builder *builder, const hlo_literal *literal) {
   REQUIRE_ARGUMENT(literal);

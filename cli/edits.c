@@ -231,12 +231,16 @@ static hlo_op *copy_computation(editor *e, hlo_builder *b, size_t number) {
     const hlo_shape *shape = lowered_shape(e, hlo_op_shape(op));
     hlo_literal *value =
         e->from->arguments ? hlo_literal_tuple_element(e->from->arguments, i) : NULL;
+    int32_t line;
+    const char *file = hlo_op_source(op, &line);
+    hlo_builder_set_source(b, hlo_op_source_name(op), file, line); /* Inputs match by this name. */
     if (b != e->top)
       copies[hlo_op_index(op)] = hlo_parameter(b, (int64_t)i, shape, hlo_op_name(op));
     else if (is_needed[hlo_op_index(op)])
       copies[hlo_op_index(op)] =
           add_parameter(e, shape, lowered_value(e, value, hlo_op_shape(op)), hlo_op_name(op));
   }
+  hlo_builder_set_source(b, NULL, NULL, 0);
   for (size_t i = 0; i < count && !hlo_builder_error(b); i++)
     if (is_needed[i] && !copies[i])
       copies[i] = copy_edited(e, b, hlo_computation_op(computation, i), first + i, copies);

@@ -170,17 +170,14 @@ static bool list_values(input_lists inputs, hlo_read_options *options, int64_t *
   return !has_names;
 }
 
-/* StableHLO takes missing bounds from the arguments, but matching arguments by name takes a module.
- * So one is first read with a stand-in bound, for its parameters' names. */
-static void read_for_named_inputs(const invocation *call, program *loaded, input_lists inputs,
-                                  int64_t largest) {
+/* StableHLO takes missing bounds from the arguments, but it takes a module to match inputs by name,
+ * or to tell that one is missing. So one is read with a stand-in bound, for its parameters. */
+static void read_after_matching(const invocation *call, program *loaded, input_lists inputs,
+                                int64_t largest) {
   enum { MODEST_BOUND = 64 };
   hlo_read_options options = read_options_from(call), trial = options;
-  hlo_error *error = hold_error(try_reading(loaded, &options));
-  if (!error) return;
-  if (!is_regular_file(loaded->path)) die("%s", hlo_error_message(error));
   trial.bound = largest;
-  error = hold_error(try_reading(loaded, &trial));
+  hlo_error *error = hold_error(try_reading(loaded, &trial));
   trial.bound = MODEST_BOUND;
   if (error && hold_error(try_reading(loaded, &trial))) die("%s", hlo_error_message(error));
   match_inputs(call, loaded, inputs);
@@ -196,10 +193,10 @@ program load_program(const invocation *call) {
   for (size_t i = 0; i < inputs.count; i++) inputs.at[i] = load_input(call->operands[i + 1], i);
 
   int64_t largest = 1;
-  if (list_values(inputs, &options, &largest))
-    must(try_reading(&loaded, &options));
-  else
-    read_for_named_inputs(call, &loaded, inputs, largest);
+  if (!list_values(inputs, &options, &largest)) options.argument_count = 0;
+  hlo_error *error = hold_error(try_reading(&loaded, &options));
+  if (error && !(inputs.count && is_regular_file(loaded.path))) die("%s", hlo_error_message(error));
+  if (error) read_after_matching(call, &loaded, inputs, largest);
 
   if (!inputs.count && hlo_computation_parameter_count(hlo_module_entry(loaded.module)) &&
       is_snapshot(loaded.path))

@@ -66,7 +66,7 @@ static derivative derivative_new(hlo_builder *builder, const hlo_computation *fu
                   .first_leaf = NEW_ARRAY(scratch(), size_t, function->parameter_count + 1)};
   for (size_t p = 0; p < function->parameter_count; p++) {
     const hlo_op *old = function->parameters[p];
-    APPEND(d.parameters, hlo_parameter(d.g->builder, (int64_t)p, old->shape, old->name));
+    APPEND(d.parameters, parameter_like(d.g->builder, old, old->shape));
     op_vector_extend(&d.inputs.values, leaves_of(d.g, d.parameters.at[p]));
     d.first_leaf[p + 1] = d.inputs.values.count;
   }

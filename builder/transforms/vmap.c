@@ -107,9 +107,8 @@ static batch_axis add_parameters(graph *g, const hlo_computation *function, cons
   for (size_t p = 0, next = 0; p < function->parameter_count; p++) {
     const hlo_op *old = function->parameters[p];
     int64_t position = plan->in_axes ? plan->in_axes[p] : 0;
-    op_vector leaves =
-        leaves_of(g, hlo_parameter(g->builder, (int64_t)p,
-                                   mapped_shape(old->shape, position, plan, old), old->name));
+    op_vector leaves = leaves_of(
+        g, parameter_like(g->builder, old, mapped_shape(old->shape, position, plan, old)));
     for (size_t i = 0; i < leaves.count; i++) {
       variable *input = program->inputs.at[next++];
       input->value = leaves.at[i];

@@ -196,6 +196,26 @@ Test(command, stablehlo_takes_its_bounds_from_flags_or_inputs) {
   OK(hlo_literal_save(x, ARGS("x"), 1, "x.safetensors"));
   hlo_literal_release(x);
   dynhlo("run m.mlir x.safetensors 'f32[] 0'", 0, "f32[3] {-1, -2, -3}");
+  dynhlo("run m.mlir 'f32[] 0'", 1, "!nothing is given for parameter 1, x");
+  dynhlo("run m.mlir", 1, "!--bound");
+}
+
+Test(command, derived_modules_take_their_inputs_by_the_same_names) {
+  put_text("m.mlir",
+           "func.func @main(%a: tensor<f32> loc(\"p['w']\"), %b: tensor<f32> loc(\"x\"))\n"
+           "    -> tensor<f32> {\n"
+           "  %y = stablehlo.subtract %a, %b : tensor<f32>\n  return %y : tensor<f32> }");
+  hlo_literal *values = literal_of("(f32[] 1, f32[] 5)");
+  OK(hlo_literal_save(values, ARGS("x", "w"), 2, "both.npz"));
+  hlo_literal_release(values);
+  dynhlo("grad m.mlir -o g.hlo && dynhlo run g.hlo both.npz", 0, "(\n  f32[] 4,");
+  dynhlo("jvp m.mlir --wrt 0 --batch 1 -o j.pb && dynhlo run j.pb both.npz 'f32[1] {3}'", 0,
+         "f32[] 4,\n  f32[1] {3}");
+  dynhlo("vmap g.hlo --size 2 -o v.hlo && dynhlo check v.hlo", 0, "(p['w']: f32[2], x: f32[2])");
+  dynhlo("reduce m.mlir --test 'dynhlo run $1 both.npz | grep -qx \"f32.. 4\" && exit 3; true' -o "
+         "r.hlo",
+         0, "");
+  dynhlo("check r.hlo", 0, "(p['w']: f32[], x: f32[])");
 }
 
 static void put_snapshot(const char *path, const char *arguments, const char *result) {
