@@ -94,8 +94,18 @@ bool is_snapshot(const char *path) {
   return is_regular_file(path) && !hold_error(hlo_snapshot_load(path, NULL, NULL, NULL));
 }
 
-const char *parameter_name(const hlo_op *parameter) {
-  return hlo_op_source_name(parameter) ? hlo_op_source_name(parameter) : hlo_op_name(parameter);
+static bool has_source_name(const hlo_computation *entry, size_t number, const char *name) {
+  const char *own = hlo_op_source_name(hlo_computation_parameter(entry, number));
+  return own && strcmp(own, name) == 0;
+}
+
+/* TensorFlow calls every parameter XLA_Args, so a name that a neighbour has too is no use. */
+const char *parameter_name(const hlo_computation *entry, size_t number) {
+  const hlo_op *parameter = hlo_computation_parameter(entry, number);
+  const char *name = hlo_op_source_name(parameter);
+  bool is_own = name && !(number && has_source_name(entry, number - 1, name)) &&
+                !has_source_name(entry, number + 1, name);
+  return is_own ? name : hlo_op_name(parameter);
 }
 
 typedef struct input_lists {
@@ -147,7 +157,7 @@ static void match_inputs(const invocation *call, program *loaded, input_lists in
       die("%s: %s takes %zu argument%s, but was given %zu: nothing is given for parameter %zu, "
           "%s: %s",
           loaded->path, hlo_module_name(loaded->module), count, count == 1 ? "" : "s", given, i,
-          parameter_name(parameter), shape_text(hlo_op_shape(parameter)));
+          parameter_name(entry, i), shape_text(hlo_op_shape(parameter)));
   }
 }
 

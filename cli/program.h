@@ -34,8 +34,8 @@ program load_program(const invocation *call);
 hlo_compile_options compile_options_from(const invocation *call);
 hlo_run_options run_options_from(const invocation *call);
 
-/* The frontend's name for a parameter, or else the module's. */
-const char *parameter_name(const hlo_op *parameter);
+/* The frontend's name for a parameter, if it is that parameter's alone, or else the module's. */
+const char *parameter_name(const hlo_computation *entry, size_t number);
 
 /* As in "y = add(a, b)", and " at model.py:7" or "". */
 const char *op_text(const hlo_op *op);

@@ -63,8 +63,12 @@ static void add_paths(matcher *match, const hlo_op *parameter) {
   if (strchr(path, '.')) add_path(&match->inner_paths, strchr(path, '.') + 1, parameter);
 }
 
-static const char *parameter_label(const hlo_op *parameter) {
-  return parameter->source && parameter->source->name ? parameter->source->name : parameter->name;
+/* The frontend's name, unless other parameters have it too, as TensorFlow's do. */
+static const char *parameter_label(const matcher *match, const hlo_op *parameter) {
+  const char *name = parameter->source ? parameter->source->name : NULL;
+  if (!name) return parameter->name;
+  const char *path = plain_path(name, strlen(name));
+  return map_get(&match->whole_paths, path, strlen(path)) == parameter ? name : parameter->name;
 }
 
 static const char *array_label(listed_array array) {
@@ -100,7 +104,7 @@ static hlo_literal *fit_type(const matcher *match, const hlo_op *parameter, list
       fail(HLO_INVALID,
            "%s has one-byte elements of a type that numpy does not record, but the "
            "parameter %s is %s",
-           array_label(array), parameter_label(parameter), shape_string(parameter->shape));
+           array_label(array), parameter_label(match, parameter), shape_string(parameter->shape));
     hlo_shape typed = value->shape;
     typed.type = wanted->type;
     return array_from_stored(literal_alias(value, &typed, value->data), (int_list){0});
@@ -109,8 +113,8 @@ static hlo_literal *fit_type(const matcher *match, const hlo_op *parameter, list
     fail(HLO_INVALID,
          "%s is %s, but the parameter %s is %s; pass --cast (in the API, set `cast`) "
          "to convert it",
-         array_label(array), shape_string(&array.entry->value->shape), parameter_label(parameter),
-         shape_string(parameter->shape));
+         array_label(array), shape_string(&array.entry->value->shape),
+         parameter_label(match, parameter), shape_string(parameter->shape));
   return literal_convert(value, wanted->type);
 }
 
@@ -122,7 +126,7 @@ static void give_by_name(matcher *match, const hlo_op *parameter, listed_array a
   size_t number = (size_t)parameter->parameter_number;
   if (match->named_by[number])
     fail(HLO_INVALID, "both %s and %s are for the parameter %s", match->named_by[number],
-         array_label(array), parameter_label(parameter));
+         array_label(array), parameter_label(match, parameter));
   match->named_by[number] = array_label(array);
   if (!match->arguments[number])
     match->arguments[number] =
@@ -145,7 +149,7 @@ static void match_names(matcher *match, const struct hlo_arrays *list) {
       fail(HLO_INVALID,
            "no entry of %s is named after a parameter: it has names such as %s, and the module "
            "such as %s. Rename them, or call them 0, 1, 2... in the parameters' order",
-           list->path, entries.at[i].name, parameter_label(match->entry->parameters[0]));
+           list->path, entries.at[i].name, parameter_label(match, match->entry->parameters[0]));
     PUSH(scratch(), match->unnamed, (listed_array){list, &entries.at[i]});
   }
 }
@@ -162,7 +166,7 @@ static hlo_literal *take_unnamed(matcher *match, const hlo_op *parameter, const 
       elements[i] = take_unnamed(match, parameter, wanted->elements[i]);
       if (!elements[i] && next)
         fail(HLO_INVALID, "there are too few arrays for the parameter %s, which is %s",
-             parameter_label(parameter), shape_string(parameter->shape));
+             parameter_label(match, parameter), shape_string(parameter->shape));
       if (!elements[i]) return NULL;
     }
     return literal_tuple(elements, wanted->count);

@@ -14,7 +14,7 @@ static int check(const invocation *call) {
            is_long ? "\n  "
            : i     ? " "
                    : "",
-           parameter_name(parameter), shape_text(hlo_op_shape(parameter)));
+           parameter_name(entry, i), shape_text(hlo_op_shape(parameter)));
   }
   printf("%s) -> %s\n", is_long ? "\n" : "", shape_text(hlo_op_shape(hlo_computation_root(entry))));
 

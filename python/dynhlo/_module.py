@@ -75,7 +75,13 @@ class Module:
     def parameter_names(self) -> tuple[str, ...]:
         """The keyword of each parameter: its frontend's name, or else its instruction's."""
         parameters = self.entry.parameters
-        names = [p.source_name or re.sub(r"\.\d+$", "", p.name) for p in parameters]
+        labels = Counter(p.source_name for p in parameters)  # TensorFlow gives all the same one.
+        names = [
+            p.source_name
+            if p.source_name and labels[p.source_name] == 1
+            else re.sub(r"\.\d+$", "", p.name)
+            for p in parameters
+        ]
         uses = Counter(names)
         return tuple(n if uses[n] == 1 else p.name for n, p in zip(names, parameters, strict=True))
 
@@ -93,7 +99,7 @@ class Module:
 
     def _prepare(self) -> Runner:
         if not self._compiled:
-            self._compiled.append(Executable(self._owner, self._options))
+            self._compiled.append(Executable(self._owner, self.parameter_names, self._options))
         self._runner = Runner(self._owner, self._compiled[0], self._options)
         return self._runner
 

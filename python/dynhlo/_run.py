@@ -96,7 +96,7 @@ def _hooks(module: Owner, given: Mapping[str, Any]) -> dict[str, Any]:
 class Executable:
     """A compiled module, with what converts its arguments and its result."""
 
-    def __init__(self, module: Owner, given: Options) -> None:
+    def __init__(self, module: Owner, names: Sequence[str], given: Options) -> None:
         registry = Handle(output_of(lib.registry_new), lib.registry_free)
         self._targets = {
             target: _custom_call(function)
@@ -115,7 +115,7 @@ class Executable:
         )
         self.handle = Handle(output_of(lib.compile, module, settings), lib.executable_release)
         entry = Computation(module, lib.module_entry(module))
-        self.lenders = [lender_for(p.shape, p.source_name or p.name) for p in entry.parameters]
+        self.lenders = list(map(lender_for, (p.shape for p in entry.parameters), names))
         self.pack_pointers = struct.Struct(f"{len(self.lenders)}P").pack
         self.take_result = taker_for(entry.root.shape)
 

@@ -184,6 +184,14 @@ Test(command, check_and_convert) {
   dynhlo("check elided.hlo", 0, "!valid, but cannot run here");
 }
 
+Test(command, a_name_that_parameters_share_is_not_shown) {
+  put_text("tf.hlo", "ENTRY f { a.1 = f32[] parameter(0), metadata={op_name=\"XLA_Args\"}\n"
+                     "  b.2 = f32[] parameter(1), metadata={op_name=\"XLA_Args\"}\n"
+                     "  ROOT c.3 = f32[] parameter(2), metadata={op_name=\"scale\"} }");
+  dynhlo("check tf.hlo", 0, "(a.1: f32[], b.2: f32[], scale: f32[])");
+  dynhlo("run tf.hlo 'f32[] 1' 'f64[] 1'", 1, "!the parameter b.2 is");
+}
+
 Test(command, stablehlo_takes_its_bounds_from_flags_or_inputs) {
   put_text("m.mlir", "func.func @main(%k: tensor<f32> loc(\"k\"), %x: tensor<?xf32> loc(\"x\"))\n"
                      "    -> tensor<?xf32> {\n"

@@ -343,3 +343,22 @@ def test_a_notebook_gets_the_graph_or_else_the_text(monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert _graph.command_path() == command is not None
     assert module._repr_mimebundle_() == {"text/plain": module.text()}
+
+
+def test_keywords_pass_over_a_name_that_parameters_share():
+    f = dynhlo.load("""ENTRY f {
+        arg0.1 = f32[] parameter(0), metadata={op_name="XLA_Args"}
+        arg1.2 = f32[] parameter(1), metadata={op_name="XLA_Args"}
+        difference = subtract(arg0.1, arg1.2) }""")
+    same(f(arg1=1, arg0=5), 4)
+    with pytest.raises(dynhlo.InvalidError, match="arg1 is f32"):
+        f(1, np.zeros((), np.float64))
+
+
+def test_transforms_keep_the_keywords():
+    f = dynhlo.load("""
+        func.func @main(%a: tensor<f32> loc("w"), %b: tensor<f32> loc("x")) -> tensor<f32> {
+          %y = stablehlo.multiply %a, %b : tensor<f32>
+          return %y : tensor<f32> }""")
+    same(dynhlo.vmap(dynhlo.grad(f, "w"), 2)(x=[3, 4], w=[1, 2]), ([3, 8], [3, 4]))
+    same(dynhlo.jacobian(f, "x")(x=3, w=2), 2)
