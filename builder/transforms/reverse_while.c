@@ -26,7 +26,7 @@ static void bound_trips(jvp_site *s, reversed_loop *loop) {
   if (loop->most_trips > MAX_DYNAMIC_BOUND)
     fail_at(s->op, HLO_UNSUPPORTED,
             "reverse mode needs a bound on the loop's trips, and value inference finds none; "
-            "give a trip bound");
+            "give a trip bound with --trip-bound N or the option `trip_bound`");
 }
 
 /* Rows of a stack have one size, so each residual's own sizes are stacked too. */
@@ -48,7 +48,8 @@ static hlo_op *residual_stack(jvp_site *s, const reversed_loop *loop, const hlo_
   int64_t capacity = greater(loop->most_trips, 1);
   if (shape_element_count(row) > MAX_ELEMENTS / capacity)
     fail_at(s->op, HLO_LIMIT,
-            "reverse mode cannot keep %s for each of up to %" PRId64 " trips; give a %strip bound",
+            "reverse mode cannot keep %s for each of up to %" PRId64 " trips; give a %strip bound "
+            "with --trip-bound N or the option `trip_bound`",
             shape_string(row), capacity, s->mode.trip_bound ? "smaller " : "");
   return row_stack_new(s->g, row, capacity, !loop->is_exact);
 }
