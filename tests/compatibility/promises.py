@@ -11,6 +11,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+# Users get these from other calls, so their constructors are no promise.
+MADE_BY_THE_PACKAGE = {"Computation", "Instruction", "JaxFunction", "Module", "Op", "TensorList"}
+
 
 def output_of(*command: str) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
@@ -65,6 +68,8 @@ def of_callable(name: str, function) -> Iterator[str]:
     required = []
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
         place = "keyword" if parameter.kind >= parameter.KEYWORD_ONLY else position
+        if parameter.name == "self":
+            continue
         yield f"{name} takes {place}: {parameter.replace(annotation=parameter.empty)}"
         is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         if parameter.default is parameter.empty and not is_variadic:
@@ -84,7 +89,9 @@ def of_object(name: str, thing) -> Iterator[str]:
         yield from (f"{name} is a {base.__name__}" for base in thing.__mro__[1:-1]
                     if not base.__name__.startswith("_"))  # fmt: skip
         ours = [base for base in thing.__mro__ if base.__module__.startswith("dynhlo")]
-        for member in {member for base in ours for member in vars(base)}:
+        yield from (f"{name}.{field}" for field in thing.__annotations__ if field[0] != "_")
+        members = {member for base in ours for member in vars(base)}
+        for member in members - ({"__init__"} if thing.__name__ in MADE_BY_THE_PACKAGE else set()):
             value = getattr(thing, member)
             is_operator = member.startswith("__") and inspect.isfunction(value)
             if is_operator or not member.startswith("_"):
