@@ -248,6 +248,47 @@ Test(planning, an_invariant_check_fails_only_if_the_body_runs) {
   hlo_module_release(module);
 }
 
+Test(planning, an_invariant_op_waits_for_sizes_that_the_loops_test_also_needs) {
+  hlo_module *module = module_of(
+      SUM_AND_MAX
+      "test { s = (s32[], f32[<=4], f32[<=4], f32[]) parameter(0)"
+      "  i = get-tuple-element(s), index=0  x = get-tuple-element(s), index=1"
+      "  y = get-tuple-element(s), index=2  both = add(x, y)"
+      "  n = get-dimension-size(both), dimensions={0}  ROOT go = compare(i, n), direction=LT }"
+      "body { s = (s32[], f32[<=4], f32[<=4], f32[]) parameter(0)"
+      "  i = get-tuple-element(s), index=0  x = get-tuple-element(s), index=1"
+      "  y = get-tuple-element(s), index=2  total = get-tuple-element(s), index=3"
+      "  one = s32[] constant(1)  j = add(i, one)"
+      "  a = map(x, y), dimensions={0}, to_apply=sum  b = map(a, x), dimensions={0}, to_apply=sum"
+      "  more = reduce(b, total), dimensions={0}, to_apply=sum  ROOT t = tuple(j, x, y, more) }"
+      "ENTRY main { x = f32[<=4] parameter(0)  y = f32[<=4] parameter(1)  i = s32[] constant(0)"
+      "  zero = f32[] constant(0)  s = tuple(i, x, y, zero)"
+      "  w = while(s), condition=test, body=body  ROOT total = get-tuple-element(w), index=3 }");
+  EXPECT_RUN(module, ARGS("f32[3] {1, 2, 3}", "f32[2] {10, 20}"), "f32[] 72", 0);
+  hlo_module_release(module);
+}
+
+#define CHECKING_MAX                                                                               \
+  "max { a = f32[] parameter(0)  b = f32[] parameter(1)  n = s32[] convert(b)"                     \
+  "  v = f32[2] broadcast(a), dimensions={}  cut = set-dimension-size(v, n), dimensions={0}"       \
+  "  ROOT c = maximum(a, b) }"                                                                     \
+  "ENTRY main { x = f32[2] parameter(0)  zero = f32[] constant(0)"
+
+Test(planning, checks_outlive_their_values) {
+  const char *const texts[] = {
+      CHECKING_MAX "  ROOT y = reduce(x, zero), dimensions={0}, to_apply=max }",
+      CHECKING_MAX "  dead = map(x, x), dimensions={0}, to_apply=max  ROOT y = negate(x) }",
+      "ENTRY main { x = f32[2] parameter(0)  row = f32[1,1,2] reshape(x)  n = s32[] constant(1)"
+      "  k = set-dimension-size(row, n), dimensions={2}"
+      "  dead = convolution(row, k), window={size=2}, dim_labels=bf0_oi0->bf0"
+      "  ROOT y = negate(x) }"};
+  for (size_t i = 0; i < COUNT_OF(texts); i++) {
+    hlo_module *module = module_of(texts[i]);
+    EXPECT_RUN_FAILS(module, ARGS("f32[2] {1, 9}"), "above its bound");
+    hlo_module_release(module);
+  }
+}
+
 Test(planning, a_swap_within_a_loops_state_is_in_place) {
   measured run = measure(
       "test { s = (s32[], f32[1000,100]) parameter(0)  i = get-tuple-element(s), index=0"

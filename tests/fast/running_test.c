@@ -145,6 +145,56 @@ Test(running, effects_keep_their_order_and_callbacks_may_keep_their_values) {
   }
 }
 
+Test(running, an_invariant_check_does_not_overtake_an_effect) {
+  hlo_executable *executable =
+      compile("test { i = s32[] parameter(0)  ROOT go = pred[] constant(true) }"
+              "body { i = s32[] parameter(0)  order = token[] after-all()"
+              "  out = token[] outfeed(i, order)  x = f32[1] constant({1})  n = s32[] constant(7)"
+              "  cut = set-dimension-size(x, n), dimensions={0}  ROOT j = negate(i) }"
+              "ENTRY main { i = s32[] constant(3)  ROOT w = while(i), condition=test, body=body }",
+              (hlo_compile_options){0});
+  kept_values kept = {0};
+  hlo_literal *result;
+  hlo_run_options options = {sizeof options, .context = &kept, .outfeed = keep_outfeed};
+  FAILS(hlo_run(executable, NULL, 0, &options, &result), "above its bound 1");
+  hlo_executable_release(executable);
+  cr_assert_eq(kept.count, 1);
+  hlo_literal_release(kept.at[0]);
+}
+
+Test(running, an_error_names_the_view_that_is_too_large_to_write_out) {
+  const char *const texts[] = {"ENTRY main { small = f32[9] iota(), iota_dimension=0"
+                               "  ROOT large = f32[1000000] iota(), iota_dimension=0 }",
+                               "ENTRY main { one = f32[] constant(1)"
+                               "  ROOT large = f32[1000000] broadcast(one), dimensions={} }"};
+  for (size_t i = 0; i < COUNT_OF(texts); i++) {
+    hlo_executable *executable = compile(texts[i], (hlo_compile_options){0});
+    hlo_literal *result;
+    hlo_run_options options = {sizeof options, .memory_limit = 1000000};
+    FAILS(hlo_run(executable, NULL, 0, &options, &result), "large = ");
+    hlo_executable_release(executable);
+  }
+}
+
+Test(running, strict_runs_check_the_sizes_of_unused_ops) {
+  const char *const texts[] = {
+      "ENTRY main { x = f32[2,<=4] parameter(0)  ROOT y = f32[<=4] parameter(1)"
+      "  dead = batch-norm-training(x, y, y), epsilon=0.1, feature_index=1 }",
+      "step { a = f32[<=4] parameter(0)  b = f32[<=4] parameter(1)  c = add(a, b)"
+      "  ROOT t = tuple(c, c) }"
+      "ENTRY main { x = f32[2,<=4] parameter(0)  ROOT y = f32[<=4] parameter(1)"
+      "  dead = (f32[2,<=4], f32[<=4]) scan(x, y), dimensions={0}, num_carries=1, to_apply=step }"};
+  hlo_literal *arguments[] = {literal_of("f32[2,2] {{1, 2}, {3, 4}}"),
+                              literal_of("f32[3] {1, 2, 3}")},
+              *result;
+  for (size_t i = 0; i < COUNT_OF(texts); i++) {
+    hlo_executable *executable = compile(texts[i], (hlo_compile_options){.strict = 1});
+    FAILS(hlo_run(executable, arguments, 2, NULL, &result), "strict");
+    hlo_executable_release(executable);
+  }
+  for (size_t i = 0; i < COUNT_OF(arguments); i++) hlo_literal_release(arguments[i]);
+}
+
 Test(running, strict_runs_check_sizes_that_are_cached) {
   hlo_executable *executable = compile(
       "ENTRY main { a = f32[<=4] parameter(0)  b = f32[<=4] parameter(1)  ROOT c = add(a, b) }",
@@ -214,6 +264,14 @@ Test(running, a_timeout_ends_a_sum_that_needs_no_memory) {
                                "  ROOT y = reduce(ones, one), dimensions={0}, to_apply=sum }",
                    threads);
   }
+}
+
+Test(running, a_timeout_ends_a_loop_that_changes_nothing) {
+  expect_timeout(
+      "test { i = s32[] parameter(0)  ROOT go = pred[] constant(true) }"
+      "body { ROOT i = s32[] parameter(0) }"
+      "ENTRY main { i = s32[] constant(0)  ROOT w = while(i), condition=test, body=body }",
+      1);
 }
 
 Test(running, a_broadcast_constant_is_not_packed) {

@@ -172,6 +172,7 @@ static void build_body(graph *g, loop_builder *l) {
   node test = {.kind = NODE_TEST, .inputs = &predicate, .input_count = 1, .is_required = true};
   graph_place(g, graph_new(g, &test), body);
   body->hoisted = hoisted;
+  body->has_side_effect = false;
   node_vector results = {0};
   lowered_flatten(g, graph_of_computation(g, l->op->callees[1], &state), &results);
   l->next = results.at;
@@ -327,7 +328,12 @@ lowered graph_of_while(graph *g, const hlo_op *op, lowered state) {
     close_region(g, l.loop->regions[0], outer);
     close_region(g, l.loop->regions[1], outer);
   }
-  for (size_t i = 0; i < initial.count; i++) enter_array(g, &l, i);
+  /* No result refers to a loop that changes nothing, yet it never ends if it starts. */
+  l.loop->is_required = true;
+  for (size_t i = 0; i < initial.count; i++) {
+    l.loop->is_required &= l.guess->arrays[i].is_invariant;
+    enter_array(g, &l, i);
+  }
   place_control(g, l.loop);
   return lowered_assemble(op->shape, &final);
 }

@@ -152,10 +152,11 @@ void graph_place(graph *g, node *n, region *place) {
   PUSH(g->memory, place->nodes, n);
 }
 
-/* What is hoisted runs after the loop's first test has passed, so only if the body would run. */
+/* What is hoisted runs after the loop's first test has passed, so only if the body would run. A
+ * check could end the run, so it does not overtake a side effect. */
 static region *home_of(const graph *g, const node *n) {
   if (n->kind == TERM_CONSTANT || n->kind == NODE_CONSTANT || n->kind == NODE_IOTA) return g->entry;
-  if (!g->current->hoisted) return g->current;
+  if (!g->current->hoisted || (n->is_required && g->current->has_side_effect)) return g->current;
   for (size_t i = 0; i < n->edge_count; i++)
     if (n->inputs[i]->region == g->current) return g->current;
   return g->current->hoisted;

@@ -41,7 +41,7 @@ typedef enum node_kind {
 
   NODE_ARGUMENTS, /* Sets the entry's parameters and their sizes. */
   NODE_RESOLVE,   /* Every operand's terms, then any size operands. Calls shape_resolve. */
-  NODE_REFERENCE, /* The arrays in the op's operands. Calls reference_evaluate. */
+  NODE_REFERENCE, /* The operands' arrays, then any NODE_RESOLVE. Calls reference_evaluate. */
   NODE_BRANCH,    /* The index. Runs one of `regions`. */
   NODE_LOOP,      /* Runs regions[0] until its test fails; regions[1] has what was hoisted. */
   NODE_TEST,      /* The predicate. If that is false, makes the loop's exit moves and leaves it. */
@@ -67,6 +67,7 @@ typedef struct region {
   /* Still being built, so its nodes may be reused. Only the current region, those around it and
    * what is hoisted from them may be open. */
   bool is_open;
+  bool has_side_effect; /* So far; in a loop, since its test. */
 } region;
 
 struct node {
@@ -135,6 +136,7 @@ typedef struct graph {
   size_t bucket_count, node_count;
   int64_t budget;   /* What is left for inlining, unrolling and other work that grows the graph. */
   map loop_guesses; /* By while op. */
+  bool *has_check;  /* By computation: whether it, or one that it calls, checks a size. */
 } graph;
 
 static inline bool node_is_term(const node *n) {

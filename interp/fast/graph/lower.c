@@ -94,6 +94,18 @@ static bool may_make_sizes(const hlo_op *op) {
   return op->callee_count && !has_uniform_results(op);
 }
 
+static bool calls_a_check(const graph *g, const hlo_op *op) {
+  for (size_t i = 0; i < op->callee_count; i++)
+    if (g->has_check[op->callees[i]->index]) return true;
+  return false;
+}
+
+/* Checks must not be lost with their values. */
+static bool makes_a_check(const graph *g, const hlo_op *op) {
+  return op_takes_sizes(op) || op_is_custom_call(op, "SetBound") ||
+         op_is_custom_call(op, "shape_assertion") || calls_a_check(g, op);
+}
+
 static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *operands) {
   node_vector inputs = {0};
   shape_vector shapes = {0};
@@ -106,13 +118,16 @@ static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *ope
     has_short_operand |= !array_is_full(inputs.at[i], shapes.at[i]);
     inputs.at[i] = array_in_memory(g, inputs.at[i]);
   }
-  resolution sizes;
+  resolution sizes = {0};
   if (has_uniform_results(op)) resolve_sizes(g, op, inputs.at, &sizes);
+  /* It gives the outputs their sizes, so the call must not be hoisted above it. */
+  if (sizes.resolver) PUSH(scratch(), inputs, sizes.resolver);
+  bool ties_sizes_itself =
+      !has_uniform_results(op) && (op->callee_count || (has_short_operand && op_has_size_rule(op)));
   node pattern = {
       .kind = NODE_REFERENCE, .op = op, .inputs = inputs.at, .input_count = inputs.count};
-  /* Checks must not be lost with their values. */
-  pattern.is_required = op_has_side_effect(op) || op_is_custom_call(op, "SetBound") ||
-                        op_is_custom_call(op, "shape_assertion");
+  pattern.is_required =
+      op_has_side_effect(op) || makes_a_check(g, op) || (g->strict && ties_sizes_itself);
   node *call;
   if (op_has_side_effect(op))
     graph_place(g, call = graph_new(g, &pattern), g->current);
@@ -251,7 +266,8 @@ static lowered lower_op(graph *g, const hlo_op *op, const lowered *operands) {
     break;
   case OP_SCAN: break;
   default:
-    if (op_has_size_rule(op) && !op_has_side_effect(op)) return lower_array_op(g, op, operands);
+    if (op_has_size_rule(op) && !op_has_side_effect(op) && !calls_a_check(g, op))
+      return lower_array_op(g, op, operands);
   }
   return lower_to_reference(g, op, operands);
 }
@@ -268,11 +284,24 @@ lowered graph_of_computation(graph *g, const hlo_computation *computation,
       PUSH(scratch(), operands, values[op->operands[j]->index]);
     values[i] =
         op->opcode == OP_PARAMETER ? arguments[op->parameter_number] : lower_op(g, op, operands.at);
+    g->current->has_side_effect |= op_has_side_effect(op);
+    node *array = values[i].array;
+    if (array && array->kind == NODE_VIEW && !array->op) array->op = op;
   }
   return values[computation->root->index];
 }
 
+static void find_checks(graph *g, const hlo_module *module) {
+  g->has_check = NEW_ARRAY(scratch(), bool, module->computation_count);
+  for (size_t c = 0; c < module->computation_count; c++) {
+    const hlo_computation *computation = module->computations[c];
+    for (size_t i = 0; computation != module->entry && i < computation->op_count; i++)
+      g->has_check[c] |= makes_a_check(g, computation->ops[i]);
+  }
+}
+
 void graph_of_module(graph *g, const hlo_module *module) {
+  find_checks(g, module);
   g->budget = BASE_BUDGET;
   for (size_t i = 0; i < module->computation_count; i++)
     g->budget += BUDGET_PER_OP * (int64_t)module->computations[i]->op_count;

@@ -47,6 +47,9 @@ void resolve_sizes(graph *g, const hlo_op *op, node *const *operands, resolution
 /* The sizes at which the op reads one operand. */
 void resolve_operand(graph *g, const resolution *sizes, size_t operand, node **dims);
 
+/* Whether its later operands are sizes, which it checks against their bounds. */
+bool op_takes_sizes(const hlo_op *op);
+
 /* A node that calls shape_resolve, and whose outputs are the result's sizes, then the operands'. */
 node *resolver_of(graph *g, const hlo_op *op, node *const *operands);
 

@@ -8,15 +8,26 @@ bool array_is_full(const node *array, const hlo_shape *declared) {
   return true;
 }
 
-static bool takes_sizes(const hlo_op *op) {
+bool op_takes_sizes(const hlo_op *op) {
   return op->opcode == OP_SET_DIMENSION_SIZE || op->opcode == OP_DYNAMIC_RESHAPE;
+}
+
+/* A shorter convolution kernel gives a longer result, which may then pass its bound. */
+static bool is_kernel_window(const hlo_op *op, size_t operand, int d) {
+  return op->opcode == OP_CONVOLUTION && operand == 1 &&
+         int_list_find(op->labels->kernel_spatial, d) >= 0;
 }
 
 node *resolver_of(graph *g, const hlo_op *op, node *const *operands) {
   node_vector inputs = {0};
+  bool may_pass_bound = op_takes_sizes(op);
   for (size_t i = 0; i < op->operand_count; i++)
-    for (int d = 0; d < operands[i]->rank; d++) PUSH(scratch(), inputs, operands[i]->dims[d]);
-  for (size_t i = 1; takes_sizes(op) && i < op->operand_count; i++) {
+    for (int d = 0; d < operands[i]->rank; d++) {
+      node *size = operands[i]->dims[d];
+      PUSH(scratch(), inputs, size);
+      may_pass_bound |= is_kernel_window(op, i, d) && !term_is(size, operand_shape(op, i)->dims[d]);
+    }
+  for (size_t i = 1; op_takes_sizes(op) && i < op->operand_count; i++) {
     node *size = array_in_memory(g, operands[i]);
     PUSH(scratch(), inputs, size);
   }
@@ -24,7 +35,7 @@ node *resolver_of(graph *g, const hlo_op *op, node *const *operands) {
                               .op = op,
                               .inputs = inputs.at,
                               .input_count = inputs.count,
-                              .is_required = g->strict || takes_sizes(op)});
+                              .is_required = g->strict || may_pass_bound});
 }
 
 /* The one term among dimensions that tie. */
@@ -131,14 +142,8 @@ static node *inherited(const resolution *sizes, int64_t d) {
   return t.is_mixed ? NULL : t.term;
 }
 
-/* A shorter convolution kernel gives a longer result, which may then pass its bound. */
-static bool is_kernel_window(const hlo_op *op, size_t operand, int d) {
-  return op->opcode == OP_CONVOLUTION && operand == 1 &&
-         int_list_find(op->labels->kernel_spatial, d) >= 0;
-}
-
-/* Otherwise sizes grow with the operands', so one that is at its bound when they are least is
- * fixed. */
+/* But for a kernel's window, sizes grow with the operands', so one that is at its bound when they
+ * are least is fixed. */
 static void resolve_least(resolution *out, hlo_shape *result) {
   const hlo_op *op = out->op;
   hlo_shape *smallest = NEW_ARRAY(scratch(), hlo_shape, op->operand_count);

@@ -139,8 +139,11 @@ bool array_known_index(graph *g, node *array, int64_t *value) {
 
 node *array_in_memory(graph *g, node *array) {
   if (array_base(array)->kind != NODE_IOTA) return array;
-  return array_elementwise(
-      g, &(node){.type = array->type, .code = OP_CONVERT, .inputs = &array, .input_count = 1});
+  return array_elementwise(g, &(node){.type = array->type,
+                                      .code = OP_CONVERT,
+                                      .op = array->op,
+                                      .inputs = &array,
+                                      .input_count = 1});
 }
 
 static node *add_copy(graph *g, node_kind kind, node *array, node **dims) {
@@ -150,7 +153,7 @@ static node *add_copy(graph *g, node_kind kind, node *array, node **dims) {
   if (elements) return array_constant(g, array->type, dims, array->rank, elements);
   return graph_add(g, &(node){.kind = kind,
                               .type = array->type,
-                              .op = array_base(array)->op,
+                              .op = array->op ? array->op : array_base(array)->op,
                               .inputs = &array,
                               .input_count = 1,
                               .dims = dims,
