@@ -278,6 +278,8 @@ Test(planning, checks_outlive_their_values) {
   const char *const texts[] = {
       CHECKING_MAX "  ROOT y = reduce(x, zero), dimensions={0}, to_apply=max }",
       CHECKING_MAX "  dead = map(x, x), dimensions={0}, to_apply=max  ROOT y = negate(x) }",
+      "ENTRY main { x = f32[2] parameter(0)  n = s32[] constant(9)  ROOT y = negate(x)"
+      "  dead = f32[<=2] custom-call(x, n), custom_call_target=\"SliceToDynamic\" }",
       "ENTRY main { x = f32[2] parameter(0)  row = f32[1,1,2] reshape(x)  n = s32[] constant(1)"
       "  k = set-dimension-size(row, n), dimensions={2}"
       "  dead = convolution(row, k), window={size=2}, dim_labels=bf0_oi0->bf0"
@@ -287,6 +289,18 @@ Test(planning, checks_outlive_their_values) {
     EXPECT_RUN_FAILS(module, ARGS("f32[2] {1, 9}"), "above its bound");
     hlo_module_release(module);
   }
+}
+
+Test(planning, an_input_gradient_may_be_shorter_than_its_static_shape) {
+  hlo_module *module =
+      module_of("ENTRY main { g = f32[1,1,2] parameter(0)  k = f32[1,1,3] parameter(1)"
+                "  sizes = s32[3] constant({1, 1, 3})"
+                "  ROOT y = f32[1,1,4] custom-call(sizes, g, k), window={size=3 pad=2_2},"
+                "    custom_call_target=\"DynamicConvolutionInputGrad\", dim_labels=bf0_oi0->bf0,"
+                "    padding_type=PADDING_VALID }");
+  EXPECT_RUN(module, ARGS("f32[1,1,2] {{{1, 2}}}", "f32[1,1,3] {{{100, 10, 1}}}"),
+             "f32[1,1,3] {{{1, 12, 120}}}", 0);
+  hlo_module_release(module);
 }
 
 Test(planning, a_swap_within_a_loops_state_is_in_place) {

@@ -89,8 +89,14 @@ static bool has_uniform_results(const hlo_op *op) {
          op->opcode == OP_REDUCE_WINDOW || op->opcode == OP_SCATTER || op->opcode == OP_TOPK;
 }
 
+/* These read their result's sizes from operands, and check them against its bounds. */
+static bool is_call_with_sizes(const hlo_op *op) {
+  return op_is_custom_call(op, "SliceToDynamic") ||
+         op_is_custom_call(op, "DynamicConvolutionInputGrad");
+}
+
 static bool may_make_sizes(const hlo_op *op) {
-  if (op->opcode == OP_CUSTOM_CALL) return op_is_custom_call(op, "SliceToDynamic");
+  if (op->opcode == OP_CUSTOM_CALL) return is_call_with_sizes(op);
   return op->callee_count && !has_uniform_results(op);
 }
 
@@ -102,7 +108,7 @@ static bool calls_a_check(const graph *g, const hlo_op *op) {
 
 /* Checks must not be lost with their values. */
 static bool makes_a_check(const graph *g, const hlo_op *op) {
-  return op_takes_sizes(op) || op_is_custom_call(op, "SetBound") ||
+  return op_takes_sizes(op) || is_call_with_sizes(op) || op_is_custom_call(op, "SetBound") ||
          op_is_custom_call(op, "shape_assertion") || calls_a_check(g, op);
 }
 
