@@ -77,8 +77,8 @@ static void run_kernel(workspace *w, const step *s) {
 static bool prepare_small_dot(graph *g, step *s) {
   const node *n = s->node;
   array_view lhs, rhs;
-  if (n->op->opcode != OP_DOT || resolver_input(n) ||
-      !array_static_view(n->inputs[0], &lhs) || !array_static_view(n->inputs[1], &rhs))
+  if (n->op->opcode != OP_DOT || resolver_input(n) || !array_static_view(n->inputs[0], &lhs) ||
+      !array_static_view(n->inputs[1], &rhs))
     return false;
   const tile_kernel *kernel = kernel_prepare_small_dot(g->memory, g->isa, n->op, &lhs, &rhs);
   if (kernel) prepare_tile_call(g, s, kernel);
@@ -156,7 +156,8 @@ static void run_assertion(workspace *w, const step *s) {
 
 void prepare_reference(const graph *g, step *s) {
   const char *assertion = "shape_assertion";
-  bool asserts = op_is_custom_call(s->node->op, assertion) && !registry_find(g->registry, assertion);
+  bool asserts =
+      op_is_custom_call(s->node->op, assertion) && !registry_find(g->registry, assertion);
   s->kind = asserts ? "sizes" : "reference";
   s->run = asserts ? run_assertion : run_reference;
 }

@@ -42,8 +42,8 @@ struct step {
   const void *detail; /* Whatever `run` needs. */
   place in[3];
   uint32_t frame_in[3], frame_out; /* For steps that work within the frame. */
-  int64_t count; /* Of elements, bytes, parts or steps, as `run` needs. */
-  node_vector released; /* What nothing reads after this step. */
+  int64_t count;                   /* Of elements, bytes, parts or steps, as `run` needs. */
+  node_vector released;            /* What nothing reads after this step. */
   /* An input whose memory the result takes over, unless another array shares it at run time. */
   node *overwritten;
   const char *kind; /* For profiles. NULL for loops and branches, whose steps are timed. */
@@ -133,18 +133,19 @@ static inline void cell_release(cell *held) {
 
 void run_sequence(workspace *w, const sequence *steps);
 
-/* copy_steps.c: copies what fits, and fills the rest of the dense `to` with zeros. May change both views. */
+/* copy_steps.c: copies what fits, and fills the rest of the dense `to` with zeros. May change both
+ * views. */
 void copy_fitted(workspace *w, array_view *to, array_view *from);
 
 /* Each of these sets a step's function and whatever that needs, given its node. */
-void prepare_control(step *s); /* steps.c */
+void prepare_control(step *s);                    /* steps.c */
 void prepare_term(graph *g, step *s);             /* size_steps.c */
 void prepare_move(graph *g, step *s, node *from); /* copy_steps.c */
 void prepare_copy(graph *g, step *s);             /* copy_steps.c */
 void prepare_small(graph *g, step *s);            /* small_steps.c */
 void prepare_kernel(graph *g, step *s);           /* call_steps.c */
-void prepare_pack(step *s); /* call_steps.c */
-void prepare_reference(const graph *g, step *s); /* call_steps.c */
+void prepare_pack(step *s);                       /* call_steps.c */
+void prepare_reference(const graph *g, step *s);  /* call_steps.c */
 void prepare_chain(graph *g, step *s);            /* chain_builder.c */
 
 /* small_steps.c: makes the step call a tile kernel on the first inputs of its node. */
