@@ -93,8 +93,7 @@ const hlo_computation *overwriter(hlo_builder *builder, hlo_op *const *inputs, s
 hlo_op *checked_predicate(const hlo_builder *builder, hlo_op *predicate);
 hlo_op *checked_branch_index(const hlo_builder *builder, hlo_op *index);
 hlo_op *add_conditional(hlo_builder *builder, hlo_op *selector,
-                        const hlo_computation *const *branches, hlo_op *const *operands,
-                        size_t count);
+                        const hlo_computation *const *branches, hlo_op *const *given, size_t count);
 
 /* A conditional's branches, in scratch(), each with the `<=` marks that its operand gives it. */
 const hlo_computation **checked_branches(hlo_builder *builder,
