@@ -101,10 +101,10 @@ Test(command, a_full_disk_keeps_the_old_output_and_leaves_nothing) {
            ARGS("run square.hlo 'f32[] 1'", "convert square.hlo", "graph square.hlo");
        *words; words++) {
     put_text("kept", "old");
-    /* A build for coverage would fail to write its counts too. */
+    /* A build for coverage cannot write its counts either, and says so. */
     dynhlo(arena_printf(test_memory(),
-                        "--version; (ulimit -f 0; GCOV_PREFIX=/dev/null GCOV_ERROR_FILE=/dev/null "
-                        "dynhlo %s -o kept 2>&1; echo status $?) | cat",
+                        "--version; (ulimit -f 0; GCOV_PREFIX=/dev/null "
+                        "dynhlo %s -o kept 2>&1; echo status $?) | grep -v ^profiling:",
                         *words),
            0, "kept: cannot write: File too large\nstatus 1");
     cr_assert_str_eq(get_file("kept").at, "old");
