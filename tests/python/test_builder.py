@@ -299,3 +299,8 @@ def test_transforms():
     ):
         with pytest.raises(dynhlo.InvalidError):
             mistake()
+
+
+def test_a_number_is_not_taken_for_a_list():
+    with pytest.raises(dynhlo.InvalidError, match="list"):
+        dynhlo.trace(lambda: TensorList.stack(8))

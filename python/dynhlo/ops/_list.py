@@ -54,47 +54,47 @@ class TensorList(Op):
     @building
     def push(self, element: Operand) -> TensorList:
         """The list with one more element at its end."""
-        return _list(emit("list_push", self, self._element(element)))
+        return _list(emit("list_push", as_op(self), self._element(element)))
 
     @building
     def pop(self) -> tuple[TensorList, Op]:
         """The list without its last element, and that element."""
-        rest, last = emit("list_pop", self)
+        rest, last = emit("list_pop", as_op(self))
         return _list(rest), last
 
     @building
     def __getitem__(self, index: Size) -> Op:
-        return emit("list_get", self, self._position(index))
+        return emit("list_get", as_op(self), self._position(index))
 
     @building
     def set(self, index: Size, element: Operand) -> TensorList:
         """The list with one element replaced."""
-        return _list(emit("list_set", self, self._position(index), self._element(element)))
+        return _list(emit("list_set", as_op(self), self._position(index), self._element(element)))
 
     @building
     def length(self) -> Op:
         """The number of elements, as s32."""
-        return emit("list_length", self)
+        return emit("list_length", as_op(self))
 
     @building
     def element_shape(self, *, dtype: DTypeLike = "s32") -> Op:
         """The sizes that the list was declared with, and -1 for None."""
-        return emit("list_element_shape", self, type_code(dtype))
+        return emit("list_element_shape", as_op(self), type_code(dtype))
 
     @building
     def stack(self) -> Op:
         """The elements along a new first dimension. Smaller ones are extended with zeros."""
-        return emit("list_stack", self)
+        return emit("list_stack", as_op(self))
 
     @building
     def gather(self, indices: Operand) -> Op:
         """The same for the elements at a vector of indices."""
-        return emit("list_gather", self, as_op(indices, "s32"))
+        return emit("list_gather", as_op(self), as_op(indices, "s32"))
 
     @building
     def concat(self) -> Op:
         """The elements joined along their own first dimension."""
-        return emit("list_concat", self)
+        return emit("list_concat", as_op(self))
 
     def __iter__(self) -> NoReturn:
         raise TypeError("a list has no length until it runs; use ops.while_loop, or stack it")
