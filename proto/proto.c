@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum { SNAPSHOT_HLO = 1, SNAPSHOT_ARGUMENTS = 2, SNAPSHOT_RESULT = 3, HLO_MODULE = 1 };
-enum { LITERAL_SHAPE = 1, SHAPE_TYPE = 2, INSTRUCTION_OPCODE = 2, INSTRUCTION_SHAPE = 3 };
+enum { MODULE_ENTRY_NAME = 2, LITERAL_SHAPE = 1, SHAPE_TYPE = 2 };
+enum { INSTRUCTION_OPCODE = 2, INSTRUCTION_SHAPE = 3 };
 
 /* The first field with this number, if it comes before any damage. */
 static bool find_field(byte_string source, uint32_t number, wire_field *field) {
@@ -76,9 +77,11 @@ static proto_parts split_snapshot(byte_string source) {
 
 proto_parts proto_split(byte_string source) {
   if (!is_whole(source)) fail(HLO_INVALID, "the proto is cut short or damaged");
-  /* First, since a u8 array's elements are where a module's computations are, and may be any. */
+  /* A u8 array's shape and elements are where a module's name and computations are, and either
+   * could pass for the other. Only the module names an entry as well. */
+  if (is_module(source) && (payload_of(source, MODULE_ENTRY_NAME).at || !is_literal(source)))
+    return (proto_parts){.module = source};
   if (is_literal(source)) return (proto_parts){.literal = source};
-  if (is_module(source)) return (proto_parts){.module = source};
   byte_string first = payload_of(source, HLO_MODULE);
   if (is_module(first)) return (proto_parts){.module = first};
   return split_snapshot(source);
