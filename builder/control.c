@@ -163,6 +163,7 @@ static hlo_op *custom_call(hlo_builder *builder, const char *target, hlo_op *con
   hlo_op op = op_calling(OP_CUSTOM_CALL, options.computations, options.computation_count);
   op.shape = shape;
   op.custom.target = target;
+  op.custom.builtin = target_named(target);
   if (options.config_size) op.custom.config = (byte_string){options.config, options.config_size};
   op.custom.literal = options.literal;
   op.custom.has_side_effect = options.has_side_effect;

@@ -155,6 +155,7 @@ struct hlo_op {
         const hlo_literal *literal;
         int64_t padding_type;
         bool has_side_effect;
+        target_id builtin; /* What `target` names. */
       } custom;
     };
   };
@@ -198,7 +199,13 @@ static inline const hlo_shape *operand_shape(const hlo_op *op, size_t index) {
 /* Whether the op must run, in its place in the order, even if nothing uses its value. */
 bool op_has_side_effect(const hlo_op *op);
 
-bool op_is_custom_call(const hlo_op *op, const char *target);
+/* The built-in target that the op names. An engine asks custom_call_builtin instead, since a
+ * registered function of that name comes first. */
+static inline target_id op_target(const hlo_op *op) {
+  return op->opcode == OP_CUSTOM_CALL ? op->custom.builtin : TARGET_NONE;
+}
+
+static inline bool target_is(target_id id, int flags) { return target_table[id].flags & flags; }
 
 /* Adds the elements of the tuples that an op takes and gives to a module's `total`, and raises past
  * MAX_MODULE_TUPLE_LEAVES. A few bytes can name a huge tuple, which every pass then walks. */
@@ -231,7 +238,7 @@ void module_hold(arena *memory, const hlo_module *module);
 
 /* For readers. Given a module's entry and its computations, each with its name, ops and root, in
  * any order: puts ops and computations in order (keeping the given one where it is valid), finishes
- * each computation and verifies the whole. Raises on cycles. */
+ * each computation, verifies the whole and looks up custom-calls' targets. Raises on cycles. */
 void module_finish(hlo_module *module);
 
 /* A module, held by scratch(), of struct copies of what `entry` needs, with unique names and no

@@ -24,10 +24,6 @@ bool op_has_side_effect(const hlo_op *op) {
   return op->opcode == OP_CUSTOM_CALL && op->custom.has_side_effect;
 }
 
-bool op_is_custom_call(const hlo_op *op, const char *target) {
-  return op->opcode == OP_CUSTOM_CALL && strcmp(op->custom.target, target) == 0;
-}
-
 void op_count_tuple_leaves(const hlo_op *op, size_t *total) {
   bool walks_operands = op->opcode != OP_GET_TUPLE_ELEMENT && op->opcode != OP_TUPLE;
   if (op->shape) *total += op->shape->leaves;

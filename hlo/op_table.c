@@ -1,6 +1,6 @@
 #include "hlo/ir.h"
 
-#include <string.h>
+#include <fnmatch.h>
 
 const op_info op_table[OPCODE_COUNT] = {
 #define A(id) ATTRIBUTE_##id
@@ -15,6 +15,17 @@ const attribute_info attribute_table[ATTRIBUTE_COUNT] = {
       id] = {name, HOLDS_##kind, offsetof(hlo_op, field), required, default_value, {__VA_ARGS__}},
 #include "hlo/attributes.def"
 };
+
+const target_info target_table[TARGET_COUNT] = {
+#define TARGET(id, name, flags, ...) [TARGET_##id] = {name, flags},
+#include "hlo/targets.def"
+};
+
+target_id target_named(const char *name) {
+  for (target_id id = TARGET_NONE + 1; id < TARGET_COUNT; id++)
+    if (*name == *target_table[id].name && fnmatch(target_table[id].name, name, 0) == 0) return id;
+  return TARGET_NONE;
+}
 
 opcode opcode_named(const char *name, size_t length) {
   size_t low = 0, high = OPCODE_COUNT;

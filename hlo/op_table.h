@@ -1,5 +1,5 @@
-/* The op table: one row per opcode in ops.def, and one per attribute in attributes.def. They drive
- * the parser, the printer, proto conversion and the verifier. */
+/* The op table: one row per opcode in ops.def, one per attribute in attributes.def, and one per
+ * built-in custom-call target in targets.def. */
 #ifndef HLO_OP_TABLE_H
 #define HLO_OP_TABLE_H
 
@@ -66,10 +66,33 @@ typedef struct op_info {
   attribute attributes[MAX_OP_ATTRIBUTES + 1]; /* Ends at ATTRIBUTE_NONE. */
 } op_info;
 
+typedef enum target_id {
+  TARGET_NONE, /* Not a custom-call, or not a built-in one. */
+#define TARGET(id, ...) TARGET_##id,
+#include "hlo/targets.def"
+#undef TARGET
+  TARGET_COUNT
+} target_id;
+
+enum {
+  ANNOTATION = 1,    /* Returns its operands. */
+  CHECKS_VALUES = 2, /* May fail the run, so it runs even when unused. */
+  TAKES_SIZES = 4,   /* Reads its result's sizes from operands. */
+  LAPACK = 8
+};
+
+typedef struct target_info {
+  const char *name;
+  int flags;
+} target_info;
+
+extern const target_info target_table[TARGET_COUNT];
 extern const op_info op_table[OPCODE_COUNT];
 extern const attribute_info attribute_table[ATTRIBUTE_COUNT];
 
 /* OPCODE_COUNT if there is none. */
 opcode opcode_named(const char *name, size_t length);
+
+target_id target_named(const char *name);
 
 #endif

@@ -161,12 +161,12 @@ static const facts *infer_slice_to_dynamic(inference *known, const hlo_op *op,
 /* The verifier does not know these targets, so their shapes are checked here. */
 static const facts *infer_custom_call(inference *known, const hlo_op *op, const facts *const *in) {
   if (op->operand_count == 0) return NULL;
-  if (op_is_custom_call(op, "PadToStatic")) return infer_pad_to_static(known, op, in[0]);
+  if (op_target(op) == TARGET_PAD_TO_STATIC) return infer_pad_to_static(known, op, in[0]);
   if (!shape_compatible(in[0]->shape, op->shape)) return NULL;
   if (custom_call_is_identity(op, NULL)) return in[0];
   if (!shape_is_array(op->shape)) return NULL;
-  if (op_is_custom_call(op, "SetBound")) return infer_set_bound(known, op, in[0]);
-  return op_is_custom_call(op, "SliceToDynamic") ? infer_slice_to_dynamic(known, op, in) : NULL;
+  if (op_target(op) == TARGET_SET_BOUND) return infer_set_bound(known, op, in[0]);
+  return op_target(op) == TARGET_SLICE_TO_DYNAMIC ? infer_slice_to_dynamic(known, op, in) : NULL;
 }
 
 static const facts *infer_conditional(inference *known, const hlo_op *op, const facts *const *in) {

@@ -147,12 +147,14 @@ static jvp_rule *const rules[OPCODE_COUNT] = {
 };
 
 jvp_rule *jvp_rule_of(const hlo_op *op) {
-  if (op->opcode != OP_CUSTOM_CALL) return rules[op->opcode];
-  if (op_is_custom_call(op, "stop_gradient")) return jvp_zero;
-  if (is_lapack_call(op, "potrf")) return jvp_potrf;
-  if (is_lapack_call(op, "getrf")) return jvp_getrf;
-  if (is_lapack_call(op, "syevd") || is_lapack_call(op, "heevd")) return jvp_eigh;
-  return NULL;
+  switch (op_target(op)) {
+  case TARGET_STOP_GRADIENT: return jvp_zero;
+  case TARGET_POTRF: return jvp_potrf;
+  case TARGET_GETRF: return jvp_getrf;
+  case TARGET_SYEVD:
+  case TARGET_HEEVD: return jvp_eigh;
+  default: return rules[op->opcode];
+  }
 }
 
 static bool has_zero_derivative(const hlo_op *op) { return jvp_rule_of(op) == jvp_zero; }

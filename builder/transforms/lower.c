@@ -219,16 +219,6 @@ static hlo_op *lower_scan(graph *g, const hlo_op *op, op_vector x) {
 
 /* ---- Custom-calls ---- */
 
-bool is_lapack_call(const hlo_op *op, const char *routine) {
-  const char *target = op->opcode == OP_CUSTOM_CALL ? op->custom.target : "";
-  size_t length = strlen(target), prefix = strlen("lapack_s"), suffix = strlen("_ffi");
-  if (length <= prefix + suffix || strncmp(target, "lapack_", prefix - 1) != 0 ||
-      strcmp(target + length - suffix, "_ffi") != 0)
-    return false;
-  return !routine || (length == prefix + strlen(routine) + suffix &&
-                      strncmp(target + prefix, routine, strlen(routine)) == 0);
-}
-
 static hlo_op *lower_trsm(graph *g, const hlo_op *op, op_vector x) {
   int letter = lapack_option(op, "trans_x");
   return hlo_triangular_solve(g->builder, x.at[0], x.at[1], lapack_option(op, "side") == 'L',
@@ -285,21 +275,18 @@ static hlo_op *lower_same_padding(graph *g, const hlo_op *op, op_vector x) {
 }
 
 static lowering *custom_call_lowering(const hlo_op *op) {
-  static const struct {
-    const char *target;
-    lowering *lower;
-  } known[] = {{"DynamicConvolutionForward", lower_same_padding},
-               {"DynamicReduceWindowSamePadding", lower_same_padding},
-               {"PadToStatic", lower_pad_to_static},
-               {"SliceToDynamic", lower_slice_to_dynamic},
-               {"TopK", lower_top_k}};
-  lowering *lower = is_lapack_call(op, "trsm") ? lower_trsm : NULL;
-  for (size_t i = 0; i < COUNT_OF(known); i++)
-    if (op_is_custom_call(op, known[i].target)) lower = known[i].lower;
+  static lowering *const by_target[TARGET_COUNT] = {
+      [TARGET_CONVOLUTION_FORWARD] = lower_same_padding,
+      [TARGET_PAD_TO_STATIC] = lower_pad_to_static,
+      [TARGET_REDUCE_WINDOW_SAME] = lower_same_padding,
+      [TARGET_SLICE_TO_DYNAMIC] = lower_slice_to_dynamic,
+      [TARGET_TOP_K] = lower_top_k,
+      [TARGET_TRSM] = lower_trsm};
+  target_id target = op_target(op);
   /* The verifier takes a custom-call's shapes on trust; rules do not check them again. */
-  if (lower || is_lapack_call(op, NULL) || op_is_custom_call(op, "stop_gradient"))
+  if (by_target[target] || target_is(target, LAPACK) || target == TARGET_STOP_GRADIENT)
     custom_call_check(op, NULL);
-  return lower;
+  return by_target[target];
 }
 
 static lowering *const lowerings[OPCODE_COUNT] = {

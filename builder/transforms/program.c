@@ -128,7 +128,7 @@ static void infer_marks(step *s) {
   const hlo_op *op = s->op;
   bool may_vary = op->opcode == OP_SET_DIMENSION_SIZE;
   for (size_t i = 0; i < s->inputs.count; i++) may_vary |= s->inputs.at[i]->shape->dynamic != 0;
-  if (may_vary && op_is_custom_call(op, "stop_gradient") && s->inputs.count == s->outputs.count)
+  if (may_vary && op_target(op) == TARGET_STOP_GRADIENT && s->inputs.count == s->outputs.count)
     add_marks(s->outputs, s->inputs.at);
   if (!may_vary || !op_has_size_rule(op)) return;
 
@@ -167,8 +167,8 @@ static const hlo_op *with_varying_sizes_marked(const flattener *f, const hlo_op 
 
 /* As SetBound does, and as a program's own target may. */
 static bool may_refuse_values(const hlo_op *op) {
-  return op->opcode == OP_CUSTOM_CALL && !is_lapack_call(op, NULL) &&
-         !op_is_custom_call(op, "stop_gradient");
+  return op->opcode == OP_CUSTOM_CALL && !target_is(op_target(op), LAPACK) &&
+         op_target(op) != TARGET_STOP_GRADIENT;
 }
 
 static variable_list add_step(flattener *f, region *into, step s) {
@@ -259,7 +259,7 @@ static tree flatten_op(flattener *f, region *into, const hlo_op *op, const call_
     if (op->operands[0]->opcode != OP_COPY_START) break;
     return values[op->operands[0]->operands[0]->index];
   case OP_CUSTOM_CALL:
-    if (!custom_call_is_identity(op, NULL) || op_is_custom_call(op, "stop_gradient")) break;
+    if (!custom_call_is_identity(op, NULL) || op_target(op) == TARGET_STOP_GRADIENT) break;
     return operands[0];
   default: break;
   }

@@ -68,9 +68,6 @@ graph *graph_with_parameters(hlo_builder *parent, const char *name, variable_lis
  * parameters are the step's inputs. */
 const hlo_computation *lowering_of(hlo_builder *builder, const step *s);
 
-/* One of JAX's LAPACK custom-calls, of any type and, if `routine` is NULL, of any routine. */
-bool is_lapack_call(const hlo_op *op, const char *routine);
-
 /* ---- What depends on what ---- */
 
 typedef struct flow_rules {

@@ -93,7 +93,7 @@ static bool keeps_size(const hlo_op *op, int d) {
   case OP_COPY:
   case OP_DYNAMIC_SLICE:
   case OP_REVERSE: return true;
-  case OP_CUSTOM_CALL: return op_is_custom_call(op, "stop_gradient") && keeps_bound;
+  case OP_CUSTOM_CALL: return op_target(op) == TARGET_STOP_GRADIENT && keeps_bound;
   case OP_PAD: return keeps_bound && op->padding.at[d].interior == 0;
   case OP_REDUCE_WINDOW:
     return keeps_bound && op->window.at[d].stride == 1 && op->window.at[d].base_dilation == 1;

@@ -186,6 +186,6 @@ static batch_rule *const rules[OPCODE_COUNT] = {
 
 batch_rule *batch_rule_of(const hlo_op *op) {
   if (op_row(op)->flags & ELEMENTWISE) return batch_elementwise;
-  if (op_is_custom_call(op, "stop_gradient")) return batch_stop_gradient;
-  return is_lapack_call(op, NULL) ? batch_leading : rules[op->opcode];
+  if (op_target(op) == TARGET_STOP_GRADIENT) return batch_stop_gradient;
+  return target_is(op_target(op), LAPACK) ? batch_leading : rules[op->opcode];
 }

@@ -6,14 +6,16 @@
 #include "interp/run_context.h"
 
 typedef struct builtin_target {
-  const char *name;
   void (*check)(const hlo_op *op);
   hlo_literal *(*run)(run_context *run, const hlo_op *op, hlo_literal *const *operands);
 } builtin_target;
 
-/* Both return NULL for a name that is not theirs. */
-const builtin_target *tensorflow_target(const char *name);
-const builtin_target *lapack_target(const char *name);
+#define TARGET(id, name, flags, how) extern const builtin_target how##_target;
+#include "hlo/targets.def"
+#undef TARGET
+
+/* Raises: the op's target is neither built in nor registered. */
+_Noreturn void fail_unknown_target(const hlo_op *op);
 
 /* Unless the condition holds, raises "<op>: <target> takes <expected>". */
 void builtin_require(const hlo_op *op, bool condition, const char *expected);

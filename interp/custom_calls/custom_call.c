@@ -25,16 +25,6 @@ hlo_op builtin_as(const hlo_op *op, opcode code) {
   return stand_in;
 }
 
-/* These tell a compiler about placement, layout or derivatives, and change no value. */
-static bool is_annotation(const char *target) {
-  static const char *const names[] = {
-      "LayoutConstraint",     "MoveToDevice", "MoveToHost",    "SPMDFullToShardShape",
-      "SPMDShardToFullShape", "Sharding",     "stop_gradient", "annotate_device_placement"};
-  for (size_t i = 0; i < COUNT_OF(names); i++)
-    if (strcmp(target, names[i]) == 0) return true;
-  return strncmp(target, "xla.sdy.", strlen("xla.sdy.")) == 0;
-}
-
 static bool returns_its_operand(const hlo_op *op) {
   return op->operand_count == 1 && shape_compatible(operand_shape(op, 0), op->shape);
 }
@@ -124,31 +114,34 @@ static hlo_literal *run_assertion(run_context *run, const hlo_op *op,
   return literal_tuple(NULL, 0);
 }
 
-static const builtin_target *builtin_for(const hlo_op *op) {
-  static const builtin_target annotation = {NULL, check_annotation, run_annotation};
-  static const builtin_target targets[] = {{"AllocateBuffer", check_allocation, run_allocation},
-                                           {"TopK", check_topk, run_topk},
-                                           {"shape_assertion", check_assertion, run_assertion}};
-  const char *name = op->custom.target;
-  for (size_t i = 0; i < COUNT_OF(targets); i++)
-    if (strcmp(name, targets[i].name) == 0) return &targets[i];
-  const builtin_target *found = is_annotation(name) ? &annotation : tensorflow_target(name);
-  if (!found) found = lapack_target(name);
-  if (!found)
-    fail_at(op, HLO_UNSUPPORTED,
-            "the custom-call target \"%s\" is unknown; a program can supply it with "
-            "hlo_registry_add",
-            name);
-  return found;
+const builtin_target allocation_target = {check_allocation, run_allocation},
+                     annotation_target = {check_annotation, run_annotation},
+                     assertion_target = {check_assertion, run_assertion},
+                     top_k_target = {check_topk, run_topk};
+
+static const builtin_target *const builtins[TARGET_COUNT] = {
+#define TARGET(id, name, flags, how) [TARGET_##id] = &how##_target,
+#include "hlo/targets.def"
+};
+
+void fail_unknown_target(const hlo_op *op) {
+  fail_at(op, HLO_UNSUPPORTED,
+          "the custom-call target \"%s\" is unknown; a program can supply it with hlo_registry_add",
+          op->custom.target);
+}
+
+target_id custom_call_builtin(const hlo_op *op, const hlo_registry *registry) {
+  return op_target(op) && !registry_find(registry, op->custom.target) ? op_target(op) : TARGET_NONE;
 }
 
 void custom_call_check(const hlo_op *op, const hlo_registry *registry) {
-  if (!registry_find(registry, op->custom.target)) builtin_for(op)->check(op);
+  if (registry_find(registry, op->custom.target)) return;
+  if (!op_target(op)) fail_unknown_target(op);
+  builtins[op_target(op)]->check(op);
 }
 
 bool custom_call_is_identity(const hlo_op *op, const hlo_registry *registry) {
-  return is_annotation(op->custom.target) && returns_its_operand(op) &&
-         !registry_find(registry, op->custom.target);
+  return target_is(custom_call_builtin(op, registry), ANNOTATION) && returns_its_operand(op);
 }
 
 static void release_result(void *slot) { hlo_literal_release(*(hlo_literal **)slot); }
@@ -173,7 +166,7 @@ hlo_literal *custom_call_run(run_context *run, const hlo_op *op, hlo_literal *co
   custom_call_check(op, run->registry);
   const registered_target *registered = registry_find(run->registry, op->custom.target);
   hlo_literal *result = registered ? run_registered(registered, op, operands)
-                                   : builtin_for(op)->run(run, op, operands);
+                                   : builtins[op_target(op)]->run(run, op, operands);
   bool fits = result && shape_within(&result->shape, op->shape);
   /* Value inference takes a static size as exact, unless a dynamic one can flow into it. */
   if (fits && registered && !has_short_operand(op, operands))

@@ -4,6 +4,9 @@
 
 #include "interp/run_context.h"
 
+/* The op's built-in target, unless a registered function takes its place. */
+target_id custom_call_builtin(const hlo_op *op, const hlo_registry *registry);
+
 /* Raises, naming the op, if its target is unknown or it is not what a built-in target takes. */
 void custom_call_check(const hlo_op *op, const hlo_registry *registry);
 

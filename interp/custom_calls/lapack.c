@@ -161,6 +161,7 @@ static void find_sizes(problem *p, const hlo_shape *operands, bool strict) {
 static problem read_problem(const hlo_op *op) {
   problem p = {.call = {.op = op}};
   const lapack_routine *routine = p.routine = routine_named(op->custom.target, &p.call.type);
+  if (!routine) fail_unknown_target(op);
   bool differs = type_is(p.call.type, KIND_COMPLEX) && routine->complex_results;
   p.operands = split(routine->operands);
   p.results = split(differs ? routine->complex_results : routine->real_results);
@@ -291,8 +292,4 @@ static hlo_literal *solve(run_context *run, const hlo_op *op, hlo_literal *const
   return p.results.count > 1 ? literal_tuple(results, p.results.count) : results[0];
 }
 
-const builtin_target *lapack_target(const char *name) {
-  static const builtin_target any_routine = {NULL, check, solve};
-  hlo_type type;
-  return routine_named(name, &type) ? &any_routine : NULL;
-}
+const builtin_target lapack_target = {check, solve};

@@ -5,7 +5,6 @@
 #include "interp/reference/reference.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static int64_t checked_size(const hlo_op *op, int64_t dimension, int64_t size) {
   if (size > op->shape->dims[dimension])
@@ -138,11 +137,11 @@ static hlo_literal *reduce_window(run_context *run, const hlo_op *op,
 }
 
 static bool is_input_gradient(const hlo_op *op) {
-  return op_is_custom_call(op, "DynamicConvolutionInputGrad");
+  return op_target(op) == TARGET_CONVOLUTION_INPUT_GRAD;
 }
 
 static bool is_kernel_gradient(const hlo_op *op) {
-  return op_is_custom_call(op, "DynamicConvolutionKernelGrad");
+  return op_target(op) == TARGET_CONVOLUTION_KERNEL_GRAD;
 }
 
 static hlo_op as_written_convolution(const hlo_op *op) {
@@ -221,16 +220,8 @@ static hlo_literal *convolve(run_context *run, const hlo_op *op, hlo_literal *co
   return array_resized(run, result, &wanted);
 }
 
-const builtin_target *tensorflow_target(const char *name) {
-  static const builtin_target targets[] = {
-      {"DynamicConvolutionForward", check_convolution, convolve},
-      {"DynamicConvolutionInputGrad", check_convolution, convolve},
-      {"DynamicConvolutionKernelGrad", check_convolution, convolve},
-      {"DynamicReduceWindowSamePadding", check_reduce_window, reduce_window},
-      {"PadToStatic", check_pad_to_static, pad_to_static},
-      {"SetBound", check_set_bound, set_bound},
-      {"SliceToDynamic", check_slice_to_dynamic, slice_to_dynamic}};
-  for (size_t i = 0; i < COUNT_OF(targets); i++)
-    if (strcmp(name, targets[i].name) == 0) return &targets[i];
-  return NULL;
-}
+const builtin_target convolution_target = {check_convolution, convolve},
+                     pad_to_static_target = {check_pad_to_static, pad_to_static},
+                     reduce_window_target = {check_reduce_window, reduce_window},
+                     set_bound_target = {check_set_bound, set_bound},
+                     slice_to_dynamic_target = {check_slice_to_dynamic, slice_to_dynamic};

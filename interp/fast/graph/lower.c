@@ -3,7 +3,6 @@
 #include "interp/fast/graph/lower.h"
 
 #include "interp/custom_calls/custom_call.h"
-#include "interp/custom_calls/registry.h"
 
 /* How far the graph may outgrow the module. Past that, the reference runs calls and loops. */
 enum { BASE_BUDGET = 200000, BUDGET_PER_OP = 16 };
@@ -89,14 +88,9 @@ static bool has_uniform_results(const hlo_op *op) {
          op->opcode == OP_REDUCE_WINDOW || op->opcode == OP_SCATTER || op->opcode == OP_TOPK;
 }
 
-/* These read their result's sizes from operands, and check them against its bounds. */
-static bool is_call_with_sizes(const hlo_op *op) {
-  return op_is_custom_call(op, "SliceToDynamic") ||
-         op_is_custom_call(op, "DynamicConvolutionInputGrad");
-}
-
-static bool may_make_sizes(const hlo_op *op) {
-  if (op->opcode == OP_CUSTOM_CALL) return is_call_with_sizes(op);
+static bool may_make_sizes(const graph *g, const hlo_op *op) {
+  if (op->opcode == OP_CUSTOM_CALL)
+    return target_is(custom_call_builtin(op, g->registry), TAKES_SIZES);
   return op->callee_count && !has_uniform_results(op);
 }
 
@@ -108,8 +102,7 @@ static bool calls_a_check(const graph *g, const hlo_op *op) {
 
 /* Checks must not be lost with their values. */
 static bool makes_a_check(const graph *g, const hlo_op *op) {
-  return op_takes_sizes(op) || is_call_with_sizes(op) || op_is_custom_call(op, "SetBound") ||
-         op_is_custom_call(op, "shape_assertion") || calls_a_check(g, op);
+  return op_takes_sizes(op) || target_is(op_target(op), CHECKS_VALUES) || calls_a_check(g, op);
 }
 
 static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *operands) {
@@ -140,7 +133,8 @@ static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *ope
   else
     call = graph_add(g, &pattern);
   bool any_can_vary =
-      (has_short_operand && !op_is_custom_call(op, "PadToStatic")) || may_make_sizes(op);
+      (has_short_operand && custom_call_builtin(op, g->registry) != TARGET_PAD_TO_STATIC) ||
+      may_make_sizes(g, op);
   return value_of_outputs(g, call, has_uniform_results(op) ? sizes.dims : NULL, any_can_vary);
 }
 
@@ -203,7 +197,7 @@ static void resolve_top_k_call(graph *g, const hlo_op *op, node *const *operands
 }
 
 static bool is_plain_top_k_call(graph *g, const hlo_op *op, const lowered *operands) {
-  if (!op_is_custom_call(op, "TopK") || registry_find(g->registry, "TopK")) return false;
+  if (custom_call_builtin(op, g->registry) != TARGET_TOP_K) return false;
   int last = operands[0].array->rank - 1;
   return term_is(operands[0].array->dims[last], operand_shape(op, 0)->dims[last]);
 }

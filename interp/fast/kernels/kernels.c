@@ -7,7 +7,7 @@ const array_kernel *kernel_prepare(arena *memory, const kernel_isa *isa, const h
   switch (op->opcode) {
   case OP_CONVOLUTION: return prepare_convolution_kernel(memory, isa, op);
   case OP_CUSTOM_CALL:
-    return op_is_custom_call(op, "TopK") ? prepare_topk_kernel(memory, isa, op) : NULL;
+    return op_target(op) == TARGET_TOP_K ? prepare_topk_kernel(memory, isa, op) : NULL;
   case OP_DOT: return prepare_dot_kernel(memory, isa, op);
   case OP_FFT: return prepare_fft_kernel(memory, isa, op);
   case OP_GATHER: return prepare_gather_kernel(memory, isa, op);

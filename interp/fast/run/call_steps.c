@@ -1,6 +1,6 @@
 /* The steps that call a kernel or the reference. */
 #include "hlo/base/memory.h"
-#include "interp/custom_calls/registry.h"
+#include "interp/custom_calls/custom_call.h"
 #include "interp/fast/graph/lower.h"
 #include "interp/fast/run/program.h"
 #include "interp/reference/reference.h"
@@ -155,9 +155,7 @@ static void run_assertion(workspace *w, const step *s) {
 }
 
 void prepare_reference(const graph *g, step *s) {
-  const char *assertion = "shape_assertion";
-  bool asserts =
-      op_is_custom_call(s->node->op, assertion) && !registry_find(g->registry, assertion);
+  bool asserts = custom_call_builtin(s->node->op, g->registry) == TARGET_SHAPE_ASSERTION;
   s->kind = asserts ? "sizes" : "reference";
   s->run = asserts ? run_assertion : run_reference;
 }
