@@ -76,11 +76,11 @@ hlo_op *hlo_compare(hlo_builder *builder, hlo_op *x, hlo_op *y, hlo_direction di
   RETURN_OP(builder, compare(builder, x, y, direction, total_order));
 }
 
-#define UNARY(name, code)                                                                          \
+#define OPERANDS_1(name, code)                                                                     \
   hlo_op *name(hlo_builder *builder, hlo_op *x) {                                                  \
     RETURN_OP(builder, add_plain(builder, code, &x, 1));                                           \
   }
-#define BINARY(name, code)                                                                         \
+#define OPERANDS_2(name, code)                                                                     \
   hlo_op *name(hlo_builder *builder, hlo_op *x, hlo_op *y) {                                       \
     RETURN_OP(builder, add_elementwise(builder, code, OPS(x, y)));                                 \
   }
@@ -89,58 +89,9 @@ hlo_op *hlo_compare(hlo_builder *builder, hlo_op *x, hlo_op *y, hlo_direction di
     RETURN_OP(builder, compare(builder, x, y, direction, false));                                  \
   }
 
-UNARY(hlo_abs, OP_ABS)
-UNARY(hlo_acos, OP_ACOS)
-UNARY(hlo_acosh, OP_ACOSH)
-UNARY(hlo_asin, OP_ASIN)
-UNARY(hlo_asinh, OP_ASINH)
-UNARY(hlo_atan, OP_ATAN)
-UNARY(hlo_atanh, OP_ATANH)
-UNARY(hlo_cbrt, OP_CBRT)
-UNARY(hlo_ceil, OP_CEIL)
-UNARY(hlo_clz, OP_COUNT_LEADING_ZEROS)
-UNARY(hlo_cos, OP_COSINE)
-UNARY(hlo_cosh, OP_COSH)
-UNARY(hlo_erf, OP_ERF)
-UNARY(hlo_exp, OP_EXPONENTIAL)
-UNARY(hlo_expm1, OP_EXPONENTIAL_MINUS_ONE)
-UNARY(hlo_floor, OP_FLOOR)
-UNARY(hlo_imag, OP_IMAG)
-UNARY(hlo_is_finite, OP_IS_FINITE)
-UNARY(hlo_log, OP_LOG)
-UNARY(hlo_log1p, OP_LOG_PLUS_ONE)
-UNARY(hlo_logistic, OP_LOGISTIC)
-UNARY(hlo_neg, OP_NEGATE)
-UNARY(hlo_not, OP_NOT)
-UNARY(hlo_population_count, OP_POPCNT)
-UNARY(hlo_real, OP_REAL)
-UNARY(hlo_round, OP_ROUND_NEAREST_AFZ)
-UNARY(hlo_round_nearest_even, OP_ROUND_NEAREST_EVEN)
-UNARY(hlo_rsqrt, OP_RSQRT)
-UNARY(hlo_sign, OP_SIGN)
-UNARY(hlo_sin, OP_SINE)
-UNARY(hlo_sinh, OP_SINH)
-UNARY(hlo_sqrt, OP_SQRT)
-UNARY(hlo_tan, OP_TAN)
-UNARY(hlo_tanh, OP_TANH)
-
-BINARY(hlo_add, OP_ADD)
-BINARY(hlo_sub, OP_SUBTRACT)
-BINARY(hlo_mul, OP_MULTIPLY)
-BINARY(hlo_mulhi, OP_MULHI)
-BINARY(hlo_div, OP_DIVIDE)
-BINARY(hlo_rem, OP_REMAINDER)
-BINARY(hlo_pow, OP_POWER)
-BINARY(hlo_max, OP_MAXIMUM)
-BINARY(hlo_min, OP_MINIMUM)
-BINARY(hlo_atan2, OP_ATAN2)
-BINARY(hlo_complex, OP_COMPLEX)
-BINARY(hlo_and, OP_AND)
-BINARY(hlo_or, OP_OR)
-BINARY(hlo_xor, OP_XOR)
-BINARY(hlo_shift_left, OP_SHIFT_LEFT)
-BINARY(hlo_shift_right_arithmetic, OP_SHIFT_RIGHT_ARITHMETIC)
-BINARY(hlo_shift_right_logical, OP_SHIFT_RIGHT_LOGICAL)
+#define SCALAR_OP(id, name, arity, kinds, flags, rule, function, ...)                              \
+  OPERANDS_##arity(function, OP_##id)
+#include "hlo/ops.def"
 
 COMPARISON(hlo_eq, HLO_EQ)
 COMPARISON(hlo_ne, HLO_NE)

@@ -4,7 +4,7 @@
 
 const op_info op_table[OPCODE_COUNT] = {
 #define A(id) ATTRIBUTE_##id
-#define OP(id, name, arity, callees, kinds, flags, rule, ...)                                      \
+#define OP(id, name, arity, callees, kinds, flags, rule, reference, jvp, transpose, batch, ...)    \
   {name, arity, callees, kinds, flags, {__VA_ARGS__}},
 #include "hlo/ops.def"
 };

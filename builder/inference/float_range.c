@@ -83,29 +83,6 @@ cell float_apply(const hlo_op *op, const cell *operands) {
   case OP_CONVERT: return convert_range(op, a);
   case OP_COMPARE: return compare_floats(op, operands);
   case OP_IS_FINITE: return a.may_be_nan || is_unbounded(a) ? unknown : cell_of_integer(1);
-  case OP_ADD:
-  case OP_SUBTRACT:
-  case OP_MINIMUM:
-  case OP_MAXIMUM:
-  case OP_CLAMP:
-  case OP_NEGATE:
-  case OP_REAL:
-  case OP_IMAG:
-  case OP_SIGN:
-  case OP_FLOOR:
-  case OP_CEIL:
-  case OP_ROUND_NEAREST_AFZ:
-  case OP_ROUND_NEAREST_EVEN:
-  case OP_REDUCE_PRECISION:
-  case OP_EXPONENTIAL:
-  case OP_EXPONENTIAL_MINUS_ONE:
-  case OP_LOGISTIC:
-  case OP_TANH:
-  case OP_SINH:
-  case OP_ASINH:
-  case OP_ATAN:
-  case OP_ERF:
-  case OP_CBRT: return at_corners(op, operands);
   case OP_MULTIPLY: return or_nan(at_corners(op, operands), is_unbounded(a) || is_unbounded(b));
   case OP_DIVIDE: return spans_zero(b) ? unknown : at_corners(op, operands);
   case OP_RSQRT: return a.low > 0 ? at_corners(op, operands) : unknown;
@@ -119,6 +96,6 @@ cell float_apply(const hlo_op *op, const cell *operands) {
                   .may_be_nan = a.may_be_nan};
   case OP_SINE:
   case OP_COSINE: return (cell){.low = fmax(-1, unknown.low), .high = 1, .may_be_nan = true};
-  default: return unknown;
+  default: return op_row(op)->flags & MONOTONIC ? at_corners(op, operands) : unknown;
   }
 }

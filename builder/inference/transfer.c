@@ -214,16 +214,13 @@ static const facts *infer_array_op(inference *known, const hlo_op *op, const fac
 
 static const facts *infer_by_rule(inference *known, const hlo_op *op, const facts *const *in) {
   if (op_has_size_rule(op)) return infer_array_op(known, op, in);
+  if (op_row(op)->flags & IDENTITY) return in[0];
   switch (op->opcode) {
   case OP_CONSTANT: return op->literal ? facts_of_literal(known, op->shape, op->literal) : NULL;
   case OP_TUPLE:
     return facts_of_tuple(known, op->shape,
                           arena_copy(known->memory, in, op->operand_count, sizeof(void *)));
   case OP_GET_TUPLE_ELEMENT: return in[0]->elements[op->tuple_index];
-  case OP_COPY:
-  case OP_DOMAIN:
-  case OP_OPT_BARRIER:
-  case OP_ADD_DEPENDENCY: return in[0];
   case OP_CALL:
   case OP_FUSION: return infer_call(known, op->callees[0], in);
   case OP_CONDITIONAL: return infer_conditional(known, op, in);

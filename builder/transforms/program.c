@@ -240,6 +240,7 @@ static tree flatten_op(flattener *f, region *into, const hlo_op *op, const call_
   count_work(f, 0, op->operand_count);
   tree *operands = NEW_ARRAY(scratch(), tree, op->operand_count);
   for (size_t i = 0; i < op->operand_count; i++) operands[i] = values[op->operands[i]->index];
+  if (op_row(op)->flags & IDENTITY) return operands[0];
   switch (op->opcode) {
   case OP_PARAMETER: return frame->arguments[op->parameter_number];
   case OP_TUPLE: return (tree){.elements = operands, .count = op->operand_count};
@@ -251,10 +252,6 @@ static tree flatten_op(flattener *f, region *into, const hlo_op *op, const call_
     if (taken == op->callee_count) break;
     return inline_call(f, into, op->callees[taken], &operands[1 + taken]);
   }
-  case OP_ADD_DEPENDENCY:
-  case OP_COPY:
-  case OP_DOMAIN:
-  case OP_OPT_BARRIER: return operands[0];
   case OP_COPY_DONE:
     if (op->operands[0]->opcode != OP_COPY_START) break;
     return values[op->operands[0]->operands[0]->index];

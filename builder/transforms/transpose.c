@@ -148,36 +148,8 @@ static void transpose_reshape(graph *g, const hlo_op *op, hlo_op *cotangent) {
 }
 
 static transpose_rule_function *const rules[OPCODE_COUNT] = {
-    [OP_ADD] = transpose_elementwise,
-    [OP_BROADCAST] = transpose_broadcast,
-    [OP_COMPLEX] = transpose_elementwise,
-    [OP_CONCATENATE] = transpose_concatenate,
-    [OP_CONVERT] = transpose_elementwise,
-    [OP_CONVOLUTION] = transpose_convolution,
-    [OP_DIVIDE] = transpose_elementwise,
-    [OP_DOT] = transpose_dot,
-    [OP_DYNAMIC_RESHAPE] = transpose_dynamic_reshape,
-    [OP_DYNAMIC_SLICE] = transpose_dynamic_slice,
-    [OP_DYNAMIC_UPDATE_SLICE] = transpose_dynamic_update_slice,
-    [OP_FFT] = transpose_fft,
-    [OP_GATHER] = transpose_gather,
-    [OP_IMAG] = transpose_elementwise,
-    [OP_MULTIPLY] = transpose_elementwise,
-    [OP_NEGATE] = transpose_elementwise,
-    [OP_PAD] = transpose_pad,
-    [OP_REAL] = transpose_elementwise,
-    [OP_REDUCE] = transpose_reduce,
-    [OP_REDUCE_PRECISION] = transpose_elementwise,
-    [OP_REDUCE_WINDOW] = transpose_reduce_window,
-    [OP_RESHAPE] = transpose_reshape,
-    [OP_REVERSE] = transpose_reverse,
-    [OP_SCATTER] = transpose_scatter,
-    [OP_SELECT] = transpose_elementwise,
-    [OP_SET_DIMENSION_SIZE] = transpose_set_dimension_size,
-    [OP_SLICE] = transpose_slice,
-    [OP_SUBTRACT] = transpose_elementwise,
-    [OP_TRANSPOSE] = transpose_transpose,
-    [OP_TRIANGULAR_SOLVE] = transpose_triangular_solve,
+#define OP(id, name, arity, callees, kinds, flags, rule, reference, jvp, transpose, ...) transpose,
+#include "hlo/ops.def"
 };
 
 void transpose_graph(graph *g) {

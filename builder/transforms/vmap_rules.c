@@ -154,38 +154,12 @@ static hlo_op *batch_stop_gradient(const batch_site *s) {
 static hlo_op *batch_identity(const batch_site *s) { return input_value(s, 0); }
 
 static batch_rule *const rules[OPCODE_COUNT] = {
-    [OP_BITCAST_CONVERT] = batch_leading,
-    [OP_BROADCAST] = batch_placing,
-    [OP_CHOLESKY] = batch_leading,
-    [OP_CONCATENATE] = batch_along,
-    [OP_CONDITIONAL] = batch_conditional,
-    [OP_CONVOLUTION] = batch_convolution,
-    [OP_COPY] = batch_identity,
-    [OP_DOT] = batch_dot,
-    [OP_DYNAMIC_RESHAPE] = batch_dynamic_reshape,
-    [OP_DYNAMIC_SLICE] = batch_dynamic_slice,
-    [OP_DYNAMIC_UPDATE_SLICE] = batch_dynamic_update_slice,
-    [OP_FFT] = batch_leading,
-    [OP_GATHER] = batch_gather,
-    [OP_GET_DIMENSION_SIZE] = batch_get_dimension_size,
-    [OP_PAD] = batch_pad,
-    [OP_REDUCE] = batch_along,
-    [OP_REDUCE_WINDOW] = batch_windows,
-    [OP_RESHAPE] = batch_along,
-    [OP_REVERSE] = batch_along,
-    [OP_SCATTER] = batch_scatter,
-    [OP_SELECT_AND_SCATTER] = batch_windows,
-    [OP_SET_DIMENSION_SIZE] = batch_set_dimension_size,
-    [OP_SLICE] = batch_slice,
-    [OP_SORT] = batch_along,
-    [OP_TOPK] = batch_leading,
-    [OP_TRANSPOSE] = batch_placing,
-    [OP_TRIANGULAR_SOLVE] = batch_leading,
-    [OP_WHILE] = batch_while,
+#define OP(id, name, arity, callees, kinds, flags, rule, reference, jvp, transpose, batch, ...)    \
+  batch,
+#include "hlo/ops.def"
 };
 
 batch_rule *batch_rule_of(const hlo_op *op) {
-  if (op_row(op)->flags & ELEMENTWISE) return batch_elementwise;
   if (op_target(op) == TARGET_STOP_GRADIENT) return batch_stop_gradient;
   return target_is(op_target(op), LAPACK) ? batch_leading : rules[op->opcode];
 }

@@ -4,7 +4,6 @@
 static void (*const rules[OPCODE_COUNT])(shape_query *) = {
 #define OP(id, name, arity, callees, kinds, flags, rule, ...) rule##_rule,
 #include "hlo/ops.def"
-#undef OP
 };
 
 bool op_has_size_rule(const hlo_op *op) { return op_row(op)->flags & (ELEMENTWISE | SIZED); }

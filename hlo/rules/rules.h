@@ -82,6 +82,5 @@ int64_t count_windows(const shape_query *q, size_t index, int64_t dimension, int
 
 #define OP(id, name, arity, callees, kinds, flags, rule, ...) void rule##_rule(shape_query *q);
 #include "hlo/ops.def"
-#undef OP
 
 #endif

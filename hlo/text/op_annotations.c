@@ -474,10 +474,7 @@ const field_syntax op_annotation_fields[] = {
     {"cross_program_prefetch_index", &prefetch_syntax, 0, ON(OP_COPY_START)},
     {"is_associative", &tri_state_syntax, AT(is_associative), ON(OP_SCAN)},
     {"parameter_replication", &flags_syntax, AT(parameter_replication), ON(OP_PARAMETER)},
-    {"result_accuracy", &accuracy_syntax, AT(result_accuracy),
-     ON(OP_ACOS, OP_ACOSH, OP_ASIN, OP_ASINH, OP_ATAN, OP_ATANH, OP_CBRT, OP_COSH, OP_COSINE,
-        OP_ERF, OP_EXPONENTIAL, OP_EXPONENTIAL_MINUS_ONE, OP_LOG, OP_LOG_PLUS_ONE, OP_LOGISTIC,
-        OP_RSQRT, OP_SINE, OP_SINH, OP_SQRT, OP_TAN, OP_TANH)},
+    {"result_accuracy", &accuracy_syntax, AT(result_accuracy), NULL},
 
     {"sharding", &sharding_syntax, AT(sharding), NULL},
     {"frontend_attributes", &frontend_attributes_syntax, AT(frontend_attributes), NULL},
@@ -496,6 +493,7 @@ const field_syntax op_annotation_fields[] = {
     {0}};
 
 bool field_belongs_on(const field_syntax *field, opcode code) {
+  if (field->syntax == &accuracy_syntax) return op_table[code].flags & APPROXIMATE;
   for (const opcode *owner = field->owners; owner && *owner != code; owner++)
     if (*owner == OPCODE_COUNT) return false;
   return true;

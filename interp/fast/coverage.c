@@ -31,8 +31,8 @@ bool fast_has_kernel(opcode code, hlo_type type) {
   const kernel_isa *isa = isa_choose("portable");
   int kinds = op_table[code].kinds;
   if (kinds && code != OP_SELECT && code != OP_CONDITIONAL && !type_is(type, kinds)) return false;
+  if (op_table[code].flags & IDENTITY) return true;
   switch (code) {
-  case OP_ADD_DEPENDENCY:
   case OP_AFTER_ALL:
   case OP_BITCAST:
   case OP_BROADCAST:
@@ -40,8 +40,6 @@ bool fast_has_kernel(opcode code, hlo_type type) {
   case OP_CONCATENATE:
   case OP_CONDITIONAL:
   case OP_CONSTANT:
-  case OP_COPY:
-  case OP_DOMAIN:
   case OP_DYNAMIC_RESHAPE:
   case OP_DYNAMIC_SLICE:
   case OP_DYNAMIC_UPDATE_SLICE:
@@ -50,7 +48,6 @@ bool fast_has_kernel(opcode code, hlo_type type) {
   case OP_GET_DIMENSION_SIZE:
   case OP_GET_TUPLE_ELEMENT:
   case OP_IOTA:
-  case OP_OPT_BARRIER:
   case OP_PAD:
   case OP_PARAMETER:
   case OP_RESHAPE:

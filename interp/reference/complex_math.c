@@ -89,34 +89,11 @@ static double complex angle_of(double complex y, double complex x) {
 
 double complex complex_arithmetic(opcode code, double complex a, double complex b) {
   switch (code) {
-  case OP_ACOS: return cacos(a);
-  case OP_ACOSH: return cacosh(a);
-  case OP_ADD: return a + b;
-  case OP_ASIN: return casin(a);
-  case OP_ASINH: return casinh(a);
-  case OP_ATAN: return catan(a);
-  case OP_ATAN2: return angle_of(a, b);
-  case OP_ATANH: return catanh(a);
-  case OP_CBRT: return cube_root(a);
-  case OP_COSH: return ccosh(a);
-  case OP_COSINE: return ccos(a);
-  case OP_DIVIDE: return a / b;
-  case OP_EXPONENTIAL: return cexp(a);
-  case OP_EXPONENTIAL_MINUS_ONE: return exp_minus_one(a);
-  case OP_LOG: return clog(a);
-  case OP_LOG_PLUS_ONE: return log_plus_one(a);
-  case OP_LOGISTIC: return logistic(a);
-  case OP_MULTIPLY: return complex_product(a, b);
-  case OP_NEGATE: return -a;
-  case OP_POWER: return power(a, b);
-  case OP_RSQRT: return reciprocal_root(a);
-  case OP_SIGN: return unit(a);
-  case OP_SINE: return csin(a);
-  case OP_SINH: return csinh(a);
-  case OP_SQRT: return csqrt(a);
-  case OP_SUBTRACT: return a - b;
-  case OP_TAN: return ctan(a);
-  case OP_TANH: return ctanh(a);
+#define SCALAR_OP(id, name, arity, kinds, flags, rule, function, mlir_name, real, on_complex, ...) \
+  case OP_##id: {                                                                                  \
+    return on_complex;                                                                             \
+  }
+#include "hlo/ops.def"
   default: return a;
   }
 }

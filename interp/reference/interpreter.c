@@ -85,14 +85,11 @@ static hlo_literal **settle_all(interpreter *self, hlo_literal **slots, size_t c
 
 static hlo_literal *interpret_op(interpreter *self, const hlo_op *op, hlo_literal **operands) {
   if (op_has_size_rule(op)) return interpret_array_op(self, op, operands);
+  if (op_row(op)->flags & IDENTITY) return operands[0];
   switch (op->opcode) {
   case OP_CONSTANT: check_constant(op); return (hlo_literal *)op->literal;
   case OP_TUPLE: return literal_tuple(operands, op->operand_count);
   case OP_GET_TUPLE_ELEMENT: return operands[0]->elements[op->tuple_index];
-  case OP_ADD_DEPENDENCY:
-  case OP_COPY:
-  case OP_DOMAIN:
-  case OP_OPT_BARRIER: return operands[0];
   case OP_CALL:
   case OP_FUSION: return interpret_computation(self, op->callees[0], operands);
   case OP_CONDITIONAL: return interpret_conditional(self, op, operands);

@@ -102,42 +102,11 @@ static uint64_t integer_arithmetic(opcode code, hlo_type type, scalar a, scalar 
 
 static double float_arithmetic(opcode code, double a, double b) {
   switch (code) {
-  case OP_ABS: return fabs(a);
-  case OP_ACOS: return acos(a);
-  case OP_ACOSH: return acosh(a);
-  case OP_ADD: return a + b;
-  case OP_ASIN: return asin(a);
-  case OP_ASINH: return asinh(a);
-  case OP_ATAN: return atan(a);
-  case OP_ATAN2: return atan2(a, b);
-  case OP_ATANH: return atanh(a);
-  case OP_CBRT: return cbrt(a);
-  case OP_CEIL: return ceil(a);
-  case OP_COSH: return cosh(a);
-  case OP_COSINE: return cos(a);
-  case OP_DIVIDE: return a / b;
-  case OP_ERF: return erf(a);
-  case OP_EXPONENTIAL: return exp(a);
-  case OP_EXPONENTIAL_MINUS_ONE: return expm1(a);
-  case OP_FLOOR: return floor(a);
-  case OP_IMAG: return 0;
-  case OP_LOG: return log(a);
-  case OP_LOG_PLUS_ONE: return log1p(a);
-  case OP_LOGISTIC: return a < 0 ? exp(a) / (1 + exp(a)) : 1 / (1 + exp(-a));
-  case OP_MULTIPLY: return a * b;
-  case OP_NEGATE: return -a;
-  case OP_POWER: return pow(a, b);
-  case OP_REMAINDER: return fmod(a, b);
-  case OP_ROUND_NEAREST_AFZ: return round(a);
-  case OP_ROUND_NEAREST_EVEN: return nearbyint(a);
-  case OP_RSQRT: return 1 / sqrt(a);
-  case OP_SIGN: return a == 0 || isnan(a) ? a : copysign(1, a);
-  case OP_SINE: return sin(a);
-  case OP_SINH: return sinh(a);
-  case OP_SQRT: return sqrt(a);
-  case OP_SUBTRACT: return a - b;
-  case OP_TAN: return tan(a);
-  case OP_TANH: return tanh(a);
+#define SCALAR_OP(id, name, arity, kinds, flags, rule, function, mlir_name, real, ...)             \
+  case OP_##id: {                                                                                  \
+    return real;                                                                                   \
+  }
+#include "hlo/ops.def"
   default: return a;
   }
 }

@@ -34,45 +34,16 @@ static bool gives_nothing(const static_op *task) {
   return !has_other_results && shape_element_count(task->shape) == 0;
 }
 
+static hlo_literal *static_transpose(const static_op *task) {
+  return array_transposed(task->run, task->operands[0], task->op->dimensions.at);
+}
+
 hlo_literal *static_op_run(const static_op *task) {
-  if (gives_nothing(task)) return empty_value(task);
-  switch (task->op->opcode) {
-  case OP_BATCH_NORM_GRAD: return static_batch_norm_grad(task);
-  case OP_BATCH_NORM_INFERENCE: return static_batch_norm_inference(task);
-  case OP_BATCH_NORM_TRAINING: return static_batch_norm_training(task);
-  case OP_BITCAST: return static_bitcast(task);
-  case OP_BITCAST_CONVERT: return static_bitcast_convert(task);
-  case OP_BROADCAST: return static_broadcast(task);
-  case OP_CHOLESKY: return static_cholesky(task);
-  case OP_CONCATENATE: return static_concatenate(task);
-  case OP_CONVOLUTION: return static_convolution(task);
-  case OP_DOT: return static_dot(task);
-  case OP_DYNAMIC_RESHAPE: return static_dynamic_reshape(task);
-  case OP_DYNAMIC_SLICE: return static_dynamic_slice(task);
-  case OP_DYNAMIC_UPDATE_SLICE: return static_dynamic_update_slice(task);
-  case OP_FFT: return static_fft(task);
-  case OP_GATHER: return static_gather(task);
-  case OP_IOTA: return static_iota(task);
-  case OP_MAP: return static_map(task);
-  case OP_PAD: return static_pad(task);
-  case OP_RAGGED_DOT: return static_ragged_dot(task);
-  case OP_REDUCE: return static_reduce(task);
-  case OP_REDUCE_WINDOW: return static_reduce_window(task);
-  case OP_RESHAPE: return static_reshape(task);
-  case OP_REVERSE: return static_reverse(task);
-  case OP_RNG: return static_rng(task);
-  case OP_RNG_BIT_GENERATOR: return static_rng_bit_generator(task);
-  case OP_SCALED_DOT: return static_scaled_dot(task);
-  case OP_SCATTER: return static_scatter(task);
-  case OP_SELECT: return static_select(task);
-  case OP_SELECT_AND_SCATTER: return static_select_and_scatter(task);
-  case OP_SLICE: return static_slice(task);
-  case OP_SORT: return static_sort(task);
-  case OP_TOPK: return static_topk(task);
-  case OP_TRANSPOSE: return array_transposed(task->run, task->operands[0], task->op->dimensions.at);
-  case OP_TRIANGULAR_SOLVE: return static_triangular_solve(task);
-  default: return static_elementwise(task);
-  }
+  static hlo_literal *(*const definitions[OPCODE_COUNT])(const static_op *) = {
+#define OP(id, name, arity, callees, kinds, flags, rule, reference, ...) reference,
+#include "hlo/ops.def"
+  };
+  return gives_nothing(task) ? empty_value(task) : definitions[task->op->opcode](task);
 }
 
 /* An element-wise op repeats an operand's dimensions of size 1 where it wants more. */

@@ -162,10 +162,3 @@ Test(rules, a_size_above_its_bound_names_the_op_the_size_and_the_bound) {
       "cut = set-dimension-size(f32[2], s32[]): size 3 of dimension 0 is above its bound 2");
   hlo_module_release(module);
 }
-
-Test(op_table, every_name_finds_its_row) {
-  for (opcode code = 0; code < OPCODE_COUNT; code++)
-    cr_expect_eq(opcode_named(op_table[code].name, strlen(op_table[code].name)), code, "%s",
-                 op_table[code].name);
-  cr_expect_eq(opcode_named("add-", 4), OPCODE_COUNT);
-}

@@ -238,6 +238,7 @@ static lowered lower_array_op(graph *g, const hlo_op *op, const lowered *operand
 }
 
 static lowered lower_op(graph *g, const hlo_op *op, const lowered *operands) {
+  if (op_row(op)->flags & IDENTITY) return operands[0];
   switch (op->opcode) {
   case OP_CONSTANT: return lower_literal(g, op->literal);
   case OP_TUPLE:
@@ -246,10 +247,6 @@ static lowered lower_op(graph *g, const hlo_op *op, const lowered *operands) {
                      .count = op->operand_count};
   case OP_GET_TUPLE_ELEMENT: return operands[0].elements[op->tuple_index];
   case OP_AFTER_ALL: return (lowered){0};
-  case OP_ADD_DEPENDENCY:
-  case OP_COPY:
-  case OP_DOMAIN:
-  case OP_OPT_BARRIER: return operands[0];
   case OP_CALL:
   case OP_FUSION:
     if (g->budget > 0) return graph_of_computation(g, op->callees[0], operands);
