@@ -252,6 +252,7 @@ static void solve_batches(run_context *run, problem *p, hlo_literal *const *oper
   for (size_t i = 0; i < p->results.count; i++) longest = greater(longest, own_size(p, results[i]));
   if (longest > LARGEST_MATRIX || own_size(p, operands[0]) > LARGEST_MATRIX)
     fail_at(call->op, HLO_LIMIT, "LAPACK takes matrices of at most %d elements", LARGEST_MATRIX);
+  call->run = run;
   call->m = (int)p->m;
   call->n = (int)p->n;
   call->k = (int)lesser(p->m, p->n);
@@ -271,6 +272,18 @@ static void solve_batches(run_context *run, problem *p, hlo_literal *const *oper
   }
 }
 
+/* An empty matrix may still have a full set of singular vectors on one side, or columns to order.
+ */
+static void fill_for_empty(const problem *p, const char *word, hlo_literal *result) {
+  int64_t size = own_size(p, result), count = shape_element_count(&result->shape);
+  for (int64_t i = 0; i < count; i++) {
+    if (own_rank(word) == 2 && i % size % (p->m + p->n + 1) == 0)
+      literal_set(result, i, (scalar){.c = 1});
+    if (word[0] == '=' && result->shape.type == HLO_S32)
+      literal_set(result, i, (scalar){.s = i % size + 1});
+  }
+}
+
 static hlo_literal *solve(run_context *run, const hlo_op *op, hlo_literal *const *given) {
   problem p = read_problem(op);
   hlo_shape shapes[LAPACK_MOST_ARRAYS] = {{0}};
@@ -287,7 +300,10 @@ static hlo_literal *solve(run_context *run, const hlo_op *op, hlo_literal *const
     hlo_shape shape = shape_named(&p, word);
     results[i] = word[0] == '=' ? operands[word[1] - '0'] : flipped(run, &p, literal_zeros(&shape));
   }
-  if (p.m > 0 && p.n > 0) solve_batches(run, &p, operands, results);
+  if (p.m > 0 && p.n > 0)
+    solve_batches(run, &p, operands, results);
+  else
+    for (size_t i = 0; i < p.results.count; i++) fill_for_empty(&p, p.results.at[i], results[i]);
   for (size_t i = 0; i < p.results.count; i++) results[i] = flipped(run, &p, results[i]);
   return p.results.count > 1 ? literal_tuple(results, p.results.count) : results[0];
 }

@@ -8,6 +8,7 @@ enum { LAPACK_MOST_ARRAYS = 6, LAPACK_MOST_OPTIONS = 4 };
 
 /* One problem of a batch. Matrices are column-major and not empty; operands may be overwritten. */
 typedef struct lapack_call {
+  run_context *run;
   const hlo_op *op;
   void *symbol;
   hlo_type type;

@@ -1,8 +1,13 @@
 /* The calls into LAPACK. It prints and exits on an argument out of range, so it never gets one. */
 #include "interp/custom_calls/lapack.h"
 
+#include "interp/custom_calls/large_stack.h"
+#include "interp/reference/static_ops.h"
+
 #include <complex.h>
+#include <float.h>
 #include <math.h>
+#include <string.h>
 
 enum { MOST_ARGUMENTS = 18 };
 
@@ -17,14 +22,30 @@ typedef void fortran_routine(void *, void *, void *, void *, void *, void *, voi
   (void *[MOST_ARGUMENTS]) { __VA_ARGS__ }
 #define OPTION(call, index) (&(char){(char)(call)->options[index]})
 
+typedef struct fortran_call {
+  fortran_routine *routine;
+  void *arguments[MOST_ARGUMENTS];
+} fortran_call;
+
+static void call_fortran(void *context) {
+  const fortran_call *call = context;
+  void *const *a = call->arguments;
+  call->routine(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12],
+                a[13], a[14], a[15], a[16], a[17]);
+}
+
+/* Once a matrix is worth sharing among threads, OpenBLAS takes megabytes of stack. */
 static void invoke(const lapack_call *call, void *const *arguments) {
-  void *a[MOST_ARGUMENTS];
+  enum { SMALL_MATRIX = 64 * 64 };
+  fortran_call prepared = {.routine = (fortran_routine *)call->symbol};
   size_t count = 0;
   for (size_t i = 0; i < MOST_ARGUMENTS; i++)
-    if (arguments[i]) a[count++] = arguments[i];
-  while (count < MOST_ARGUMENTS) a[count++] = (void *)1;
-  ((fortran_routine *)call->symbol)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
-                                    a[10], a[11], a[12], a[13], a[14], a[15], a[16], a[17]);
+    if (arguments[i]) prepared.arguments[count++] = arguments[i];
+  while (count < MOST_ARGUMENTS) prepared.arguments[count++] = (void *)1;
+  if (call->m * call->n <= SMALL_MATRIX)
+    call_fortran(&prepared);
+  else
+    call_on_large_stack(call_fortran, &prepared);
 }
 
 static void *elements(hlo_type type, size_t count) {
@@ -59,11 +80,58 @@ static void *real_workspace(const lapack_call *call, size_t count) {
   return is_complex(call) ? elements(type_real_of(call->type), count) : NULL;
 }
 
+static bool are_finite(hlo_type type, const void *array, int64_t begin, int64_t end) {
+  bool is_single = type == HLO_F32 || type == HLO_C64;
+  int parts = type == HLO_C64 || type == HLO_C128 ? 2 : 1;
+  for (int64_t i = parts * begin; i < parts * end; i++)
+    if (!isfinite(is_single ? ((const float *)array)[i] : ((const double *)array)[i])) return false;
+  return true;
+}
+
+/* The reference BLAS skips work on a zero, so it loses 0 / 0 and 0 * NaN. Others multiply by a
+ * pivot's reciprocal, which may overflow. */
+static bool suits_any_blas(const lapack_call *c, int64_t size) {
+  bool is_lower = c->options[1] == 'L', has_pivots = c->options[3] == 'N';
+  double least = type_real_of(c->type) == HLO_F32 ? FLT_MIN : DBL_MIN;
+  for (int64_t column = 0; column < size; column++) {
+    int64_t top = column * size, diagonal = top + column;
+    if (!are_finite(c->type, c->in[0], is_lower ? diagonal + !has_pivots : top,
+                    is_lower ? top + size : diagonal + has_pivots))
+      return false;
+    scalar pivot = scalar_load(c->type, c->in[0], diagonal);
+    if (has_pivots && fabs(pivot.f) < least && (!is_complex(c) || fabs(cimag(pivot.c)) < least))
+      return false;
+  }
+  return are_finite(c->type, c->in[1], 0, (int64_t)c->m * c->n);
+}
+
+/* It sees the matrices transposed, so the side and the triangle are the other ones. */
+static void solve_by_reference(lapack_call *c, int64_t size) {
+  hlo_shape a = shape_array(c->type, (int64_t[]){size, size}, 2);
+  hlo_shape b = shape_array(c->type, (int64_t[]){c->n, c->m}, 2);
+  hlo_op op = {.triangular = {.left_side = c->options[0] != 'L',
+                              .lower = c->options[1] != 'L',
+                              .unit_diagonal = c->options[3] == 'U',
+                              .transpose = c->options[2] == 'N'   ? TRANSPOSE_NONE
+                                           : c->options[2] == 'C' ? TRANSPOSE_ADJOINT
+                                                                  : TRANSPOSE_PLAIN}};
+  hlo_literal *operands[] = {literal_wrap(&a, c->in[0], NULL, NULL),
+                             literal_wrap(&b, c->in[1], NULL, NULL)};
+  const hlo_literal *x = static_triangular_solve(
+      &(static_op){.run = c->run, .op = &op, .operands = operands, .shape = &b});
+  memcpy(c->in[1], x->data, shape_byte_size(&b));
+}
+
 static void trsm(lapack_call *c) {
+  int *size = c->options[0] == 'L' ? &c->m : &c->n;
+  if (!suits_any_blas(c, *size)) {
+    solve_by_reference(c, *size);
+    return;
+  }
   void *one = elements(c->type, 1);
   scalar_store(c->type, one, 0, (scalar){.c = 1});
   invoke(c, ARGUMENTS(OPTION(c, 0), OPTION(c, 1), OPTION(c, 2), OPTION(c, 3), &c->m, &c->n, one,
-                      c->in[0], c->options[0] == 'L' ? &c->m : &c->n, c->in[1], &c->m));
+                      c->in[0], size, c->in[1], &c->m));
 }
 
 static void getrf(lapack_call *c) {
@@ -88,8 +156,17 @@ static void orgqr(lapack_call *c) {
   if (c->t > c->n || c->n > c->m)
     fail_at(c->op, HLO_RUN_FAILED, "%d reflectors cannot make %d orthonormal columns of length %d",
             c->t, c->n, c->m);
+  /* OpenBLAS writes zeros when it scales a reflector by 0 or by NaN. */
+  int64_t m = c->m;
+  bool *is_spoiled = NEW_ARRAY(scratch(), bool, (size_t)c->t);
+  for (int64_t j = 0; j < c->t; j++)
+    is_spoiled[j] = !are_finite(c->type, c->in[0], j * m + j + 1, (j + 1) * m) ||
+                    !are_finite(c->type, c->in[1], j, j + 1);
   invoke_with_workspace(
       c, ARGUMENTS(&c->m, &c->n, &c->t, c->in[0], &c->m, c->in[1], WORKSPACE, &(int){0}));
+  for (int64_t j = 0; j < c->t; j++)
+    for (int64_t row = j; is_spoiled[j] && row < m; row++)
+      scalar_store(c->type, c->in[0], j * m + row, (scalar){.c = NAN});
 }
 
 static void syevd(lapack_call *c) {

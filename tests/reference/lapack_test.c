@@ -1,9 +1,12 @@
 /* JAX's LAPACK targets in all four types. Expected values are worked by hand, and chosen to be
  * free of the signs and orders that LAPACK leaves open. */
 #include "hlo/base/text.h"
+#include "hlo/base/trap.h"
 #include "hlo/literal.h"
+#include "interp/custom_calls/large_stack.h"
 #include "tests/reference/checks.h"
 
+#include <pthread.h>
 #include <string.h>
 
 typedef struct lapack_type {
@@ -96,6 +99,31 @@ Test(lapack, trsm) {
            "ROOT x = $T[1,2] custom-call(a, b), @trsm;, "
            "backend_config={diag = 78 : ui8, side = 82 : ui8, trans_x = 84 : ui8, uplo = 76 : ui8}",
            "f64[1,2] {{1, 2}}");
+}
+
+#define SOLVE(shape, b, side, transpose)                                                           \
+  "sides = f64" shape " constant(" b ")\nb = $T" shape " convert(sides)\n"                         \
+  "ROOT x = $T" shape " custom-call(a, b), @trsm;, backend_config={diag = 78 : ui8, side = " side  \
+  " : ui8, trans_x = " transpose " : ui8, uplo = 76 : ui8}"
+
+Test(lapack, trsm_keeps_nans_and_zero_pivots) {
+  const char *left = SOLVE("[2,1]", "{{0}, {1}}", "76", "78");
+  IN_TYPES(REAL_TYPES, "[2,2] {{nan, 0}, {nan, 1}}", left, "f64[2,1] {{nan}, {nan}}");
+  IN_TYPES(REAL_TYPES, "[2,2] {{0, 0}, {1, 1}}", left, "f64[2,1] {{nan}, {nan}}");
+  IN_TYPES(REAL_TYPES, "[2,2] {{1, 0}, {inf, 1}}", left, "f64[2,1] {{0}, {nan}}");
+  IN_TYPES(ALL_TYPES, "[2,2] {{1, nan}, {1, 2}}", left, "f64[2,1] {{0}, {0.5}}");
+  IN_TYPES(REAL_TYPES, "[2,2] {{2, 9}, {0, 1}}", SOLVE("[1,2]", "{{4, nan}}", "82", "78"),
+           "f64[1,2] {{nan, nan}}");
+  IN_TYPES(REAL_TYPES, "[2,2] {{2, 9}, {1, 0}}", SOLVE("[1,2]", "{{4, 3}}", "82", "84"),
+           "f64[1,2] {{2, inf}}");
+}
+
+Test(lapack, orgqr_keeps_nans) {
+  IN_TYPES(REAL_TYPES, "[2,1] {{1}, {nan}}",
+           "zero = $T[1] constant({0})\n"
+           "q = $T[2,1] custom-call(a, zero), @$Q;\n"
+           "ROOT below = slice(q), slice={[1:2], [0:1]}",
+           "f64[1,1] {{nan}}");
 }
 
 Test(lapack, geqrf_and_orgqr) {
@@ -209,6 +237,45 @@ Test(lapack, iterations_never_see_nans_or_infinities) {
 Test(lapack, empty_matrices) {
   IN_TYPES(ALL_TYPES, "[0,2] {}", "ROOT r = ($T[0,2], s32[0], s32[]) custom-call(a), @getrf;",
            "(f64[0,2] {}, s32[0] {}, s32[] 0)");
+  IN_TYPES(ALL_TYPES, "[0,2] {}",
+           "r = ($T[0,2], $R[0], $T[0,0], $T[2,2], s32[]) custom-call(a), @gesdd;, "
+           "backend_config={mode = 65 : ui8}\nROOT " PART("v", 3),
+           "f64[2,2] {{1, 0}, {0, 1}}");
+  IN_TYPES(ALL_TYPES, "[0,2] {}",
+           "free = s32[2] constant({0, 0})\n"
+           "r = ($T[0,2], s32[2], $T[0]) custom-call(a, free), @geqp3;\nROOT " PART("order", 1),
+           "s32[2] {1, 2}");
+}
+
+enum { MEBIBYTE = 1 << 20 };
+
+static void fill_a_deep_frame(void *sum) {
+  volatile char frame[3 * MEBIBYTE];
+  for (size_t i = 0; i < sizeof frame; i += 1024) frame[i] = 1;
+  for (size_t i = 0; i < sizeof frame; i += 1024) *(int *)sum += frame[i];
+}
+
+/* With OpenBLAS, the factorization alone needs more than the thread has. */
+static void *work_on_a_small_stack(void *sum) {
+  IN_TYPES(ALL_TYPES, "[] 2",
+           "twos = $T[200,200] broadcast(a), dimensions={}\n"
+           "r = ($T[200,200], s32[200], s32[]) custom-call(twos), @getrf;\nROOT " PART("info", 2),
+           "s32[] 2");
+  trap attempt;
+  TRY (attempt) call_on_large_stack(fill_a_deep_frame, sum);
+  return trap_end(&attempt);
+}
+
+Test(lapack, a_mebibyte_of_stack_is_enough) {
+  pthread_attr_t small;
+  pthread_t thread;
+  int sum = 0;
+  void *error;
+  cr_assert(!pthread_attr_init(&small) && !pthread_attr_setstacksize(&small, MEBIBYTE));
+  cr_assert(!pthread_create(&thread, &small, work_on_a_small_stack, &sum));
+  cr_assert(!pthread_join(thread, &error) && !pthread_attr_destroy(&small));
+  OK(error);
+  cr_assert_eq(sum, 3 * 1024);
 }
 
 #define WIDE "a = f32[1,2] constant({{1, 2}})\n"
