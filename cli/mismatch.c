@@ -1,5 +1,6 @@
 #include "cli/values.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -21,15 +22,37 @@ static double magnitude(const double *number) { return hypot(number[0], number[1
 static double distance(const double *a, const double *b) { return hypot(a[0] - b[0], a[1] - b[1]); }
 static bool is_nan(const double *number) { return isnan(number[0]) || isnan(number[1]); }
 
-/* Where a sum cancels, its error follows the size of its terms and not its own. */
-static tolerance with_defaults(tolerance allowed, hlo_type type, const double *want,
-                               int64_t count) {
+/* A power of two that is just above the errors of a good part of the elements that agree. A few
+ * alone, however large, show nothing about the others. */
+static double common_rounding(double rtol, const double *got, const double *want, int64_t count) {
+  enum { LEAST = DBL_MIN_EXP - DBL_MANT_DIG, PART = 16 };
+  int64_t with_exponent[DBL_MAX_EXP - LEAST] = {0}, seen = 0;
+  for (int64_t i = 0; i < count; i++) {
+    double error = distance(got + 2 * i, want + 2 * i);
+    if (error > 0 && isfinite(error) && error <= rtol * magnitude(want + 2 * i))
+      with_exponent[ilogb(error) - LEAST]++;
+  }
+  for (int exponent = DBL_MAX_EXP; exponent-- > LEAST;)
+    if ((seen += with_exponent[exponent - LEAST]) > 1 + count / PART) return ldexp(2, exponent);
+  return 0;
+}
+
+/* Where a sum cancels, its error follows the size of its terms and not its own. But a huge element,
+ * such as a mask's filler, may be no term of any sum, so only roundings that show can excuse more
+ * than a few units in the last place of the others. */
+static tolerance with_defaults(tolerance allowed, hlo_type type, const double *got,
+                               const double *want, int64_t count) {
+  enum { HUGE_ELEMENT = 8192, SPREAD = 8 };
   if (allowed.rtol < 0) allowed.rtol = default_rtol(type);
   if (allowed.atol >= 0) return allowed;
-  double largest = 0;
-  for (int64_t i = 0; i < count; i++)
-    if (isfinite(magnitude(want + 2 * i))) largest = fmax(largest, magnitude(want + 2 * i));
-  allowed.atol = allowed.rtol / 4 * largest;
+  double largest = 0, ordinary = 0;
+  for (int64_t i = 0; i < count; i++) {
+    double size = magnitude(want + 2 * i);
+    if (isfinite(size)) largest = fmax(largest, size);
+    if (size < HUGE_ELEMENT) ordinary = fmax(ordinary, size);
+  }
+  double shown = SPREAD * common_rounding(allowed.rtol, got, want, count);
+  allowed.atol = fmax(allowed.rtol / 16 * ordinary, fmin(allowed.rtol / 4 * largest, shown));
   return allowed;
 }
 
@@ -52,7 +75,7 @@ static const char *array_mismatch(const hlo_literal *got, const hlo_literal *wan
   const double *got_parts = is_inexact(type) ? complex_elements(got) : NULL;
   const double *want_parts = is_inexact(type) ? complex_elements(want) : NULL;
   double largest_error = 0;
-  if (want_parts) allowed = with_defaults(allowed, type, want_parts, count);
+  if (want_parts) allowed = with_defaults(allowed, type, got_parts, want_parts, count);
   for (size_t i = 0; i < (size_t)count; i++) {
     bool passes = want_parts ? is_close(got_parts + 2 * i, want_parts + 2 * i, allowed)
                              : memcmp(got_bytes + i * width, want_bytes + i * width, width) == 0;
