@@ -7,11 +7,11 @@ install(TARGETS dynhlo_shared dynhlo_static EXPORT dynhlo
 install(TARGETS dynhlo)
 install(DIRECTORY include/dynhlo TYPE INCLUDE)
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/dynhlo)
 install(EXPORT dynhlo NAMESPACE dynhlo:: FILE dynhlo-config.cmake DESTINATION ${package_directory})
-# A release works wherever an older one did.
+# A release serves the programs of an older one, but for the breaks that CHANGELOG.md lists.
 write_basic_package_version_file(dynhlo-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/dynhlo-config-version.cmake DESTINATION ${package_directory})
 

@@ -2,7 +2,7 @@
 
 add_library(dynhlo_shared SHARED)
 target_link_libraries(dynhlo_shared PRIVATE $<BUILD_INTERFACE:dynhlo_objects>)
-# No release breaks the ABI, so SOVERSION never changes.
+# Raise SOVERSION in a release that breaks the ABI, and only then.
 set_target_properties(dynhlo_shared PROPERTIES EXPORT_NAME dynhlo VERSION ${PROJECT_VERSION}
                       SOVERSION 0)
 # Worker threads outlive every call, so dlclose must not unmap the code that they wait in.

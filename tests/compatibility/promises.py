@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Lists what users' programs may rely on in the C headers, the command or the Python package, one
-promise a line, and fails unless the list holds every line that a release recorded."""
+promise a line, and fails unless the list holds every line that a release recorded, but for those in
+breaks.txt."""
 
 import argparse
 import importlib
@@ -111,13 +112,14 @@ def main() -> None:
     given = parser.parse_args()
     promises = set(listers[given.kind](given.subject))
     record = Path(__file__).with_name(f"{given.kind}.txt")
+    recorded = set(record.read_text().splitlines())
+    listed = recorded & set(record.with_name("breaks.txt").read_text().splitlines())
+    if broken := sorted(recorded - promises - listed):
+        heading = f"These promises of {record.name} no longer hold, and breaks.txt lacks them:"
+        sys.exit("\n  ".join([heading, *broken]))
     if given.record:
         record.write_text("".join(f"{promise}\n" for promise in sorted(promises)))
-    recorded = record.read_text().splitlines()
-    broken = [promise for promise in recorded if promise not in promises]
-    if broken:
-        sys.exit("\n  ".join([f"These promises of {record.name} no longer hold:", *broken]))
-    print(f"All {len(recorded)} promises of {record.name} hold.")
+    print(f"{len(recorded & promises)} promises of {record.name} hold; {len(listed)} listed breaks")
 
 
 if __name__ == "__main__":
