@@ -24,11 +24,11 @@ static const char *copy_string(arena *memory, const char *string) {
 }
 
 /* The result is the caller's. */
-static hlo_arrays *keep_entries(array_list entries, const char *path, bool is_unordered) {
+static hlo_arrays *keep_entries(array_list entries, const char *path) {
   hlo_arrays **unfinished = NEW(scratch(), hlo_arrays *);
   arena_defer(scratch(), free_unless_taken, unfinished);
   hlo_arrays *arrays = *unfinished = memory_allocate(sizeof *arrays);
-  *arrays = (hlo_arrays){.is_unordered = is_unordered};
+  *arrays = (hlo_arrays){0};
   arrays->path = copy_string(&arrays->memory, path);
   for (size_t i = 0; i < entries.count; i++) {
     named_array entry = entries.at[i];
@@ -108,10 +108,11 @@ static hlo_arrays *load_arrays(const char *path, const hlo_arrays_options *given
   options_read(&options, sizeof options, given);
   REQUIRE_ARGUMENT(path);
   memory_limit_this_call(options.memory_limit);
-  const hlo_literal *contents = (options.copy ? file_copy : file_read)(path, MAX_ELEMENTS);
+  bool maps = options.map && !options.copy;
+  const hlo_literal *contents = (maps ? file_map : file_read)(path, MAX_ELEMENTS);
   array_list entries = read_entries(path, contents);
   check_names_differ(entries);
-  return keep_entries(numbered_first(entries), path, looks_like_safetensors(file_bytes(contents)));
+  return keep_entries(numbered_first(entries), path);
 }
 
 static hlo_error *try_load(const char *path, const hlo_arrays_options *options,
@@ -126,7 +127,7 @@ hlo_error *hlo_arrays_load(const char *path, const hlo_arrays_options *options,
 
 hlo_error *hlo_arrays_new(hlo_literal *const *values, const char *const *names, size_t count,
                           hlo_arrays **arrays) {
-  RETURN_THROUGH(arrays, keep_entries(list_of(values, names, count), NULL, false));
+  RETURN_THROUGH(arrays, keep_entries(list_of(values, names, count), NULL));
 }
 
 size_t hlo_arrays_count(const hlo_arrays *arrays) { return arrays ? arrays->entries.count : 0; }

@@ -220,3 +220,14 @@ hlo_error *hlo_snapshot_save(const hlo_module *module, const hlo_literal *argume
   TRY (attempt) save_snapshot(module, arguments, result, path);
   return error_about(path, trap_end(&attempt));
 }
+
+static void save_bytes(const void *bytes, size_t size, const char *path) {
+  REQUIRE_ARGUMENT(path);
+  file_write(path, (byte_string[]){bytes_given(bytes, size)}, 1);
+}
+
+hlo_error *hlo_bytes_save(const void *bytes, size_t size, const char *path) {
+  trap attempt;
+  TRY (attempt) save_bytes(bytes, size, path);
+  return error_about(path, trap_end(&attempt));
+}

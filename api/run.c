@@ -99,7 +99,7 @@ static hlo_literal *execute(const hlo_executable *executable, hlo_literal *const
   double timeout = run->options.timeout_seconds;
   if (!(timeout >= 0)) fail(HLO_INVALID, "the timeout must be 0 or more seconds");
   if (timeout > 0) run->deadline = clock_seconds() + timeout;
-  if (run->options.memory_limit) budget->limit = run->options.memory_limit;
+  budget->limit = run->options.memory_limit;
   run->registry = executable->registry;
   run->strict = executable->strict;
   if (executable->plan && !run->options.observe) return fast_run(executable->plan, run, arguments);
@@ -116,7 +116,7 @@ static hlo_error *try_execute(const hlo_executable *executable, hlo_literal *con
 hlo_error *hlo_run(const hlo_executable *executable, hlo_literal *const *arguments,
                    size_t argument_count, const hlo_run_options *options, hlo_literal **result) {
   run_context run = {0};
-  memory_budget budget = {.limit = memory_of_machine()}, *outer = memory_use_budget(&budget);
+  memory_budget budget = {0}, *outer = memory_use_budget(&budget);
   hlo_error *error =
       try_execute(executable, arguments, argument_count, options, &run, &budget, result);
   memory_use_budget(outer);

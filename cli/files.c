@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,12 +56,36 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
   return 0;
 }
 
-void remove_folder(const char *path) { nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS); }
+static size_t folder_count;
+static volatile sig_atomic_t interruption;
+static void note_interruption(int number) { interruption = number; }
+bool is_interrupted(void) { return interruption; }
+
+static void catch_interruptions(bool catches) {
+  static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+    if (signal(numbers[i], catches ? note_interruption : SIG_DFL) == SIG_IGN)
+      signal(numbers[i], SIG_IGN);
+}
+
+void remove_folder(char *path) {
+  if (!*path) return;
+  nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+  *path = 0;
+  if (--folder_count) return;
+  catch_interruptions(false);
+  if (!interruption) return;
+  clear_progress();
+  fflush(stdout);
+  raise(interruption);
+}
+
 static void release_folder(void *path) { remove_folder(path); }
 
-const char *temporary_folder(void) {
+char *temporary_folder(void) {
   const char *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
   char *path = formatted("%s/dynhlo-XXXXXX", parent);
+  if (!folder_count++) catch_interruptions(true);
   if (!mkdtemp(path)) die("cannot make a folder in %s: %s", parent, strerror(errno));
   return hold(release_folder, path);
 }
@@ -75,31 +100,4 @@ char *read_file(const char *path, size_t *size) {
   *size = fread(bytes, 1, (size_t)status.st_size, file);
   if (ferror(file)) die("%s: %s", path, strerror(errno));
   return bytes;
-}
-
-static bool write_and_close(FILE *file, const char *bytes, size_t size) {
-  if (!file) return false;
-  bool is_whole = fwrite(bytes, 1, size, file) == size;
-  return fclose(file) == 0 && is_whole;
-}
-
-static void remove_file(void *path) { unlink(path); }
-
-/* Keeps the symbolic links to the file, and its permissions. */
-static bool replace_file(const char *path, const char *bytes, size_t size) {
-  struct stat status;
-  bool exists = stat(path, &status) == 0;
-  if (exists && !(path = hold(free, realpath(path, NULL)))) return false;
-  const char *draft =
-      hold(remove_file, formatted("%s.dynhlo-%ld", folder_of(path), (long)getpid()));
-  return write_and_close(fopen(draft, "wbx"), bytes, size) &&
-         (!exists || chmod(draft, status.st_mode & 0777) == 0) && rename(draft, path) == 0;
-}
-
-void write_file(const char *path, const char *bytes, size_t size) {
-  check_writable(path);
-  bool is_written = strcmp(path, "/dev/stdout") == 0 ? fwrite(bytes, 1, size, stdout) == size
-                    : is_stream(path) ? write_and_close(fopen(path, "ab"), bytes, size)
-                                      : replace_file(path, bytes, size);
-  if (!is_written) cannot_write(path, errno);
 }

@@ -1,4 +1,4 @@
-/* Paths, and the files that the library does not read or write for us. Any failure here ends the
+/* Paths, and the files that the library does not read for us. Any failure here ends the
  * process. */
 #ifndef CLI_FILES_H
 #define CLI_FILES_H
@@ -22,15 +22,14 @@ bool is_stream(const char *path);
 /* Catches the usual slips in an output's path before long work, not after it. */
 void check_writable(const char *path);
 
-/* A new, empty folder. Remove it before printing or long work, since a closed pipe or an
- * interruption would leave it behind. If the process quits first, the session removes it. */
-const char *temporary_folder(void);
-void remove_folder(const char *path);
+/* A new, empty folder. If the process quits before it is removed, the session removes it. A signal
+ * that would end the process waits until no such folder is left, so long work in between must watch
+ * is_interrupted. */
+char *temporary_folder(void);
+void remove_folder(char *path);
+bool is_interrupted(void);
 
 /* Held by the session, and followed by a NUL. */
 char *read_file(const char *path, size_t *size);
-
-/* Whole or not at all, unless it is a stream. */
-void write_file(const char *path, const char *bytes, size_t size);
 
 #endif

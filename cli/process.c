@@ -11,17 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t interruption;
-static void note_interruption(int number) { interruption = number; }
-
-/* While a child runs, a signal that would end this process must first end the child. */
-static void catch_interruptions(bool catches) {
-  static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-    if (signal(numbers[i], catches ? note_interruption : SIG_DFL) == SIG_IGN)
-      signal(numbers[i], SIG_IGN);
-}
-
 static int spawn(pid_t *child, const char *const *words, const char *log, bool has_own_group) {
   posix_spawn_file_actions_t files;
   posix_spawnattr_t attributes;
@@ -42,7 +31,7 @@ static ending await_end(pid_t child, double timeout_seconds) {
   double deadline = seconds_now() + timeout_seconds;
   siginfo_t info = {0};
   while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && !info.si_pid &&
-         !interruption && (!timeout_seconds || seconds_now() < deadline))
+         !is_interrupted() && (!timeout_seconds || seconds_now() < deadline))
     usleep(1000);
   kill(timeout_seconds ? -child : child, SIGKILL);
   waitpid(child, NULL, 0);
@@ -68,20 +57,13 @@ static const char *read_log(const char *path) {
 }
 
 ending run_program(const char *const *words, double timeout_seconds) {
-  const char *folder = temporary_folder(), *log = formatted("%s/log", folder);
+  char *folder = temporary_folder(), *log = formatted("%s/log", folder);
   pid_t child;
   signal(SIGCHLD, SIG_DFL); /* If it is ignored, children leave no status. */
-  catch_interruptions(true);
   int error = spawn(&child, words, log, timeout_seconds > 0);
   ending end =
       error ? (ending){.how = NOT_STARTED, .number = error} : await_end(child, timeout_seconds);
-  catch_interruptions(false);
-  if (interruption) {
-    clear_progress();
-    fflush(stdout);
-    release_to(0);
-    raise(interruption);
-  }
+  if (is_interrupted()) quit(STATUS_FAILED); /* The signal comes once the folders are gone. */
   end.output = error ? "" : read_log(log);
   remove_folder(folder);
   end.last_words = last_line(end.output);

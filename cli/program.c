@@ -14,8 +14,10 @@ const flag module_output_flags[] = {
     {"--output", "OUT", "Where to write: a proto if it ends in .pb, else HLO text; - for stdout"},
     {0}};
 
-const flag input_flags[] = {{"--cast", NULL, "Converts each input to its parameter's element type"},
-                            {0}};
+const flag input_flags[] = {
+    {"--cast", NULL, "Converts each input to its parameter's element type"},
+    {"--map", NULL, "Maps large inputs instead of reading them; they must not change meanwhile"},
+    {0}};
 
 const flag engine_flags[] = {{"--engine", "NAME", "fast (the default) or reference"}, {0}};
 
@@ -122,7 +124,7 @@ static bool is_only_numbers(const char *operand) {
   return !operand[strspn(operand, "+-.,0123456789e {}[]")];
 }
 
-static hlo_arrays *load_input(const char *operand, size_t number) {
+static hlo_arrays *load_input(const invocation *call, const char *operand, size_t number) {
   hlo_arrays *arrays;
   const char *path = input_path(operand);
   bool exists = access(path, F_OK) == 0;
@@ -131,7 +133,8 @@ static hlo_arrays *load_input(const char *operand, size_t number) {
         "'s32[2] {1, 2}'",
         number, operand);
   if (exists || !starts_with_shape(operand)) {
-    must(hlo_arrays_load(path, NULL, &arrays));
+    hlo_arrays_options options = {.struct_size = sizeof options, .map = has_flag(call, "--map")};
+    must(hlo_arrays_load(path, &options, &arrays));
     return hold_arrays(arrays);
   }
   hlo_literal *literal;
@@ -200,7 +203,8 @@ program load_program(const invocation *call) {
   program loaded = {.path = input_path(call->operands[0])};
   hlo_read_options options = read_options_from(call);
   input_lists inputs = {allocate(call->operand_count, sizeof *inputs.at), call->operand_count - 1};
-  for (size_t i = 0; i < inputs.count; i++) inputs.at[i] = load_input(call->operands[i + 1], i);
+  for (size_t i = 0; i < inputs.count; i++)
+    inputs.at[i] = load_input(call, call->operands[i + 1], i);
 
   int64_t largest = 1;
   if (!list_values(inputs, &options, &largest)) options.argument_count = 0;
@@ -210,7 +214,7 @@ program load_program(const invocation *call) {
 
   if (!inputs.count && hlo_computation_parameter_count(hlo_module_entry(loaded.module)) &&
       is_snapshot(loaded.path))
-    inputs.at[inputs.count++] = load_input(loaded.path, 0);
+    inputs.at[inputs.count++] = load_input(call, loaded.path, 0);
   match_inputs(call, &loaded, inputs);
   return loaded;
 }

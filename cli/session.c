@@ -110,6 +110,29 @@ char *formatted(const char *format, ...) {
   return hold(free, string);
 }
 
+typedef struct memory_stream {
+  FILE *file;
+  char *bytes;
+  size_t size;
+} memory_stream;
+
+static void close_stream(void *object) {
+  memory_stream *stream = object;
+  fclose(stream->file);
+  free(stream->bytes);
+}
+
+char *printed(void (*print)(FILE *out, const void *subject), const void *subject, size_t *size) {
+  memory_stream *stream = allocate(1, sizeof *stream);
+  stream->file = open_memstream(&stream->bytes, &stream->size);
+  if (!stream->file) die("out of memory");
+  hold(close_stream, stream);
+  print(stream->file, subject);
+  if (fflush(stream->file) != 0 || ferror(stream->file)) die("out of memory");
+  *size = stream->size;
+  return stream->bytes;
+}
+
 double seconds_now(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

@@ -8,6 +8,7 @@
 #include "dynhlo/run.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 
 enum { STATUS_OK = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
@@ -34,6 +35,9 @@ hlo_builder *new_builder(const char *name);
 /* Zeroed memory and strings, held. */
 void *allocate(size_t count, size_t size);
 char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* What `print` writes to its stream, held. So nothing is shown if it dies on the way. */
+char *printed(void (*print)(FILE *out, const void *subject), const void *subject, size_t *size);
 
 /* Room for one more element in a held array of `count`, which only this function has allocated. */
 void *grown(void *elements, size_t count, size_t size);

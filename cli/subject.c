@@ -102,7 +102,7 @@ static attempt run_engine(const subject *runner, const hlo_module *module,
 
 attempt run_subject(const subject *runner, const hlo_module *module, const hlo_literal *arguments) {
   if (!runner->backend) return run_engine(runner, module, arguments);
-  const char *folder = temporary_folder();
+  char *folder = temporary_folder();
   attempt run = run_backend(runner, module, arguments, folder);
   remove_folder(folder);
   return run;

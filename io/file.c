@@ -1,6 +1,7 @@
 #include "io/file.h"
 
 #include "hlo/base/integers.h"
+#include "hlo/base/machine.h"
 #include "hlo/base/memory.h"
 #include "hlo/base/trap.h"
 
@@ -8,6 +9,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,7 +105,7 @@ static int descriptor_named(const char *path) {
 
 /* A device such as /dev/zero has no end, and must not take all of the machine's memory. */
 static hlo_literal *read_stream(int descriptor, int64_t limit) {
-  return read_whole(descriptor, 0, lesser((int64_t)(memory_of_machine() / 8), limit));
+  return read_whole(descriptor, 0, lesser((int64_t)(machine_memory() / 8), limit));
 }
 
 static hlo_literal *contents_of(const char *path, int64_t limit, bool may_map) {
@@ -121,8 +123,8 @@ static hlo_literal *contents_of(const char *path, int64_t limit, bool may_map) {
   return mapped ? mapped : read_whole(file->descriptor, status.st_size, limit);
 }
 
-hlo_literal *file_read(const char *path, int64_t limit) { return contents_of(path, limit, true); }
-hlo_literal *file_copy(const char *path, int64_t limit) { return contents_of(path, limit, false); }
+hlo_literal *file_read(const char *path, int64_t limit) { return contents_of(path, limit, false); }
+hlo_literal *file_map(const char *path, int64_t limit) { return contents_of(path, limit, true); }
 
 static void write_pieces(int descriptor, const byte_string *pieces, size_t count) {
   for (size_t i = 0; i < count; i++) {
@@ -134,8 +136,7 @@ static void write_pieces(int descriptor, const byte_string *pieces, size_t count
   }
 }
 
-static void write_and_close(open_file *file, const byte_string *pieces, size_t count) {
-  write_pieces(file->descriptor, pieces, count);
+static void finish_writing(open_file *file) {
   int descriptor = file->descriptor;
   file->descriptor = -1;
   if (close(descriptor) != 0) fail_with_errno("write");
@@ -146,17 +147,50 @@ static const char *last_part(const char *path) {
   return slash ? slash + 1 : path;
 }
 
-static open_file *create_beside(const char *path) {
+static void restore_signals(void *mask) { pthread_sigmask(SIG_SETMASK, mask, NULL); }
+
+/* Until the trap ends. */
+static void hold_back_signals(void) {
+  sigset_t all, *before = NEW(scratch(), sigset_t);
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, before);
+  arena_defer(scratch(), restore_signals, before);
+}
+
+/* A draft in `folder`: a new file, or else a name for the nameless one that `source` leads to. No
+ * signal reaches this thread until the draft has been renamed or removed. */
+static open_file *named_draft(const char *folder, const char *source) {
   static atomic_uint counter;
+  hold_back_signals();
+  open_file *draft = no_file_yet();
+  while (!draft->unfinished_path) {
+    const char *name = arena_printf(scratch(), "%s/.dynhlo-%ld-%u", folder, (long)getpid(),
+                                    atomic_fetch_add(&counter, 1));
+    if (!source) draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (source ? linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0
+               : draft->descriptor >= 0)
+      draft->unfinished_path = name;
+    else if (errno != EEXIST)
+      fail_with_errno("write");
+  }
+  return draft;
+}
+
+/* The file has no name while it is written, so that it goes with the process however that ends.
+ * Some file systems, such as NFS, cannot do that. */
+static void replace_file(const char *path, const struct stat *old, const byte_string *pieces,
+                         size_t count) {
+  const char *folder = arena_printf(scratch(), "%.*s.", (int)(last_part(path) - path), path);
   open_file *file = no_file_yet();
-  do {
-    const char *name = arena_printf(scratch(), "%.*s.dynhlo-%ld-%u", (int)(last_part(path) - path),
-                                    path, (long)getpid(), atomic_fetch_add(&counter, 1));
-    file->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file->descriptor >= 0) file->unfinished_path = name;
-  } while (file->descriptor < 0 && errno == EEXIST);
-  if (file->descriptor < 0) fail_with_errno("write");
-  return file;
+  file->descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  const char *nameless = arena_printf(scratch(), "/proc/self/fd/%d", file->descriptor);
+  if (access(nameless, F_OK) != 0) file = named_draft(folder, NULL);
+  if (old) (void)fchmod(file->descriptor, old->st_mode & 0777);
+  write_pieces(file->descriptor, pieces, count);
+  open_file *draft = file->unfinished_path ? file : named_draft(folder, nameless);
+  finish_writing(file);
+  if (rename(draft->unfinished_path, path) != 0) fail_with_errno("write");
+  draft->unfinished_path = NULL;
 }
 
 void file_write(const char *path, const byte_string *pieces, size_t count) {
@@ -173,18 +207,15 @@ void file_write(const char *path, const byte_string *pieces, size_t count) {
     open_file *device = no_file_yet();
     device->descriptor = open(path, O_WRONLY | O_CLOEXEC);
     if (device->descriptor < 0) fail_with_errno("write");
-    write_and_close(device, pieces, count);
+    write_pieces(device->descriptor, pieces, count);
+    finish_writing(device);
     return;
   }
   /* Replacing a file keeps the symbolic links to it, and keeps and respects its permissions. */
   char resolved[PATH_MAX];
   if (exists && (access(path, W_OK) != 0 || !(path = realpath(path, resolved))))
     fail_with_errno("write");
-  open_file *file = create_beside(path);
-  if (exists) (void)fchmod(file->descriptor, status.st_mode & 0777);
-  write_and_close(file, pieces, count);
-  if (rename(file->unfinished_path, path) != 0) fail_with_errno("write");
-  file->unfinished_path = NULL;
+  replace_file(path, exists ? &status : NULL, pieces, count);
 }
 
 bool has_extension(const char *path, const char *extension) {

@@ -133,25 +133,44 @@ static void give_by_name(matcher *match, const hlo_op *parameter, listed_array a
         fit_type(match, parameter, array, array.entry->value, parameter->shape);
 }
 
+typedef VECTOR(const char *) name_list;
+
+static const char *names_text(name_list names) {
+  enum { MOST_LISTED = 20 };
+  text out = {.memory = scratch()};
+  for (size_t i = 0; i < names.count && i < MOST_LISTED; i++)
+    text_printf(&out, "%s%s", i ? ", " : "", names.at[i]);
+  if (names.count > MOST_LISTED) text_printf(&out, " and %zu more", names.count - MOST_LISTED);
+  return names.count ? text_string(&out) : "none";
+}
+
+static _Noreturn void fail_unmatched(const matcher *match, const char *path, name_list entries) {
+  name_list parameters = {0};
+  for (size_t i = 0; i < match->entry->parameter_count; i++)
+    PUSH(scratch(), parameters, parameter_label(match, match->entry->parameters[i]));
+  fail(HLO_INVALID,
+       "no entry of %s is named after a parameter. Its names are %s; the parameters are %s. Rename "
+       "the entries, or call them arr_0, arr_1... in the parameters' order",
+       path ? path : "the list", names_text(entries), names_text(parameters));
+}
+
 static void match_names(matcher *match, const struct hlo_arrays *list) {
-  array_list entries = list->entries;
+  name_list unmatched = {0};
   bool has_match = false;
-  for (size_t i = 0; i < entries.count; i++) {
-    listed_array array = {list, &entries.at[i]};
-    const hlo_op *parameter = has_real_name(array.entry) ? parameter_named(match, array) : NULL;
-    if (parameter) give_by_name(match, parameter, array);
+  for (size_t i = 0; i < list->entries.count; i++) {
+    listed_array array = {list, &list->entries.at[i]};
+    if (!has_real_name(array.entry)) {
+      PUSH(scratch(), match->unnamed, array);
+      continue;
+    }
+    const hlo_op *parameter = parameter_named(match, array);
+    if (parameter)
+      give_by_name(match, parameter, array);
+    else
+      PUSH(scratch(), unmatched, array.entry->name);
     has_match |= parameter != NULL;
   }
-  for (size_t i = 0; i < entries.count; i++) {
-    bool is_named = has_real_name(&entries.at[i]);
-    if (is_named && has_match) continue;
-    if (is_named && list->is_unordered && entries.count > 1 && match->entry->parameter_count)
-      fail(HLO_INVALID,
-           "no entry of %s is named after a parameter: it has names such as %s, and the module "
-           "such as %s. Rename them, or call them 0, 1, 2... in the parameters' order",
-           list->path, entries.at[i].name, parameter_label(match, match->entry->parameters[0]));
-    PUSH(scratch(), match->unnamed, (listed_array){list, &entries.at[i]});
-  }
+  if (unmatched.count && !has_match) fail_unmatched(match, list->path, unmatched);
 }
 
 /* NULL if the values run out. */

@@ -9,7 +9,6 @@ struct hlo_arrays {
   arena memory; /* Holds all below. */
   array_list entries;
   const char *path; /* For errors; may be NULL. */
-  bool is_unordered;
 };
 
 /* N for a name that only gives a position, as "arr_N" and "N" do; else -1. */

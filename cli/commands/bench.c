@@ -1,5 +1,7 @@
+#include "cli/files.h"
 #include "cli/program.h"
 #include "cli/values.h"
+#include "dynhlo/formats.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -123,6 +125,19 @@ static void print_json(const measurements *found, bool has_profile) {
   puts(has_profile ? "]}" : "}");
 }
 
+/* From memory, since most of the file may be arguments, whose loading does not count. */
+static double time_reading_snapshot(const char *path) {
+  size_t mark = held_count(), size;
+  const char *bytes = read_file(path, &size);
+  hlo_module *module;
+  double start = seconds_now();
+  must_for(path, hlo_module_read(bytes, size, NULL, &module));
+  double seconds = seconds_now() - start;
+  hlo_module_release(module);
+  release_to(mark);
+  return seconds;
+}
+
 static int bench(const invocation *call) {
   hlo_compile_options compile_options = compile_options_from(call);
   hlo_run_options options = run_options_from(call);
@@ -130,7 +145,10 @@ static int bench(const invocation *call) {
   bool profiles = has_flag(call, "--profile");
   if (profiles && compile_options.engine != HLO_ENGINE_FAST)
     usage_error(call, "--profile shows the steps of the fast engine, so it needs that engine");
+  const char *path = input_path(call->operands[0]);
+  double read_seconds = is_snapshot(path) ? time_reading_snapshot(path) : 0;
   program loaded = load_program(call);
+  if (read_seconds > 0) loaded.read_seconds = read_seconds;
 
   measurements found = {0};
   hlo_executable *executable;

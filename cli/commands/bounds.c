@@ -4,36 +4,37 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void print_json_list(const char *key, integers values) {
-  printf("\"%s\": [", key);
+static void print_json_list(FILE *out, const char *key, integers values) {
+  fprintf(out, "\"%s\": [", key);
   for (int64_t i = 0; i < values.count; i++) {
-    if (i) fputs(", ", stdout);
+    if (i) fputs(", ", out);
     if (values.is_signed)
-      printf("%" PRId64, (int64_t)values.at[i]);
+      fprintf(out, "%" PRId64, (int64_t)values.at[i]);
     else
-      printf("%" PRIu64, values.at[i]);
+      fprintf(out, "%" PRIu64, values.at[i]);
   }
-  fputc(']', stdout);
+  fputc(']', out);
 }
 
-static void print_json(hlo_inference *inference, const hlo_computation *entry) {
+static void print_json(FILE *out, const void *entry) {
+  hlo_inference *inference = new_inference();
   const char *separator = "";
-  fputc('{', stdout);
+  fputc('{', out);
   for (size_t i = 0; i < hlo_computation_op_count(entry); i++) {
     const hlo_op *op = hlo_computation_op(entry, i);
     if (!holds_integers(op)) continue;
     size_t mark = held_count();
-    printf("%s\n  ", separator);
-    print_json_string(stdout, hlo_op_name(op));
-    fputs(": {", stdout);
-    print_json_list("lower", infer_bound(inference, op, HLO_LOWER_BOUND));
-    fputs(", ", stdout);
-    print_json_list("upper", infer_bound(inference, op, HLO_UPPER_BOUND));
-    fputc('}', stdout);
+    fprintf(out, "%s\n  ", separator);
+    print_json_string(out, hlo_op_name(op));
+    fputs(": {", out);
+    print_json_list(out, "lower", infer_bound(inference, op, HLO_LOWER_BOUND));
+    fputs(", ", out);
+    print_json_list(out, "upper", infer_bound(inference, op, HLO_UPPER_BOUND));
+    fputc('}', out);
     separator = ",";
     release_to(mark);
   }
-  puts("\n}");
+  fputs("\n}\n", out);
 }
 
 enum { COLUMNS = 5 };
@@ -83,7 +84,12 @@ static void print_table(hlo_inference *inference, const hlo_computation *entry) 
 
 static int bounds(const invocation *call) {
   const hlo_computation *entry = hlo_module_entry(load_module(call));
-  (has_flag(call, "--json") ? print_json : print_table)(new_inference(), entry);
+  if (has_flag(call, "--json")) {
+    size_t size;
+    fputs(printed(print_json, entry, &size), stdout);
+  } else {
+    print_table(new_inference(), entry);
+  }
   return STATUS_OK;
 }
 

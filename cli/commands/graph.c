@@ -2,6 +2,7 @@
 #include "cli/files.h"
 #include "cli/process.h"
 #include "cli/program.h"
+#include "dynhlo/formats.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -72,14 +73,7 @@ static void widen_focus(module_graph *graph, int64_t radius) {
   }
 }
 
-static char *dot_text(const module_graph *graph, size_t *size) {
-  char *text;
-  FILE *out = open_memstream(&text, size);
-  if (!out) die("out of memory");
-  print_dot(out, graph);
-  if (fclose(out) != 0) die("out of memory");
-  return hold(free, text);
-}
+static void print_graph(FILE *out, const void *graph) { print_dot(out, graph); }
 
 static char *picture_of(const module_graph *graph, const char *format, size_t *size) {
   size_t shown = 0;
@@ -88,9 +82,9 @@ static char *picture_of(const module_graph *graph, const char *format, size_t *s
     die("%zu instructions are too many to draw (the limit is %d); choose some with --focus and "
         "--radius, or write a .dot file",
         shown, MOST_DRAWN);
-  const char *text = dot_text(graph, size), *folder = temporary_folder();
+  char *text = printed(print_graph, graph, size), *folder = temporary_folder();
   const char *source = formatted("%s/graph.dot", folder), *picture = formatted("%s/graph", folder);
-  write_file(source, text, *size);
+  must(hlo_bytes_save(text, *size, source));
   ending end = run_program((const char *[]){"dot", "-T", format, "-o", picture, source, NULL}, 0);
   /* POSIX lets a spawn report a missing program as exit status 127. */
   if ((end.how == NOT_STARTED && end.number == ENOENT) || (end.how == EXITED && end.number == 127))
@@ -124,8 +118,9 @@ static int graph(const invocation *call) {
     widen_focus(&drawn, radius);
   }
   size_t size;
-  const char *bytes = format ? picture_of(&drawn, format, &size) : dot_text(&drawn, &size);
-  write_file(output, bytes, size);
+  const char *bytes =
+      format ? picture_of(&drawn, format, &size) : printed(print_graph, &drawn, &size);
+  must(hlo_bytes_save(bytes, size, output));
   return STATUS_OK;
 }
 

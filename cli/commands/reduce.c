@@ -54,7 +54,7 @@ static double patience_since(double start, double least, double most) {
 }
 
 static ending run_test(reducer *r, specimen candidate) {
-  const char *folder = temporary_folder(), *path = formatted("%s/candidate%s", folder, r->suffix);
+  char *folder = temporary_folder(), *path = formatted("%s/candidate%s", folder, r->suffix);
   save(candidate, path);
   ending end = run_shell(r->test, path, NULL, r->timeout_seconds);
   remove_folder(folder);

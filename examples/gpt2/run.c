@@ -75,7 +75,8 @@ int main(int argc, char **argv) {
   double start = milliseconds();
   check(hlo_module_load(argv[1], &options, &module));
   check(hlo_compile(module, NULL, &model));
-  check(hlo_arrays_load(argv[2], NULL, &weights)); /* Maps the file. */
+  hlo_arrays_options mapped = {.struct_size = sizeof mapped, .map = 1};
+  check(hlo_arrays_load(argv[2], &mapped, &weights));
   printf("ready in %.1f ms\n", milliseconds() - start);
 
   int all_match = 1;

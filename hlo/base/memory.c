@@ -1,12 +1,11 @@
 #include "hlo/base/memory.h"
 
+#include "hlo/base/machine.h"
 #include "hlo/base/trap.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* Each block's size is kept just before it, in a header as wide as the block's alignment. */
 enum { SMALL_HEADER = 16, LARGE_HEADER = 64, LARGE_BLOCK = 1024 };
@@ -24,26 +23,21 @@ static _Thread_local struct {
 
 static size_t header_size(size_t size) { return size < LARGE_BLOCK ? SMALL_HEADER : LARGE_HEADER; }
 
-uint64_t memory_of_machine(void) {
-  static _Atomic uint64_t bytes;
-  uint64_t known = atomic_load_explicit(&bytes, memory_order_relaxed);
-  if (!known) {
-    known = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    atomic_store_explicit(&bytes, known, memory_order_relaxed);
-  }
-  return known;
+/* Any machine has room for a little, and most calls are then spared reading its quota. */
+static bool machine_allows(uint64_t used, size_t size) {
+  enum { A_LITTLE = 4 << 20 };
+  if (size <= UINT64_MAX - used && (used + size <= A_LITTLE || used + size <= machine_memory()))
+    return true;
+  this_thread.refusal = (struct refusal){BY_MACHINE, size, {.used = used}};
+  return false;
 }
 
 static bool budget_allows(size_t size) {
   const memory_budget *budget = this_thread.budget;
-  if (!budget || size <= budget->limit - budget->used) return true;
+  if (!budget) return true;
+  if (!budget->limit) return machine_allows(budget->used, size);
+  if (size <= budget->limit - budget->used) return true;
   this_thread.refusal = (struct refusal){BY_BUDGET, size, *budget};
-  return false;
-}
-
-static bool machine_allows(size_t size) {
-  if (size < (1 << 24) || size <= memory_of_machine()) return true;
-  this_thread.refusal = (struct refusal){.cause = BY_MACHINE, .size = size};
   return false;
 }
 
@@ -59,8 +53,10 @@ void memory_raise_refusal(void) {
          "%zu more bytes, on top of %" PRIu64 ", would pass the memory limit of %" PRIu64,
          last.size, last.budget.used, last.budget.limit);
   if (last.cause == BY_MACHINE)
-    fail(HLO_LIMIT, "%zu bytes are more than this machine's memory of %" PRIu64, last.size,
-         memory_of_machine());
+    fail(HLO_LIMIT,
+         "%zu more bytes, on top of %" PRIu64
+         ", would pass the memory limit of this machine or container, %" PRIu64,
+         last.size, last.budget.used, machine_memory());
   raise_error(error_out_of_memory());
 }
 
@@ -82,7 +78,7 @@ static void prefer_huge_pages(char *start, size_t size) {
 }
 
 void *memory_try_allocate(size_t size) {
-  if (!budget_allows(size) || !machine_allows(size)) return NULL;
+  if (!budget_allows(size) || !machine_allows(0, size)) return NULL;
   if (this_thread.countdown > 0 && --this_thread.countdown == 0) return system_refused();
   size_t header = header_size(size);
   void *start = NULL;
@@ -131,7 +127,7 @@ memory_budget *memory_use_budget(memory_budget *budget) {
 static void restore_budget(void *outer) { this_thread.budget = outer; }
 
 void memory_limit_this_call(uint64_t limit) {
-  if (!limit) return;
+  if (!limit && this_thread.budget) return;
   memory_budget *budget = NEW(scratch(), memory_budget);
   budget->limit = limit;
   arena_defer(scratch(), restore_budget, this_thread.budget);

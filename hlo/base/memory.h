@@ -21,23 +21,22 @@ void memory_free(void *block);
 size_t memory_product(size_t count, size_t size);
 
 typedef struct memory_budget {
-  uint64_t limit, used, peak;
+  uint64_t limit; /* 0 for the machine's memory, which no single allocation may ever exceed. */
+  uint64_t used, peak;
 } memory_budget;
 
 /* Counts this thread's allocations and frees against `budget` (NULL for none) from now on. Returns
  * the budget that it replaces. */
 memory_budget *memory_use_budget(memory_budget *budget);
 
-/* Holds the rest of the innermost trap to a budget of its own. Does nothing if `limit` is 0. */
+/* Holds the rest of the innermost trap to a budget of its own. If `limit` is 0, one that is in use
+ * already stays. */
 void memory_limit_this_call(uint64_t limit);
 
 /* Count memory that a run takes from, or returns to, a cache that outlives it. memory_charge raises
  * past the limit. */
 void memory_charge(size_t size);
 void memory_refund(size_t size);
-
-/* The machine's memory, which no single allocation may exceed. */
-uint64_t memory_of_machine(void);
 
 /* For tests: lets this thread make `count` more allocations and fails the next; -1 fails none. */
 void memory_fail_after(int64_t count);

@@ -20,18 +20,18 @@ typedef struct hlo_arrays hlo_arrays;
 typedef struct hlo_arrays_options {
   size_t struct_size;
   /* The most bytes that reading may hold at once, the arrays included but not a mapped file. The
-   * default is no limit. */
+   * default is the memory of the machine or container. */
   uint64_t memory_limit;
-  /* Reads the file into memory and never maps it. Set it for a file that others may change. */
+  /* Reads the file into memory, as is the default, even if `map` is set. */
   int32_t copy;
+  /* A flag. Maps a large file, so that the aligned arrays of a safetensors or npy file point into
+   * it. The caller then sees to it that the file is not cut short or rewritten in place during the
+   * call, or while any of them lives. Saving over it with this library is safe. */
+  int64_t map;
 } hlo_arrays_options;
 
 /* Reads a file, whose format is told from its content. A snapshot gives its arguments. Entries
- * named arr_0, arr_1... or 0, 1... come first, by number, and the others in the file's order.
- *
- * Unless `copy` is set, a large file is mapped, and the aligned arrays of a safetensors or npy file
- * point into it. It must then not be cut short or rewritten in place during the call, or while any
- * of them lives. Saving over it with this library is safe. */
+ * named arr_0, arr_1... or 0, 1... come first, by number, and the others in the file's order. */
 HLO_API hlo_error *hlo_arrays_load(const char *path, const hlo_arrays_options *options,
                                    hlo_arrays **arrays);
 
@@ -62,10 +62,9 @@ typedef struct hlo_match_options {
  * slots, and on failure all, are left as they were. Sizes are not checked until the run.
  *
  * Names come first. An entry "a.b" or "a/b" is for the parameter that the module or its frontend
- * calls a.b, a['b'] or params['a']['b']. Entries that name no parameter are ignored. Then entries
- * with no name, or only a number, fill the remaining slots in order; a tuple parameter takes a
- * tuple, or as many arrays as it holds. A list in which no name matches counts as having none,
- * unless it is a safetensors file of several entries, whose order means nothing. */
+ * calls a.b, a['b'] or params['a']['b']. A list may hold more names than the module needs, but it
+ * is an error if none of them is a parameter's. Then entries with no name, or only a number, fill
+ * the remaining slots in order; a tuple parameter takes a tuple, or as many arrays as it holds. */
 HLO_API hlo_error *hlo_arrays_match(hlo_arrays *const *lists, size_t list_count,
                                     const hlo_module *module, const hlo_match_options *options,
                                     hlo_literal **arguments, size_t argument_count);

@@ -32,7 +32,8 @@ typedef struct hlo_read_options {
   /* StableHLO: sample arguments, whose sizes bound the dimensions that are still unbounded. */
   hlo_literal *const *arguments;
   size_t argument_count;
-  /* The most bytes that reading may hold at once, the module included. The default is no limit. */
+  /* The most bytes that reading may hold at once, the file and the module included. The default is
+   * the memory of the machine or container. */
   uint64_t memory_limit;
 } hlo_read_options;
 
@@ -40,7 +41,7 @@ typedef struct hlo_read_options {
 HLO_API hlo_error *hlo_module_read(const void *bytes, size_t size, const hlo_read_options *options,
                                    hlo_module **module);
 
-/* Reads and verifies a module from a file, which must not be cut short during the call. */
+/* Reads and verifies a module from a file. */
 HLO_API hlo_error *hlo_module_load(const char *path, const hlo_read_options *options,
                                    hlo_module **module);
 
@@ -68,6 +69,9 @@ HLO_API hlo_error *hlo_snapshot_load(const char *path, hlo_module **module, hlo_
 /* Writes an HloSnapshot. `arguments` is a tuple; any of the three parts may be NULL. */
 HLO_API hlo_error *hlo_snapshot_save(const hlo_module *module, const hlo_literal *arguments,
                                      const hlo_literal *result, const char *path);
+
+/* Writes any bytes to a file, in the same way as the calls above. */
+HLO_API hlo_error *hlo_bytes_save(const void *bytes, size_t size, const char *path);
 
 #ifdef __cplusplus
 }

@@ -19,7 +19,8 @@ typedef struct hlo_registry hlo_registry;
 typedef struct hlo_compile_options {
   size_t struct_size;
   hlo_engine engine;
-  /* The most threads that a run uses. The default is the cores that the process may use. */
+  /* The most threads that a run uses. The default is the cores that the process may use, within its
+   * container's quota. */
   int32_t threads;
   /* Makes it an error when dynamic sizes that an op needs equal differ. By default the op cuts
    * them to the least. */
@@ -29,8 +30,8 @@ typedef struct hlo_compile_options {
   const char *isa;
   /* Targets for custom-calls, beside the built-in ones. The executable copies what it needs. */
   const hlo_registry *registry;
-  /* The most bytes that compiling may hold at once, the executable included. The default is no
-   * limit. A run has its own. */
+  /* The most bytes that compiling may hold at once, the executable included. The default is the
+   * memory of the machine or container. A run has its own. */
   uint64_t memory_limit;
 } hlo_compile_options;
 
@@ -38,7 +39,8 @@ typedef struct hlo_compile_options {
  * given is borrowed. One that returns an error ends the run, and hlo_run returns that error. */
 typedef struct hlo_run_options {
   size_t struct_size;
-  /* The most bytes that the run may hold at once. The default is the machine's memory. */
+  /* The most bytes that the run may hold at once. The default is the memory of the machine or
+   * container. */
   uint64_t memory_limit;
   /* Ends the run with HLO_CANCELLED after this long. The default is no limit. */
   double timeout_seconds;

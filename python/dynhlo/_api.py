@@ -127,6 +127,7 @@ _FUNCTIONS = {
     "p(pzpp)": "module_read",
     "p(pzpppz)": "arrays_match",
     "p(sp)": "builder_new",
+    "p(pzs)": "bytes_save",
     "p(spp)": "arrays_load module_load",
     "p(sppp)": "snapshot_load",
     "s()": "version",
@@ -164,7 +165,7 @@ _STRUCTS = {
     "read_options": """
         format:i name:s bound:l bounds:p bound_count:z arguments:p argument_count:z memory_limit:u
     """,
-    "arrays_options": "memory_limit:u copy:i",
+    "arrays_options": "memory_limit:u copy:i map:l",
     "match_options": "cast:i",
     "compile_options": "engine:i threads:i strict:i isa:s registry:p memory_limit:u",
     "run_options": """

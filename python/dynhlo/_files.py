@@ -22,22 +22,22 @@ from ._native import (
 from ._shape import Shape
 
 
-def _open(path: Path, copy: bool, memory_limit: int | None) -> Handle:
+def _open(path: Path, map: bool, copy: bool, memory_limit: int | None) -> Handle:
     limit = positive(memory_limit, "read_memory_limit")
-    settings = options("arrays_options", memory_limit=limit, copy=copy)
+    settings = options("arrays_options", memory_limit=limit, map=map, copy=copy)
     return Handle(output_of(lib.arrays_load, c_path(path), settings), lib.arrays_free)
 
 
 def load_arrays(
-    path: Path, *, copy: bool = False, read_memory_limit: int | None = None
+    path: Path, *, map: bool = False, copy: bool = False, read_memory_limit: int | None = None
 ) -> dict[str, Any]:
     """Reads npy, npz, safetensors or a literal. Entries with no name are arr_0, arr_1...
 
-    The arrays are read-only. A large file is mapped, and must not be cut short or rewritten in
-    place while they live, unless `copy` is set. `read_memory_limit` is the most bytes that reading
-    may hold, a mapped file aside.
+    The arrays are read-only. `map` maps a large file instead of reading it, unless `copy` is set
+    too; the file must then not be cut short or rewritten in place while they live.
+    `read_memory_limit` is the most bytes that reading may hold, a mapped file aside.
     """
-    arrays, values = _open(path, copy, read_memory_limit), {}
+    arrays, values = _open(path, map, copy, read_memory_limit), {}
     for i in range(lib.arrays_count(arrays)):
         name = from_c_string(lib.arrays_name(arrays, i)) or f"arr_{i}"
         values[name] = taken_value(lib.literal_retain(lib.arrays_value(arrays, i)), views=True)
@@ -48,15 +48,17 @@ def load_arguments(
     module: Module,
     *paths: Path,
     cast: bool = False,
+    map: bool = False,
     copy: bool = False,
     read_memory_limit: int | None = None,
 ) -> dict[str, Any]:
     """Finds read-only arguments for a module in array files, and gives them by their keywords.
 
-    An entry "a.b" is for the parameter `params['a']['b']`. `cast` converts element types. `copy`
-    and `read_memory_limit` act on each file as in `load_arrays`.
+    An entry "a.b" is for the parameter `params['a']['b']`. `cast` converts element types. The other
+    keywords act on each file as in `load_arrays`.
     """
-    files, names = [_open(path, copy, read_memory_limit) for path in paths], module.parameter_names
+    files = [_open(path, map, copy, read_memory_limit) for path in paths]
+    names = module.parameter_names
     lists, found = pointers(file.pointer for file in files), (c_void_p * len(names))()
     settings = options("match_options", cast=cast)
     check(lib.arrays_match(lists, len(files), module._owner, settings, found, len(names)))

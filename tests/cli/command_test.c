@@ -206,6 +206,7 @@ Test(command, stablehlo_takes_its_bounds_from_flags_or_inputs) {
   OK(hlo_literal_save(x, ARGS("x"), 1, "x.safetensors"));
   hlo_literal_release(x);
   dynhlo("run m.mlir x.safetensors 'f32[] 0'", 0, "f32[3] {-1, -2, -3}");
+  dynhlo("run m.mlir x.safetensors 'f32[] 0' --map", 0, "f32[3] {-1, -2, -3}");
   dynhlo("run m.mlir 'f32[] 0'", 1, "!nothing is given for parameter 1, x");
   dynhlo("run m.mlir", 1, "!--bound");
 }
@@ -271,6 +272,33 @@ Test(command, no_tolerance_hides_other_differences) {
   }
 }
 
+Test(command, a_large_element_hides_no_error_in_a_small_one) {
+  const char *const pairs[][2] = {
+      {"f32[2] {1e9, 1000}", "f32[2] {1e9, -1000}"},
+      {"f32[2] {1.000001e9, 1000}", "f32[2] {1e9, -1000}"},
+      {"f32[2] {1, 1e-6}", "f32[2] {1, -1e-6}"},
+      {"f32[4] {-1e30, -1e30, -1e30, 1}", "f32[4] {-1e30, -1e30, -1e30, 1.001}"},
+      {"f64[2] {1e18, 1}", "f64[2] {1e18, 2}"},
+      {"bf16[2] {1e9, 1000}", "bf16[2] {1e9, -1000}"}};
+  for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+    const char *elements = strchr(pairs[i][0], '{');
+    put_text("m.hlo", arena_printf(test_memory(), "ENTRY e { ROOT c = %.*s constant(%s) }",
+                                   (int)(elements - pairs[i][0]), pairs[i][0], elements));
+    put_text("other.txt", pairs[i][1]);
+    dynhlo("diff m.hlo --against other.txt", 1, "1 of");
+  }
+  put_snapshot("case.pb", "(f32[2] {1e9, 1000}, s32[] 1)", "(f32[2] {1e9, -1000}, s32[] 1)");
+  dynhlo("test case.pb", 1, "at [1] got 1000, want -1000");
+}
+
+Test(command, the_default_tolerance_allows_for_sums_that_cancel) {
+  put_text("same.hlo", "ENTRY e { ROOT x = f32[<=4] parameter(0) }");
+  put_text("unit.txt", "f32[2] {1, 1e-7}");
+  dynhlo("diff same.hlo 'f32[2] {1, 0}' --against unit.txt", 0, "agrees");
+  put_text("rounded.txt", "f32[4] {1000000.125, 2000000.25, 3000000.25, 0.5}");
+  dynhlo("diff same.hlo 'f32[4] {1e6, 2e6, 3e6, 0.25}' --against rounded.txt", 0, "agrees");
+}
+
 Test(command, bench_reports_times_and_steps) {
   const char *bench = "bench scale.hlo 'f32[2] {1, 2}' 'f32[] 3' --seconds 0 --profile";
   dynhlo(bench, 0, "instructions");
@@ -295,6 +323,12 @@ Test(command, bounds_as_a_table_and_as_json) {
   dynhlo("bounds b.hlo --json", 0, "\"m\": {\"lower\": [-128], \"upper\": [-5]}");
   dynhlo("bounds b.hlo --json", 0, "18446744073709551615]");
   cr_assert_eq(cJSON_GetArraySize(json_of("bounds b.hlo --json")), 5);
+}
+
+Test(command, json_is_whole_or_absent) {
+  put_text("b.hlo", "ENTRY e { n = s32[] constant(1)\n"
+                    "  ROOT p = s32[1000000,1000000,1000] parameter(0) }");
+  cr_assert_str_empty(dynhlo("bounds b.hlo --json", 1, "!p: "));
 }
 
 Test(command, json_escapes_names) {

@@ -27,7 +27,7 @@ Test(literal, bad_arguments_are_errors) {
   FAILS(hlo_literal_new(77, NULL, 0, NULL, &literal), "not an element type");
   FAILS(hlo_literal_new(HLO_F32, (int64_t[]){-1}, 1, NULL, &literal), "negative");
   FAILS(hlo_literal_new(HLO_F32, huge, 2, NULL, &literal), "more elements than the limit");
-  FAILS(hlo_literal_new(HLO_F32, huge, 1, NULL, &literal), "machine's memory");
+  FAILS(hlo_literal_new(HLO_F32, huge, 1, NULL, &literal), "memory limit of this machine");
   FAILS(hlo_literal_new(HLO_F32, ones, 33, NULL, &literal), "rank 33");
   FAILS(hlo_literal_new(HLO_F32, NULL, 0, NULL, NULL), "is NULL");
   FAILS(hlo_literal_wrap(HLO_F32, NULL, 0, bytes + 1, NULL, NULL, &literal), "not aligned");

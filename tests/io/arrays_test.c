@@ -266,14 +266,15 @@ Test(arrays, every_format_survives_failed_allocations_and_corruption) {
   hlo_literal_release(value);
 }
 
-Test(arrays, large_aligned_arrays_are_mapped_and_outlive_their_list_and_file) {
+Test(arrays, mapped_arrays_take_no_memory_and_outlive_their_list_and_file) {
   uint64_t seed = 1;
   hlo_literal *value = random_literal(&seed, HLO_F32, (int64_t[]){1 << 18}, 1);
   for (const char *const *path = ARGS("a.npy", "a.safetensors"); *path; path++) {
     OK(hlo_literal_save(value, NULL, 0, *path));
     memory_budget budget = {.limit = 1 << 17}, *outer = memory_use_budget(&budget);
     hlo_arrays *arrays;
-    OK(hlo_arrays_load(*path, NULL, &arrays));
+    OK(hlo_arrays_load(*path, &(hlo_arrays_options){sizeof(hlo_arrays_options), .map = 1},
+                       &arrays));
     hlo_literal *mapped = hlo_literal_retain(hlo_arrays_value(arrays, 0));
     hlo_arrays_free(arrays);
     OK(hlo_literal_save(mapped, NULL, 0, *path));
@@ -284,21 +285,23 @@ Test(arrays, large_aligned_arrays_are_mapped_and_outlive_their_list_and_file) {
   hlo_literal_release(value);
 }
 
-Test(arrays, a_copy_outlives_the_truncation_of_its_file) {
+Test(arrays, loaded_arrays_outlive_the_truncation_of_their_file) {
   uint64_t seed = 1;
-  hlo_literal *value = random_literal(&seed, HLO_F32, (int64_t[]){1 << 18}, 1);
-  OK(hlo_literal_save(value, NULL, 0, "a.npy"));
-  hlo_arrays *arrays;
-  OK(hlo_arrays_load("a.npy", &(hlo_arrays_options){sizeof(hlo_arrays_options), .copy = 1},
-                     &arrays));
-  cr_assert_eq(truncate("a.npy", 0), 0);
-  cr_assert(literal_equal(hlo_arrays_value(arrays, 0), value));
-  hlo_arrays_free(arrays);
+  hlo_literal *value = random_literal(&seed, HLO_F32, (int64_t[]){1 << 15}, 1);
+  const hlo_arrays_options overruled = {sizeof overruled, .copy = 1, .map = 1};
+  for (size_t i = 0; i < 2 * COUNT_OF(paths); i++) {
+    OK(hlo_literal_save(value, NULL, 0, paths[i / 2]));
+    hlo_arrays *arrays;
+    OK(hlo_arrays_load(paths[i / 2], i % 2 ? &overruled : NULL, &arrays));
+    cr_assert_eq(truncate(paths[i / 2], 0), 0);
+    cr_assert(literal_equal(hlo_arrays_value(arrays, 0), value));
+    hlo_arrays_free(arrays);
+  }
   hlo_literal_release(value);
 }
 
 static hlo_code code_within(uint64_t limit, const char *path) {
-  hlo_arrays_options options = {.struct_size = sizeof options, .memory_limit = limit, .copy = 1};
+  hlo_arrays_options options = {.struct_size = sizeof options, .memory_limit = limit};
   hlo_arrays *arrays;
   hlo_error *error = hlo_arrays_load(path, &options, &arrays);
   hlo_code code = hlo_error_code(error);

@@ -32,6 +32,34 @@ Test(file, a_failed_write_leaves_the_old_file_and_nothing_else) {
   cr_assert_eq(files_in_folder(), 1);
 }
 
+static void end_at_once(int number) {
+  (void)number;
+  raise(SIGKILL);
+}
+
+/* Passing a limit on a file's size brings a signal in the middle of the write. */
+Test(file, a_killed_write_leaves_the_old_file_and_nothing_else) {
+  put_text("out.txt", "old");
+  pid_t writer = fork();
+  if (writer == 0) {
+    signal(SIGXFSZ, end_at_once);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, 4});
+    _exit(hlo_bytes_save("new and longer", 14, "out.txt") != NULL);
+  }
+  int status;
+  cr_assert(waitpid(writer, &status, 0) == writer && WIFSIGNALED(status));
+  cr_assert_str_eq(get_file("out.txt").at, "old");
+  cr_assert_eq(files_in_folder(), 1);
+}
+
+Test(file, writing_leaves_the_signal_mask_as_it_was) {
+  OK(hlo_bytes_save("abc", 3, "out.txt"));
+  cr_assert_str_eq(get_file("out.txt").at, "abc");
+  sigset_t blocked;
+  sigprocmask(SIG_BLOCK, NULL, &blocked);
+  cr_assert_not(sigismember(&blocked, SIGINT));
+}
+
 Test(file, bad_places_are_reported) {
   cr_assert_eq(mkdir("folder", 0777), 0);
   FAILS(save("f32[] 1", "absent/out.npy"), "No such file");

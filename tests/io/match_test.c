@@ -56,14 +56,17 @@ Test(match, names_come_before_order) {
            ARGS("f32[] 1", "f32[] 2", "", "")));
 }
 
-Test(match, foreign_names_give_an_order_only_where_the_format_keeps_one) {
+Test(match, numbers_give_an_order_but_foreign_names_do_not) {
   const char *values = "(f32[] 1, f32[] 2)";
-  OK(match(layer, LISTS(saved("a.npz", ARGS("z", "a"), values)), false,
-           ARGS("f32[] 1", "f32[] 2", "", "")));
   OK(match(layer, LISTS(saved("a.safetensors", ARGS("1", "0"), values)), false,
            ARGS("f32[] 2", "f32[] 1", "", "")));
-  FAILS(match(layer, LISTS(saved("a.safetensors", ARGS("z", "a"), values)), false, NULL),
-        "no entry of a.safetensors is named after a parameter");
+  for (const char *const *path = ARGS("a.npz", "a.safetensors"); *path; path++) {
+    FAILS(match(layer, LISTS(saved(*path, ARGS("a", "z"), values)), false, NULL),
+          "Its names are a, z; the parameters are params['dense'][0], params['scale'], "
+          "state.scale, x.4.");
+    FAILS(match(layer, LISTS(saved(*path, ARGS("z"), "(f32[] 1)")), false, NULL), "names are z;");
+    FAILS(match(layer, LISTS(saved(*path, ARGS("arr_0", "z"), values)), false, NULL), "are z;");
+  }
 }
 
 Test(match, doubt_is_an_error) {

@@ -320,14 +320,28 @@ def test_array_files(tmp_path):
         dynhlo.load_arguments(f, tmp_path / "w.safetensors")
 
 
-def test_a_copied_file_may_be_rewritten(tmp_path):
+def test_a_loaded_file_may_be_rewritten(tmp_path):
     path, x = tmp_path / "x.npy", np.ones(1 << 21, np.float32)
     np.save(path, x)
-    with pytest.raises(dynhlo.LimitError):
-        dynhlo.load_arrays(path, copy=True, read_memory_limit=x.nbytes // 2)
-    loaded = dynhlo.load_arguments(dynhlo.trace(lambda x: x, x), path, copy=True)
+    np.save(path, dynhlo.load_arrays(path)["arr_0"])
+    loaded = dynhlo.load_arguments(dynhlo.trace(lambda x: x, x), path)
     np.save(path, -x)
     same(loaded["x"], x)
+
+
+def test_mapping_is_a_choice(tmp_path):
+    path, x = tmp_path / "x.npy", np.ones(1 << 21, np.float32)
+    np.save(path, x)
+    same(dynhlo.load_arrays(path, map=True, read_memory_limit=x.nbytes // 2)["arr_0"], x)
+    with pytest.raises(dynhlo.LimitError):
+        dynhlo.load_arrays(path, read_memory_limit=x.nbytes // 2)
+
+
+def test_names_that_match_nothing_are_refused(tmp_path):
+    np.savez(tmp_path / "p.npz", bias=np.float32([1]), weight=np.float32([5]))
+    f = dynhlo.trace(lambda w, b: w - b, "f32[1]", "f32[1]")
+    with pytest.raises(dynhlo.InvalidError, match="bias, weight; the parameters are w, b"):
+        dynhlo.load_arguments(f, tmp_path / "p.npz")
 
 
 def test_snapshots(tmp_path):

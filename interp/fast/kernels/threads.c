@@ -1,9 +1,10 @@
 #include "interp/fast/kernels/threads.h"
 
+#include "hlo/base/machine.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <unistd.h>
 
 /* Amounts of work, in additions, of which a core does about ten a nanosecond. */
 enum {
@@ -47,13 +48,7 @@ static pthread_mutex_t sleep_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t alarm_bell = PTHREAD_COND_INITIALIZER;
 
 int threads_choose(int requested) {
-  if (requested <= 0) {
-    cpu_set_t allowed;
-    requested = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                    ? CPU_COUNT(&allowed)
-                    : (int)sysconf(_SC_NPROCESSORS_ONLN);
-  }
-  return requested < 1 ? 1 : requested > MAX_THREADS ? MAX_THREADS : requested;
+  return (int)lesser(requested > 0 ? requested : machine_cores(), MAX_THREADS);
 }
 
 /* One turn of a busy wait. Now and then it yields the core, and says so. */
