@@ -93,13 +93,16 @@ class JaxFunction:
 
 
 def _narrowed(value: Any, wanted: Any) -> Any:
-    """Outside its 64-bit mode, JAX takes float64 for float32, and so on."""
+    """Outside its 64-bit mode, JAX takes float64 for float32, and so on. No integer may wrap."""
     import jax
 
     given = getattr(value, "dtype", wanted)
-    if given != wanted and jax.dtypes.canonicalize_dtype(given) == wanted:
-        return np.asarray(value, wanted)
-    return value
+    if given == wanted or jax.dtypes.canonicalize_dtype(given) != wanted:
+        return value
+    narrow = np.asarray(value, wanted)
+    if narrow.dtype.kind in "iu" and not np.array_equal(narrow, value):
+        raise InvalidError(f"an argument of {given} holds values out of range for {wanted}")
+    return narrow
 
 
 def _export(function: Any, examples: tuple[Any, ...]) -> Any:

@@ -36,6 +36,13 @@ def test_pytrees_at_every_size():
         f([params], 0, x)
 
 
+def test_narrowing_wraps_no_integer():
+    f = dynhlo.from_jax(lambda x: x + 1, "s32[1]")
+    assert f(np.int64([-(2**31)])) == 1 - 2**31
+    with pytest.raises(dynhlo.InvalidError, match="out of range for int32"):
+        f(np.int64([2**40 + 1]))
+
+
 def test_bounds_follow_expressions():
     f = dynhlo.from_jax(
         lambda x, y: x.sum() + y.sum(),
