@@ -31,7 +31,7 @@ void computation_finish(arena *memory, hlo_computation *computation) {
     op->index = op->last_use = i;
   }
   computation->depth = 1;
-  computation->has_side_effect = false;
+  computation->has_side_effect = computation->has_foreign_call = false;
   for (size_t i = 0; i < computation->op_count; i++) {
     const hlo_op *op = computation->ops[i];
     for (size_t k = 0; k < op->operand_count; k++) {
@@ -47,6 +47,7 @@ void computation_finish(arena *memory, hlo_computation *computation) {
     if (computation->depth > MAX_CALL_DEPTH)
       fail_at(op, HLO_LIMIT, "calls are nested deeper than the limit of %d", MAX_CALL_DEPTH);
     computation->has_side_effect |= op_has_side_effect(op);
+    computation->has_foreign_call |= op_has_foreign_call(op);
   }
   hlo_op *root = computation->root;
   if (root->index >= computation->op_count || computation->ops[root->index] != root)

@@ -172,7 +172,7 @@ struct hlo_computation {
   hlo_op **parameters; /* By number. */
   size_t parameter_count;
   int depth; /* 1, and as many levels of calls as lie below. */
-  bool has_side_effect;
+  bool has_side_effect, has_foreign_call;
 
   size_t index; /* In a module, module->computations[index] is this computation. */
 };
@@ -198,6 +198,9 @@ static inline const hlo_shape *operand_shape(const hlo_op *op, size_t index) {
 
 /* Whether the op must run, in its place in the order, even if nothing uses its value. */
 bool op_has_side_effect(const hlo_op *op);
+
+/* Whether the op, or one in its callees, is a custom-call whose target is not built in. */
+bool op_has_foreign_call(const hlo_op *op);
 
 /* The built-in target that the op names. An engine asks custom_call_builtin instead, since a
  * registered function of that name comes first. */

@@ -107,13 +107,19 @@ static void order_computations(hlo_module *module) {
   for (size_t i = 0; i < count; i++) module->computations[i]->index = i;
 }
 
-static void finish_ops(hlo_module *module, const hlo_computation *computation, size_t *leaves) {
+static void look_up_targets(const hlo_computation *computation) {
   for (size_t i = 0; i < computation->op_count; i++) {
     hlo_op *op = computation->ops[i];
-    module->faulty_op = op;
-    op_count_tuple_leaves(op, leaves);
-    op_verify(op);
-    if (op->opcode == OP_CUSTOM_CALL) op->custom.builtin = target_named(op->custom.target);
+    if (op->opcode == OP_CUSTOM_CALL && op->custom.target)
+      op->custom.builtin = target_named(op->custom.target);
+  }
+}
+
+static void verify_ops(hlo_module *module, const hlo_computation *computation, size_t *leaves) {
+  for (size_t i = 0; i < computation->op_count; i++) {
+    module->faulty_op = computation->ops[i];
+    op_count_tuple_leaves(computation->ops[i], leaves);
+    op_verify(computation->ops[i]);
   }
   module->faulty_op = NULL;
 }
@@ -124,7 +130,8 @@ void module_finish(hlo_module *module) {
   size_t leaves = 0;
   for (size_t i = 0; i < module->computation_count; i++) {
     order_ops(module->computations[i]);
+    look_up_targets(module->computations[i]);
     computation_finish(&module->memory, module->computations[i]);
-    finish_ops(module, module->computations[i], &leaves);
+    verify_ops(module, module->computations[i], &leaves);
   }
 }

@@ -24,6 +24,12 @@ bool op_has_side_effect(const hlo_op *op) {
   return op->opcode == OP_CUSTOM_CALL && op->custom.has_side_effect;
 }
 
+bool op_has_foreign_call(const hlo_op *op) {
+  for (size_t i = 0; i < op->callee_count; i++)
+    if (op->callees[i]->has_foreign_call) return true;
+  return op->opcode == OP_CUSTOM_CALL && !op->custom.builtin;
+}
+
 void op_count_tuple_leaves(const hlo_op *op, size_t *total) {
   bool walks_operands = op->opcode != OP_GET_TUPLE_ELEMENT && op->opcode != OP_TUPLE;
   if (op->shape) *total += op->shape->leaves;

@@ -172,7 +172,7 @@ static void build_body(graph *g, loop_builder *l) {
   node test = {.kind = NODE_TEST, .inputs = &predicate, .input_count = 1, .is_required = true};
   graph_place(g, graph_new(g, &test), body);
   body->hoisted = hoisted;
-  body->has_side_effect = false;
+  body->has_side_effect = body->may_have_ended = false;
   node_vector results = {0};
   lowered_flatten(g, graph_of_computation(g, l->op->callees[1], &state), &results);
   l->next = results.at;

@@ -149,14 +149,17 @@ node *graph_new(graph *g, const node *pattern) {
 
 void graph_place(graph *g, node *n, region *place) {
   n->region = place;
+  place->may_have_ended |= n->is_required || n->calls_back;
   PUSH(g->memory, place->nodes, n);
 }
 
 /* What is hoisted runs after the loop's first test has passed, so only if the body would run. A
- * check could end the run, so it does not overtake a side effect. */
+ * check could end the run, so it does not overtake a side effect. A callback may count on all that
+ * precedes it, so it overtakes no check, side effect or other callback. */
 static region *home_of(const graph *g, const node *n) {
   if (n->kind == TERM_CONSTANT || n->kind == NODE_CONSTANT || n->kind == NODE_IOTA) return g->entry;
   if (!g->current->hoisted || (n->is_required && g->current->has_side_effect)) return g->current;
+  if (n->calls_back && g->current->may_have_ended) return g->current;
   for (size_t i = 0; i < n->edge_count; i++)
     if (n->inputs[i]->region == g->current) return g->current;
   return g->current->hoisted;

@@ -68,6 +68,7 @@ typedef struct region {
    * what is hoisted from them may be open. */
   bool is_open;
   bool has_side_effect; /* So far; in a loop, since its test. */
+  bool may_have_ended;  /* Likewise: it holds a required node or a callback. */
 } region;
 
 struct node {
@@ -97,6 +98,7 @@ struct node {
   /* If not 0, it is made from iotas, constants and broadcasts alone, by a chain this long. */
   uint8_t lazy_depth;
   bool is_required; /* Runs even if nothing uses it. */
+  bool calls_back;  /* May run a user's function. */
   bool is_small;    /* Element-wise nodes and reductions: see SMALL_ELEMENTS. */
   bool is_dense;    /* Views: row-major and contiguous. */
   bool is_whole;    /* Views: dense, and of every element of the array. */

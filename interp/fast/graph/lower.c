@@ -105,6 +105,11 @@ static bool makes_a_check(const graph *g, const hlo_op *op) {
   return op_takes_sizes(op) || target_is(op_target(op), CHECKS_VALUES) || calls_a_check(g, op);
 }
 
+static bool may_call_back(const graph *g, const hlo_op *op) {
+  bool is_registered = op->opcode == OP_CUSTOM_CALL && !custom_call_builtin(op, g->registry);
+  return is_registered || (g->registry && op->callee_count);
+}
+
 static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *operands) {
   node_vector inputs = {0};
   shape_vector shapes = {0};
@@ -127,6 +132,7 @@ static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *ope
       .kind = NODE_REFERENCE, .op = op, .inputs = inputs.at, .input_count = inputs.count};
   pattern.is_required =
       op_has_side_effect(op) || makes_a_check(g, op) || (g->strict && ties_sizes_itself);
+  pattern.calls_back = may_call_back(g, op);
   node *call;
   if (op_has_side_effect(op))
     graph_place(g, call = graph_new(g, &pattern), g->current);
@@ -288,12 +294,14 @@ lowered graph_of_computation(graph *g, const hlo_computation *computation,
   return values[computation->root->index];
 }
 
+/* A convolution's result passes its bound if its kernel is too short. */
 static void find_checks(graph *g, const hlo_module *module) {
   g->has_check = NEW_ARRAY(scratch(), bool, module->computation_count);
   for (size_t c = 0; c < module->computation_count; c++) {
     const hlo_computation *computation = module->computations[c];
     for (size_t i = 0; computation != module->entry && i < computation->op_count; i++)
-      g->has_check[c] |= makes_a_check(g, computation->ops[i]);
+      g->has_check[c] |=
+          makes_a_check(g, computation->ops[i]) || computation->ops[i]->opcode == OP_CONVOLUTION;
   }
 }
 
