@@ -183,6 +183,17 @@ static const facts *infer_conditional(inference *known, const hlo_op *op, const 
   return any;
 }
 
+/* From the lower limit to short of the upper one; an empty range gives the lower. */
+static cell uniform_draw(hlo_type type, cell low, cell high) {
+  if (type_is(type, KINDS_BITS))
+    return cell_of_range(
+        (interval){low.range.lower, wide_max(low.range.upper, high.range.upper - 1)});
+  if (low.is_constant && low.may_be_nan) return cell_unknown(type);
+  return (cell){.low = low.low,
+                .high = high.high > low.high ? high.high : low.high,
+                .may_be_nan = low.may_be_nan};
+}
+
 static const facts *infer_array_op(inference *known, const hlo_op *op, const facts *const *in) {
   hlo_type type = op->shape->type;
   if (op->opcode == OP_GET_DIMENSION_SIZE)
@@ -209,6 +220,8 @@ static const facts *infer_array_op(inference *known, const hlo_op *op, const fac
   if (op->opcode == OP_IOTA && type_is(type, KINDS_INTEGER))
     all = cell_wrapped(&known->ring, type,
                        (interval){0, wide_max(op->shape->dims[op->dimensions.at[0]] - 1, 0)}, NULL);
+  if (op->opcode == OP_RNG && op->distribution == DISTRIBUTION_UNIFORM)
+    all = uniform_draw(type, in[0]->all, in[1]->all);
   return facts_finish(known, facts_new(known, op->shape, sizes, all), NULL);
 }
 

@@ -53,6 +53,22 @@ static void expect_with(const char *callees, const char *body, const char *lower
 #define BOUNDS(body, lower, upper) expect_with("", body, "s32[] " lower, "s32[] " upper)
 #define ARRAY_BOUNDS(body, lower, upper) expect_with("", body, lower, upper)
 
+#define UNIFORM ", distribution=rng_uniform"
+
+Test(inference, uniform_draws) {
+  BOUNDS("r = s32[] rng(c1, c9)" UNIFORM, "1", "8");
+  BOUNDS("r = s32[] rng(c1, n)" UNIFORM, "1", "7");
+  BOUNDS("r = s32[] rng(n, c3)" UNIFORM, "0", "8");
+  BOUNDS("r = s32[] rng(c5, c5)" UNIFORM, "5", "5");
+  BOUNDS("r = s32[] rng(c9, c2)" UNIFORM, "9", "9");
+  BOUNDS("a = s32[] rng(c0, c4)" UNIFORM " b = s32[] rng(c0, c4)" UNIFORM " r = subtract(a, b)",
+         "-3", "3");
+  ARRAY_BOUNDS("a = f32[] constant(1) b = f32[] constant(2.5) r = f32[2] rng(a, b)" UNIFORM,
+               "f32[2] {1, 1}", "f32[2] {2.5, 2.5}");
+  BOUNDS("a = f32[] constant(1) u = f32[] rng(a, a), distribution=rng_normal r = s32[] convert(u)",
+         LEAST, MOST);
+}
+
 Test(inference, intervals) {
   BOUNDS("z = s32[3] iota(), iota_dimension=0 r = get-dimension-size(z), dimensions={0}", "3", "3");
   BOUNDS("r = subtract(c3, n)", "-5", "3");

@@ -94,7 +94,7 @@ static int reducer(program *p, hlo_type type) {
 static int array_op(program *p, hlo_type type, int64_t bound) {
   int x = operand(p, type, bound), index = operand(p, HLO_S32, -1), fill = operand(p, type, -1);
   int64_t part = pick(p, 1, bound), start = pick(p, 0, bound - part), low = pick(p, -1, 2);
-  switch (pick(p, 0, 12)) {
+  switch (pick(p, 0, 13)) {
   case 0:
     return emit(p, type, bound, "set-dimension-size(v%d, v%d), dimensions={0}", x,
                 emit(p, HLO_S32, -1, "remainder(v%d, v%d)", index,
@@ -131,6 +131,9 @@ static int array_op(program *p, hlo_type type, int64_t bound) {
                 "scatter(v%d, v%d, v%d), update_window_dims={}, inserted_window_dims={0}, "
                 "scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=f%d",
                 x, operand(p, HLO_S32, M_BOUND), operand(p, type, M_BOUND), reducer(p, type));
+  case 12:
+    return emit(p, type, pick(p, 0, 1) ? bound : -1, "rng(v%d, v%d), distribution=rng_uniform",
+                fill, operand(p, type, -1));
   default:
     return emit(p, type, -1, "dot(v%d, v%d), lhs_contracting_dims={0}, rhs_contracting_dims={0}", x,
                 operand(p, type, bound));
