@@ -168,6 +168,8 @@ hlo_op *hlo_reduce_window(hlo_builder *builder, hlo_op *const *inputs, hlo_op *c
 }
 
 static hlo_op *cumulative_sum(hlo_builder *builder, hlo_op *x, int64_t dimension, bool reverse) {
+  if (checked_array(builder, x)->type == HLO_PRED)
+    x = hlo_convert_element_type(builder, x, HLO_S32);
   const hlo_shape *shape = checked_dimension(builder, x, dimension);
   if (shape->dims[dimension] <= 1) return x;
   int64_t sizes[MAX_RANK], padding[MAX_RANK];

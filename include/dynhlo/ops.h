@@ -290,7 +290,8 @@ HLO_API hlo_op *hlo_arg_max(hlo_builder *builder, hlo_op *x, hlo_type index_type
 HLO_API hlo_op *hlo_arg_min(hlo_builder *builder, hlo_op *x, hlo_type index_type,
                             int64_t dimension);
 
-/* Running sums along a dimension, from its start, or from its actual end if `reverse`. */
+/* Running sums along a dimension, from its start, or from its actual end if `reverse`. They have
+ * x's type, but those of a pred are counts, as s32. */
 HLO_API hlo_op *hlo_cumsum(hlo_builder *builder, hlo_op *x, int64_t dimension, int32_t reverse);
 
 /* A sliding window. Each array has `rank` entries, or is NULL for no padding and otherwise 1s. */

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from ctypes import c_void_p
 from types import FrameType
 from typing import Any, ParamSpec, TypeVar
 
@@ -16,7 +17,7 @@ from numpy.typing import DTypeLike
 from ._api import lib
 from ._errors import InvalidError, exception_from
 from ._inspect import Instruction, Owner
-from ._literal import as_array, copied_literal, has_own_type
+from ._literal import as_array, copied_literal, has_own_type, is_nested
 from ._module import Module, module_at
 from ._native import c_string, checked, output_of, pointers
 from ._op import Op, Operand
@@ -85,8 +86,12 @@ class Builder:
 
     def _lower(self, argument: object, c_type: Any, function: str) -> object:
         if isinstance(argument, Op):
+            if c_type is not c_void_p:
+                raise TypeError(
+                    f"{function} needs a value that is known while building, not {argument!r}"
+                )
             return self._own(argument)._pointer
-        if isinstance(argument, list):
+        if isinstance(argument, list) and c_type is c_void_p:
             return pointers(self._own(op)._pointer for op in argument)
         return checked(argument, c_type, f"an argument of {function}")
 
@@ -164,12 +169,11 @@ def alike(*values: Operand) -> list[Op]:
 def _parts(value: Any) -> list[Any] | None:
     if isinstance(value, dict):
         return [value[key] for key in sorted(value)]
-    is_sequence = isinstance(value, list) and any(True for _ in ops_in(value))
-    return list(value) if is_sequence or isinstance(value, tuple) else None
+    return list(value) if is_nested(value) else None
 
 
 def pack(value: Any) -> Op:
-    """One op for nested tuples, dicts (by sorted key) and lists of ops."""
+    """One op for nested tuples, dicts (by sorted key) and lists of ops or arrays."""
     parts = _parts(value)
     return as_op(value) if parts is None else emit("tuple", list(map(pack, parts)), len(parts))
 

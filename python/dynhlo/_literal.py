@@ -37,6 +37,18 @@ def has_own_type(value: object) -> bool:
     return not isinstance(value, _UNTYPED)
 
 
+def _holds_more_than_numbers(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_holds_more_than_numbers, value))
+    is_array = hasattr(value, "__array__") and not isinstance(value, np.generic)  # As an op is.
+    return is_array or isinstance(value, dict)
+
+
+def is_nested(value: object) -> bool:
+    """Whether it stands for a tuple. A list does, unless it spells out one array's numbers."""
+    return isinstance(value, tuple) or (isinstance(value, list) and _holds_more_than_numbers(value))
+
+
 def _from_numbers(value: object, wanted: str | None) -> Array:
     array = np.asarray(value)
     kind = array.dtype.kind
@@ -76,11 +88,12 @@ def _copied_array(array: Array) -> int:
     return output_of(lib.literal_new, type_code(array.dtype), dims, array.ndim, array.ctypes.data)
 
 
-def copied_literal(value: object, shape: Shape | None = None) -> Handle:
+def copied_literal(value: Any, shape: Shape | None = None) -> Handle:
     """A literal with its own memory. `shape` gives Python's numbers their types."""
+    is_tuple = shape.type == "tuple" and isinstance(value, list) if shape else is_nested(value)
     if value is None:
         pointer = output_of(lib.literal_new, TYPE_CODES["token"], None, 0, None)
-    elif isinstance(value, tuple):
+    elif is_tuple or isinstance(value, tuple):
         shapes = dict(enumerate(shape.elements if shape else ()))
         parts = [copied_literal(part, shapes.get(i)) for i, part in enumerate(value)]
         pointer = output_of(lib.literal_tuple, pointers(p.pointer for p in parts), len(parts))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 import dynhlo
 
 from ._inspect import Instruction
-from ._shape import DType
+from ._shape import DType, total_type
 
 if TYPE_CHECKING:
     from ._builder import Builder
@@ -74,13 +74,16 @@ class Op(Instruction):
         return dynhlo._operators.reshape(self, sizes)
 
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Op:
-        """The sum along some dimensions, or all. That of a pred is a count, as s32."""
-        counted = self.astype("s32") if self.shape.type == "pred" else self
-        return dynhlo._operators.reduce(counted, "add", axis, keepdims)
+        """The sum along some dimensions, or all. Masks and narrow integers widen to 32 bits."""
+        return dynhlo._operators.reduce(self._widened(), "add", axis, keepdims)
 
     def prod(self, axis: Axes = None, *, keepdims: bool = False) -> Op:
-        """The product along some dimensions, or all."""
-        return dynhlo._operators.reduce(self, "multiply", axis, keepdims)
+        """The product along some dimensions, or all. It widens as `sum` does."""
+        return dynhlo._operators.reduce(self._widened(), "multiply", axis, keepdims)
+
+    def _widened(self) -> Op:
+        wide = total_type(self.shape.type)
+        return self if wide == self.shape.type else self.astype(wide)
 
     def max(self, axis: Axes = None, *, keepdims: bool = False) -> Op:
         """The maximum along some dimensions, or all; of nothing, the type's least value."""

@@ -68,6 +68,13 @@ def is_integer(name: str) -> bool:
     return name[0] in "su"
 
 
+def total_type(name: str) -> str:
+    """The type of a sum or product: masks and narrow integers widen to the default integers."""
+    if name == "pred":
+        return "s32"
+    return f"{name[0]}32" if is_integer(name) and int(name[1:]) < 32 else name
+
+
 @dataclass(frozen=True, repr=False)
 class Shape:
     """The shape of an array, a tuple or a token. `str` gives it as in "f32[<=8,3]"."""
@@ -111,14 +118,14 @@ def shape_at(shape: int) -> Shape:
     return Shape(name, dims_at(shape, rank), dynamic)
 
 
-ShapeLike = str | Shape | Array | np.generic | tuple[Any, ...]
+ShapeLike = str | Shape | Array | np.generic | tuple[Any, ...] | list[Any]
 
 
 def shape_text(shape: ShapeLike) -> str:
-    """HLO syntax for a shape, an example array, or a tuple of those."""
+    """HLO syntax for a shape, an example array, or a tuple or list of those."""
     if isinstance(shape, str | Shape):
         return str(shape)
-    if isinstance(shape, tuple):
+    if isinstance(shape, tuple | list):
         return f"({', '.join(map(shape_text, shape))})"
     if not isinstance(shape, np.ndarray | np.generic):
         raise TypeError(f"a shape is text such as 'f32[<=8,3]', a Shape or an array, not {shape!r}")

@@ -259,6 +259,8 @@ Test(toolkit, cumsum_and_same_pooling_along_a_dynamic_axis) {
   hlo_op *x = parameter("s32[<=8]"), *zero = s32(b, 0);
   GIVES(hlo_cumsum(b, x, 0, 0), ARGS("s32[3] {1, 2, 3}"), "s32[3] {1, 3, 6}");
   GIVES(hlo_cumsum(b, x, 0, 1), ARGS("s32[3] {1, 2, 3}"), "s32[3] {6, 5, 3}");
+  hlo_op *mask = hlo_gt(b, x, hlo_constant_int(b, HLO_S32, 0));
+  GIVES(hlo_cumsum(b, mask, 0, 0), ARGS("s32[3] {5, 0, 7}"), "s32[3] {1, 1, 2}");
   hlo_window window = {.struct_size = sizeof window,
                        .rank = 1,
                        .sizes = LIST(3),

@@ -304,3 +304,56 @@ def test_transforms():
 def test_a_number_is_not_taken_for_a_list():
     with pytest.raises(dynhlo.InvalidError, match="list"):
         dynhlo.trace(lambda: TensorList.stack(8))
+
+
+@pytest.mark.parametrize(
+    "dtype, wide",
+    [("?", "i4"), ("i1", "i4"), ("u1", "u4"), ("i2", "i4"), ("u2", "u4"), ("i8", "i8")],
+)
+@pytest.mark.parametrize("size", [0, 1, 4])
+def test_totals_of_masks_and_narrow_integers_widen(dtype, wide, size):
+    x = np.array([100, 127, 90, 3][:size]).astype(dtype)
+    got = dynhlo.trace(lambda a: (a.sum(), a.prod(), ops.cumsum(a)), loose(x))(x)
+    for total, want in zip(got, (x.sum(), x.prod(), x.cumsum()), strict=True):
+        assert total.dtype == wide
+        same(total, want)
+
+
+def test_a_list_of_arrays_is_a_list(tmp_path):
+    a, b = np.int32([1, 2]), np.float64([0.1, 0.2, 0.3])
+
+    def loop(n):
+        def step(state):
+            assert isinstance(state[1], list)
+            return state[0] + 1, [v + v for v in state[1]]
+
+        return ops.while_loop(lambda state: state[0] < n, step, (0, [a, b]))[1]
+
+    def branch(n):
+        return ops.cond(n > 0, lambda p: [p[0] * 4, p[1] * 4], lambda p: [a, b], [a, b])
+
+    def called_back(n):
+        return ops.custom_call("scale", [[a, b]], [a, b])
+
+    dynhlo.save_arrays(tmp_path / "both.npz", [a * 4, b * 4])
+    results = [dynhlo.load_arrays(tmp_path / "both.npz").values()]
+    for function in loop, branch, called_back:
+        module = dynhlo.trace(function, "s32[]")
+        results += [module.with_options(custom_calls={"scale": lambda p: [v * 4 for v in p]})(2)]
+    for first, second in results:
+        same(first, a * 4)
+        same(second, b * 4)
+
+
+def test_a_list_of_numbers_is_an_array():
+    f = dynhlo.trace(
+        lambda n: ops.while_loop(lambda v: v.sum() < n, lambda v: v * 2, [1, 2]), "s32[]"
+    )
+    same(f(10), [4, 8])
+
+
+def test_a_random_size_has_a_bound():
+    with dynhlo.Builder() as builder:
+        steps = ops.range(ops.rng_uniform(1, 10, "s32[3]").max())
+    assert steps.shape.dims == (9,)
+    assert 1 <= len(builder.build(steps)()) <= 9

@@ -117,6 +117,21 @@ def test_op(expression):
         assert_allclose(a, b, rtol=1e-5, atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda v, n: ops.set_bound(n, v.size(0)),
+        lambda v, n: ops.set_bound(n, [n]),
+        lambda v, n: ops.top_k(v, n),
+        lambda v, n: ops.cumsum(v, reverse=n > 0),
+        lambda v, n: ops.batch_norm_training(v, v, v, v[0], 0),
+    ],
+)
+def test_an_op_is_no_integer_float_or_bool(function):
+    with pytest.raises(TypeError):
+        dynhlo.trace(function, V, "s32[]")
+
+
 @pytest.mark.parametrize("name", [n for n in dir(ops) if n[0] != "_" and hasattr(math, n)])
 def test_functions_that_math_has(name):
     arguments = [1.5 if name == "acosh" else 0.5, 3.0][: 1 + (name in ("pow", "atan2"))]

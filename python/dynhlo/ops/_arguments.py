@@ -7,6 +7,7 @@ from typing import Any
 from .._builder import as_op, emit
 from .._errors import InvalidError
 from .._inspect import dimension_of
+from .._literal import is_nested
 from .._native import integers, options
 from .._op import Op, Operand
 
@@ -62,8 +63,7 @@ def several(values: Any) -> list[Op]:
 
 def each_like(values: Any, likes: list[Op], name: str) -> list[Op]:
     """An operand for each of `likes`, whose type a Python number takes."""
-    is_several = isinstance(values, tuple) or (isinstance(values, list) and len(likes) > 1)
-    is_several |= isinstance(values, list) and len(values) == 1 and isinstance(values[0], Op)
+    is_several = is_nested(values) or (isinstance(values, list) and len(likes) > 1)
     listed = exactly(len(likes), values if is_several else [values], name)
     return [as_op(x, like.shape.type) for x, like in zip(listed, likes, strict=True)]
 

@@ -61,8 +61,11 @@ def arg_min(x: Operand, dimension: int = -1, *, dtype: DTypeLike = "s32") -> Op:
 
 @building
 def cumsum(x: Operand, dimension: int = -1, *, reverse: bool = False) -> Op:
-    """Running sums along a dimension, from its start, or from its actual end if `reverse`."""
-    x = as_op(x)
+    """Running sums along a dimension, from its start, or from its actual end if `reverse`.
+
+    Masks and narrow integers widen to 32 bits.
+    """
+    x = as_op(x)._widened()
     return emit("cumsum", x, axis(x, dimension), reverse)
 
 
