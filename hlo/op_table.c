@@ -41,3 +41,14 @@ opcode opcode_named(const char *name, size_t length) {
   }
   return OPCODE_COUNT;
 }
+
+scalar reduction_identity(opcode code, hlo_type type) {
+  bool is_float = type_is(type, KIND_FLOAT);
+  switch (code) {
+  case OP_MAXIMUM: return type_lowest(type);
+  case OP_MINIMUM: return type_highest(type);
+  case OP_MULTIPLY: return is_float ? (scalar){.f = 1} : (scalar){.u = 1};
+  case OP_AND: return (scalar){.u = UINT64_MAX};
+  default: return is_float ? (scalar){.f = -0.0} : (scalar){.u = 0};
+  }
+}

@@ -97,4 +97,7 @@ opcode opcode_named(const char *name, size_t length);
 
 target_id target_named(const char *name);
 
+/* The identity of add, multiply, maximum, minimum or a bitwise op, on a real type. */
+scalar reduction_identity(opcode code, hlo_type type);
+
 #endif

@@ -65,5 +65,15 @@ hlo_type type_real_of(hlo_type type) {
   return type == HLO_C64 ? HLO_F32 : type == HLO_C128 ? HLO_F64 : type;
 }
 
+static bool fits_f32(hlo_type type) {
+  return type_table[type_real_of(type)].bits <= (type_is(type, KINDS_INEXACT) ? 32 : 16);
+}
+
+hlo_type type_for_product(hlo_type a, hlo_type b) {
+  if (a == b) return a;
+  hlo_type part = fits_f32(a) && fits_f32(b) ? HLO_F32 : HLO_F64;
+  return type_is(a, KIND_COMPLEX) || type_is(b, KIND_COMPLEX) ? type_complex_of(part) : part;
+}
+
 const char *hlo_type_name(hlo_type type) { return type_is_valid(type) ? type_name(type) : NULL; }
 size_t hlo_type_size(hlo_type type) { return type_is_valid(type) ? type_size(type) : 0; }

@@ -55,6 +55,10 @@ hlo_type type_complex_of(hlo_type part);
 /* The type of a complex type's parts; any other type itself. */
 hlo_type type_real_of(hlo_type type);
 
+/* The type in which a product of these two loses nothing of either: their own if they are equal,
+ * or else one of f32, f64, c64 and c128. Integers are exact in f64 up to 53 bits. */
+hlo_type type_for_product(hlo_type a, hlo_type b);
+
 /* Signed types use `s`; unsigned types and pred use `u`; floats `f`; complex types `c`. */
 typedef union scalar {
   int64_t s;

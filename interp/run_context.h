@@ -39,4 +39,10 @@ static inline void run_spend(run_context *run, int64_t work) {
 
 double clock_seconds(void);
 
+/* The branch of a conditional that an index, or a predicate, chooses. */
+static inline size_t branch_taken(int64_t index, hlo_type type, size_t branch_count) {
+  if (type == HLO_PRED) return !index;
+  return (uint64_t)index < branch_count ? (size_t)index : branch_count - 1;
+}
+
 #endif

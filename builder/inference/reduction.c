@@ -63,6 +63,28 @@ static cell repeated_sum(inference *known, hlo_type type, cell start, cell term,
       ring, size_apply(known, OP_ADD, start, cell_join(ring, SIZE_TYPE, least, most)), range);
 }
 
+/* Whether the computation makes floats of its own, and does not just choose among those it has. */
+static bool rounds(const hlo_computation *callee, int *budget) {
+  int_list exact = INTS(OP_ABS, OP_BROADCAST, OP_CALL, OP_CONSTANT, OP_COPY, OP_GET_TUPLE_ELEMENT,
+                        OP_MAXIMUM, OP_MINIMUM, OP_NEGATE, OP_PARAMETER, OP_RESHAPE, OP_SELECT);
+  for (size_t i = 0; i < callee->op_count; i++) {
+    const hlo_op *op = callee->ops[i];
+    if (type_is(op->shape->type, KINDS_INEXACT) && int_list_find(exact, op->opcode) < 0)
+      return true;
+    for (size_t k = 0; k < op->callee_count; k++)
+      if (--*budget < 0 || rounds(op->callees[k], budget)) return true;
+  }
+  return false;
+}
+
+/* A reduction keeps its running floats in more precision than their types, in which cells are. */
+static bool runs_more_precisely(const hlo_computation *callee) {
+  for (size_t i = 0; i < callee->parameter_count; i++)
+    if (type_is(callee->parameters[i]->shape->type, KINDS_INEXACT))
+      return rounds(callee, &(int){MOST_CALLS});
+  return false;
+}
+
 /* Folds `count` elements into accumulators. `values` holds the accumulators and then what is known
  * of the elements; the results replace the accumulators. */
 static void accumulate(inference *known, const hlo_computation *callee, cell *values, cell count) {
@@ -73,7 +95,8 @@ static void accumulate(inference *known, const hlo_computation *callee, cell *va
     return;
   }
   cell *next = NEW_ARRAY(known->memory, cell, 2 * width);
-  for (int round = 0; round <= 2 * MOST_ROUNDS; round++) {
+  int rounds_to_try = runs_more_precisely(callee) ? 0 : 2 * MOST_ROUNDS + 1;
+  for (int round = 0; round < rounds_to_try; round++) {
     memcpy(next, values, 2 * width * sizeof *next);
     call_on_cells(known, callee, next);
     bool settled = true;

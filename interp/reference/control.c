@@ -5,12 +5,8 @@
 #include <inttypes.h>
 
 hlo_literal *interpret_conditional(interpreter *self, const hlo_op *op, hlo_literal **operands) {
-  scalar selector = literal_get(operands[0], 0);
-  size_t branch = op->callee_count - 1;
-  if (operands[0]->shape.type == HLO_PRED)
-    branch = !selector.u;
-  else if (selector.u < op->callee_count)
-    branch = selector.u;
+  size_t branch =
+      branch_taken(literal_get(operands[0], 0).s, operands[0]->shape.type, op->callee_count);
   /* The branches often share an operand, which the one taken may want to update in place. */
   for (size_t other = 0; other < op->callee_count; other++)
     if (other != branch) slot_set(&operands[1 + other], NULL);

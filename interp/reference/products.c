@@ -17,49 +17,69 @@ static void order_add_all_but(dimension_order *order, int rank, uint32_t exclude
     if (!set_has(excluded, d)) order->at[order->count++] = d;
 }
 
+/* It holds the operands as well as the result. */
 static hlo_type wide_type(const static_op *task) {
-  if (type_is(task->shape->type, KIND_COMPLEX)) return HLO_C128;
-  return type_is(task->shape->type, KIND_FLOAT) ? HLO_F64 : HLO_S64;
+  int kinds = type_table[task->shape->type].kind;
+  for (int side = 0; side < 2; side++) kinds |= type_table[task->operands[side]->shape.type].kind;
+  return kinds & KIND_COMPLEX ? HLO_C128 : kinds & KIND_FLOAT ? HLO_F64 : HLO_S64;
 }
 
 static hlo_literal *widened(const static_op *task, hlo_literal *array, dimension_order order) {
   return array_converted(task->run, array_transposed(task->run, array, order.at), wide_type(task));
 }
 
-static hlo_literal *wide_zeros(const static_op *task, const hlo_shape *shape) {
+/* Sums in the wide type. Where that is the result's own, `lost` holds what they have rounded away.
+ */
+typedef struct wide_sums {
+  hlo_literal *values, *lost;
+} wide_sums;
+
+static wide_sums wide_zeros(const static_op *task, const hlo_shape *shape) {
   hlo_shape wide = *shape;
   wide.type = wide_type(task);
-  return literal_zeros(&wide);
+  return (wide_sums){literal_zeros(&wide),
+                     type_is_double(shape->type) ? literal_zeros(&wide) : NULL};
 }
 
-/* sums[i] += *factor * row[i], on elements of one wide type. */
-static void add_scaled_row(run_context *run, hlo_type type, void *restrict sums,
+/* sums[i] += *factor * row[i], on elements of one wide type. `lost` may be NULL. */
+static void add_scaled_row(hlo_type type, void *restrict sums, void *restrict lost,
                            const void *restrict factor, const void *restrict row, int64_t count) {
-  run_spend(run, count);
   if (type == HLO_F64) {
-    for (int64_t i = 0; i < count; i++)
-      ((double *)sums)[i] += *(const double *)factor * ((const double *)row)[i];
+    for (int64_t i = 0; i < count; i++) {
+      double term = *(const double *)factor * ((const double *)row)[i];
+      if (lost)
+        add_exactly((double *)sums + i, (double *)lost + i, term);
+      else
+        ((double *)sums)[i] += term;
+    }
   } else if (type == HLO_C128) {
-    for (int64_t i = 0; i < count; i++)
-      ((double complex *)sums)[i] +=
+    for (int64_t i = 0; i < count; i++) {
+      double complex term =
           complex_product(*(const double complex *)factor, ((const double complex *)row)[i]);
+      if (lost)
+        add_complex_exactly((double complex *)sums + i, (double complex *)lost + i, term);
+      else
+        ((double complex *)sums)[i] += term;
+    }
   } else {
     for (int64_t i = 0; i < count; i++)
       ((uint64_t *)sums)[i] += *(const uint64_t *)factor * ((const uint64_t *)row)[i];
   }
 }
 
-static void add_product(run_context *run, hlo_literal *sums, int64_t first_sum,
-                        const hlo_literal *lhs, int64_t factor, const hlo_literal *rhs, int64_t row,
-                        int64_t count) {
-  add_scaled_row(run, sums->shape.type, element_address(sums, first_sum),
+static void add_product(run_context *run, wide_sums sums, int64_t first_sum, const hlo_literal *lhs,
+                        int64_t factor, const hlo_literal *rhs, int64_t row, int64_t count) {
+  run_spend(run, count);
+  add_scaled_row(sums.values->shape.type, element_address(sums.values, first_sum),
+                 sums.lost ? element_address(sums.lost, first_sum) : NULL,
                  element_address(lhs, factor), element_address(rhs, row), count);
 }
 
 /* A dot as batched matrices: lhs[batches, rows, depth] and rhs[groups, batches, depth, columns]. */
 typedef struct matrix_product {
   dimension_order lhs_order;
-  hlo_literal *lhs, *rhs, *sums;
+  hlo_literal *lhs, *rhs;
+  wide_sums sums;
   int batch_end, rows_end; /* In lhs_order. */
   int64_t batches, rows, depth, columns;
 } matrix_product;
@@ -99,7 +119,7 @@ static hlo_literal *multiply(const static_op *task, hlo_literal *lhs, hlo_litera
       add_product(task->run, p.sums, row * p.columns, p.lhs, row * p.depth + k, p.rhs,
                   (matrix + k) * p.columns, p.columns);
   }
-  return array_converted(task->run, p.sums, task->shape->type);
+  return array_converted(task->run, p.sums.values, task->shape->type);
 }
 
 hlo_literal *static_dot(const static_op *task) {
@@ -151,7 +171,7 @@ hlo_literal *static_ragged_dot(const static_op *task) {
                   rhs_row * p.columns, p.columns);
     }
   }
-  return array_converted(task->run, p.sums, task->shape->type);
+  return array_converted(task->run, p.sums.values, task->shape->type);
 }
 
 /* Operand `side` times its scales, each of which serves a block of elements. */
@@ -188,7 +208,8 @@ static dimension_order spatial_first(int_list spatial, int64_t second_last, int6
 /* input[spatial..., batch, feature], kernel[spatial..., feature, output] and
  * sums[spatial..., batch, output]. */
 typedef struct convolution {
-  hlo_literal *input, *kernel, *sums;
+  hlo_literal *input, *kernel;
+  wide_sums sums;
   int64_t batches, features, outputs; /* The result's batch, and the kernel's two sizes. */
   int64_t input_features;
   int64_t feature_groups, batch_groups;
@@ -246,6 +267,6 @@ hlo_literal *static_convolution(const static_op *task) {
               offset_at(&overlap.in_window, positions.rank, tap));
     sums += c.batches * c.outputs;
   }
-  return array_untransposed(task->run, array_converted(task->run, c.sums, task->shape->type),
+  return array_untransposed(task->run, array_converted(task->run, c.sums.values, task->shape->type),
                             output_order.at);
 }

@@ -18,6 +18,26 @@ static inline double complex complex_product(double complex a, double complex b)
                       creal(a) * cimag(b) + cimag(a) * creal(b));
 }
 
+/* Adds `term` to a sum that is kept as its rounded value and what that has lost (Knuth's two-sum).
+ * Any number of terms then round about as one does. */
+static inline void add_exactly(double *sum, double *lost, double term) {
+  double rounded = *sum + term, taken = rounded - *sum;
+  double rest = (*sum - (rounded - taken)) + (term - taken) + *lost;
+  bool counts = islessgreater(rest, 0) && isfinite(rounded + rest);
+  *sum = counts ? rounded + rest : rounded;
+  *lost = counts ? rest - (*sum - rounded) : 0;
+}
+
+/* The same for each part. */
+static inline void add_complex_exactly(double complex *sum, double complex *lost,
+                                       double complex term) {
+  add_exactly((double *)sum, (double *)lost, creal(term));
+  add_exactly((double *)sum + 1, (double *)lost + 1, cimag(term));
+}
+
+/* Whether double precision is no more than the type's own, and so leaves no room for long sums. */
+static inline bool type_is_double(hlo_type type) { return type == HLO_F64 || type == HLO_C128; }
+
 /* Any element-wise op from complex numbers to a complex number; a unary one ignores `b`. */
 double complex complex_arithmetic(opcode code, double complex a, double complex b);
 

@@ -173,6 +173,17 @@ Test(inference, floats) {
                "f32[] inf");
 }
 
+/* One step rounds back to 256, but the whole reduction gives 456. */
+Test(inference, a_running_float_is_not_rounded_at_each_step) {
+  expect_with(
+      "count { a = bf16[] parameter(0) b = bf16[] parameter(1) one = bf16[] constant(1) ROOT c = "
+      "add(a, one) }\n",
+      "term = bf16[] convert(f)\n terms = bf16[200] broadcast(term), dimensions={}\n start = "
+      "bf16[] constant(256)\n"
+      "sum = reduce(terms, start), dimensions={0}, to_apply=count\n ROOT r = s32[] convert(sum)",
+      "s32[] " LEAST, "s32[] " MOST);
+}
+
 Test(inference, calls_and_branches) {
   BOUNDS("r = call(n, m), to_apply=sum", "0", "13");
   BOUNDS("r = conditional(q, n, p), true_computation=same, false_computation=three", "0", "8");

@@ -57,9 +57,10 @@ KERNEL_TEST(dot, takes_any_dimension_numbers) {
 }
 
 KERNEL_TEST(dot, crosses_every_block_boundary) {
-  static const int64_t sizes[][3] = {{1, 300, 333}, {333, 1, 300}, {1, 4200, 9},   {1, 1, 3000},
-                                     {3, 350, 100}, {12, 256, 70}, {14, 130, 530}, {1030, 9, 20},
-                                     {50, 1100, 6}, {67, 83, 90},  {5, 77, 40},    {9, 50, 64}};
+  static const int64_t sizes[][3] = {{1, 300, 333},   {333, 1, 300},  {1, 4200, 9},   {1, 1, 3000},
+                                     {3, 350, 100},   {12, 256, 70},  {14, 130, 530}, {1030, 9, 20},
+                                     {50, 1100, 6},   {67, 83, 90},   {5, 77, 40},    {9, 50, 64},
+                                     {25, 23, 17000}, {3, 330, 1100}, {1, 530, 700},  {9, 1, 9000}};
   for (size_t round = 0; round < 3 * COUNT_OF(sizes); round++) {
     const int64_t *size = sizes[round % COUNT_OF(sizes)];
     check_dot(seed, (int_list[]){{0}, {size, 1}, {size + 1, 1}, {size + 2, 1}});

@@ -169,6 +169,20 @@ KERNEL_TEST(tiles, own_polynomials_are_within_a_few_ulp) {
     check_tile(op_on((opcode)codes.at[i], HLO_F32, HLO_F32), 0, (void *[3]){values}, COUNT);
 }
 
+KERNEL_TEST(tiles, exponentials_overflow_no_sooner_than_they_must) {
+  enum { COUNT = 300 };
+  double logs[COUNT], bases[COUNT], exponents[COUNT];
+  for (int i = 0; i < COUNT; i++) {
+    logs[i] = log(0x1.fffffffffffffp1023) - pow(10, -12 * random_unit(seed));
+    bases[i] = i % 2 ? 1 + 9 * random_unit(seed) : random_unit(seed);
+    exponents[i] = logs[i] / log(bases[i]);
+  }
+  int_list codes = INTS(OP_EXPONENTIAL, OP_EXPONENTIAL_MINUS_ONE, OP_SINH, OP_COSH);
+  for (size_t i = 0; i < codes.count; i++)
+    check_tile(op_on((opcode)codes.at[i], HLO_F64, HLO_F64), 0, (void *[3]){logs}, COUNT);
+  check_tile(op_on(OP_POWER, HLO_F64, HLO_F64), 0, (void *[3]){bases, exponents}, COUNT);
+}
+
 KERNEL_TEST(tiles, pairs_round_after_each_op) {
   int_list codes = INTS(OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_MAXIMUM, OP_MINIMUM);
   int found = 0;

@@ -244,17 +244,6 @@ node *graph_of_elementwise(graph *g, const hlo_op *op, node *const *operands) {
   return array_combine(g, op, inputs);
 }
 
-scalar reduction_identity(opcode code, hlo_type type) {
-  bool is_float = type_is(type, KIND_FLOAT);
-  switch (code) {
-  case OP_MAXIMUM: return type_lowest(type);
-  case OP_MINIMUM: return type_highest(type);
-  case OP_MULTIPLY: return is_float ? (scalar){.f = 1} : (scalar){.u = 1};
-  case OP_AND: return (scalar){.u = UINT64_MAX};
-  default: return is_float ? (scalar){.f = -0.0} : (scalar){.u = 0};
-  }
-}
-
 /* Reduces the neighbouring dimensions begin..end. */
 static node *reduce_run(graph *g, node *pattern, node *array, node *initial, int begin, int end) {
   node *dims[MAX_RANK];
@@ -312,7 +301,7 @@ static node *reduce_in_memory_order(graph *g, node *pattern, node *array, node *
 node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands) {
   const hlo_op *combiner = op->operand_count == 2 ? computation_as_binary_op(op->callees[0]) : NULL;
   if (!combiner || shape_is_tuple(op->shape)) return NULL;
-  hlo_type type = op->shape->type, wide = type == HLO_F16 || type == HLO_BF16 ? HLO_F32 : type;
+  hlo_type type = op->shape->type, wide = tile_reducer_type(combiner->opcode, type);
   if (!tile_reducer_for(g->isa, combiner->opcode, wide)) return NULL;
 
   node *array = operands[0], *dims[MAX_RANK], *kept[MAX_RANK];

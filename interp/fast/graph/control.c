@@ -71,11 +71,6 @@ static node *merge_branch_size(graph *g, node *branch, const node_vector *result
   return size;
 }
 
-size_t branch_taken(int64_t index, hlo_type type, size_t branch_count) {
-  if (type == HLO_PRED) return !index;
-  return (uint64_t)index < branch_count ? (size_t)index : branch_count - 1;
-}
-
 lowered graph_of_conditional(graph *g, const hlo_op *op, const lowered *operands) {
   size_t count = op->callee_count;
   node *index = operands[0].array;

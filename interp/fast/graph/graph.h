@@ -188,9 +188,6 @@ void graph_fuse(graph *g);
 
 /* control.c */
 
-/* The branch that an index, or a predicate, chooses. */
-size_t branch_taken(int64_t index, hlo_type type, size_t branch_count);
-
 /* terms.c */
 
 node *term_constant(graph *g, int64_t value);
@@ -272,8 +269,5 @@ node *array_of_term(graph *g, const hlo_op *origin, hlo_type type, node *size);
 
 /* Bit i of `scalars` says that input i is one element. */
 const tile_kernel *elementwise_kernel(graph *g, const node *n, unsigned scalars);
-
-/* The value that a reduction by `code` may start from. */
-scalar reduction_identity(opcode code, hlo_type type);
 
 #endif

@@ -1,13 +1,14 @@
 /* A convolution reads a zero-padded copy of its input with the features innermost, so that a window
  * is a few contiguous segments: either as the left side of a product, or, where groups are narrow,
  * channel by channel. A dilated input makes several plain convolutions, one for each phase. */
+#include "interp/fast/kernels/cascade.h"
 #include "interp/fast/kernels/families.h"
 #include "interp/fast/kernels/product.h"
 
 #include <math.h>
 
 enum { MOST_SPATIAL = 8, MOST_PHASES = 1024 };
-enum { TAPS_AT_ONCE = 64, PIXELS_AT_ONCE = 128 };
+enum { TAPS_AT_ONCE = 64, TAPS_PER_TOTAL = 8 * TAPS_AT_ONCE, PIXELS_AT_ONCE = 128 };
 
 typedef struct convolution_kernel {
   array_kernel kernel;
@@ -172,6 +173,9 @@ typedef struct channel_job {
   const void *weights;
   void *out;
   int64_t channels, pixels, pixel_stride, row_parts;
+  const tile_reducer *add;
+  char *levels; /* A cascade's, for each worker. */
+  int64_t levels_length;
 } channel_job;
 
 static void convolve_rows(void *context, int worker, int64_t begin, int64_t end) {
@@ -189,14 +193,18 @@ static void convolve_rows(void *context, int worker, int64_t begin, int64_t end)
     row.in =
         element_at(job->rows.data, view_offset(&job->rows, line) + pixel * row.pixel_stride, size);
     row.out = element_at(job->out, corner, size);
+    cascade sums = {job->add, size, row.out, .rows = 1, .columns = row.pixels * row.channels};
+    if (job->levels) sums.levels = element_at(job->levels, worker * job->levels_length, size);
     for (int64_t tap = 0; tap < taps; tap += TAPS_AT_ONCE) {
       if (task_must_stop(&watch, row.pixels * row.channels)) return;
       row.taps = lesser(TAPS_AT_ONCE, taps - tap);
       row.weights = element_at(job->weights, tap * job->channels, size);
-      row.accumulates = tap > 0;
+      row.accumulates = tap % TAPS_PER_TOTAL > 0;
+      if (tap && !row.accumulates) cascade_set_aside(&sums);
       view_offsets(&job->taps, tap, row.taps, offsets);
       job->run->kernels->channels(&row);
     }
+    cascade_collect(&sums);
     if (call && call->epilogue)
       call->epilogue(call->epilogue_context, worker, corner, row.pixels, row.channels,
                      row.channels);
@@ -215,6 +223,13 @@ static void convolve_channels(convolution_run *run, const plain_convolution *pla
   job.pixel_stride = view_last_stride(&job.rows, 0);
   job.pixels = take_last(&job.rows, true);
   job.row_parts = divide_up(job.pixels, PIXELS_AT_ONCE);
+  job.levels_length = cascade_levels((view_element_count(&job.taps) - 1) / TAPS_PER_TOTAL) *
+                      lesser(job.pixels, PIXELS_AT_ONCE) * job.channels;
+  if (job.levels_length) {
+    job.add = tile_reducer_for(run->context->isa, OP_ADD, weights.type);
+    job.levels = kernel_temporary(run->context, run->context->threads * job.levels_length,
+                                  type_size(weights.type));
+  }
   int64_t cost = cost_of(lesser(job.pixels, PIXELS_AT_ONCE) * round_up(job.channels, 8),
                          view_element_count(&job.taps));
   parallel_for(run->context->run, run->context->threads,

@@ -1,5 +1,6 @@
 /* Turns a dot into a batch of tiny products, of products with a vector, or of blocked products. */
 #include "hlo/base/memory.h"
+#include "interp/fast/kernels/cascade.h"
 #include "interp/fast/kernels/families.h"
 #include "interp/fast/kernels/product.h"
 
@@ -13,6 +14,9 @@ enum { VECTOR_GRAIN = 64, MOST_VECTOR_OUTPUTS = 64 * VECTOR_GRAIN };
 
 /* A result this small gives the threads too few blocks, so they share a long depth instead. */
 enum { FEW_RESULTS = 512, LEAST_DEPTH_PART = 1024, LEAST_PART_WORK = 32768, MOST_DEPTH_PARTS = 16 };
+
+/* How much of the depth a vector product sums before it sets its totals aside. */
+enum { STRETCH_BY_ROWS = 2048, STRETCH_BY_COLUMNS = 128 };
 
 enum { FEW_COLUMNS = 32 };
 
@@ -138,19 +142,34 @@ typedef struct vector_job {
   void *out;
   size_t size;
   int64_t outputs, depth, stride, chunk, chunks;
+  int64_t stretch;
+  const tile_reducer *add;
+  run_context *run;
+  char *levels; /* A cascade's, for each worker. */
+  int64_t levels_length;
 } vector_job;
 
 static void multiply_vectors(void *context, int worker, int64_t begin, int64_t end) {
-  (void)worker;
   const vector_job *job = context;
   const array_view *vectors = &job->vector->batch, *matrices = &job->matrix->batch;
+  int64_t depth_stride = view_last_stride(&job->matrix->depth, 0);
+  task_watch watch = {job->run, .worker = worker};
+  cascade sums = {job->add, job->size, .rows = 1};
+  if (job->levels) sums.levels = element_at(job->levels, worker * job->levels_length, job->size);
   for (int64_t task = begin; task < end; task++) {
     int64_t batch = task / job->chunks, first = task % job->chunks * job->chunk;
     int64_t corner = view_offset(matrices, batch) + first * view_last_stride(&job->matrix->free, 0);
-    job->multiply(element_at(job->out, batch * job->outputs + first, job->size),
-                  element_at(vectors->data, view_offset(vectors, batch), job->size),
-                  element_at(matrices->data, corner, job->size),
-                  lesser(job->chunk, job->outputs - first), job->depth, job->stride);
+    const char *vector = element_at(vectors->data, view_offset(vectors, batch), job->size);
+    sums.totals = element_at(job->out, batch * job->outputs + first, job->size);
+    sums.columns = lesser(job->chunk, job->outputs - first);
+    for (int64_t k = 0; k < job->depth; k += job->stretch) {
+      if (k && task_must_stop(&watch, job->stretch * sums.columns / 8)) return;
+      if (k) cascade_set_aside(&sums);
+      job->multiply(sums.totals, element_at(vector, k, job->size),
+                    element_at(matrices->data, corner + k * depth_stride, job->size), sums.columns,
+                    lesser(job->stretch, job->depth - k), job->stride);
+    }
+    cascade_collect(&sums);
   }
 }
 
@@ -163,7 +182,9 @@ static void run_with_vector(const kernel_context *context, const product_kernels
                     out,
                     type_size(kernels->type),
                     .outputs = view_element_count(&matrix->free),
-                    .depth = view_element_count(&matrix->depth)};
+                    .depth = view_element_count(&matrix->depth),
+                    .add = tile_reducer_for(context->isa, OP_ADD, kernels->type),
+                    .run = context->run};
   bool by_columns = matrix->free.rank == 1 && is_contiguous(&matrix->free) && is_matrix(matrix);
   if (!by_columns && !(is_matrix(matrix) && is_contiguous(&matrix->depth)))
     rearrange(context, matrix, &matrix->depth);
@@ -174,10 +195,12 @@ static void run_with_vector(const kernel_context *context, const product_kernels
   int64_t parts = batches >= context->threads ? 1 : context->threads;
   job.chunk = by_columns ? round_up(divide_up(job.outputs, parts), VECTOR_GRAIN)
                          : round_up(divide_up(8192, job.depth), 4);
-  /* Memory does not bound the depth of a broadcast matrix, so its tasks are kept narrow. */
-  int64_t most = by_columns && job.stride == 0 ? VECTOR_GRAIN : MOST_VECTOR_OUTPUTS;
-  job.chunk = lesser(lesser(job.chunk, most), job.outputs);
+  job.chunk = lesser(lesser(job.chunk, MOST_VECTOR_OUTPUTS), job.outputs);
   job.chunks = divide_up(job.outputs, job.chunk);
+  job.stretch = by_columns ? STRETCH_BY_COLUMNS : STRETCH_BY_ROWS;
+  job.levels_length = cascade_levels((job.depth - 1) / job.stretch) * round_up(job.chunk, 16);
+  if (job.levels_length)
+    job.levels = kernel_temporary(context, context->threads * job.levels_length, job.size);
   parallel_for(context->run, context->threads, batches * job.chunks,
                200 + cost_of(job.chunk, job.depth), multiply_vectors, &job);
 }

@@ -17,9 +17,12 @@ typedef struct tile_row {
   uint8_t code, variant, scalars, cost;
 } tile_row;
 
-/* out[i] = *start + in[0] + ... + in[i], or the like for another op. Elements are `step` apart. */
+enum { MOST_SCAN_COLUMNS = 256 };
+
+/* Down each column, out[i] = *start + in[0] + ... + in[i], or the like for another op. There is at
+ * least one row, and rows are `step` elements apart. */
 typedef void scan_function(void *out, const void *in, const void *start, int64_t count,
-                           int64_t step);
+                           int64_t step, int64_t columns);
 
 typedef struct reducer_row {
   tile_reducer reducer;

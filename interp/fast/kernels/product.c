@@ -3,15 +3,21 @@
  * How the depth is cut settles the order of the sums, and so never depends on the threads. */
 #include "interp/fast/kernels/product.h"
 
+#include "interp/fast/kernels/cascade.h"
+
 enum {
   SLAB_ROW_BYTES = 2048,
   MOST_SEGMENTS = 256,
+  SLABS_PER_TOTAL = 16, /* Then the block is set aside. */
   MOST_ROWS = 170 * PRODUCT_ROWS,
   MOST_COLUMNS = 1024,
   /* With so few rows, packing costs more than it saves. Shallow slabs then keep the reads of the
    * right side in a few streams. */
   FEW_ROWS = 2 * PRODUCT_ROWS,
   SHALLOW_SLAB = 16,
+  /* A slab is summed term by term, which in a long sum is where most of the error comes from. */
+  LONG_DEPTH = 16384,
+  SLAB_OF_LONG_DEPTH = 128,
   SMALL_RIGHT_BYTES = 16 * 1024,
   ROWS_AT_ONCE = 8 * PRODUCT_ROWS, /* Between epilogues. */
   WORTH_CUTTING = 30 * 1000,
@@ -28,6 +34,10 @@ typedef struct product_job {
   bool reads_in_place;
   char *buffers; /* One for each worker. */
   int64_t buffer_length;
+  int64_t slabs;
+  const tile_reducer *add;
+  char *levels; /* A cascade's, for each worker. */
+  int64_t levels_length;
 } product_job;
 
 typedef struct product_block {
@@ -114,22 +124,41 @@ static void find_right(const product_job *job, const product_block *block, produ
   strip->panel_stride = depth * width;
 }
 
+static cascade cascade_of(const product_job *job, const product_block *block) {
+  if (!job->levels) return (cascade){0};
+  const product *problem = job->problem;
+  int64_t corner = block->batch * problem->out_batch_stride +
+                   block->first_row * problem->out_row_stride + block->first_column;
+  return (cascade){
+      job->add,
+      job->size,
+      element_at(problem->out, corner, job->size),
+      block->end_row - block->first_row,
+      block->columns,
+      problem->out_row_stride,
+      .levels = element_at(job->levels, block->watch->worker * job->levels_length, job->size)};
+}
+
 static void multiply_block(const product_job *job, const product_block *block) {
   const product *problem = job->problem;
   int64_t offsets[MOST_SEGMENTS];
   product_strip strip;
   strip.segment_offsets = offsets;
+  cascade sums = cascade_of(job, block);
+  int64_t slab = 0;
   for (int64_t s = 0; s < job->segments; s += job->slab_segments) {
     strip.segments = lesser(job->slab_segments, job->segments - s);
     view_offsets(&problem->segments, s, strip.segments, offsets);
     for (int64_t k = 0; k < problem->depth; k += job->slab_depth) {
       strip.depth = lesser(job->slab_depth, problem->depth - k);
-      strip.accumulates = s || k;
+      bool is_last = slab == job->slabs - 1;
+      strip.accumulates = is_last ? slab > 0 : slab % SLABS_PER_TOTAL > 0;
+      if (slab++ && !strip.accumulates) cascade_set_aside(&sums);
+      if (is_last) cascade_collect(&sums); /* The epilogue follows at once. */
       if (task_must_stop(block->watch, (block->end_row - block->first_row) * block->columns))
         return;
       find_right(job, block, &strip, s * problem->depth + k);
-      sweep_rows(job, block, &strip, k,
-                 s + strip.segments == job->segments && k + strip.depth == problem->depth);
+      sweep_rows(job, block, &strip, k, is_last);
     }
   }
 }
@@ -174,6 +203,7 @@ static int64_t even_part(int64_t count, int64_t most) {
 static void cut_depth(product_job *job) {
   const product *problem = job->problem;
   int64_t size = (int64_t)job->size, most = SLAB_ROW_BYTES / size;
+  if (job->segments * problem->depth > LONG_DEPTH) most = SLAB_OF_LONG_DEPTH;
   if (!problem->packed && problem->right_column_stride == 1) {
     int64_t span = cost_of(job->segments * problem->depth,
                            greater(problem->columns, problem->right_depth_stride));
@@ -183,6 +213,8 @@ static void cut_depth(product_job *job) {
   }
   job->slab_depth = even_part(problem->depth, most);
   job->slab_segments = even_part(job->segments, clamped(most / problem->depth, 1, MOST_SEGMENTS));
+  job->slabs =
+      divide_up(job->segments, job->slab_segments) * divide_up(problem->depth, job->slab_depth);
 }
 
 /* Cuts the longer side until each thread has an equal number of blocks, and more than one. */
@@ -232,6 +264,13 @@ void product_run(const kernel_context *context, const product *problem) {
   job.buffer_length = packed_panels * kernels->panel_width * job.slab_segments * job.slab_depth;
   if (!problem->packed && packed_panels)
     job.buffers = kernel_temporary(context, context->threads * job.buffer_length, job.size);
+  job.levels_length = cascade_levels((job.slabs - 2) / SLABS_PER_TOTAL) *
+                      lesser(job.rows, PRODUCT_ROWS * divide_up(job.strips, job.row_blocks)) *
+                      kernels->panel_width * divide_up(job.panels, job.column_blocks);
+  if (job.levels_length) {
+    job.add = tile_reducer_for(context->isa, OP_ADD, kernels->type);
+    job.levels = kernel_temporary(context, context->threads * job.levels_length, job.size);
+  }
   int64_t blocks = batches * job.row_blocks * job.column_blocks;
   parallel_for(context->run, context->threads, blocks, 500 + cost / blocks, multiply_blocks, &job);
 }

@@ -78,17 +78,7 @@ static void scan_columns(const window_pass *pass, char *out, const char *in, int
               columns);
   if (count == 0) return;
   out = element_at(out, empty * step, size);
-  if (columns < NARROW) {
-    for (int64_t c = 0; c < columns; c++)
-      kernel->reducers->scan(element_at(out, c, size), element_at(in, c, size), pass->initial,
-                             count, step);
-  } else {
-    kernel->combine_scalar->run(kernel->combine_scalar, out, in, pass->initial, NULL, columns);
-    for (int64_t r = 1; r < count; r++)
-      kernel->combine->run(kernel->combine, element_at(out, r * step, size),
-                           element_at(out, (r - 1) * step, size), element_at(in, r * step, size),
-                           NULL, columns);
-  }
+  kernel->reducers->scan(out, in, pass->initial, count, step, columns);
   if (rest)
     copy_matrix(size, (matrix_view){element_at(out, count * step, size), step, 1},
                 (matrix_view){element_at(out, (count - 1) * step, size), 0, 1}, rest, columns);
@@ -122,7 +112,7 @@ static void find_direction(window_pass *pass) {
 static void run_pass(const kernel_context *context, window_pass *pass) {
   find_direction(pass);
   if (pass->direction && pass->lead <= 1) {
-    pass->part = lesser(pass->inner, TASK_ELEMENTS / 8);
+    pass->part = lesser(pass->inner, MOST_SCAN_COLUMNS);
     pass->parts = divide_up(pass->inner, pass->part);
     parallel_for(context->run, context->threads, pass->outer * pass->parts,
                  100 + cost_of(pass->windows, pass->part + 5), scan, pass);
@@ -210,7 +200,7 @@ const array_kernel *prepare_reduce_window_kernel(arena *memory, const kernel_isa
   if (!binary || op->window.count == 0 || !window_is_modest(op->window)) return NULL;
   for (size_t d = 0; d < op->window.count; d++)
     if (op->window.at[d].base_dilation != 1) return NULL;
-  hlo_type stored = operand_shape(op, 0)->type, type = type_widened(stored);
+  hlo_type stored = operand_shape(op, 0)->type, type = tile_reducer_type(binary->opcode, stored);
   const reducer_row *reducers = reducer_row_for(isa, binary->opcode, type);
   if (!reducers || binary->shape->type != stored || op->shape->type != stored) return NULL;
   window_kernel made = {{.kind = "reduce-window", run_reduce_window},

@@ -257,6 +257,11 @@ const tile_kernel *tile_prepare_pair(arena *memory, const kernel_isa *isa, opcod
   return found && turned ? &adapt(memory, run_swapped, found, request)->kernel : found;
 }
 
+hlo_type tile_reducer_type(opcode code, hlo_type type) {
+  if (code == OP_MULTIPLY && (is_half(type) || type == HLO_F32)) return HLO_F64;
+  return is_half(type) ? HLO_F32 : type;
+}
+
 const reducer_row *reducer_row_for(const kernel_isa *isa, opcode code, hlo_type type) {
   if (type == HLO_PRED && (code == OP_ADD || code == OP_MAXIMUM)) code = OP_OR;
   if (type == HLO_PRED && (code == OP_MULTIPLY || code == OP_MINIMUM)) code = OP_AND;

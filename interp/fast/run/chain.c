@@ -1,6 +1,8 @@
 /* Runs a chain: binds it to the actual sizes and addresses, and shares its tiles among threads. */
 #include "interp/fast/run/chain.h"
 
+#include "interp/fast/kernels/cascade.h"
+
 #include <string.h>
 
 enum {
@@ -9,6 +11,8 @@ enum {
   RUN_PER_INSTRUCTION = 16,
   FOLD_ITEMS = 32,      /* A fold is cut into about this many, whatever the number of threads. */
   MIN_FOLD_PART = 8192, /* Elements. */
+  ROWS_PER_TOTAL = 32,
+  TILES_PER_TOTAL = 4, /* A float total takes the more of these, and is set aside. */
 };
 
 typedef enum action {
@@ -46,6 +50,8 @@ typedef struct chain_run {
   size_t worker_size, tables_size, register_size;
   /* A fold sees the elements as [outer, length, inner], and reduces the middle. */
   int64_t outer, length, inner, parts, chunks, part_stride;
+  int64_t stretch;    /* Rows between uses of the cascade. */
+  size_t levels_size; /* Its memory, which follows a worker's registers. */
   char *totals;
 } chain_run;
 
@@ -191,9 +197,20 @@ static void run_empty_rows(void *context, int index, int64_t begin, int64_t end)
     run_tile(r, &self, (int64_t[]){0, row}, (int64_t[]){0, lesser(r->tile, end - row)});
 }
 
+/* Folds the chunk that starts at `column`. */
+static void fold_rows(const chain_run *r, worker *self, int64_t first, int64_t end,
+                      int64_t column) {
+  if (r->chunks == 1) run_range(r, self, first * r->inner, end * r->inner);
+  for (int64_t row = first; r->chunks > 1 && row < end && !self->watch.must_stop; row++)
+    run_range(r, self, row * r->inner + column,
+              row * r->inner + lesser(column + r->tile, r->inner));
+}
+
 /* An item is one chunk of the inner elements, over one part of the length. */
 static void run_fold_items(void *context, int index, int64_t begin, int64_t end) {
   const chain_run *r = context;
+  const chain *c = r->chain;
+  size_t size = (size_t)c->code.at[c->folded].element_size;
   worker self = start_worker(r, index);
   for (int64_t item = begin; item < end; item++) {
     int64_t chunk = item % r->chunks, part = item / r->chunks % r->parts;
@@ -202,10 +219,22 @@ static void run_fold_items(void *context, int index, int64_t begin, int64_t end)
     int64_t first = start + lesser(part * each, r->length);
     int64_t last = start + lesser((part + 1) * each, r->length);
     self.totals = r->totals + part * r->part_stride;
-    if (r->chunks == 1) run_range(r, &self, first * r->inner, last * r->inner);
-    for (int64_t row = first; r->chunks > 1 && row < last && !self.watch.must_stop; row++)
-      run_range(r, &self, row * r->inner + chunk * r->tile,
-                row * r->inner + lesser((chunk + 1) * r->tile, r->inner));
+    int64_t column = chunk * r->tile;
+    cascade sums = {c->reducer,
+                    size,
+                    element_at(self.totals, start / r->length * r->inner + column, size),
+                    .rows = 1,
+                    .columns = lesser(r->tile, r->inner - column),
+                    .levels = self.registers + (size_t)(c->register_count + 1) * r->register_size};
+    for (int64_t row = first, next; row < last && !self.watch.must_stop; row = next) {
+      if (row > first) {
+        cascade_set_aside(&sums);
+        tile_fill(sums.totals, c->identity, size, sums.columns);
+      }
+      next = lesser(last, (row / r->stretch + 1) * r->stretch);
+      fold_rows(r, &self, row, next, column);
+    }
+    cascade_collect(&sums);
   }
 }
 
@@ -320,8 +349,9 @@ static int allocate_workers(workspace *w, chain_run *r, int64_t items) {
   /* The extra line keeps registers from competing for the same sets of the cache. */
   r->register_size = whole_lines((size_t)(tile * c->widest)) + 64;
   r->tables_size = whole_lines(c->code.count * (sizeof(held_tile) + sizeof(void *)));
-  r->worker_size =
-      r->tables_size + (size_t)(c->register_count + c->group->folds) * r->register_size;
+  r->worker_size = r->tables_size +
+                   (size_t)(c->register_count + c->group->folds) * r->register_size +
+                   r->levels_size;
   r->workers = workspace_temporary(w, (size_t)threads * r->worker_size);
   return threads;
 }
@@ -359,6 +389,13 @@ static void run_fold(workspace *w, chain_run *r, const node *n) {
     tile_fill(r->totals, c->identity, size, r->parts * r->part_stride / (int64_t)size);
   } else {
     r->parts = 1;
+  }
+  r->stretch = r->total;
+  int64_t stretch = greater(ROWS_PER_TOTAL, TILES_PER_TOTAL * (r->tile / r->inner));
+  if (n->code == OP_ADD && type_is(n->type, KIND_FLOAT) && r->length > stretch) {
+    r->stretch = stretch;
+    int64_t levels = cascade_levels(r->length / r->parts / stretch + 1);
+    r->levels_size = whole_lines((size_t)(levels * lesser(r->inner, r->tile)) * size);
   }
   share_items(w, r, r->outer * r->chunks * r->parts, divide_up(elements, r->parts), run_fold_items);
   if (r->parts > 1)

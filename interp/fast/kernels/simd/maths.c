@@ -145,8 +145,9 @@ typedef f64 f64_lanes __attribute__((vector_size(SLEEF_BYTES)));
 #define ARGUMENTS_2(a, b) (a, b)
 #define CALL(function, arguments) function arguments
 
-/* SLEEF is right up to `limit`; past it the C library's function serves. */
-#define SLEEF_FUNCTION(code, F, arity, limit, function, scalar_function)                           \
+/* SLEEF overflows early in several functions. Where `is_doubtful` holds of its first argument x and
+ * its result y, the C library's function serves. */
+#define SLEEF_FUNCTION(code, F, arity, is_doubtful, function, scalar_function)                     \
   TILE_SIGNATURE(code##_##F) {                                                                     \
     enum { LANES = SLEEF_BYTES / sizeof(F) };                                                      \
     for (int64_t i = 0; i < count; i += LANES) {                                                   \
@@ -155,9 +156,10 @@ typedef f64 f64_lanes __attribute__((vector_size(SLEEF_BYTES)));
       copy_lanes(&a, (const F *)as + i, bytes);                                                    \
       if (arity == 2) copy_lanes(&b, (const F *)bs + i, bytes);                                    \
       F##_lanes result = (F##_lanes)CALL(function, ARGUMENTS_##arity(a, b));                       \
-      for (int lane = 0; limit < INFINITY && lane < LANES; lane++)                                 \
-        if (fabs(a[lane]) > limit)                                                                 \
-          result[lane] = (F)CALL(scalar_function, ARGUMENTS_##arity(a[lane], b[lane]));            \
+      for (int lane = 0; lane < LANES; lane++) {                                                   \
+        F x = a[lane], y __attribute__((unused)) = result[lane];                                   \
+        if (is_doubtful) result[lane] = (F)CALL(scalar_function, ARGUMENTS_##arity(x, b[lane]));   \
+      }                                                                                            \
       copy_lanes((F *)out + i, &result, bytes);                                                    \
     }                                                                                              \
   }
@@ -170,38 +172,38 @@ ALWAYS_INLINE void copy_lanes(void *to, const void *from, size_t bytes) {
 }
 
 #define SLEEF_ROW(code, F, ...) {code##_##F, TYPES_##F, TYPES_##F, OP_##code, 0, 0, 5 * sizeof(F)},
-#define SLEEF(X, code, F, arity, limit, name, ulp)                                                 \
-  X(code, F, arity, limit, SLEEF_##F(name, ulp), name)
+#define SLEEF(X, code, F, arity, is_doubtful, name, ulp)                                           \
+  X(code, F, arity, is_doubtful, SLEEF_##F(name, ulp), name)
 
 static f64 logistic(f64 x) { return exp(fmin(x, 0)) / (1 + exp(-fabs(x))); }
 static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u10)(-x)); }
 
 #define EITHER_TYPE(X, F)                                                                          \
-  SLEEF(X, SINE, F, 1, INFINITY, sin, u35)                                                         \
-  SLEEF(X, COSINE, F, 1, INFINITY, cos, u35)                                                       \
-  SLEEF(X, TAN, F, 1, INFINITY, tan, u35)                                                          \
-  SLEEF(X, ASIN, F, 1, INFINITY, asin, u35)                                                        \
-  SLEEF(X, ACOS, F, 1, INFINITY, acos, u35)                                                        \
-  SLEEF(X, ATAN, F, 1, INFINITY, atan, u35)                                                        \
-  SLEEF(X, ATAN2, F, 2, INFINITY, atan2, u35)                                                      \
-  SLEEF(X, SINH, F, 1, 88, sinh, u10)                                                              \
-  SLEEF(X, COSH, F, 1, 88, cosh, u10)                                                              \
-  SLEEF(X, ASINH, F, 1, 1e18, asinh, u10)                                                          \
-  SLEEF(X, ACOSH, F, 1, 1e18, acosh, u10)                                                          \
-  SLEEF(X, ATANH, F, 1, INFINITY, atanh, u10)                                                      \
-  SLEEF(X, CBRT, F, 1, INFINITY, cbrt, u10)                                                        \
-  SLEEF(X, POWER, F, 2, INFINITY, pow, u10)
+  SLEEF(X, SINE, F, 1, false, sin, u35)                                                            \
+  SLEEF(X, COSINE, F, 1, false, cos, u35)                                                          \
+  SLEEF(X, TAN, F, 1, false, tan, u35)                                                             \
+  SLEEF(X, ASIN, F, 1, false, asin, u35)                                                           \
+  SLEEF(X, ACOS, F, 1, false, acos, u35)                                                           \
+  SLEEF(X, ATAN, F, 1, false, atan, u35)                                                           \
+  SLEEF(X, ATAN2, F, 2, false, atan2, u35)                                                         \
+  SLEEF(X, SINH, F, 1, fabs(x) > 88, sinh, u10)                                                    \
+  SLEEF(X, COSH, F, 1, fabs(x) > 88, cosh, u10)                                                    \
+  SLEEF(X, ASINH, F, 1, fabs(x) > 1e18, asinh, u10)                                                \
+  SLEEF(X, ACOSH, F, 1, fabs(x) > 1e18, acosh, u10)                                                \
+  SLEEF(X, ATANH, F, 1, false, atanh, u10)                                                         \
+  SLEEF(X, CBRT, F, 1, false, cbrt, u10)                                                           \
+  SLEEF(X, POWER, F, 2, sizeof(F) == 8 && isinf(y), pow, u10)
 
 #define SLEEF_ROWS(X)                                                                              \
   EITHER_TYPE(X, f32)                                                                              \
   EITHER_TYPE(X, f64)                                                                              \
-  SLEEF(X, EXPONENTIAL, f64, 1, INFINITY, exp, u10)                                                \
-  SLEEF(X, EXPONENTIAL_MINUS_ONE, f64, 1, INFINITY, expm1, u10)                                    \
-  SLEEF(X, TANH, f64, 1, INFINITY, tanh, u35)                                                      \
-  SLEEF(X, ERF, f64, 1, INFINITY, erf, u10)                                                        \
-  SLEEF(X, LOG, f64, 1, INFINITY, log, u35)                                                        \
-  SLEEF(X, LOG_PLUS_ONE, f64, 1, 1e300, log1p, u10)                                                \
-  X(LOGISTIC, f64, 1, 700, logistic_lanes, logistic)
+  SLEEF(X, EXPONENTIAL, f64, 1, x > 709, exp, u10)                                                 \
+  SLEEF(X, EXPONENTIAL_MINUS_ONE, f64, 1, false, expm1, u10)                                       \
+  SLEEF(X, TANH, f64, 1, false, tanh, u35)                                                         \
+  SLEEF(X, ERF, f64, 1, false, erf, u10)                                                           \
+  SLEEF(X, LOG, f64, 1, false, log, u35)                                                           \
+  SLEEF(X, LOG_PLUS_ONE, f64, 1, fabs(x) > 1e300, log1p, u10)                                      \
+  X(LOGISTIC, f64, 1, fabs(x) > 700, logistic_lanes, logistic)
 
 OWN_ROWS(TILE_FUNCTION)
 SLEEF_ROWS(SLEEF_FUNCTION)

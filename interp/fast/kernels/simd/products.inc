@@ -95,15 +95,21 @@ static void TYPED(pack)(void *panels, const void *matrix, int64_t depth, int64_t
 
 ALWAYS_INLINE void TYPED(some_rows)(T *out, const T *vector, const T *matrix, int rows,
                                     int64_t depth, int64_t stride) {
-  V sums[4][2];
-  UNROLLED for (int r = 0; r < rows; r++) sums[r][0] = sums[r][1] = (V){0};
+  V totals[4];
+  UNROLLED for (int r = 0; r < rows; r++) totals[r] = (V){0};
   int64_t k = 0;
-  for (; k + 2 * LANES <= depth; k += 2 * LANES) UNROLLED for (int r = 0; r < rows; r++) {
-      UNROLLED for (int v = 0; v < 2; v++) sums[r][v] =
-          FUSED(AT(vector + k + v * LANES), AT(matrix + r * stride + k + v * LANES), sums[r][v]);
-    }
+  while (k + 2 * LANES <= depth) { /* Sums of a few terms each lose less than one sum of all. */
+    V sums[4][2];
+    UNROLLED for (int r = 0; r < rows; r++) sums[r][0] = sums[r][1] = (V){0};
+    for (int64_t end = lesser(k + 32 * LANES, depth); k + 2 * LANES <= end; k += 2 * LANES)
+      UNROLLED for (int r = 0; r < rows; r++) {
+        UNROLLED for (int v = 0; v < 2; v++) sums[r][v] =
+            FUSED(AT(vector + k + v * LANES), AT(matrix + r * stride + k + v * LANES), sums[r][v]);
+      }
+    UNROLLED for (int r = 0; r < rows; r++) totals[r] += sums[r][0] + sums[r][1];
+  }
   UNROLLED for (int r = 0; r < rows; r++) {
-    V sum = sums[r][0] + sums[r][1];
+    V sum = totals[r];
     int64_t done = k;
     if (done + LANES <= depth)
       sum = FUSED(AT(vector + k), AT(matrix + r * stride + k), sum), done += LANES;

@@ -6,11 +6,14 @@
 /* Rows narrower than this are reduced across lanes, one column at a time. */
 enum { NARROW = 16 };
 
+/* Fewer columns than this are scanned one at a time. */
+enum { NARROW_SCAN = 8 };
+
 /* Narrow contiguous rows are folded this many at a time, as one wide row. */
 enum { STACKED_ROWS = 16 };
 
 /* `fold` does totals[i] = op(totals[i], in[i]). Four vectors of totals hide the op's latency. */
-#define TUNED_FUNCTIONS(name, code, T, ...)                                                        \
+#define TUNED_FOLDS(name, T, ...)                                                                  \
   ALWAYS_INLINE T name(T a, T b) { return (T)(__VA_ARGS__); }                                      \
   ALWAYS_INLINE void name##_fold(T *totals, const T *in, int64_t count) {                          \
     EACH_LANE for (int64_t i = 0; i < count; i++) totals[i] = name(totals[i], in[i]);              \
@@ -92,13 +95,28 @@ enum { STACKED_ROWS = 16 };
                                                        name(top[2 * stride], top[3 * stride])));   \
       }                                                                                            \
     for (; done < rows; done++) name##_fold(totals, in + done * stride, columns);                  \
-  }                                                                                                \
-  /* The running total enters once per block, so that blocks overlap in the processor. */          \
+  }
+
+/* Scans by `scan_line`, or across the columns if they are many. */
+#define SCAN_FUNCTION(name, T)                                                                     \
   static void name##_scan(void *out_, const void *in_, const void *start, int64_t count,           \
-                          int64_t step) {                                                          \
-    T *out = out_;                                                                                 \
+                          int64_t step, int64_t columns) {                                         \
+    T *out = out_, first = *(const T *)start;                                                      \
     const T *in = in_;                                                                             \
-    T total = *(const T *)start;                                                                   \
+    if (columns < NARROW_SCAN) {                                                                   \
+      for (int64_t c = 0; c < columns; c++) name##_scan_line(out + c, in + c, first, count, step); \
+      return;                                                                                      \
+    }                                                                                              \
+    EACH_LANE for (int64_t c = 0; c < columns; c++) out[c] = name(first, in[c]);                   \
+    for (int64_t r = 1; r < count; r++)                                                            \
+      EACH_LANE for (int64_t c = 0; c < columns; c++) out[r * step + c] =                          \
+          name(out[(r - 1) * step + c], in[r * step + c]);                                         \
+  }
+
+/* A scan's running total enters once per block, so that blocks overlap in the processor. */
+#define TUNED_FUNCTIONS(name, code, T, ...)                                                        \
+  TUNED_FOLDS(name, T, __VA_ARGS__)                                                                \
+  ALWAYS_INLINE void name##_scan_line(T *out, const T *in, T total, int64_t count, int64_t step) { \
     int64_t i = 0;                                                                                 \
     for (; i + 4 <= count; i += 4) {                                                               \
       T part = in[i * step], before = total;                                                       \
@@ -108,7 +126,8 @@ enum { STACKED_ROWS = 16 };
       }                                                                                            \
     }                                                                                              \
     for (; i < count; i++) out[i * step] = total = name(total, in[i * step]);                      \
-  }
+  }                                                                                                \
+  SCAN_FUNCTION(name, T)
 
 /* For rare reductions, which do not earn that much code. */
 #define PLAIN_FUNCTIONS(name, code, T, ...)                                                        \
@@ -127,19 +146,99 @@ enum { STACKED_ROWS = 16 };
       EACH_LANE for (int64_t c = 0; c < columns; c++)((T *)totals)[c] =                            \
           name(((T *)totals)[c], ((const T *)in)[r * stride + c]);                                 \
   }                                                                                                \
-  static void name##_scan(void *out, const void *in, const void *start, int64_t count,             \
-                          int64_t step) {                                                          \
-    T total = *(const T *)start;                                                                   \
-    for (int64_t i = 0; i < count; i++)                                                            \
-      ((T *)out)[i * step] = total = name(total, ((const T *)in)[i * step]);                       \
+  ALWAYS_INLINE void name##_scan_line(T *out, const T *in, T total, int64_t count, int64_t step) { \
+    for (int64_t i = 0; i < count; i++) out[i * step] = total = name(total, in[i * step]);         \
+  }                                                                                                \
+  SCAN_FUNCTION(name, T)
+
+/* Float sums round, so no total may take many terms one by one: long rows are halved, and long
+ * columns go in a tree. */
+enum { LONG_ROW = 32 * VECTOR_BYTES, LONG_COLUMN = 64, BRANCHES = 8, TREE_COLUMNS = 512 };
+#define SUM_FUNCTIONS(name, code, F, ...)                                                          \
+  TUNED_FOLDS(name##_part, F, __VA_ARGS__)                                                         \
+  static void name##_rows(void *out, const void *in, int64_t rows, int64_t columns,                \
+                          int64_t stride) {                                                        \
+    if (columns <= LONG_ROW) {                                                                     \
+      name##_part_rows(out, in, rows, columns, stride);                                            \
+      return;                                                                                      \
+    }                                                                                              \
+    int64_t half = round_up(columns / 2, VECTOR_BYTES);                                            \
+    for (int64_t r = 0; r < rows; r++) {                                                           \
+      F left, right;                                                                               \
+      name##_rows(&left, (const F *)in + r * stride, 1, half, 0);                                  \
+      name##_rows(&right, (const F *)in + r * stride + half, 1, columns - half, 0);                \
+      ((F *)out)[r] = left + right;                                                                \
+    }                                                                                              \
+  }                                                                                                \
+  static void name##_columns(void *totals, const void *in, int64_t rows, int64_t columns,          \
+                             int64_t stride) {                                                     \
+    if (rows <= LONG_COLUMN) {                                                                     \
+      name##_part_columns(totals, in, rows, columns, stride);                                      \
+      return;                                                                                      \
+    }                                                                                              \
+    int64_t branch = greater(divide_up(rows, BRANCHES), LONG_COLUMN);                              \
+    for (int64_t c = 0; c < columns; c += TREE_COLUMNS)                                            \
+      for (int64_t r = 0; r < rows; r += branch) {                                                 \
+        int64_t width = lesser(TREE_COLUMNS, columns - c);                                         \
+        F sums[TREE_COLUMNS];                                                                      \
+        EACH_LANE for (int64_t i = 0; i < width; i++) sums[i] = (F)-0.0;                           \
+        name##_columns(sums, (const F *)in + r * stride + c, lesser(branch, rows - r), width,      \
+                       stride);                                                                    \
+        name##_part_fold((F *)totals + c, sums, width);                                            \
+      }                                                                                            \
+  }                                                                                                \
+  CUMULATIVE_SUM_FUNCTIONS(name, F)
+
+/* A cumulative sum is a base plus a small rest, which takes the terms. Every few terms the rest
+ * moves to the base, and keeps exactly what that rounds away (Knuth's two-sum). So the error does
+ * not grow with the length, and terms that are not negative never lower the sum. */
+enum { SCAN_STRETCH = 16 };
+#define CUMULATIVE_SUM_FUNCTIONS(name, F)                                                          \
+  ALWAYS_INLINE void name##_rebase(F *base, F *rest) {                                             \
+    F sum = *base + *rest, taken = sum - *base;                                                    \
+    F lost = (*base - (sum - taken)) + (*rest - taken);                                            \
+    *base = sum;                                                                                   \
+    *rest = __builtin_islessgreater(lost, 0) ? lost : (F)-0.0;                                     \
+  }                                                                                                \
+  static void name##_scan_line(F *out, const F *in, F base, int64_t count, int64_t step) {         \
+    F rest = (F)-0.0;                                                                              \
+    int64_t i = 0;                                                                                 \
+    for (; i + SCAN_STRETCH <= count; i += SCAN_STRETCH) {                                         \
+      F part = (F)-0.0; /* Apart from the rest, so that stretches overlap in the processor. */     \
+      UNROLLED for (int j = 0; j < SCAN_STRETCH; j++) {                                            \
+        part += in[(i + j) * step];                                                                \
+        out[(i + j) * step] = base + (rest + part);                                                \
+      }                                                                                            \
+      rest += part;                                                                                \
+      name##_rebase(&base, &rest);                                                                 \
+    }                                                                                              \
+    for (; i < count; i++) out[i * step] = base + (rest += in[i * step]);                          \
+  }                                                                                                \
+  static void name##_scan(void *out_, const void *in_, const void *start, int64_t count,           \
+                          int64_t step, int64_t columns) {                                         \
+    F *out = out_, bases[MOST_SCAN_COLUMNS], rests[MOST_SCAN_COLUMNS];                             \
+    const F *in = in_;                                                                             \
+    if (columns < NARROW_SCAN) {                                                                   \
+      for (int64_t c = 0; c < columns; c++)                                                        \
+        name##_scan_line(out + c, in + c, *(const F *)start, count, step);                         \
+      return;                                                                                      \
+    }                                                                                              \
+    EACH_LANE for (int64_t c = 0; c < columns; c++) bases[c] = *(const F *)start,                  \
+                                                    rests[c] = (F)-0.0;                            \
+    for (int64_t r = 0; r < count; r++) {                                                          \
+      EACH_LANE for (int64_t c = 0; c < columns; c++) out[r * step + c] =                          \
+          bases[c] + (rests[c] += in[r * step + c]);                                               \
+      if ((r + 1) % SCAN_STRETCH) continue;                                                        \
+      EACH_LANE for (int64_t c = 0; c < columns; c++) name##_rebase(&bases[c], &rests[c]);         \
+    }                                                                                              \
   }
 
 #define REDUCER_ROW(name, code, T, ...)                                                            \
   {{name##_rows, name##_columns}, name##_scan, TYPES_##T, code},
 #define REDUCER(X, code, T, ...) X(code##_##T, OP_##code, T, __VA_ARGS__)
 
-#define FLOATS(TUNED, PLAIN, F)                                                                    \
-  REDUCER(TUNED, ADD, F, a + b)                                                                    \
+#define FLOATS(SUMS, TUNED, PLAIN, F)                                                              \
+  REDUCER(SUMS, ADD, F, a + b)                                                                     \
   REDUCER(TUNED, MAXIMUM, F, maximum_##F(a, b))                                                    \
   REDUCER(TUNED, MINIMUM, F, minimum_##F(a, b))                                                    \
   REDUCER(PLAIN, MULTIPLY, F, (a * b))
@@ -155,16 +254,17 @@ enum { STACKED_ROWS = 16 };
   REDUCER(PLAIN, MAXIMUM, u##bits, a > b ? a : b)                                                  \
   REDUCER(PLAIN, MINIMUM, u##bits, a < b ? a : b)
 
-#define ROWS(TUNED, PLAIN)                                                                         \
-  FLOATS(TUNED, PLAIN, f32)                                                                        \
-  FLOATS(TUNED, PLAIN, f64)                                                                        \
+#define ROWS(SUMS, TUNED, PLAIN)                                                                   \
+  FLOATS(SUMS, TUNED, PLAIN, f32)                                                                  \
+  FLOATS(SUMS, TUNED, PLAIN, f64)                                                                  \
   INTEGERS(32, TUNED, TUNED, PLAIN, PLAIN)                                                         \
   INTEGERS(64, TUNED, PLAIN, PLAIN, PLAIN)                                                         \
   INTEGERS(8, PLAIN, PLAIN, TUNED, PLAIN)                                                          \
   INTEGERS(16, PLAIN, PLAIN, PLAIN, PLAIN)
 
-ROWS(TUNED_FUNCTIONS, PLAIN_FUNCTIONS)
-const reducer_row PER_ISA(reducer_rows)[] = {ROWS(REDUCER_ROW, REDUCER_ROW){.scan = NULL}};
+ROWS(SUM_FUNCTIONS, TUNED_FUNCTIONS, PLAIN_FUNCTIONS)
+const reducer_row PER_ISA(reducer_rows)[] = {
+    ROWS(REDUCER_ROW, REDUCER_ROW, REDUCER_ROW){.scan = NULL}};
 
 /* `S` is the integer of F's width. A NaN, once it is the best, stays so. */
 #define BEST_ROW_FUNCTION(F, S)                                                                    \
