@@ -94,6 +94,18 @@ hlo_op *builder_scalar(hlo_builder *builder, hlo_type type, scalar value);
 /* A static array with the type and bounds of `shape`, every element of which is `value`. */
 hlo_op *builder_filled(hlo_builder *builder, const hlo_shape *shape, double value);
 
+typedef struct reduction {
+  const hlo_computation *reducer;
+  hlo_op **inputs, **initial;
+  size_t count;
+} reduction;
+
+/* A scalar for each input that the reducer passes over, to pad with. If the reducer has no known
+ * identity, `r` gains a last input that tells elements from padding; first_results drops its
+ * result. */
+hlo_op **neutral_elements(hlo_builder *builder, reduction *r);
+hlo_op *first_results(hlo_builder *builder, hlo_op *results, size_t count);
+
 /* Each raises unless the op is this builder's, and returns its shape. */
 const hlo_shape *checked_shape(const hlo_builder *builder, const hlo_op *op);
 const hlo_shape *checked_array(const hlo_builder *builder, const hlo_op *op);

@@ -108,12 +108,20 @@ hlo_op *add_gather(hlo_builder *builder, hlo_op *x, hlo_op *indices,
 window_dimension *read_window(const hlo_window *given, size_t count, const int64_t *sizes,
                               bool *same_padding);
 
-/* Gives a window dimension SAME padding over a dimension of `count` inputs. If that depends on the
- * actual size, pads them with `values` and returns the size to cut the result to; else NULL. */
-hlo_op *pad_same(hlo_builder *builder, window_dimension *along, hlo_op **inputs,
-                 hlo_op *const *values, size_t count, int64_t dimension);
+/* ---- same_padding.c: each is builder_add_on for an op whose window is to have SAME padding at the
+ * actual sizes. ---- */
 
-/* Cuts an array, or each array of a tuple, to what pad_same returned. */
-hlo_op *cut_results(hlo_builder *builder, hlo_op *result, hlo_op *size, int64_t dimension);
+hlo_op *add_same_reduce_window(hlo_builder *builder, const hlo_op *prototype,
+                               hlo_op *const *operands, size_t count);
+hlo_op *add_same_convolution(hlo_builder *builder, const hlo_op *prototype, hlo_op *input,
+                             hlo_op *kernel);
+
+/* Sets SAME padding, and returns the dimensions in which it depends on the actual size. */
+uint32_t set_same_paddings(window_dimension *dimensions, const hlo_shape *shape);
+
+/* Adds a select-and-scatter of a tuple of operands, whose `dimensions` set_same_paddings has set.
+ */
+hlo_op *scatter_by_padding(hlo_builder *builder, hlo_op *op, window_dimension *dimensions,
+                           uint32_t varying, hlo_op *operands);
 
 #endif

@@ -149,17 +149,14 @@ hlo_op *hlo_arg_min(hlo_builder *builder, hlo_op *x, hlo_type index_type, int64_
 
 static hlo_op *reduce_window(hlo_builder *builder, hlo_op *const *inputs, hlo_op *const *initial,
                              size_t count, const hlo_computation *callee, const hlo_window *given) {
-  hlo_op **operands = reduced_operands(builder, inputs, initial, count), *sizes[MAX_RANK] = {0};
+  hlo_op **operands = reduced_operands(builder, inputs, initial, count);
   size_t rank = (size_t)checked_array(builder, operands[0])->rank;
   bool same;
   window_dimension *dimensions = read_window(given, rank, NULL, &same);
-  for (size_t d = 0; same && d < rank; d++)
-    sizes[d] = pad_same(builder, &dimensions[d], operands, initial, count, (int64_t)d);
   hlo_op op = op_calling(OP_REDUCE_WINDOW, &callee, 1);
   op.window = (window){dimensions, rank};
-  hlo_op *result = builder_add_on(builder, &op, operands, 2 * count);
-  for (size_t d = 0; d < rank; d++) result = cut_results(builder, result, sizes[d], (int64_t)d);
-  return result;
+  return same ? add_same_reduce_window(builder, &op, operands, 2 * count)
+              : builder_add_on(builder, &op, operands, 2 * count);
 }
 
 hlo_op *hlo_reduce_window(hlo_builder *builder, hlo_op *const *inputs, hlo_op *const *initial,

@@ -180,16 +180,10 @@ void assert_broadcastable(hlo_builder *builder, hlo_op *const *vectors, size_t c
 hlo_op **promoted_for(hlo_builder *builder, const hlo_computation *reducer, hlo_op *const *arrays,
                       size_t count);
 
-typedef struct reduction {
-  const hlo_computation *reducer;
-  hlo_op **inputs, **initial;
-  size_t count;
-} reduction;
-
 /* The first operands of a site, promoted: arrays, and then an initial value for each. */
 reduction reduction_of(const site *at, const hlo_computation *reducer, size_t operand_count);
 
-/* rules/algebra.c: a product's two operands, converted to its result's type if theirs differ. */
+/* rules/algebra.c: a product's two operands, converted to one type that holds both. */
 typedef struct factors {
   hlo_op *lhs, *rhs;
 } factors;

@@ -255,22 +255,15 @@ static hlo_op *lower_slice_to_dynamic(graph *g, const hlo_op *op, op_vector x) {
 /* TensorFlow's convolution and reduce-window, whose SAME padding follows the actual sizes. */
 static hlo_op *lower_same_padding(graph *g, const hlo_op *op, op_vector x) {
   bool convolves = op->callee_count == 0;
-  hlo_op plain = prototype_of(op), *cuts[MAX_RANK] = {0};
+  hlo_op plain = prototype_of(op), *result;
   plain.opcode = convolves ? OP_CONVOLUTION : OP_REDUCE_WINDOW;
-  window_dimension *windows =
-      arena_copy(scratch(), op->window.at, op->window.count, sizeof *windows);
-  plain.window.at = windows;
-  bool adds = convolves || reducer_opcode(op->callees[0]) == OP_ADD;
-  hlo_op *padding = adds ? hlo_constant_int(g->builder, x.at[0]->shape->type, 0) : x.at[1];
-  for (size_t i = 0;
-       (!convolves || op->custom.padding_type == PADDING_SAME) && i < op->window.count; i++)
-    cuts[convolves ? op->labels->output_spatial.at[i] : (int64_t)i] =
-        pad_same(g->builder, &windows[i], x.at, &padding, 1,
-                 convolves ? op->labels->input_spatial.at[i] : (int64_t)i);
   plain.shape = &(hlo_shape){.type = op->shape->type};
-  hlo_op *result = builder_add_on(g->builder, &plain, x.at, x.count);
-  for (int d = 0; d < result->shape->rank; d++)
-    if (cuts[d]) result = cut_results(g->builder, result, cuts[d], d);
+  if (!convolves)
+    result = add_same_reduce_window(g->builder, &plain, x.at, x.count);
+  else if (op->custom.padding_type == PADDING_SAME)
+    result = add_same_convolution(g->builder, &plain, x.at[0], x.at[1]);
+  else
+    result = builder_add_on(g->builder, &plain, x.at, x.count);
   return hlo_conform(g->builder, result, op->shape);
 }
 

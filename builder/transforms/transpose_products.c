@@ -28,8 +28,9 @@ void transpose_dot(graph *g, const hlo_op *op, hlo_op *cotangent) {
   hlo_op dot = op_blank(OP_DOT), *operands[2];
   dot.dot = side ? (dot_attributes){known.batch, batch, known.free, summed, {0}, {0}}
                  : (dot_attributes){batch, known.batch, summed, known.free, {0}, {0}};
-  operands[side] = cotangent;
-  operands[!side] = converted(g, op->operands[!side], cotangent->shape->type);
+  hlo_type type = type_for_product(operand_shape(op, (size_t)!side)->type, op->shape->type);
+  operands[side] = converted(g, cotangent, type);
+  operands[!side] = converted(g, op->operands[!side], type);
   hlo_op *product = builder_add_on(g->builder, &dot, operands, 2);
 
   int64_t order[MAX_RANK];
@@ -122,7 +123,8 @@ static hlo_op *move_groups(graph *g, hlo_op *x, int64_t groups, int64_t from, in
 static hlo_op *input_cotangent(graph *g, const hlo_op *op, hlo_op *cotangent) {
   const convolution_labels *was = op->labels;
   int64_t groups = op->feature_group_count * op->batch_group_count;
-  hlo_op *kernel = reversed(g, converted(g, op->operands[1], op->shape->type), reversed_taps(op));
+  hlo_op *kernel =
+      reversed(g, converted(g, op->operands[1], cotangent->shape->type), reversed_taps(op));
   window_dimension windows[MAX_RANK];
   for (size_t i = 0; i < op->window.count; i++) {
     int64_t along = was->output_spatial.at[i];
@@ -168,7 +170,7 @@ static void fit_dynamic_taps(graph *g, hlo_op **input, int64_t input_dim, hlo_op
 
 static hlo_op *kernel_cotangent(graph *g, const hlo_op *op, hlo_op *cotangent) {
   const convolution_labels *was = op->labels;
-  hlo_op *input = converted(g, op->operands[0], op->shape->type);
+  hlo_op *input = converted(g, op->operands[0], cotangent->shape->type);
   window_dimension windows[MAX_RANK];
   for (size_t i = 0; i < op->window.count; i++) {
     window_dimension w = op->window.at[i];
@@ -204,6 +206,8 @@ static hlo_op *kernel_cotangent(graph *g, const hlo_op *op, hlo_op *cotangent) {
 void transpose_convolution(graph *g, const hlo_op *op, hlo_op *cotangent) {
   int side = is_linear(g, op->operands[1]);
   if (shape_element_count(operand_shape(op, (size_t)!side)) == 0) return;
+  cotangent = converted(g, cotangent,
+                        type_for_product(operand_shape(op, (size_t)!side)->type, op->shape->type));
   add_cotangent(g, op->operands[side],
                 (side ? kernel_cotangent : input_cotangent)(g, op, cotangent));
 }

@@ -3,9 +3,15 @@
 
 factors factors_of(const site *at) {
   factors pair = {at->in[0], at->in[1]};
-  if (pair.lhs->shape->type == pair.rhs->shape->type) return pair;
-  pair.lhs = hlo_convert_element_type(at->builder, pair.lhs, site_type(at, 0)->type);
-  pair.rhs = hlo_convert_element_type(at->builder, pair.rhs, site_type(at, 0)->type);
+  hlo_type left = pair.lhs->shape->type, right = pair.rhs->shape->type,
+           result = site_type(at, 0)->type;
+  if (left == right) return pair;
+  /* An integer result wraps alike whether its factors have or not. */
+  bool wraps =
+      type_is(left, KINDS_BITS) && type_is(right, KINDS_BITS) && type_is(result, KINDS_INTEGER);
+  hlo_type common = wraps ? result : type_for_product(left, right);
+  pair.lhs = hlo_convert_element_type(at->builder, pair.lhs, common);
+  pair.rhs = hlo_convert_element_type(at->builder, pair.rhs, common);
   return pair;
 }
 

@@ -142,8 +142,9 @@ static hlo_op *digamma_of(hlo_builder *b, hlo_op *x) {
   return WHERE(is_pole(b, x), NUMBER(NAN), y);
 }
 
-/* Hurwitz's zeta: the first terms of the sum of (q + i)^-x, and Euler-Maclaurin for the rest. */
-static hlo_op *zeta_of(hlo_builder *b, hlo_op *x, hlo_op *q) {
+/* Hurwitz's zeta for a positive q: the first terms of the sum of (q + i)^-x, and Euler-Maclaurin
+ * for the rest. */
+static hlo_op *zeta_by_series(hlo_builder *b, hlo_op *x, hlo_op *q) {
   hlo_op *power = hlo_neg(b, x), *end = ADD(q, NUMBER(SHIFT));
   hlo_op *ratio = DIV(NUMBER(1), MUL(end, end)), *series = NUMBER(0);
   for (int k = COUNT_OF(bernoulli); k > 0; k--) {
@@ -156,7 +157,20 @@ static hlo_op *zeta_of(hlo_builder *b, hlo_op *x, hlo_op *q) {
   hlo_op *y = MUL(last, ADD(DIV(end, SUB(x, NUMBER(1))), series));
   y = WHERE(EQUALS(last, 0), NUMBER(0), y);
   for (int i = SHIFT - 1; i >= 0; i--) y = ADD(y, hlo_pow(b, ADD(q, NUMBER(i)), power));
+  return y;
+}
+
+/* For a negative q, the terms before the sign changes mirror those from ceil(q) - q up to 1 - q.
+ * They are real only for an integer x. */
+static hlo_op *zeta_of(hlo_builder *b, hlo_op *x, hlo_op *q) {
   hlo_op *is_even = is_integer(b, MUL(x, NUMBER(0.5)));
+  hlo_op *is_reflected = hlo_and(b, BELOW(q, 0), hlo_not(b, is_integer(b, q)));
+  hlo_op *sign = WHERE(is_even, NUMBER(1), NUMBER(-1));
+  hlo_op *y = zeta_by_series(b, x, WHERE(is_reflected, SUB(q, hlo_floor(b, q)), q));
+  hlo_op *near = zeta_by_series(b, x, WHERE(is_reflected, SUB(hlo_ceil(b, q), q), NUMBER(1)));
+  hlo_op *far = zeta_by_series(b, x, WHERE(is_reflected, SUB(NUMBER(1), q), NUMBER(1)));
+  hlo_op *reflected = SUB(ADD(y, MUL(sign, near)), MUL(sign, far));
+  y = WHERE(is_reflected, WHERE(is_integer(b, x), reflected, NUMBER(NAN)), y);
   y = WHERE(is_pole(b, q), WHERE(is_even, NUMBER(INFINITY), NUMBER(NAN)), y);
   return WHERE(EQUALS(x, 1), NUMBER(INFINITY), WHERE(BELOW(x, 1), NUMBER(NAN), y));
 }

@@ -153,30 +153,80 @@ static hlo_op *window_positions(hlo_builder *builder, hlo_op *x, int d,
 }
 
 /* Reduces windows of any size along one dimension, already padded, by gathering them. */
-static void reduce_gathered(hlo_builder *builder, reduction *r, int d,
-                            const computed_window *window) {
+static hlo_op *reduce_gathered(hlo_builder *builder, const reduction *r, int d,
+                               const computed_window *window) {
   hlo_op *positions = window_positions(builder, r->inputs[0], d, window);
   for (size_t i = 0; i < r->count; i++)
     r->inputs[i] = hlo_take(builder, r->inputs[i], positions, d);
-  hlo_op *reduced = hlo_reduce(builder, r->inputs, r->initial, r->count, r->reducer, DIMS(d + 1));
-  if (r->count == 1)
-    r->inputs[0] = reduced;
-  else
-    r->inputs = tuple_elements(builder, reduced).at;
+  return hlo_reduce(builder, r->inputs, r->initial, r->count, r->reducer, DIMS(d + 1));
 }
 
-static void fix_dimension(hlo_builder *builder, reduction *r, const computed_window *window,
-                          fixed_window *fixed, size_t d) {
-  bool has_size = fix_size(builder, window, fixed, d);
-  if (has_size ? fix_padding(builder, window, fixed, d)
-               : fix_cumulative(builder, r->inputs[0], window, fixed, d))
-    return;
-  for (size_t i = 0; i < r->count; i++)
-    r->inputs[i] = padded_for(builder, r->inputs[i], r->initial[i], (int64_t)d, window);
-  if (has_size) return;
-  reduce_gathered(builder, r, (int)d, window);
+static void fix_no_window(fixed_window *fixed, size_t d) {
   fix_no_padding(fixed, d);
   fixed->sizes[d] = fixed->strides[d] = fixed->window_dilations[d] = 1;
+}
+
+static bool has_window(const fixed_window *fixed, size_t d) {
+  return fixed->sizes[d] != 1 || fixed->strides[d] != 1 || fixed->low[d] || fixed->high[d] ||
+         fixed->base_dilations[d] != 1;
+}
+
+static hlo_op *reduce_fixed(hlo_builder *builder, const reduction *r, const fixed_window *fixed) {
+  hlo_window window = {sizeof window,
+                       (size_t)r->inputs[0]->shape->rank,
+                       fixed->sizes,
+                       fixed->strides,
+                       fixed->low,
+                       fixed->high,
+                       fixed->base_dilations,
+                       fixed->window_dilations,
+                       NULL,
+                       false};
+  return hlo_reduce_window(builder, r->inputs, r->initial, r->count, r->reducer, &window);
+}
+
+/* A reduce-window as far as its numbers are known, and the sets of dimensions that need more. */
+typedef struct window_plan {
+  computed_window computed[MAX_RANK];
+  fixed_window fixed;
+  uint32_t padded, gathered, sliding; /* The last includes the second. */
+} window_plan;
+
+static void plan_dimension(hlo_builder *builder, hlo_op *x, window_plan *plan, size_t d) {
+  const computed_window *window = &plan->computed[d];
+  fixed_window *fixed = &plan->fixed;
+  uint32_t own = UINT32_C(1) << d;
+  if (fix_size(builder, window, fixed, d)) {
+    if (!fix_padding(builder, window, fixed, d)) plan->padded |= own;
+  } else if (!fix_cumulative(builder, x, window, fixed, d)) {
+    fix_no_window(fixed, d);
+    plan->gathered |= own;
+    if (!fix_padding(builder, window, fixed, d) || has_window(fixed, d)) plan->padded |= own;
+    fix_no_padding(fixed, d);
+  }
+  if (plan->gathered & own || has_window(fixed, d)) plan->sliding |= own;
+}
+
+/* One dimension at a time, the last first, which keeps the row-major order. Only the final pass
+ * starts from the initial values. */
+static hlo_op *reduce_in_passes(hlo_builder *builder, reduction r, hlo_op **neutral,
+                                const window_plan *plan) {
+  fixed_window *only = NEW(scratch(), fixed_window);
+  for (uint32_t left = plan->sliding;;) {
+    int d = 31 - __builtin_clz(left);
+    left ^= UINT32_C(1) << d;
+    reduction pass = r;
+    if (left) pass.initial = neutral;
+    *only = plan->fixed;
+    for (size_t other = 0; other < MAX_RANK; other++)
+      if (other != (size_t)d) fix_no_window(only, other);
+    hlo_op *result = set_has(plan->gathered, d)
+                         ? reduce_gathered(builder, &pass, d, &plan->computed[d])
+                         : reduce_fixed(builder, &pass, only);
+    if (!left) return result;
+    for (size_t i = 0; i < r.count; i++)
+      r.inputs[i] = r.count == 1 ? result : hlo_get_tuple_element(builder, result, (int64_t)i);
+  }
 }
 
 /* After the arrays and initial values come the sizes, strides, two dilations and padding. */
@@ -187,16 +237,20 @@ static hlo_op *lower_dynamic_reduce_window(const site *at) {
   hlo_op **numbers[5];
   for (size_t i = 0; i < 5; i++)
     numbers[i] = wide_entries(builder, at->in[first + i], i < 4 ? rank : 2 * rank);
-  fixed_window fixed;
+  window_plan *plan = NEW(scratch(), window_plan);
   for (size_t d = 0; d < rank; d++) {
-    computed_window window = {numbers[0][d], numbers[1][d],     numbers[2][d],
-                              numbers[3][d], numbers[4][2 * d], numbers[4][2 * d + 1]};
-    fix_dimension(builder, &r, &window, &fixed, d);
+    plan->computed[d] = (computed_window){numbers[0][d], numbers[1][d],     numbers[2][d],
+                                          numbers[3][d], numbers[4][2 * d], numbers[4][2 * d + 1]};
+    plan_dimension(builder, r.inputs[0], plan, d);
   }
-  hlo_window window = {sizeof window, rank,       fixed.sizes,          fixed.strides,
-                       fixed.low,     fixed.high, fixed.base_dilations, fixed.window_dilations,
-                       NULL,          false};
-  return hlo_reduce_window(builder, r.inputs, r.initial, r.count, r.reducer, &window);
+  bool has_passes = plan->gathered && __builtin_popcount(plan->sliding) > 1;
+  hlo_op **neutral = plan->padded || has_passes ? neutral_elements(builder, &r) : r.initial;
+  for (size_t d = 0; d < rank; d++)
+    for (size_t i = 0; set_has(plan->padded, (int64_t)d) && i < r.count; i++)
+      r.inputs[i] = padded_for(builder, r.inputs[i], neutral[i], (int64_t)d, &plan->computed[d]);
+  hlo_op *results = plan->gathered ? reduce_in_passes(builder, r, neutral, plan)
+                                   : reduce_fixed(builder, &r, &plan->fixed);
+  return first_results(builder, results, first / 2);
 }
 
 static const int64_t *dimensions_by_role(const site *at, const char *first, const char *second,

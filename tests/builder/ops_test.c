@@ -291,6 +291,35 @@ Test(ops, same_padding_of_several_inputs) {
           "positive sizes, strides");
 }
 
+Test(ops, same_padding_is_skipped_at_any_size) {
+  hlo_window window = {.struct_size = sizeof window,
+                       .rank = 1,
+                       .sizes = LIST(3),
+                       .strides = LIST(2),
+                       .same_padding = 1};
+  hlo_op *x = parameter("s32[<=8]"), *ten = s32(b, 10);
+  hlo_op *results[3];
+  for (int i = 0; i < 3; i++)
+    results[i] = hlo_reduce_window(
+        b, &x, &ten, 1, hlo_reducer(b, ARGS("add", "multiply", "subtract")[i], HLO_S32), &window);
+  hlo_op *all = hlo_tuple(b, results, 3);
+  GIVES(all, ARGS("s32[3] {1, 2, 3}"), "(s32[2] {13, 15}, s32[2] {20, 60}, s32[2] {7, 5})");
+  GIVES(all, ARGS("s32[4] {1, 2, 3, 4}"), "(s32[2] {16, 17}, s32[2] {60, 120}, s32[2] {4, 3})");
+  GIVES(all, ARGS("s32[0] {}"), "(s32[0] {}, s32[0] {}, s32[0] {})");
+}
+
+Test(ops, same_padding_does_not_meet_an_infinite_weight) {
+  hlo_window window = {
+      .struct_size = sizeof window, .rank = 1, .strides = LIST(2), .same_padding = 1};
+  hlo_op *x = parameter("f32[1,1,<=8]"),
+         *y = hlo_conv(b, x, parameter("f32[1,1,3]"), &window, NULL);
+  HAS_SHAPE(y, "f32[1,1,<=4]");
+  const char *kernel = "f32[1,1,3] {{{inf, 1, 10}}}";
+  GIVES(y, ARGS("f32[1,1,3] {{{1, 2, 3}}}", kernel), "f32[1,1,2] {{{21, inf}}}");
+  GIVES(y, ARGS("f32[1,1,4] {{{-1, 2, 3, 4}}}", kernel), "f32[1,1,2] {{{-inf, inf}}}");
+  GIVES(y, ARGS("f32[1,1,0] {{{}}}", kernel), "f32[1,1,0] {{{}}}");
+}
+
 Test(ops, select_and_scatter) {
   hlo_window pairs = {.struct_size = sizeof pairs,
                       .rank = 1,

@@ -390,3 +390,19 @@ Test(ops, random_numbers_lie_in_their_range) {
               "}\n",
               ARGS("s32[] 5", "s32[] 6"), "s32[3] {5, 5, 5}");
 }
+
+Test(ops, products_of_mixed_types_narrow_only_their_results) {
+  EXPECT_MLIR("func.func @main(%a: tensor<2xf8E4M3FN>, %b: tensor<2xf8E5M2>, %c: "
+              "tensor<1x1x2xf32>, %d: tensor<1x1x2xbf16>) {\n"
+              "  %p = stablehlo.dot_general %a, %b, contracting_dims = [0] x [0] : "
+              "(tensor<2xf8E4M3FN>, tensor<2xf8E5M2>) -> tensor<f8E4M3FN>\n"
+              "  %q = stablehlo.convolution(%c, %d) dim_numbers = [b, f, 0]x[o, i, 0]->[b, f, 0], "
+              "window = {} "
+              "{batch_group_count = 1 : i64, feature_group_count = 1 : i64} : (tensor<1x1x2xf32>, "
+              "tensor<1x1x2xbf16>) -> tensor<1x1x1xbf16>\n"
+              "  return %p, %q : tensor<f8E4M3FN>, tensor<1x1x1xbf16>\n"
+              "}\n",
+              ARGS("f8e4m3fn[2] {0.125, 0.25}", "f8e5m2[2] {1024, 8}",
+                   "f32[1,1,2] {{{1.0009765625, 1}}}", "bf16[1,1,2] {{{1, -1}}}"),
+              "(f8e4m3fn[] 128, bf16[1,1,1] {{{0.0009765625}}})");
+}

@@ -126,6 +126,20 @@ Test(special, zeta_and_polygamma) {
                     2e-14);
 }
 
+/* From mpmath. */
+Test(special, zeta_and_polygamma_of_negative_numbers) {
+  EXPECT_MLIR_CLOSE(
+      binary_text("zeta", "f64"), 5,
+      ARGS("f64[5] {2, 3, 4, 3, 2.5}", "f64[5] {-9.5, -10.25, -1000.125, -20.5, -7.5}"),
+      "f64[5] {9.769687445030232, -62.00823601074355, 4098.500387426304, 0.0011331449598188984, "
+      "nan}",
+      4e-15);
+  EXPECT_MLIR_CLOSE(binary_text("polygamma", "f64"), 3,
+                    ARGS("f64[3] {1, 2, 5}", "f64[3] {-12.75, -8.5, -100.25}"),
+                    "f64[3] {19.663772856722737, -0.012307845807709338, 492231.26711055357}",
+                    2e-14);
+}
+
 Test(special, next_after) {
   EXPECT_MLIR_CLOSE(
       binary_text("next_after", "f16"), 7,

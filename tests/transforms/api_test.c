@@ -80,6 +80,20 @@ Test(api, types_may_mix) {
              "(f32[] 11, bf16[2] {3, 4}, f16[2] {1, 2})", 0);
 }
 
+Test(api, a_narrow_product_does_not_narrow_its_gradient) {
+  const char *arguments[] = {"f32[1,1,2] {{{1, 0}}}", "f32[1,1,2] {{{0, 1.0009765625}}}", NULL};
+  const char *want = "(f32[] 0, f32[1,1,2] {{{0, 1.0009765625}}}, f32[1,1,2] {{{1, 0}}})";
+#define NARROW_PRODUCT(op)                                                                         \
+  "x = f32[1,1,2] parameter(0); y = f32[1,1,2] parameter(1); p = " op                              \
+  "; s = bf16[] reshape(p); r = f32[] convert(s)"
+  const char *dot =
+      NARROW_PRODUCT("bf16[1,1,1,1] dot(x, y), lhs_contracting_dims={2}, rhs_contracting_dims={2}");
+  const char *convolution =
+      NARROW_PRODUCT("bf16[1,1,1] convolution(x, y), window={size=2}, dim_labels=bf0_oi0->bf0");
+  EXPECT_RUN(built(hlo_grad(b, function(dot), NULL)), arguments, want, 0);
+  EXPECT_RUN(built(hlo_grad(b, function(convolution), NULL)), arguments, want, 0);
+}
+
 Test(api, ties_and_zeros_follow_jax) {
   const char *prefix = "x = f64[3] parameter(0); y = f64[3] parameter(1);", *x = "f64[3] {0, 2, 2}",
              *y = "f64[3] {0, 1, 3}";

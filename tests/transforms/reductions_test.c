@@ -43,7 +43,14 @@ LAWS(reductions, pooling, WINDOW("most", "size=2x2 stride=2x1 pad=0_1x1_0"),
                               "window={size=3x2 stride=2x1}, select=ge, scatter=sum"})
 
 LAWS(reductions, any_window_reducer, WINDOW("most", "size=5x1 pad=4_0x0_0"),
-     WINDOW("product", "size=3x1 pad=2_0x0_0"), WINDOW("product", SPREAD))
+     WINDOW("product", "size=3x1 pad=2_0x0_0"), WINDOW("product", SPREAD),
+     {"SAME",
+      X "r = f64[<=3,<=3] custom-call(x, v), window={size=3x1 stride=2x1}, "
+        "custom_call_target=\"DynamicReduceWindowSamePadding\", called_computations={product}"},
+     {"SAME with no identity",
+      X "r = f64[<=3,<=3] custom-call(x, v), window={size=3x1 stride=2x1}, "
+        "custom_call_target=\"DynamicReduceWindowSamePadding\", called_computations={log_sum}",
+      log_sum})
 
 LAWS(reductions, ordering,
      {"sort", "x = f64[<=4,<=2] parameter(0); r = sort(x), dimensions={0}, to_apply=lt"},
