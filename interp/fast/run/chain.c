@@ -11,8 +11,11 @@ enum {
   RUN_PER_INSTRUCTION = 16,
   FOLD_ITEMS = 32,      /* A fold is cut into about this many, whatever the number of threads. */
   MIN_FOLD_PART = 8192, /* Elements. */
+  /* What a float total takes before it is set aside: rows of wide tiles, tiles of several narrow
+   * rows, or the sums of tiles. */
   ROWS_PER_TOTAL = 32,
-  TILES_PER_TOTAL = 4, /* A float total takes the more of these, and is set aside. */
+  TILES_PER_TOTAL = 4,
+  SUMS_PER_TOTAL = 16,
 };
 
 typedef enum action {
@@ -391,7 +394,8 @@ static void run_fold(workspace *w, chain_run *r, const node *n) {
     r->parts = 1;
   }
   r->stretch = r->total;
-  int64_t stretch = greater(ROWS_PER_TOTAL, TILES_PER_TOTAL * (r->tile / r->inner));
+  int64_t stretch = r->inner == 1 ? SUMS_PER_TOTAL * r->tile
+                                  : greater(ROWS_PER_TOTAL, TILES_PER_TOTAL * (r->tile / r->inner));
   if (n->code == OP_ADD && type_is(n->type, KIND_FLOAT) && r->length > stretch) {
     r->stretch = stretch;
     int64_t levels = cascade_levels(r->length / r->parts / stretch + 1);

@@ -114,11 +114,10 @@ enum { STACKED_ROWS = 16 };
   }
 
 /* A scan's running total enters once per block, so that blocks overlap in the processor. */
-#define TUNED_FUNCTIONS(name, code, T, ...)                                                        \
-  TUNED_FOLDS(name, T, __VA_ARGS__)                                                                \
-  ALWAYS_INLINE void name##_scan_line(T *out, const T *in, T total, int64_t count, int64_t step) { \
+#define TUNED_SCAN_LINE(name, T)                                                                   \
+  ALWAYS_INLINE T name##_scan_line(T *out, const T *in, T total, int64_t count, int64_t step) {    \
     int64_t i = 0;                                                                                 \
-    for (; i + 4 <= count; i += 4) {                                                               \
+    _Pragma("GCC unroll 8") for (; i + 4 <= count; i += 4) {                                       \
       T part = in[i * step], before = total;                                                       \
       UNROLLED for (int j = 0; j < 4; j++) {                                                       \
         if (j) part = name(part, in[(i + j) * step]);                                              \
@@ -126,7 +125,12 @@ enum { STACKED_ROWS = 16 };
       }                                                                                            \
     }                                                                                              \
     for (; i < count; i++) out[i * step] = total = name(total, in[i * step]);                      \
-  }                                                                                                \
+    return total;                                                                                  \
+  }
+
+#define TUNED_FUNCTIONS(name, code, T, ...)                                                        \
+  TUNED_FOLDS(name, T, __VA_ARGS__)                                                                \
+  TUNED_SCAN_LINE(name, T)                                                                         \
   SCAN_FUNCTION(name, T)
 
 /* For rare reductions, which do not earn that much code. */
@@ -187,30 +191,48 @@ enum { LONG_ROW = 32 * VECTOR_BYTES, LONG_COLUMN = 64, BRANCHES = 8, TREE_COLUMN
         name##_part_fold((F *)totals + c, sums, width);                                            \
       }                                                                                            \
   }                                                                                                \
+  TUNED_SCAN_LINE(name##_part, F)                                                                  \
   CUMULATIVE_SUM_FUNCTIONS(name, F)
 
 /* A cumulative sum is a base plus a small rest, which takes the terms. Every few terms the rest
  * moves to the base, and keeps exactly what that rounds away (Knuth's two-sum). So the error does
  * not grow with the length, and terms that are not negative never lower the sum. */
-enum { SCAN_STRETCH = 16 };
+enum { SHORT_SCAN = 128, SCAN_STRETCH = 32, STRETCHES_AT_ONCE = 16, ROWS_PER_STRETCH = 16 };
 #define CUMULATIVE_SUM_FUNCTIONS(name, F)                                                          \
   ALWAYS_INLINE void name##_rebase(F *base, F *rest) {                                             \
     F sum = *base + *rest, taken = sum - *base;                                                    \
     F lost = (*base - (sum - taken)) + (*rest - taken);                                            \
     *base = sum;                                                                                   \
-    *rest = __builtin_islessgreater(lost, 0) ? lost : (F)-0.0;                                     \
+    *rest = -(0 - (isnan(lost) ? 0 : lost)); /* No loss is -0, which keeps a sum's sign. */        \
   }                                                                                                \
+  ALWAYS_INLINE void name##_lift(F *stretch, int64_t step, F base, F rest) {                       \
+    if (step == 1 || step == -1) {                                                                 \
+      F *low = step == 1 ? stretch : stretch - (SCAN_STRETCH - 1);                                 \
+      EACH_LANE for (int j = 0; j < SCAN_STRETCH; j++) low[j] = base + (rest + low[j]);            \
+    } else {                                                                                       \
+      for (int j = 0; j < SCAN_STRETCH; j++)                                                       \
+        stretch[j * step] = base + (rest + stretch[j * step]);                                     \
+    }                                                                                              \
+  }                                                                                                \
+  /* Stretches are summed from zero, so that they overlap in the processor, and then lifted. */    \
   static void name##_scan_line(F *out, const F *in, F base, int64_t count, int64_t step) {         \
-    F rest = (F)-0.0;                                                                              \
+    if (count <= SHORT_SCAN) {                                                                     \
+      name##_part_scan_line(out, in, base, count, step);                                           \
+      return;                                                                                      \
+    }                                                                                              \
+    F rest = (F)-0.0, bases[STRETCHES_AT_ONCE], rests[STRETCHES_AT_ONCE];                          \
     int64_t i = 0;                                                                                 \
-    for (; i + SCAN_STRETCH <= count; i += SCAN_STRETCH) {                                         \
-      F part = (F)-0.0; /* Apart from the rest, so that stretches overlap in the processor. */     \
-      UNROLLED for (int j = 0; j < SCAN_STRETCH; j++) {                                            \
-        part += in[(i + j) * step];                                                                \
-        out[(i + j) * step] = base + (rest + part);                                                \
+    while (i + SCAN_STRETCH <= count) {                                                            \
+      int64_t first = i, stretches = lesser((count - i) / SCAN_STRETCH, STRETCHES_AT_ONCE);        \
+      for (int64_t s = 0; s < stretches; s++, i += SCAN_STRETCH) {                                 \
+        F part =                                                                                   \
+            name##_part_scan_line(out + i * step, in + i * step, (F)-0.0, SCAN_STRETCH, step);     \
+        bases[s] = base, rests[s] = rest;                                                          \
+        rest += part;                                                                              \
+        name##_rebase(&base, &rest);                                                               \
       }                                                                                            \
-      rest += part;                                                                                \
-      name##_rebase(&base, &rest);                                                                 \
+      for (int64_t s = 0; s < stretches; s++)                                                      \
+        name##_lift(out + (first + s * SCAN_STRETCH) * step, step, bases[s], rests[s]);            \
     }                                                                                              \
     for (; i < count; i++) out[i * step] = base + (rest += in[i * step]);                          \
   }                                                                                                \
@@ -228,7 +250,7 @@ enum { SCAN_STRETCH = 16 };
     for (int64_t r = 0; r < count; r++) {                                                          \
       EACH_LANE for (int64_t c = 0; c < columns; c++) out[r * step + c] =                          \
           bases[c] + (rests[c] += in[r * step + c]);                                               \
-      if ((r + 1) % SCAN_STRETCH) continue;                                                        \
+      if ((r + 1) % ROWS_PER_STRETCH) continue;                                                    \
       EACH_LANE for (int64_t c = 0; c < columns; c++) name##_rebase(&bases[c], &rests[c]);         \
     }                                                                                              \
   }
