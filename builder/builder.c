@@ -202,7 +202,7 @@ static const bool *needed_ops(const hlo_computation *open, const hlo_op *root, s
   needed[root->index] = true;
   for (size_t i = open->op_count; i-- > 0;) {
     const hlo_op *op = open->ops[i];
-    needed[i] |= op->opcode == OP_PARAMETER || op_has_side_effect(op);
+    needed[i] |= op->opcode == OP_PARAMETER || op_stays_if_unused(op);
     *count += needed[i];
     for (size_t k = 0; needed[i] && k < op->operand_count; k++)
       needed[op->operands[k]->index] = true;

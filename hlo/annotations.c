@@ -3,6 +3,7 @@
 #include "hlo/base/map.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 const op_annotations *annotations_of(const hlo_op *op) {
   static const op_annotations blank;
@@ -166,6 +167,44 @@ int_lists compact_groups_expand(arena *memory, map *known, const compact_groups 
     *map_slot(known, &walk, sizeof walk) = lists;
   }
   return *lists;
+}
+
+static const char SIZES_KEY[] = "dynhlo_sizes", RANGE_KEY[] = "dynhlo_check";
+static const char *const size_check_words[] = {
+    [SIZES_CHECKED] = "broadcast", [SIZES_EXACT] = "equal"};
+
+op_annotations annotations_to_write(const hlo_op *op) {
+  if (op->annotations) return *op->annotations;
+  op_annotations notes = {0};
+  if (op->source)
+    notes.metadata = (op_metadata){.op_name = op->source->name,
+                                   .source_file = op->source->file,
+                                   .source_line = op->source->line,
+                                   .source_column = op->source->column};
+  VECTOR(string_pair) checks = {0};
+  if (op->range_check) PUSH(scratch(), checks, (string_pair){RANGE_KEY, op->range_check});
+  if (op->size_checks)
+    PUSH(scratch(), checks, (string_pair){SIZES_KEY, size_check_words[op->size_checks]});
+  notes.frontend_attributes = (string_pairs){checks.at, checks.count};
+  return notes;
+}
+
+static size_checks size_checks_named(const hlo_op *op, const char *word) {
+  for (size_checks level = SIZES_CHECKED; level <= SIZES_EXACT; level++)
+    if (!strcmp(word, size_check_words[level])) return level;
+  fail_at(op, HLO_INVALID, "%s must be \"broadcast\" or \"equal\", not \"%s\"", SIZES_KEY, word);
+}
+
+/* XLA's passes copy frontend attributes to the ops that they make, where they say nothing. */
+void read_checks(hlo_op *op) {
+  string_pairs pairs = annotations_of(op)->frontend_attributes;
+  bool ties = op_row(op)->flags & ELEMENTWISE || op->opcode == OP_CUSTOM_CALL;
+  for (size_t i = 0; i < pairs.count; i++) {
+    const char *key = pairs.at[i].key ? pairs.at[i].key : "";
+    const char *value = pairs.at[i].value ? pairs.at[i].value : "";
+    if (ties && !strcmp(key, SIZES_KEY)) op->size_checks = size_checks_named(op, value);
+    if (op->opcode == OP_CLAMP && !strcmp(key, RANGE_KEY)) op->range_check = value;
+  }
 }
 
 bool entry_layout_fits(const hlo_module *module) {

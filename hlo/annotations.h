@@ -215,6 +215,13 @@ typedef struct module_annotations {
 const op_annotations *annotations_of(const hlo_op *op);
 const module_annotations *annotations_of_module(const hlo_module *module);
 
+/* What a writer says of an op: its annotations, or else its source and checks in their form. In
+ * scratch(). */
+op_annotations annotations_to_write(const hlo_op *op);
+
+/* Sets the checks that a read op's frontend attributes ask for. */
+void read_checks(hlo_op *op);
+
 /* Whether a finished module's entry has the parameters and result that its header gives, if any. */
 bool entry_layout_fits(const hlo_module *module);
 

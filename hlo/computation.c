@@ -31,7 +31,7 @@ void computation_finish(arena *memory, hlo_computation *computation) {
     op->index = op->last_use = i;
   }
   computation->depth = 1;
-  computation->has_side_effect = computation->has_foreign_call = false;
+  computation->has_side_effect = computation->has_foreign_call = computation->has_check = false;
   for (size_t i = 0; i < computation->op_count; i++) {
     const hlo_op *op = computation->ops[i];
     for (size_t k = 0; k < op->operand_count; k++) {
@@ -48,6 +48,7 @@ void computation_finish(arena *memory, hlo_computation *computation) {
       fail_at(op, HLO_LIMIT, "calls are nested deeper than the limit of %d", MAX_CALL_DEPTH);
     computation->has_side_effect |= op_has_side_effect(op);
     computation->has_foreign_call |= op_has_foreign_call(op);
+    computation->has_check |= op_has_check(op);
   }
   hlo_op *root = computation->root;
   if (root->index >= computation->op_count || computation->ops[root->index] != root)
@@ -60,7 +61,8 @@ void computation_finish(arena *memory, hlo_computation *computation) {
 const hlo_op *computation_as_binary_op(const hlo_computation *computation) {
   const hlo_op *root = computation->root;
   if (computation->parameter_count != 2 || root->operand_count != 2 || root->callee_count ||
-      computation->has_side_effect || !(op_row(root)->flags & ELEMENTWISE))
+      computation->has_side_effect || computation->has_check ||
+      !(op_row(root)->flags & ELEMENTWISE))
     return NULL;
   hlo_op *const *parameters = computation->parameters;
   if (root->operands[0] == parameters[0] && root->operands[1] == parameters[1]) return root;

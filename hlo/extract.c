@@ -29,7 +29,7 @@ static bool *find_live_ops(const hlo_computation *computation) {
   live[computation->root->index] = true;
   for (size_t i = computation->op_count; i-- > 0;) {
     const hlo_op *op = computation->ops[i];
-    live[i] |= op->opcode == OP_PARAMETER || op_has_side_effect(op);
+    live[i] |= op->opcode == OP_PARAMETER || op_stays_if_unused(op);
     for (size_t k = 0; live[i] && k < op->operand_count; k++) live[op->operands[k]->index] = true;
   }
   return live;

@@ -56,6 +56,15 @@ enum { DISTRIBUTION_UNIFORM = 1, DISTRIBUTION_NORMAL };
 enum { GENERATOR_DEFAULT, GENERATOR_THREE_FRY, GENERATOR_PHILOX };
 enum { PADDING_NONE, PADDING_VALID, PADDING_SAME };
 
+/* What becomes of sizes that the static op would refuse. Each level checks all that the one before
+ * it does. */
+typedef enum size_checks {
+  SIZES_CUT,     /* Nothing: they are cut to fit, as in XLA. */
+  SIZES_STRICT,  /* The compile option: dynamic sizes that tie must be equal. */
+  SIZES_CHECKED, /* Built programs: no element is dropped or made up, but by clamped windows. */
+  SIZES_EXACT    /* StableHLO: windows must fit too, and a size of 1 does not repeat. */
+} size_checks;
+
 /* Where an op came from, with any stack frame already looked up. Strings may be NULL. */
 typedef struct op_source {
   const char *name, *file;
@@ -98,6 +107,12 @@ struct hlo_op {
    * sense only in the module that they were read into. */
   const op_source *source;
   const struct op_annotations *annotations;
+
+  /* Checks that the module asks for. They are stored as frontend attributes, which XLA ignores. */
+  size_checks size_checks; /* On element-wise ops and LAPACK's calls. */
+  /* On a clamp, which then fails the run rather than change a value. In this message {0}, {1} and
+   * {2} stand for the value and its lower and upper limits. */
+  const char *range_check;
 
   /* The attributes that give the op its meaning; its row in the op table says which it has. */
   int_list dimensions; /* Also iota's one dimension, and reshape's inferred one, if it has one. */
@@ -172,7 +187,7 @@ struct hlo_computation {
   hlo_op **parameters; /* By number. */
   size_t parameter_count;
   int depth; /* 1, and as many levels of calls as lie below. */
-  bool has_side_effect, has_foreign_call;
+  bool has_side_effect, has_foreign_call, has_check;
 
   size_t index; /* In a module, module->computations[index] is this computation. */
 };
@@ -202,6 +217,13 @@ bool op_has_side_effect(const hlo_op *op);
 /* Whether the op, or one in its callees, is a custom-call whose target is not built in. */
 bool op_has_foreign_call(const hlo_op *op);
 
+/* Whether it, or what it calls, has `size_checks`, a `range_check` or a target that checks. */
+bool op_has_check(const hlo_op *op);
+
+static inline bool op_stays_if_unused(const hlo_op *op) {
+  return op_has_side_effect(op) || op_has_check(op);
+}
+
 /* The built-in target that the op names. An engine asks custom_call_builtin instead, since a
  * registered function of that name comes first. */
 static inline target_id op_target(const hlo_op *op) {
@@ -227,6 +249,13 @@ const char *op_description(const hlo_op *op);
 /* Raises an error that starts with op_description. */
 _Noreturn void fail_at(const hlo_op *op, hlo_code code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* A message with {0}, {1}... replaced by words, or by numbers; in scratch(). */
+const char *message_of_words(const char *message, const char *const *words, size_t count);
+const char *message_of_numbers(const char *message, int_list numbers);
+
+/* Raises unless the value meets the op's `range_check`. */
+void range_check_apply(const hlo_op *op, int64_t low, int64_t value, int64_t high);
 
 /* Given a computation's name, ops (in order) and root, and finished callees, sets the rest of it
  * and each op's parent, index and last_use. Raises on an op that comes before its operand, on

@@ -107,11 +107,12 @@ static void order_computations(hlo_module *module) {
   for (size_t i = 0; i < count; i++) module->computations[i]->index = i;
 }
 
-static void look_up_targets(const hlo_computation *computation) {
+static void look_up_names(const hlo_computation *computation) {
   for (size_t i = 0; i < computation->op_count; i++) {
     hlo_op *op = computation->ops[i];
     if (op->opcode == OP_CUSTOM_CALL && op->custom.target)
       op->custom.builtin = target_named(op->custom.target);
+    read_checks(op);
   }
 }
 
@@ -130,7 +131,7 @@ void module_finish(hlo_module *module) {
   size_t leaves = 0;
   for (size_t i = 0; i < module->computation_count; i++) {
     order_ops(module->computations[i]);
-    look_up_targets(module->computations[i]);
+    look_up_names(module->computations[i]);
     computation_finish(&module->memory, module->computations[i]);
     verify_ops(module, module->computations[i], &leaves);
   }

@@ -1,6 +1,8 @@
 /* Questions about a single op. */
 #include "hlo/ir.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 hlo_op op_blank(opcode code) {
@@ -28,6 +30,12 @@ bool op_has_foreign_call(const hlo_op *op) {
   for (size_t i = 0; i < op->callee_count; i++)
     if (op->callees[i]->has_foreign_call) return true;
   return op->opcode == OP_CUSTOM_CALL && !op->custom.builtin;
+}
+
+bool op_has_check(const hlo_op *op) {
+  for (size_t i = 0; i < op->callee_count; i++)
+    if (op->callees[i]->has_check) return true;
+  return op->size_checks || op->range_check || target_is(op_target(op), CHECKS_VALUES);
 }
 
 void op_count_tuple_leaves(const hlo_op *op, size_t *total) {
@@ -101,17 +109,25 @@ bool op_attributes_equal(const hlo_op *a, const hlo_op *b) {
   return true;
 }
 
-const char *op_description(const hlo_op *op) {
+static void describe_call(text *out, const hlo_op *op) {
   enum { MOST_OPERANDS = 6, LONGEST_SHAPE = 120 };
-  text out = {.memory = scratch()};
-  if (op->name) text_printf(&out, "%s = ", op->name);
-  text_printf(&out, "%s(", op_row(op)->name);
+  if (op->name) text_printf(out, "%s = ", op->name);
+  text_printf(out, "%s(", op_row(op)->name);
   for (size_t i = 0; i < op->operand_count && i < MOST_OPERANDS; i++) {
     const char *shape = shape_string(operand_shape(op, i));
-    text_printf(&out, "%s%.*s%s", i ? ", " : "", LONGEST_SHAPE, shape,
+    text_printf(out, "%s%.*s%s", i ? ", " : "", LONGEST_SHAPE, shape,
                 strlen(shape) > LONGEST_SHAPE ? "..." : "");
   }
-  text_add(&out, op->operand_count > MOST_OPERANDS ? ", ...)" : ")");
+  text_add(out, op->operand_count > MOST_OPERANDS ? ", ...)" : ")");
+}
+
+const char *op_description(const hlo_op *op) {
+  text out = {.memory = scratch()};
+  /* A range check's message names the op that it serves. */
+  if (op->range_check && op->name)
+    text_add(&out, op->name);
+  else
+    describe_call(&out, op);
   const op_source *source = op->source;
   if (source && source->file && *source->file)
     text_printf(&out, " at %s:%d", source->file, source->line);
@@ -127,4 +143,31 @@ void fail_at(const hlo_op *op, hlo_code code, const char *format, ...) {
   text_vprintf(&cause, format, arguments);
   va_end(arguments);
   fail(code, "%s: %s", op_description(op), cause.at);
+}
+
+const char *message_of_words(const char *message, const char *const *words, size_t count) {
+  text out = {.memory = scratch()};
+  for (const char *next = message; *next; next++) {
+    size_t digits = *next == '{' ? strspn(next + 1, "0123456789") : 0;
+    size_t number = digits > 0 && next[1 + digits] == '}' ? strtoul(next + 1, NULL, 10) : SIZE_MAX;
+    if (number >= count) {
+      text_add_char(&out, *next);
+      continue;
+    }
+    text_add(&out, words[number]);
+    next += 1 + digits;
+  }
+  return text_string(&out);
+}
+
+const char *message_of_numbers(const char *message, int_list numbers) {
+  const char **words = NEW_ARRAY(scratch(), const char *, numbers.count);
+  for (size_t i = 0; i < numbers.count; i++)
+    words[i] = arena_printf(scratch(), "%" PRId64, numbers.at[i]);
+  return message_of_words(message, words, numbers.count);
+}
+
+void range_check_apply(const hlo_op *op, int64_t low, int64_t value, int64_t high) {
+  if (value < low || value > high)
+    fail_at(op, HLO_RUN_FAILED, "%s", message_of_numbers(op->range_check, INTS(value, low, high)));
 }

@@ -52,10 +52,10 @@ enum {
   SIDE_EFFECT = 4,    /* Runs even when unused, and is never merged or moved. */
   COLLECTIVE = 8,     /* Talks to other devices, unless its group is of one. */
   COMPILER_ONLY = 16, /* Made by XLA's passes, so the builder has no function for it. */
-  SIZED = 32, /* Not element-wise, but also a function of arrays that shape_resolve applies to. */
-  IDENTITY = 64,    /* Its value is its first operand's. */
-  MONOTONIC = 128,  /* On all floats, in each operand. */
-  APPROXIMATE = 256 /* XLA lets a module ask for its accuracy. */
+  SIZED = 32,         /* Not element-wise, but also a function of arrays that has a size rule. */
+  IDENTITY = 64,      /* Its value is its first operand's. */
+  MONOTONIC = 128,    /* On all floats, in each operand. */
+  APPROXIMATE = 256   /* XLA lets a module ask for its accuracy. */
 };
 
 enum { ANY_COUNT = -1, MAX_OP_ATTRIBUTES = 10 };

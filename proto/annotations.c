@@ -248,15 +248,7 @@ static void add_defaults(arena *memory, const hlo_op *op, Dynhlo__Instruction *m
 }
 
 void annotations_to_message(arena *memory, const hlo_op *op, Dynhlo__Instruction *message) {
-  const op_annotations *annotations = annotations_of(op);
-  op_annotations sourced;
-  if (op->source && !op->annotations) {
-    sourced = (op_annotations){.metadata = {.op_name = op->source->name,
-                                            .source_file = op->source->file,
-                                            .source_line = op->source->line,
-                                            .source_column = op->source->column}};
-    annotations = &sourced;
-  }
+  const op_annotations written = annotations_to_write(op), *annotations = &written;
   record_write(memory, &op_annotations_record, annotations, message);
   write_binding(memory, config_binding(op), annotations, message);
   write_binding(memory, feed_binding(op), annotations, message);

@@ -77,8 +77,11 @@ const facts *infer_op(inference *known, const hlo_op *op, const facts *const *in
 const facts *infer_call(inference *known, const hlo_computation *callee, const facts *const *in);
 const facts *infer_loop(inference *known, const hlo_op *op, const facts *initial, cell *trips);
 
-/* The sizes of an op that has a size rule; for one that gives a tuple, of its first array. */
+/* The sizes of the sized_result of an op that has a size rule. */
 const cell *infer_sizes(inference *known, const hlo_op *op, const facts *const *in);
+
+/* See inference_proofs. */
+const bool *prove_requirements(inference *known, const size_rule *rule, const facts *const *in);
 
 /* A size operand, as the size that it sets. */
 cell size_from_operand(inference *known, cell operand, int64_t bound);

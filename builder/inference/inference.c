@@ -72,6 +72,12 @@ bool inference_size_is(inference *known, const hlo_op *array, int dimension, con
   return cell_same(&known->ring, size, facts_cell(facts_of(known, sizes), position));
 }
 
+const bool *inference_proofs(inference *known, const hlo_op *op, const size_rule *rule) {
+  const facts **operands = NEW_ARRAY(scratch(), const facts *, op->operand_count);
+  for (size_t i = 0; i < op->operand_count; i++) operands[i] = facts_of(known, op->operands[i]);
+  return prove_requirements(known, rule, operands);
+}
+
 hlo_literal *inference_constant(inference *known, const hlo_op *op) {
   enum { LARGEST_CONSTANT = 1 << 20 };
   return facts_literal(facts_of(known, op), LARGEST_CONSTANT);

@@ -4,7 +4,7 @@
 #ifndef BUILDER_INFERENCE_INFERENCE_H
 #define BUILDER_INFERENCE_INFERENCE_H
 
-#include "hlo/ir.h"
+#include "hlo/size_rule.h"
 
 typedef struct inference inference;
 
@@ -28,6 +28,10 @@ int_range inference_size(inference *known, const hlo_op *op, int dimension);
 /* Whether a dimension's size provably equals an element of `sizes`. */
 bool inference_size_is(inference *known, const hlo_op *array, int dimension, const hlo_op *sizes,
                        int64_t position);
+
+/* For each requirement of an op's size rule, whether it is met on every run; in scratch(). Only the
+ * op's operands need exist. */
+const bool *inference_proofs(inference *known, const hlo_op *op, const size_rule *rule);
 
 /* The op's whole value if it is known, sizes included; else NULL. Held by scratch(). */
 hlo_literal *inference_constant(inference *known, const hlo_op *op);

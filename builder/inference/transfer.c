@@ -1,6 +1,5 @@
 /* From what is known of an op's operands to what is known of its value. */
 #include "builder/inference/facts.h"
-#include "hlo/shape_rule.h"
 #include "interp/custom_calls/custom_call.h"
 #include "interp/reference/reference.h"
 

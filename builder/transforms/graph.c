@@ -58,7 +58,7 @@ void graph_copy(graph *to, graph *from, hlo_op **images, op_vector roots, size_t
   for (size_t i = 0; i < roots.count; i++)
     if (roots.at[i]) needed[roots.at[i]->index] = true;
   for (size_t i = ops.count; i--;) {
-    needed[i] = !images[i] && (needed[i] || (i < effects_end && op_has_side_effect(ops.at[i])));
+    needed[i] = !images[i] && (needed[i] || (i < effects_end && op_stays_if_unused(ops.at[i])));
     for (size_t k = 0; needed[i] && k < ops.at[i]->operand_count; k++)
       needed[ops.at[i]->operands[k]->index] = true;
   }

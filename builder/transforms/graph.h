@@ -51,7 +51,7 @@ op_facts *facts_of(graph *g, const hlo_op *op);
 /* A value that stands for one to come, and must not be left in a finished computation. */
 hlo_op *graph_placeholder(graph *g, const hlo_shape *shape);
 
-/* Copies into `to` what `roots` need, and the ops with side effects among the first `effects_end`.
+/* Copies into `to` what `roots` need, and the side effects and checks among the first `effects_end`.
  * `images` has an entry per op of `from`: those that are set are not copied, and copies are added.
  */
 void graph_copy(graph *to, graph *from, hlo_op **images, op_vector roots, size_t effects_end);

@@ -1,7 +1,6 @@
 /* Ops that transforms see as the simpler ops that they amount to. */
 #include "builder/transforms/program.h"
 
-#include "hlo/shape_rule.h"
 #include "interp/custom_calls/custom_call.h"
 
 #include <string.h>
@@ -17,7 +16,7 @@ static hlo_op *lower_bitcast(graph *g, const hlo_op *op, op_vector x) {
 
 /* The dynamic dimensions of bound 1 that a reshape drops. */
 static uint32_t dropped_dimensions(const hlo_op *op, const hlo_shape *operand) {
-  return operand->dynamic ? reshape_find_sources(op).dropped & operand->dynamic : 0;
+  return operand->dynamic ? reshape_dropped_dimensions(op) & operand->dynamic : 0;
 }
 
 /* An empty one empties the result's first `<=` dimension, which would be another once mapped. */

@@ -10,7 +10,6 @@ enum { MAX_INLINED_OPS = 1 << 22, MAX_INLINED_ARRAYS = 1 << 25 };
 typedef struct flattener {
   hlo_builder *builder;
   work_tally *tally;
-  bool keeps_checks; /* There is a callback or a side effect that they may guard. */
 } flattener;
 
 static void count_work(const flattener *f, size_t ops, size_t arrays) {
@@ -168,23 +167,15 @@ static const hlo_op *with_varying_sizes_marked(const flattener *f, const hlo_op 
 
 /* As SetBound does, and as a program's own target may. */
 static bool may_refuse_values(const step *s) {
-  if (!s->region_count && op_has_foreign_call(s->op)) return true;
+  if (!s->region_count && (op_has_foreign_call(s->op) || op_has_check(s->op))) return true;
   target_id target = op_target(s->op);
   return target && !target_is(target, LAPACK) && target != TARGET_STOP_GRADIENT;
-}
-
-/* A builder keeps it then, even if the transform has no use for its value. */
-static const hlo_op *with_side_effect(const hlo_op *custom_call) {
-  hlo_op *kept = arena_copy(scratch(), custom_call, 1, sizeof *kept);
-  kept->custom.has_side_effect = true;
-  return kept;
 }
 
 static variable_list add_step(flattener *f, region *into, step s) {
   const hlo_computation *lowering = lowering_of(f->builder, &s);
   if (lowering) return inline_on_leaves(f, into, lowering, s.inputs);
   if (s.op->opcode == OP_DYNAMIC_RESHAPE) s.op = with_varying_sizes_marked(f, s.op);
-  if (f->keeps_checks && target_is(op_target(s.op), CHECKS_VALUES)) s.op = with_side_effect(s.op);
   s.outputs = variables_for(s.op->shape);
   count_work(f, 0, s.inputs.count + s.outputs.count);
   bool loops = s.op->opcode == OP_WHILE;
@@ -291,9 +282,8 @@ static tree inline_call(flattener *f, region *into, const hlo_computation *calle
 }
 
 region *program_of(hlo_builder *builder, const hlo_computation *computation, work_tally *tally) {
-  bool keeps_checks = computation->has_foreign_call || computation->has_side_effect;
   region *program = NEW(scratch(), region);
-  *program = region_of(&(flattener){builder, tally, keeps_checks}, computation, NULL);
+  *program = region_of(&(flattener){builder, tally}, computation, NULL);
   return program;
 }
 

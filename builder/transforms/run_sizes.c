@@ -1,14 +1,10 @@
-/* Which run-time sizes are the same. This never works a size out: where an op does not simply hand
- * one on, the size is new, and is asked of the op when needed. */
+/* Which run-time sizes are the same. This never works a size out: where an op's rule does not
+ * simply hand one on, the size is new, and is asked of the op when needed. */
 #include "builder/transforms/graph.h"
 
 static run_size *size_at(graph *g, const hlo_op *array, int64_t d) {
   run_size **sizes = facts_of(g, array)->sizes;
   return sizes ? sizes[d] : NULL;
-}
-
-static run_size *operand_size(graph *g, const hlo_op *op, size_t operand, int64_t d) {
-  return size_at(g, op->operands[operand], d);
 }
 
 /* Whether `part` has gone into the tie `size`, so that tying them again changes nothing. */
@@ -20,19 +16,13 @@ static bool is_tied_in(const run_size *size, const run_size *part, int levels) {
 
 static run_size *tie_of(graph *g, run_size *a, run_size *b) {
   enum { LEVELS = 4 };
-  if (!b || (a && is_tied_in(a, b, LEVELS))) return a;
-  if (!a || is_tied_in(b, a, LEVELS)) return b;
+  if (is_tied_in(a, b, LEVELS)) return a;
+  if (is_tied_in(b, a, LEVELS)) return b;
   run_size *pair[] = {a, b}, *tie = map_get(&g->ties, (run_size *[]){b, a}, sizeof pair);
   if (tie) return tie;
   void **slot = map_slot(&g->ties, pair, sizeof pair);
   if (!*slot) *slot = arena_copy(scratch(), &(run_size){.tied = {a, b}}, 1, sizeof(run_size));
   return *slot;
-}
-
-static run_size *tied_size(graph *g, const hlo_op *op, int d) {
-  run_size *tie = NULL;
-  for (size_t i = 0; i < op->operand_count; i++) tie = tie_of(g, tie, operand_size(g, op, i, d));
-  return tie;
 }
 
 static run_size *size_given_by(graph *g, const hlo_op *size) {
@@ -41,105 +31,63 @@ static run_size *size_given_by(graph *g, const hlo_op *size) {
   return facts->as_size;
 }
 
-static int64_t nth_outside(uint32_t set, int64_t n) { return dimensions_in(~set).at[n]; }
+typedef struct site {
+  graph *g;
+  const hlo_op *op;
+} site;
 
-static run_size *dot_size(graph *g, const hlo_op *op, int64_t d) {
-  const dot_attributes *dot = &op->dot;
-  if ((size_t)d < dot->lhs_batch.count) {
-    run_size *left = operand_size(g, op, 0, dot->lhs_batch.at[d]);
-    run_size *right = operand_size(g, op, 1, dot->rhs_batch.at[d]);
-    return !left ? right : !right || left == right ? left : NULL;
-  }
-  d -= (int64_t)dot->lhs_batch.count;
-  uint32_t used = dimension_set(dot->lhs_batch) | dimension_set(dot->lhs_contracting);
-  int left_free = operand_shape(op, 0)->rank - __builtin_popcount(used);
-  if (d < left_free) return operand_size(g, op, 0, nth_outside(used, d));
-  used = dimension_set(dot->rhs_batch) | dimension_set(dot->rhs_contracting);
-  return operand_size(g, op, 1, nth_outside(used, d - left_free));
+static run_size *operand_size(const site *at, size_t operand, int dimension) {
+  const hlo_op *x = at->op->operands[operand];
+  return dimension == OPERAND_VALUE ? size_given_by(at->g, x) : size_at(at->g, x, dimension);
 }
 
-static run_size *reshape_size(graph *g, const hlo_op *op, int d) {
-  const hlo_shape *from = operand_shape(op, 0);
-  int64_t before = 1, passed = 1;
-  for (int i = 0; i < d; i++) before *= op->shape->dims[i];
-  run_size *found = NULL;
-  for (int i = 0; i < from->rank; passed *= from->dims[i++]) {
-    if (from->dims[i] <= 1 && (dim_is_dynamic(from, i) || from->dims[i] == 0)) return NULL;
-    if (passed == before && from->dims[i] == op->shape->dims[d]) found = operand_size(g, op, 0, i);
-  }
-  return found;
+static known_size know_run_size(const void *context, size_t operand, int dimension) {
+  const site *at = context;
+  run_size *size = operand_size(at, operand, dimension);
+  if (size) return (known_size){0, INT64_MAX, size, false};
+  int64_t bound = operand_shape(at->op, operand)->dims[dimension];
+  return (known_size){.least = bound, .most = bound};
 }
 
-static run_size *gather_size(graph *g, const hlo_op *op, int d) {
-  const indexing_attributes *map = &op->indexing;
-  if (map->operand_batching.count) return NULL;
-  int window = int_list_find(map->window_dims, d);
-  if (window >= 0)
-    return operand_size(g, op, 0, nth_outside(dimension_set(map->collapsed_dims), window));
-  int position = __builtin_popcount(~dimension_set(map->window_dims) & first_dimensions(d));
-  return operand_size(g, op, 1, position + (position >= map->index_vector_dim));
-}
-
-static run_size *common_size(graph *g, const hlo_op *op, int d) {
-  for (size_t i = 1; i < op->operand_count; i++)
-    if (operand_size(g, op, i, d) != operand_size(g, op, 0, d)) return NULL;
-  return operand_size(g, op, 0, d);
-}
-
-/* Whether dimension d of the result is as long as that of the first operand. */
-static bool keeps_size(const hlo_op *op, int d) {
-  bool keeps_bound = op->operand_count && operand_shape(op, 0)->dims[d] == op->shape->dims[d];
-  switch (op->opcode) {
-  case OP_COPY:
-  case OP_DYNAMIC_SLICE:
-  case OP_REVERSE: return true;
-  case OP_CUSTOM_CALL: return op_target(op) == TARGET_STOP_GRADIENT && keeps_bound;
-  case OP_PAD: return keeps_bound && op->padding.at[d].interior == 0;
-  case OP_REDUCE_WINDOW:
-    return keeps_bound && op->window.at[d].stride == 1 && op->window.at[d].base_dilation == 1;
-  case OP_SCATTER: return op->indexing.operand_batching.count == 0;
-  case OP_SLICE: return keeps_bound;
-  default: return false;
+/* The size that a term hands on, or NULL if it makes a new one. */
+static run_size *fold_term(const site *at, const size_term *term, run_size *const *folded) {
+  run_size *a = term->in[0] ? folded[term->in[0]->index] : NULL;
+  run_size *b = term->in[1] ? folded[term->in[1]->index] : NULL;
+  switch (term->kind) {
+  case SIZE_DIMENSION:
+  case SIZE_OPERAND: return operand_size(at, term->operand, term->dimension);
+  case SIZE_WITHIN: return a;
+  case SIZE_REPEAT: return a && b ? tie_of(at->g, a, b) : NULL;
+  default: return NULL;
   }
 }
 
-static run_size *inherited_size(graph *g, const hlo_op *op, int d) {
-  if (op_row(op)->flags & ELEMENTWISE) return tied_size(g, op, d);
-  switch (op->opcode) {
-  case OP_BROADCAST: return operand_size(g, op, 0, int_list_find(op->dimensions, d));
-  case OP_CONCATENATE: return d == op->dimensions.at[0] ? NULL : common_size(g, op, d);
-  case OP_CONVOLUTION:
-    return d == op->labels->output_batch ? operand_size(g, op, 0, op->labels->input_batch) : NULL;
-  case OP_DOT: return dot_size(g, op, d);
-  case OP_DYNAMIC_RESHAPE: return size_given_by(g, op->operands[1 + d]);
-  case OP_DYNAMIC_UPDATE_SLICE: {
-    const hlo_shape *update = operand_shape(op, 1);
-    return operand_size(g, op, dim_is_dynamic(update, d) && update->dims[d] == op->shape->dims[d],
-                        d);
-  }
-  case OP_GATHER: return gather_size(g, op, d);
-  case OP_REDUCE: return operand_size(g, op, 0, nth_outside(dimension_set(op->dimensions), d));
-  case OP_RESHAPE: return reshape_size(g, op, d);
-  case OP_SET_DIMENSION_SIZE:
-    if (d == op->dimensions.at[0]) return size_given_by(g, op->operands[1]);
-    return operand_size(g, op, 0, d);
-  case OP_TRANSPOSE: return operand_size(g, op, 0, op->dimensions.at[d]);
-  default: return keeps_size(op, d) ? operand_size(g, op, 0, d) : NULL;
-  }
+static void inherit_sizes(graph *g, const hlo_op *op, run_size **sizes) {
+  bool hands_on = op->opcode == OP_COPY || (op_target(op) == TARGET_STOP_GRADIENT &&
+                                            shape_compatible(operand_shape(op, 0), op->shape));
+  for (int d = 0; hands_on && d < op->shape->rank; d++) sizes[d] = size_at(g, op->operands[0], d);
+  if (!op_has_size_rule(op)) return;
+  site at = {g, op};
+  const size_rule *rule = size_rule_of(op, &(size_question){.know = know_run_size, .context = &at});
+  run_size **folded = NEW_ARRAY(scratch(), run_size *, rule->terms.count);
+  for (size_t i = 0; i < rule->terms.count; i++)
+    folded[i] = fold_term(&at, rule->terms.at[i], folded);
+  for (int d = 0; d < op->shape->rank; d++)
+    if (dim_is_dynamic(op->shape, d)) sizes[d] = folded[rule->result[d]->index];
 }
 
 void study_sizes(graph *g, hlo_op *op, op_facts *facts) {
   if (op->opcode == OP_GET_DIMENSION_SIZE)
-    facts->as_size = operand_size(g, op, 0, op->dimensions.at[0]);
+    facts->as_size = size_at(g, op->operands[0], op->dimensions.at[0]);
   if (!shape_is_array(op->shape) || !op->shape->dynamic) return;
   facts->sizes = NEW_ARRAY(scratch(), run_size *, (size_t)op->shape->rank);
+  inherit_sizes(g, op, facts->sizes);
   for (int d = 0; d < op->shape->rank; d++) {
     if (!dim_is_dynamic(op->shape, d)) continue;
-    run_size *size = inherited_size(g, op, d);
-    if (!size) size = NEW(scratch(), run_size);
+    if (!facts->sizes[d]) facts->sizes[d] = NEW(scratch(), run_size);
+    run_size *size = facts->sizes[d];
     /* A linear op never runs, so it cannot be asked for a size. */
     if (!size->array && !facts->is_linear) size->array = op, size->dimension = d;
-    facts->sizes[d] = size;
   }
 }
 

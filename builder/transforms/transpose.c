@@ -3,8 +3,6 @@
  * not read has cotangent 0, so add_cotangent just resizes it. */
 #include "builder/transforms/derivatives.h"
 
-#include "hlo/shape_rule.h"
-
 hlo_op *cotangent_of(graph *g, const hlo_op *linear) {
   return linear ? facts_of(g, linear)->cotangent : NULL;
 }
@@ -139,7 +137,8 @@ static form grouped_form(graph *g, const hlo_op *array, const int64_t *groups, i
 static void transpose_reshape(graph *g, const hlo_op *op, hlo_op *cotangent) {
   hlo_op *operand = op->operands[0];
   int64_t groups[MAX_RANK] = {0}, unused[MAX_RANK];
-  int count = operand->shape->dynamic ? reshape_groups(op, operand->shape, groups, unused) : 0;
+  int count =
+      operand->shape->dynamic ? reshape_groups(op, operand->shape, op->shape, groups, unused) : 0;
   form kept = grouped_form(g, op, groups, count), held = grouped_form(g, operand, groups, count);
   bool may_drop = false;
   for (int k = 0; k < count; k++) may_drop |= kept.sizes[k] != held.sizes[k];

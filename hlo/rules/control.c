@@ -76,6 +76,10 @@ void while_loop_rule(shape_query *q) {
   q->whole = either_shape(q->memory, state, q->op->callees[1]->root->shape);
 }
 
+static void append_like(hlo_shape *to, const hlo_shape *from, int64_t dimension) {
+  shape_append(to, from->dims[dimension], dim_is_dynamic(from, dimension));
+}
+
 static const hlo_shape *without_dimension(const hlo_shape *shape, int64_t dimension) {
   hlo_shape rest = shape_scalar(shape->type);
   for (int d = 0; d < shape->rank; d++)
@@ -105,7 +109,7 @@ void scan_rule(shape_query *q) {
   const hlo_shape **parameters = operand_shapes(q);
   for (size_t i = 0; i < inputs; i++) {
     int64_t d = sole_dimension(q, parameters[i]->rank);
-    CHECK(q, parameters[i]->dims[d] == operand_bound(q, 0, d), "its inputs differ in length");
+    CHECK(q, parameters[i]->dims[d] == input(q, 0)->dims[d], "its inputs differ in length");
     parameters[i] = without_dimension(parameters[i], d);
   }
   check_callee(q, 0, parameters, op->operand_count, NULL);

@@ -1,12 +1,10 @@
-/* Applies an op's rule: to infer its shape, to verify it, or to find its actual sizes. */
+/* Applies an op's rule: to infer its shape, to verify it, or to give its sizes as terms. */
 #include "hlo/rules/rules.h"
 
 static void (*const rules[OPCODE_COUNT])(shape_query *) = {
 #define OP(id, name, arity, callees, kinds, flags, rule, ...) rule##_rule,
 #include "hlo/ops.def"
 };
-
-bool op_has_size_rule(const hlo_op *op) { return op_row(op)->flags & (ELEMENTWISE | SIZED); }
 
 /* What the op's row in the table says, which its rule then takes for granted. */
 static void check_row(const shape_query *q) {
@@ -24,23 +22,26 @@ static void check_row(const shape_query *q) {
         type_name(operand_shape(op, 0)->type));
 }
 
-/* Leaves the result in `out` if it is a new array, so that the verifier need not keep one. */
-static const hlo_shape *infer(arena *memory, const hlo_op *op, hlo_shape *out) {
-  hlo_shape few[4];
-  shape_query q = {.op = op, .in = few, .out = out, .memory = memory};
-  check_row(&q);
+static void apply_rule(shape_query *q) {
+  const hlo_op *op = q->op;
+  check_row(q);
   if (op_has_size_rule(op)) {
-    if (op->operand_count > COUNT_OF(few))
-      q.in = arena_allocate_uninitialized(scratch(), op->operand_count, sizeof *q.in);
+    q->dims = arena_allocate_uninitialized(scratch(), op->operand_count, sizeof *q->dims);
     for (size_t i = 0; i < op->operand_count; i++) {
-      q.in[i] = *operand_shape(op, i);
-      q.in[i].layout = NULL;
+      int rank = input(q, i)->rank;
+      q->dims[i] = arena_allocate_uninitialized(scratch(), (size_t)rank, sizeof **q->dims);
+      for (int d = 0; d < rank; d++) q->dims[i][d] = (operand_dim){.size = dim_of_operand(q, i, d)};
     }
   }
-  *out = shape_scalar(HLO_NO_TYPE);
-  rules[op->opcode](&q);
+  *q->out = shape_scalar(HLO_NO_TYPE);
+  rules[op->opcode](q);
+}
+
+/* Leaves the result in `out` if it is a new array, so that the verifier need not keep one. */
+static const hlo_shape *infer(arena *memory, const hlo_op *op, hlo_shape *out) {
+  shape_query q = {.op = op, .out = out, .memory = memory};
+  apply_rule(&q);
   if (q.whole) return q.whole;
-  out->layout = NULL;
   shape_check(out);
   return out;
 }
@@ -77,18 +78,26 @@ void op_verify(const hlo_op *op) {
   arena_rewind(scratch(), mark);
 }
 
-void shape_resolve(const hlo_op *op, bool strict, hlo_shape *operands, const int64_t *sizes,
-                   hlo_shape *result) {
+const size_rule *size_rule_of(const hlo_op *op, const size_question *question) {
+  size_rule *rule = NEW(scratch(), size_rule);
+  hlo_shape out;
+  shape_query q = {.op = op,
+                   .is_verified = !question->is_draft,
+                   .out = &out,
+                   .memory = scratch(),
+                   .rule = rule,
+                   .question = question,
+                   .checks =
+                       op->size_checks > question->checks ? op->size_checks : question->checks};
+  apply_rule(&q);
+  rule->reads = NEW_ARRAY(scratch(), const size_read *, op->operand_count);
   for (size_t i = 0; i < op->operand_count; i++) {
-    const hlo_shape *declared = operand_shape(op, i);
-    operands[i].dynamic = declared->dynamic;
-    for (int d = 0; d < declared->rank; d++)
-      operands[i].dynamic |= (uint32_t)(operands[i].dims[d] < declared->dims[d]) << d;
+    size_read *reads = NEW_ARRAY(scratch(), size_read, (size_t)input(&q, i)->rank);
+    for (int d = 0; d < input(&q, i)->rank; d++) {
+      dim size = read_size(&q, i, d);
+      reads[d] = (size_read){size.term, size.bound};
+    }
+    rule->reads[i] = reads;
   }
-  *result = shape_scalar(HLO_NO_TYPE);
-  rules[op->opcode](&(shape_query){
-      .op = op, .in = operands, .out = result, .actual = true, .strict = strict, .sizes = sizes});
-  for (size_t i = 0; i < op->operand_count; i++) operands[i].dynamic = 0;
-  result->dynamic = 0;
-  result->layout = NULL;
+  return rule;
 }

@@ -57,8 +57,7 @@ void recv_done_rule(shape_query *q) {
 
 void rng_rule(shape_query *q) {
   int64_t distribution = q->op->distribution;
-  *q->out = *declared_array(q);
-  q->out->dynamic = 0;
+  result_full(q, declared_array(q));
   check_scalar(q, 0, q->out->type);
   check_scalar(q, 1, q->out->type);
   CHECK(q,
@@ -71,13 +70,12 @@ void rng_bit_generator_rule(shape_query *q) {
   const hlo_shape *declared = declared_result(q);
   CHECK(q, q->op->generator >= GENERATOR_DEFAULT && q->op->generator <= GENERATOR_PHILOX,
         "its algorithm is unknown");
-  *q->out = shape_is_tuple(declared) ? *element_of(q, declared, 1) : *declared;
-  q->out->dynamic = 0;
-  q->out->layout = NULL;
-  CHECK(q, type_is(q->out->type, KINDS_INTEGER | KIND_FLOAT), "it cannot make %s",
-        shape_string(q->out));
-  for (int d = 0; d < q->in[0].rank; d++) read_whole(q, 0, d);
-  result_tuple(q, (hlo_shape[]){q->in[0], *q->out}, 2);
+  const hlo_shape *bits = shape_is_tuple(declared) ? element_of(q, declared, 1) : declared;
+  CHECK(q, type_is(bits->type, KINDS_INTEGER | KIND_FLOAT), "it cannot make %s",
+        shape_string(bits));
+  result_full(q, bits);
+  for (int d = 0; d < input(q, 0)->rank; d++) read_whole(q, 0, d);
+  result_tuple(q, (hlo_shape[]){read_shape(q, 0), *q->out}, 2);
 }
 
 void rng_state_rule(shape_query *q) { *q->out = shape_array(HLO_U64, (int64_t[]){2}, 1); }

@@ -2,47 +2,62 @@
 #include "hlo/rules/rules.h"
 
 static void check_starts(const shape_query *q, size_t first) {
-  check_operand_count(q, first + (size_t)q->in[0].rank);
+  check_operand_count(q, first + (size_t)input(q, 0)->rank);
   for (size_t i = first; i < q->op->operand_count; i++) check_integer_scalar(q, i);
 }
 
 static void check_slice_sizes(const shape_query *q, int_list sizes) {
-  CHECK(q, sizes.count == (size_t)q->in[0].rank, "it needs one slice size per dimension, not %s",
-        int_list_string(sizes));
+  CHECK(q, sizes.count == (size_t)input(q, 0)->rank,
+        "it needs one slice size per dimension, not %s", int_list_string(sizes));
   for (size_t d = 0; d < sizes.count; d++)
-    CHECK(q, sizes.at[d] >= 0 && sizes.at[d] <= q->in[0].dims[d],
+    CHECK(q, sizes.at[d] >= 0 && sizes.at[d] <= input(q, 0)->dims[d],
           "the slice sizes %s do not fit the operand", int_list_string(sizes));
+}
+
+static void read_window(shape_query *q, int64_t d, int64_t size) {
+  require_elements(q, SIZES_EXACT, 0, d, size);
+  read_at_least(q, 0, d, size);
 }
 
 /* A slice as large as the bound takes whatever is there; any other has its written size. */
 static void append_slice(shape_query *q, int d, int64_t size) {
-  if (size == operand_bound(q, 0, d) && size > 1) {
-    append_like(q->out, &q->in[0], d);
-  } else {
-    read_at_least(q, 0, d, size);
-    shape_append(q->out, size, false);
-  }
+  bool takes_all = size == input(q, 0)->dims[d] && size > 1;
+  if (!takes_all) read_window(q, d, size);
+  result_append(q, takes_all ? read_size(q, 0, d) : dim_fixed(q, size));
+}
+
+/* Returns the part of a dimension of an update that fits into dimension `target` of operand 0. */
+static dim fit_update(shape_query *q, size_t operand, int d, int target) {
+  dim update = read_size(q, operand, d), room = read_size(q, 0, target);
+  CHECK(q, update.bound <= room.bound || (is_draft(q) && (update.is_dynamic || room.is_dynamic)),
+        "dimension %d of the update is larger than the operand's", d);
+  if (q->checks >= SIZES_CHECKED)
+    REQUIRE(q, SIZES_CHECKED, update.bound > 1 ? adapted(q, update, room) : update, SIZE_AT_MOST,
+            room, "dimension {2} of the update ({0}) is larger than the operand's ({1})", d);
+  return dim_apply(q, SIZE_MINIMUM, update, room);
 }
 
 void dynamic_slice_rule(shape_query *q) {
   check_starts(q, 1);
   check_slice_sizes(q, q->op->slice_sizes);
-  q->out->type = q->in[0].type;
-  for (int d = 0; d < q->in[0].rank; d++) append_slice(q, d, q->op->slice_sizes.at[d]);
+  q->out->type = input(q, 0)->type;
+  for (int d = 0; d < input(q, 0)->rank; d++) append_slice(q, d, q->op->slice_sizes.at[d]);
 }
 
 void dynamic_update_slice_rule(shape_query *q) {
   check_starts(q, 2);
   check_same_type(q, 0, 1);
-  hlo_shape *operand = &q->in[0], *update = &q->in[1];
-  CHECK(q, update->rank == operand->rank, "the update and the operand differ in rank");
-  for (int d = 0; d < operand->rank; d++) {
-    CHECK(q, update->dims[d] <= operand->dims[d], "the update is larger than the operand");
-    if (dim_is_dynamic(update, d) && operand_bound(q, 1, d) == operand_bound(q, 0, d))
-      shape_set_dim(operand, d, update->dims[d], true);
-    if (update->dims[d] > operand->dims[d]) update->dims[d] = operand->dims[d];
+  CHECK(q, input(q, 1)->rank == input(q, 0)->rank, "the update and the operand differ in rank");
+  for (int d = 0; d < input(q, 0)->rank; d++) {
+    dim update = read_size(q, 1, d), own = read_size(q, 0, d), fitted = fit_update(q, 1, d, d);
+    /* A dynamic update with the operand's bound imposes its size. */
+    if (update.bound == own.bound)
+      read_at(q, 0, d,
+              fitted =
+                  update.is_dynamic ? update : dim_if_below(q, update, own.bound, update, own));
+    read_at(q, 1, d, fitted);
   }
-  *q->out = *operand;
+  result_like(q, 0);
 }
 
 /* What gather and scatter have in common. The slices are gather's result or scatter's updates. */
@@ -62,13 +77,13 @@ static index_layout relate_indices(shape_query *q, size_t indices) {
   const indexing_attributes *map = &q->op->indexing;
   bool gathers = q->op->opcode == OP_GATHER;
   const char *windows_name = gathers ? "offset_dims" : "update_window_dims";
-  int rank = q->in[0].rank, index_rank = q->in[indices].rank;
+  int rank = input(q, 0)->rank, index_rank = input(q, indices)->rank;
   int64_t vector_dim = map->index_vector_dim;
-  CHECK(q, type_is(q->in[indices].type, KINDS_INTEGER), "its indices must be integers");
+  CHECK(q, type_is(input(q, indices)->type, KINDS_INTEGER), "its indices must be integers");
   CHECK(q, vector_dim >= 0 && vector_dim <= index_rank, "index_vector_dim is out of range");
   bool has_vector = vector_dim < index_rank;
   if (has_vector) read_whole(q, indices, vector_dim);
-  int64_t width = has_vector ? q->in[indices].dims[vector_dim] : 1;
+  int64_t width = has_vector ? input(q, indices)->dims[vector_dim] : 1;
   CHECK(q, (int64_t)map->index_map.count == width,
         "each index has %" PRId64 " entries, but they map to the dimensions %s", width,
         int_list_string(map->index_map));
@@ -112,20 +127,20 @@ void gather_rule(shape_query *q) {
   const indexing_attributes *map = &q->op->indexing;
   check_slice_sizes(q, map->slice_sizes);
   index_layout layout = relate_indices(q, 1);
-  for (int d = 0; d < q->in[0].rank; d++)
+  for (int d = 0; d < input(q, 0)->rank; d++)
     CHECK(q, !set_has(layout.dropped, d) || map->slice_sizes.at[d] <= 1,
           "dimension %d is collapsed or batched, so its slice size must be 1", d);
-  q->out->type = q->in[0].type;
+  q->out->type = input(q, 0)->type;
   for (int d = 0, from_operand = 0, from_indices = 0; d < layout.slices_rank; d++) {
     if (set_has(layout.windows, d)) {
       int source = take_dimension(&from_operand, layout.dropped);
       append_slice(q, source, map->slice_sizes.at[source]);
     } else {
-      append_like(q->out, &q->in[1], take_dimension(&from_indices, vector_dimension_set(q)));
+      result_append(q, read_size(q, 1, take_dimension(&from_indices, vector_dimension_set(q))));
     }
   }
   for (size_t i = 0; i < map->collapsed_dims.count; i++)
-    read_at_least(q, 0, map->collapsed_dims.at[i], 1);
+    read_window(q, map->collapsed_dims.at[i], 1);
 }
 
 void scatter_rule(shape_query *q) {
@@ -137,25 +152,17 @@ void scatter_rule(shape_query *q) {
   tie_operands(q, 0, count, 0);
   tie_operands(q, updates, count, 0);
   index_layout layout = relate_indices(q, indices);
-  hlo_shape *update = &q->in[updates];
-  CHECK(q, update->rank == layout.slices_rank, "its updates must have rank %d", layout.slices_rank);
+  CHECK(q, input(q, updates)->rank == layout.slices_rank, "its updates must have rank %d",
+        layout.slices_rank);
   for (int d = 0, from_operand = 0, from_indices = 0; d < layout.slices_rank; d++) {
     if (!set_has(layout.windows, d)) {
       tie(q, updates, d, indices, take_dimension(&from_indices, vector_dimension_set(q)));
       continue;
     }
     int target = take_dimension(&from_operand, layout.dropped);
-    int64_t room = q->in[0].dims[target];
-    CHECK(q, update->dims[d] <= room, "dimension %d of the updates is larger than the operand's",
-          d);
-    if (operand_bound(q, updates, d) == operand_bound(q, 0, target) && update->dims[d] > room)
-      update->dims[d] = room;
+    dim fitted = fit_update(q, updates, d, target);
+    if (fitted.bound == input(q, 0)->dims[target]) read_at(q, updates, d, fitted);
   }
-  /* Passes on what the ties above have cut. Any mismatch has been reported by now. */
-  q->strict = false;
-  relate_indices(q, indices);
-  tie_operands(q, 0, count, 0);
-  tie_operands(q, updates, count, 0);
-  *q->out = q->in[0];
+  result_like(q, 0);
   result_per_operand(q, count);
 }

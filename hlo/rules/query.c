@@ -12,49 +12,112 @@ const hlo_shape *declared_array(const shape_query *q) {
   return shape;
 }
 
+static operand_dim *root_of(shape_query *q, size_t operand, int64_t dimension) {
+  operand_dim *own = &q->dims[operand][dimension], *root = own;
+  while (root->parent) root = root->parent;
+  if (own != root) own->parent = root;
+  return root;
+}
+
+dim read_size(shape_query *q, size_t operand, int64_t dimension) {
+  return root_of(q, operand, dimension)->size;
+}
+
+void read_at(shape_query *q, size_t operand, int64_t dimension, dim size) {
+  root_of(q, operand, dimension)->size = size;
+}
+
+hlo_shape read_shape(shape_query *q, size_t operand) {
+  hlo_shape shape = shape_scalar(input(q, operand)->type);
+  for (int d = 0; d < input(q, operand)->rank; d++) {
+    dim size = read_size(q, operand, d);
+    shape_append(&shape, size.bound, size.is_dynamic);
+  }
+  return shape;
+}
+
 void read_whole(shape_query *q, size_t operand, int64_t dimension) {
-  shape_set_dim(&q->in[operand], dimension, operand_bound(q, operand, dimension), false);
+  dim size = read_size(q, operand, dimension), whole = dim_fixed(q, size.bound);
+  REQUIRE(q, SIZES_CHECKED, size, SIZES_EQUAL, whole,
+          "dimension {2} of operand {3} has size {0}, but must have size {1}", dimension,
+          (int64_t)operand);
+  whole.adapts = size.adapts;
+  read_at(q, operand, dimension, whole);
 }
 
-void read_at_least(shape_query *q, size_t operand, int64_t dimension, int64_t size) {
-  if (q->in[operand].dims[dimension] < size) q->in[operand].dims[dimension] = size;
+void require_elements(shape_query *q, size_checks from, size_t operand, int64_t dimension,
+                      int64_t count) {
+  REQUIRE(q, from, dim_fixed(q, count), SIZE_AT_MOST, read_size(q, operand, dimension),
+          "dimension {2} of operand {3} has size {1}, but must have at least {0}", dimension,
+          (int64_t)operand);
 }
 
-void append_like(hlo_shape *to, const hlo_shape *from, int64_t dimension) {
-  shape_append(to, from->dims[dimension], dim_is_dynamic(from, dimension));
+void read_at_least(shape_query *q, size_t operand, int64_t dimension, int64_t count) {
+  dim size = read_size(q, operand, dimension);
+  size.term = dim_with(q, SIZE_MAXIMUM, size, count).term;
+  read_at(q, operand, dimension, size);
+}
+
+dim adapted(shape_query *q, dim size, dim other) {
+  if (!size.adapts) return size;
+  return dim_if_below(q, size, size.bound, size, dim_with(q, SIZE_MINIMUM, other, size.bound));
 }
 
 void tie(shape_query *q, size_t a, int64_t a_dimension, size_t b, int64_t b_dimension) {
-  int64_t a_size = q->in[a].dims[a_dimension], b_size = q->in[b].dims[b_dimension];
-  bool a_dynamic = dim_is_dynamic(&q->in[a], a_dimension);
-  bool b_dynamic = dim_is_dynamic(&q->in[b], b_dimension);
-  if (a_size != b_size && (!q->actual || (q->strict && a_dynamic && b_dynamic)))
-    fail_at(q->op, q->actual ? HLO_RUN_FAILED : HLO_INVALID,
-            "dimension %" PRId64 " of operand %zu (%" PRId64 ") and dimension %" PRId64
-            " of operand %zu (%" PRId64 ") must be equal%s",
-            a_dimension, a, a_size, b_dimension, b, b_size, q->actual ? " in a strict run" : "");
-  int64_t least = a_size < b_size ? a_size : b_size;
-  shape_set_dim(&q->in[a], a_dimension, least, a_dynamic || b_dynamic);
-  shape_set_dim(&q->in[b], b_dimension, least, a_dynamic || b_dynamic);
+  operand_dim *left = root_of(q, a, a_dimension), *right = root_of(q, b, b_dimension);
+  if (left == right) return;
+  dim x = left->size, y = right->size;
+  CHECK(q, x.bound == y.bound || (is_draft(q) && (x.is_dynamic || y.is_dynamic)),
+        "dimension %" PRId64 " of operand %zu (%" PRId64 ") and dimension %" PRId64
+        " of operand %zu (%" PRId64 ") must be equal",
+        a_dimension, a, x.bound, b_dimension, b, y.bound);
+  if (q->checks) {
+    dim first = adapted(q, x, y);
+    REQUIRE(
+        q, SIZES_STRICT, first, SIZES_EQUAL, adapted(q, y, first),
+        "dimension {2} of operand {3} ({0}) and dimension {4} of operand {5} ({1}) must be equal",
+        a_dimension, (int64_t)a, b_dimension, (int64_t)b);
+  }
+  right->parent = left;
+  left->size = dim_apply(q, SIZE_MINIMUM, x, y);
 }
 
 void tie_operands(shape_query *q, size_t first, size_t count, uint32_t except) {
-  int rank = q->in[first].rank;
-  for (size_t i = first + 1; i < first + count; i++)
-    CHECK(q, q->in[i].rank == rank, "operands %zu and %zu differ in rank", first, i);
-  for (int d = 0; d < rank; d++) {
-    if (set_has(except, d)) continue;
-    for (size_t i = first + 1; i < first + count; i++) tie(q, first, d, i, d);
-    for (size_t i = first + 1; i < first + count; i++)
-      shape_set_dim(&q->in[i], d, q->in[first].dims[d], dim_is_dynamic(&q->in[first], d));
+  int rank = input(q, first)->rank;
+  for (size_t i = first + 1; i < first + count; i++) {
+    CHECK(q, input(q, i)->rank == rank, "operands %zu and %zu differ in rank", first, i);
+    for (int d = 0; d < rank; d++)
+      if (!set_has(except, d)) tie(q, first, d, i, d);
   }
 }
 
-void require_within_bound(const shape_query *q, int64_t dimension, int64_t size) {
-  if (q->actual && size > q->op->shape->dims[dimension])
-    fail_at(q->op, HLO_RUN_FAILED,
-            "size %" PRId64 " of dimension %" PRId64 " is above its bound %" PRId64, size,
-            dimension, q->op->shape->dims[dimension]);
+dim within_bound(shape_query *q, int64_t dimension, dim size, int64_t bound) {
+  dim most = dim_fixed(q, bound);
+  REQUIRE(q, SIZES_CUT, size, SIZE_AT_MOST, most,
+          "size {0} of dimension {2} is above its bound {1}", dimension);
+  return dim_apply(q, SIZE_WITHIN, size, most);
+}
+
+void result_set(shape_query *q, int64_t dimension, dim size) {
+  shape_set_dim(q->out, dimension, size.bound, size.is_dynamic);
+  if (q->rule) q->rule->result[dimension] = size.term;
+}
+
+void result_append(shape_query *q, dim size) {
+  shape_append(q->out, 0, false);
+  result_set(q, q->out->rank - 1, size);
+}
+
+void result_like(shape_query *q, size_t operand) {
+  q->out->type = input(q, operand)->type;
+  q->out->rank = input(q, operand)->rank;
+  for (int d = 0; d < q->out->rank; d++) result_set(q, d, read_size(q, operand, d));
+}
+
+void result_full(shape_query *q, const hlo_shape *shape) {
+  q->out->type = shape->type;
+  q->out->rank = shape->rank;
+  for (int d = 0; d < shape->rank; d++) result_set(q, d, dim_fixed(q, shape->dims[d]));
 }
 
 uint32_t check_dimensions(const shape_query *q, const char *name, int_list list, int64_t rank,
@@ -83,17 +146,18 @@ void check_operand_count(const shape_query *q, size_t count) {
 }
 
 void check_scalar(const shape_query *q, size_t operand, hlo_type type) {
-  CHECK(q, q->in[operand].type == type && q->in[operand].rank == 0, "operand %zu must be %s[]",
-        operand, type_name(type));
+  CHECK(q, input(q, operand)->type == type && input(q, operand)->rank == 0,
+        "operand %zu must be %s[]", operand, type_name(type));
 }
 
 void check_integer_scalar(const shape_query *q, size_t operand) {
-  CHECK(q, type_is(q->in[operand].type, KINDS_INTEGER) && q->in[operand].rank == 0,
+  CHECK(q, type_is(input(q, operand)->type, KINDS_INTEGER) && input(q, operand)->rank == 0,
         "operand %zu must be an integer scalar", operand);
 }
 
 void check_same_type(const shape_query *q, size_t a, size_t b) {
-  CHECK(q, q->in[a].type == q->in[b].type, "operands %zu and %zu differ in element type", a, b);
+  CHECK(q, input(q, a)->type == input(q, b)->type, "operands %zu and %zu differ in element type", a,
+        b);
 }
 
 void check_callee(const shape_query *q, size_t callee, const hlo_shape *const *parameters,
@@ -111,16 +175,16 @@ void check_callee(const shape_query *q, size_t callee, const hlo_shape *const *p
 }
 
 void check_reducer(const shape_query *q, size_t callee, size_t count) {
-  if (q->actual) return;
+  if (q->is_verified) return;
   const hlo_shape **scalars = NEW_ARRAY(scratch(), const hlo_shape *, 2 * count);
   for (size_t i = 0; i < count; i++)
-    scalars[i] = scalars[count + i] = shape_keep(scratch(), shape_scalar(q->in[i].type));
+    scalars[i] = scalars[count + i] = shape_keep(scratch(), shape_scalar(input(q, i)->type));
   check_callee(q, callee, scalars, 2 * count,
                count == 1 ? scalars[0] : shape_tuple(scratch(), scalars, count));
 }
 
 void result_tuple(shape_query *q, const hlo_shape *elements, size_t count) {
-  if (q->actual) return;
+  if (q->is_verified) return;
   const hlo_shape **kept = NEW_ARRAY(scratch(), const hlo_shape *, count);
   for (size_t i = 0; i < count; i++) {
     shape_check(&elements[i]);
@@ -130,12 +194,12 @@ void result_tuple(shape_query *q, const hlo_shape *elements, size_t count) {
 }
 
 void result_per_operand(shape_query *q, size_t count) {
-  q->out->type = q->in[0].type;
-  if (q->actual || count == 1) return;
+  q->out->type = input(q, 0)->type;
+  if (q->is_verified || count == 1) return;
   hlo_shape *elements = NEW_ARRAY(scratch(), hlo_shape, count);
   for (size_t i = 0; i < count; i++) {
     elements[i] = *q->out;
-    elements[i].type = q->in[i].type;
+    elements[i].type = input(q, i)->type;
   }
   result_tuple(q, elements, count);
 }

@@ -51,118 +51,115 @@ static int varying_dimension(const hlo_op *op, group at) {
   return first_dynamic >= 0 ? first_dynamic : first;
 }
 
-reshape_sources reshape_find_sources(const hlo_op *op) {
-  reshape_sources sources = {0};
-  for (group at = {0}; next_group(operand_shape(op, 0), op->shape, &at);) {
-    uint32_t members = (uint32_t)((UINT64_C(1) << at.in_end) - (UINT64_C(1) << at.in_start));
-    int d = varying_dimension(op, at);
-    if (d < 0) {
-      sources.dropped |= members;
-      continue;
-    }
-    int64_t others = product(op->shape, at.out_start, d) * product(op->shape, d + 1, at.out_end);
-    /* An array that is empty at its bounds says nothing about the sizes in its group. */
-    int64_t held = product(operand_shape(op, 0), at.in_start, at.in_end);
-    if (!held || held != others * op->shape->dims[d]) continue;
-    sources.dimensions[d] = members;
-    sources.divisors[d] = others;
-  }
-  return sources;
+uint32_t reshape_dropped_dimensions(const hlo_op *op) {
+  uint32_t dropped = 0;
+  for (group at = {0}; next_group(operand_shape(op, 0), op->shape, &at);)
+    for (int d = at.in_start; d < at.in_end && varying_dimension(op, at) < 0; d++)
+      dropped |= (uint32_t)(operand_shape(op, 0)->dims[d] == 1) << d;
+  return dropped;
 }
 
-static int64_t product_over(const hlo_shape *shape, uint32_t dimensions) {
-  int64_t total = 1;
-  for (; dimensions; dimensions &= dimensions - 1) total *= shape->dims[__builtin_ctz(dimensions)];
-  return total;
+static dim count_elements(shape_query *q, int start, int end) {
+  dim count = dim_fixed(q, 1);
+  for (int d = start; d < end; d++) count = dim_apply(q, SIZE_MULTIPLY, count, read_size(q, 0, d));
+  return count;
 }
 
-static void reshape_sizes(const hlo_op *op, const hlo_shape *in, hlo_shape *out) {
-  reshape_sources sources = reshape_find_sources(op);
-  *out = *op->shape;
-  out->dynamic = 0;
-  for (int d = 0; d < out->rank; d++)
-    if (sources.dimensions[d])
-      shape_set_dim(out, d, product_over(in, sources.dimensions[d]) / sources.divisors[d],
-                    in->dynamic & sources.dimensions[d]);
-  int64_t dropped = product_over(in, sources.dropped);
-  if (op->shape->dynamic && (dropped == 0 || in->dynamic & sources.dropped)) {
-    int first = __builtin_ctz(op->shape->dynamic);
-    shape_set_dim(out, first, out->dims[first] * dropped, true);
-  }
+/* Gives the result these sizes, which checks require to hold all of the operand's elements. */
+static void regroup(shape_query *q, const dim *sizes) {
+  q->out->type = input(q, 0)->type;
+  for (int d = 0; d < q->op->shape->rank; d++) result_append(q, sizes[d]);
+  if (q->checks < SIZES_CHECKED) return;
+  dim count = dim_fixed(q, 1);
+  for (int d = 0; d < q->out->rank; d++) count = dim_apply(q, SIZE_MULTIPLY, count, sizes[d]);
+  REQUIRE(q, SIZES_CHECKED, count_elements(q, 0, input(q, 0)->rank), SIZES_EQUAL, count,
+          "the operand has {0} elements, but the result would have {1}", 0);
 }
 
 static void check_same_elements(const shape_query *q) {
-  if (q->actual) return;
+  if (q->is_verified) return;
   const hlo_shape *declared = declared_array(q);
   shape_check(declared);
-  CHECK(q, shape_element_count(declared) == shape_element_count(&q->in[0]),
+  CHECK(q, shape_element_count(declared) == shape_element_count(input(q, 0)),
         "%s has %" PRId64 " elements, but the operand has %" PRId64, shape_string(declared),
-        shape_element_count(declared), shape_element_count(&q->in[0]));
+        shape_element_count(declared), shape_element_count(input(q, 0)));
 }
 
 void reshape_rule(shape_query *q) {
   check_same_elements(q);
-  if (q->op->dimensions.count) sole_dimension(q, q->op->shape->rank);
-  reshape_sizes(q->op, &q->in[0], q->out);
-  q->out->type = q->in[0].type;
+  const hlo_op *op = q->op;
+  if (op->dimensions.count) sole_dimension(q, op->shape->rank);
+  dim sizes[MAX_RANK];
+  for (int d = 0; d < op->shape->rank; d++) sizes[d] = dim_fixed(q, op->shape->dims[d]);
+  for (group at = {0}; next_group(input(q, 0), op->shape, &at);) {
+    int d = varying_dimension(op, at);
+    if (d < 0) continue;
+    int64_t others = product(op->shape, at.out_start, d) * product(op->shape, d + 1, at.out_end);
+    dim held = count_elements(q, at.in_start, at.in_end);
+    /* An array that is empty at its bounds says nothing about the sizes in its group. */
+    if (held.bound && held.bound == others * op->shape->dims[d])
+      sizes[d] = dim_with(q, SIZE_DIVIDE, held, others);
+  }
+  uint32_t dropped = op->shape->dynamic ? reshape_dropped_dimensions(op) : 0;
+  for (; dropped; dropped &= dropped - 1) {
+    dim *first = &sizes[__builtin_ctz(op->shape->dynamic)];
+    *first = dim_apply(q, SIZE_MULTIPLY, *first, read_size(q, 0, __builtin_ctz(dropped)));
+  }
+  regroup(q, sizes);
 }
 
-int reshape_groups(const hlo_op *op, const hlo_shape *actual_operand, int64_t *held,
-                   int64_t *kept) {
-  hlo_shape out;
-  reshape_sizes(op, actual_operand, &out);
+int reshape_groups(const hlo_op *op, const hlo_shape *actual_operand,
+                   const hlo_shape *actual_result, int64_t *held, int64_t *kept) {
   if (shape_element_count(actual_operand) == 0) {
     held[0] = 0;
-    kept[0] = shape_element_count(&out);
+    kept[0] = shape_element_count(actual_result);
     return 1;
   }
   int count = 0;
   for (group at = {0}; next_group(operand_shape(op, 0), op->shape, &at);) {
     if (at.in_start == at.in_end) continue;
     held[count] = product(actual_operand, at.in_start, at.in_end);
-    kept[count++] = product(&out, at.out_start, at.out_end);
+    kept[count++] = product(actual_result, at.out_start, at.out_end);
   }
   return count;
 }
 
-static int64_t checked_size(const shape_query *q, int64_t dimension, int64_t size) {
-  require_within_bound(q, dimension, size);
-  return size < 0 ? 0 : size;
-}
-
 void dynamic_reshape_rule(shape_query *q) {
   check_same_elements(q);
-  *q->out = *q->op->shape;
-  q->out->type = q->in[0].type;
-  check_operand_count(q, 1 + (size_t)q->out->rank);
-  for (int d = 0; d < q->out->rank; d++) {
+  const hlo_shape *declared = q->op->shape;
+  check_operand_count(q, 1 + (size_t)declared->rank);
+  dim sizes[MAX_RANK];
+  for (int d = 0; d < declared->rank; d++) {
     check_integer_scalar(q, 1 + (size_t)d);
-    if (q->actual) q->out->dims[d] = checked_size(q, d, q->sizes[d]);
+    sizes[d] =
+        within_bound(q, d, dim_of_operand(q, 1 + (size_t)d, OPERAND_VALUE), declared->dims[d]);
+    sizes[d].is_dynamic = dim_is_dynamic(declared, d);
   }
+  regroup(q, sizes);
 }
 
 void get_dimension_size_rule(shape_query *q) {
-  int64_t d = sole_dimension(q, q->in[0].rank);
-  CHECK(q, q->in[0].dims[d] <= MAX_DYNAMIC_BOUND, "the size does not fit in s32");
+  int64_t d = sole_dimension(q, input(q, 0)->rank);
+  CHECK(q, input(q, 0)->dims[d] <= MAX_DYNAMIC_BOUND, "the size does not fit in s32");
   q->out->type = HLO_S32;
 }
 
 void set_dimension_size_rule(shape_query *q) {
-  int64_t d = sole_dimension(q, q->in[0].rank);
+  int64_t d = sole_dimension(q, input(q, 0)->rank);
   check_integer_scalar(q, 1);
-  shape_set_dim(&q->in[0], d, q->actual ? checked_size(q, d, q->sizes[0]) : q->in[0].dims[d], true);
-  *q->out = q->in[0];
+  read_at(q, 0, d, within_bound(q, d, dim_of_operand(q, 1, OPERAND_VALUE), input(q, 0)->dims[d]));
+  result_like(q, 0);
 }
 
 void bitcast_convert_rule(shape_query *q) {
   hlo_type to = declared_array(q)->type;
-  int from_bits = type_table[q->in[0].type].bits, to_bits = type_table[to].bits;
-  int last = q->in[0].rank - 1;
-  *q->out = q->in[0];
+  int from_bits = type_table[input(q, 0)->type].bits, to_bits = type_table[to].bits;
+  int last = input(q, 0)->rank - 1;
+  result_like(q, 0);
   q->out->type = to;
-  if (from_bits > to_bits) shape_append(q->out, from_bits / to_bits, false);
+  if (from_bits > to_bits) result_append(q, dim_fixed(q, from_bits / to_bits));
   if (from_bits >= to_bits) return;
-  CHECK(q, last >= 0 && q->in[0].dims[last] == to_bits / from_bits,
+  CHECK(q, last >= 0 && input(q, 0)->dims[last] == to_bits / from_bits,
         "to make %s its last dimension must be %d", type_name(to), to_bits / from_bits);
   read_whole(q, 0, last);
   shape_set_dim(q->out, --q->out->rank, 0, false);
@@ -173,11 +170,8 @@ static bool is_tiled(const hlo_shape *shape) { return shape->layout && shape->la
 void bitcast_rule(shape_query *q) {
   const hlo_shape *from = operand_shape(q->op, 0), *to = declared_array(q);
   /* Tiles pad an array, so a dump from another device may cast between different sizes. */
-  if (shape_byte_size(from) != shape_byte_size(to) &&
-      (q->actual || !(is_tiled(from) || is_tiled(to))))
-    fail_at(q->op, q->actual ? HLO_UNSUPPORTED : HLO_INVALID, "%s takes another number of bytes",
-            shape_string(to));
+  CHECK(q, shape_byte_size(from) == shape_byte_size(to) || is_tiled(from) || is_tiled(to),
+        "%s takes another number of bytes", shape_string(to));
   for (int d = 0; d < from->rank; d++) read_whole(q, 0, d);
-  *q->out = *to;
-  q->out->dynamic = 0;
+  result_full(q, to);
 }

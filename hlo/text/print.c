@@ -55,13 +55,8 @@ static void emit_attributes(text *out, const hlo_op *op) {
 }
 
 static void emit_annotations(const printer *p, const hlo_op *op) {
-  op_annotations notes = *annotations_of(op);
+  op_annotations notes = annotations_to_write(op);
   if (op->opcode == OP_CUSTOM_CALL) notes.backend_config = op->custom.config;
-  if (op->source && !op->annotations)
-    notes.metadata = (op_metadata){.op_name = op->source->name,
-                                   .source_file = op->source->file,
-                                   .source_line = op->source->line,
-                                   .source_column = op->source->column};
   if (notes.control_predecessors.count) {
     text_add(p->out, ", control-predecessors={");
     emit_op_names(p, notes.control_predecessors.at, notes.control_predecessors.count);

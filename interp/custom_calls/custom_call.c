@@ -88,22 +88,14 @@ static void check_assertion(const hlo_op *op) {
 /* The config, with {0}, {1}... replaced by the operands that follow the condition. */
 static const char *assertion_message(const hlo_op *op, hlo_literal *const *operands) {
   if (op->custom.config.size == 0) return "an assertion failed";
-  text message = {.memory = scratch()};
-  for (const char *next = op->custom.config.at; *next; next++) {
-    size_t digits = *next == '{' ? strspn(next + 1, "0123456789") : 0;
-    size_t number = digits > 0 && next[1 + digits] == '}' ? strtoul(next + 1, NULL, 10) : SIZE_MAX;
-    if (number >= op->operand_count - 1) {
-      text_add_char(&message, *next);
-      continue;
-    }
-    const hlo_literal *value = operands[1 + number];
-    if (type_is(value->shape.type, KIND_SIGNED))
-      text_printf(&message, "%" PRId64, literal_get(value, 0).s);
-    else
-      text_printf(&message, "%" PRIu64, literal_get(value, 0).u);
-    next += 1 + digits;
+  const char **words = NEW_ARRAY(scratch(), const char *, op->operand_count);
+  for (size_t i = 1; i < op->operand_count; i++) {
+    scalar value = literal_get(operands[i], 0);
+    words[i] = type_is(operands[i]->shape.type, KIND_SIGNED)
+                   ? arena_printf(scratch(), "%" PRId64, value.s)
+                   : arena_printf(scratch(), "%" PRIu64, value.u);
   }
-  return text_string(&message);
+  return message_of_words(op->custom.config.at, words + 1, op->operand_count - 1);
 }
 
 static hlo_literal *run_assertion(run_context *run, const hlo_op *op,

@@ -43,7 +43,9 @@ hlo_literal *value_deferred(const static_op *task) {
   const hlo_op *op = task->op;
   bool is_elementwise = op_row(op)->flags & ELEMENTWISE && op->opcode != OP_MAP;
   if (!is_elementwise && op->opcode != OP_BROADCAST && op->opcode != OP_IOTA) return NULL;
-  if (task->self->is_observed || shape_element_count(task->shape) < FEWEST_ELEMENTS) return NULL;
+  if (task->self->is_observed || op->range_check ||
+      shape_element_count(task->shape) < FEWEST_ELEMENTS)
+    return NULL;
   int op_count = 1;
   for (size_t i = 0; i < op->operand_count; i++) {
     const recipe *steps = recipe_of(task->operands[i]);

@@ -20,6 +20,8 @@ hlo_literal *static_elementwise(const static_op *task) {
   for (int64_t i = 0, count = shape_element_count(task->shape); i < count; i++) {
     run_spend(task->run, 1);
     load_operands(task, i, operands);
+    if (task->op->range_check)
+      range_check_apply(task->op, operands[0].s, operands[1].s, operands[2].s);
     literal_set(result, i, reference_scalar(task->op, operands));
   }
   return result;

@@ -2,7 +2,7 @@
 #include "interp/reference/interpreter.h"
 
 #include "hlo/annotations.h"
-#include "hlo/shape_rule.h"
+#include "hlo/size_rule.h"
 #include "interp/custom_calls/custom_call.h"
 #include "interp/reference/deferred.h"
 

@@ -1,5 +1,5 @@
 /* Ops that rearrange elements without looking at them. */
-#include "hlo/shape_rule.h"
+#include "hlo/size_rule.h"
 #include "interp/reference/static_ops.h"
 
 hlo_literal *static_broadcast(const static_op *task) {
@@ -21,7 +21,8 @@ static hlo_literal *viewed_as(hlo_literal *array, const hlo_shape *shape) {
 hlo_literal *static_reshape(const static_op *task) {
   hlo_literal *array = task->operands[0];
   hlo_shape held = shape_scalar(array->shape.type), kept = held;
-  held.rank = kept.rank = reshape_groups(task->op, &array->shape, held.dims, kept.dims);
+  held.rank = kept.rank =
+      reshape_groups(task->op, &array->shape, task->shape, held.dims, kept.dims);
   if (!int_list_equal(shape_dims(&held), shape_dims(&kept)))
     array = array_resized(task->run, viewed_as(array, &held), &kept);
   return viewed_as(array, task->shape);
@@ -155,6 +156,9 @@ static void major_to_minor(const hlo_shape *declared, int64_t *order) {
 
 /* Lays the operand out as its layout says, and reads that memory by the result's layout. */
 hlo_literal *static_bitcast(const static_op *task) {
+  if (shape_byte_size(task->shape) != shape_byte_size(&task->operands[0]->shape))
+    fail_at(task->op, HLO_UNSUPPORTED, "%s takes another number of bytes",
+            shape_string(task->shape));
   if (bits_per_byte(task->shape->type) != bits_per_byte(task->operands[0]->shape.type))
     fail_at(task->op, HLO_UNSUPPORTED,
             "how a device packs elements narrower than a byte is unknown");

@@ -76,7 +76,7 @@ static bool flatten_op(scalar_function *function, const hlo_op *op, const locati
   case OP_FUSION: return flatten(function, op->callees[0], operands, value, budget);
   default: break;
   }
-  if (!shape_is_scalar(op->shape)) return false;
+  if (!shape_is_scalar(op->shape) || op->range_check) return false;
   switch (op->opcode) {
   case OP_CONSTANT:
     if (op->literal) *value = new_register(function, literal_get(op->literal, 0));

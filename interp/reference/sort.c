@@ -85,17 +85,21 @@ hlo_literal *static_sort(const static_op *task) {
   return static_op_value(task, outputs);
 }
 
+/* Zeros follow the elements of a line that is shorter than k. */
 hlo_literal *static_topk(const static_op *task) {
   hlo_literal **outputs = static_op_outputs(task, 2);
   int axis = task->shape->rank - 1;
   int64_t k = task->shape->dims[axis];
   sorter state = sorter_new(task, axis, NULL);
+  if (state.length < k) memset(outputs[0]->data, 0, shape_byte_size(&outputs[0]->shape));
   for (int64_t line = 0, lines = shape_element_count(task->shape) / k; line < lines; line++) {
-    const int64_t *order = sorted_line(&state, line, k);
+    const int64_t *order = state.length ? sorted_line(&state, line, k) : NULL;
     for (int64_t i = 0; i < k; i++) {
       run_spend(task->run, 1);
-      move_element(outputs[0], line * k + i, task->operands[0], order[i]);
-      literal_set(outputs[1], line * k + i, (scalar){.s = order[i] - line * state.length});
+      bool is_there = i < state.length;
+      if (is_there) move_element(outputs[0], line * k + i, task->operands[0], order[i]);
+      literal_set(outputs[1], line * k + i,
+                  (scalar){.s = is_there ? order[i] - line * state.length : i});
     }
   }
   return static_op_value(task, outputs);

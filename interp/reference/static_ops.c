@@ -1,7 +1,7 @@
 /* The law of dynamic shapes: resolve the sizes, fit the operands to them, run the static op. */
 #include "interp/reference/static_ops.h"
 
-#include "hlo/shape_rule.h"
+#include "hlo/size_rule.h"
 #include "interp/reference/deferred.h"
 
 hlo_literal **static_op_outputs(const static_op *task, size_t count) {
@@ -65,17 +65,41 @@ static hlo_literal *fitted(interpreter *self, const hlo_op *op, hlo_literal *ope
   return array_read(self->run, shape, value_settled(self, operand), &from);
 }
 
+static known_size actual_size(const void *context, size_t operand, int dimension) {
+  const hlo_literal *array = ((hlo_literal *const *)context)[operand];
+  int64_t size = dimension == OPERAND_VALUE ? index_at(array, 0) : array->shape.dims[dimension];
+  return (known_size){.least = size, .most = size};
+}
+
+static bool has_short_operand(const hlo_op *op, hlo_literal *const *operands) {
+  for (size_t i = 0; i < op->operand_count; i++)
+    if (!int_list_equal(shape_dims(&operands[i]->shape), shape_dims(operand_shape(op, i))))
+      return true;
+  return false;
+}
+
+/* With every size known, each term of the rule is a constant, and only unmet requirements are left.
+ */
 static void resolve_and_fit(interpreter *self, const hlo_op *op, hlo_literal **operands,
                             hlo_shape *result) {
-  size_t count = op->operand_count;
-  hlo_shape *shapes = arena_allocate_uninitialized(scratch(), count, sizeof *shapes);
-  for (size_t i = 0; i < count; i++) shapes[i] = operands[i]->shape;
-  int64_t sizes[MAX_RANK];
-  bool has_sizes = op->opcode == OP_SET_DIMENSION_SIZE || op->opcode == OP_DYNAMIC_RESHAPE;
-  for (size_t i = 1; i < count && has_sizes; i++) sizes[i - 1] = index_at(operands[i], 0);
-  shape_resolve(op, self->run->strict, shapes, has_sizes ? sizes : NULL, result);
-  for (size_t i = 0; i < count; i++)
-    slot_set(&operands[i], fitted(self, op, operands[i], &shapes[i]));
+  *result = *sized_result(op);
+  result->dynamic = 0;
+  result->layout = NULL;
+  /* TensorFlow's calls pad a convolution for one run, so it may be short though its operands are
+   * not. */
+  if (!op_takes_sizes(op) && op->opcode != OP_CONVOLUTION && !has_short_operand(op, operands))
+    return;
+  size_question question = {actual_size, operands, self->run->strict ? SIZES_STRICT : SIZES_CUT,
+                            false};
+  const size_rule *rule = size_rule_of(op, &question);
+  const size_requirement *unmet = rule->requirements.at;
+  if (unmet) size_requirement_fail(op, unmet, unmet->a->least, unmet->b->least);
+  for (int d = 0; d < result->rank; d++) result->dims[d] = rule->result[d]->least;
+  for (size_t i = 0; i < op->operand_count; i++) {
+    hlo_shape read = operands[i]->shape;
+    for (int d = 0; d < read.rank; d++) read.dims[d] = rule->reads[i][d].term->least;
+    slot_set(&operands[i], fitted(self, op, operands[i], &read));
+  }
 }
 
 static bool only_cuts(const hlo_op *op) {

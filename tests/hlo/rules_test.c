@@ -101,14 +101,29 @@ Test(verifier, names_the_op_and_the_cause) {
   }
 }
 
+typedef struct first_sizes {
+  const hlo_op *op;
+  int64_t at[2];
+} first_sizes;
+
+static known_size first_size(const void *context, size_t operand, int dimension) {
+  const first_sizes *given = context;
+  int64_t size = dimension == OPERAND_VALUE ? given->at[1]
+                 : dimension == 0 && operand < 2
+                     ? given->at[operand]
+                     : operand_shape(given->op, operand)->dims[dimension];
+  return (known_size){.least = size, .most = size};
+}
+
 /* The sizes of the result, when the first dimensions of the first two operands are as given. */
 static const char *resolved(const hlo_op *op, bool strict, int64_t first, int64_t second) {
-  hlo_shape operands[4], result;
-  for (size_t i = 0; i < op->operand_count; i++) {
-    operands[i] = *operand_shape(op, i);
-    if (i < 2 && operands[i].rank) operands[i].dims[0] = i ? second : first;
-  }
-  shape_resolve(op, strict, operands, &second, &result);
+  first_sizes given = {op, {first, second}};
+  const size_rule *rule = size_rule_of(
+      op, &(size_question){first_size, &given, strict ? SIZES_STRICT : SIZES_CUT, false});
+  const size_requirement *unmet = rule->requirements.at;
+  if (unmet) size_requirement_fail(op, unmet, unmet->a->least, unmet->b->least);
+  hlo_shape result = shape_scalar(op->shape->type);
+  for (int d = 0; d < op->shape->rank; d++) shape_append(&result, rule->result[d]->least, false);
   return shape_string(&result);
 }
 

@@ -259,3 +259,10 @@ const char *binary_text(const char *name, hlo_type type, const char *body) {
   return FORMAT("%s { a = %s[] parameter(0) b = %s[] parameter(1) ROOT c = %s }\n", name,
                 type_name(type), type_name(type), body);
 }
+
+int64_t window_count(const window_dimension *dimension, int64_t size, int64_t window_size) {
+  int64_t padded =
+      dilated(size, dimension->base_dilation) + dimension->padding_low + dimension->padding_high;
+  int64_t reach = dilated(window_size, dimension->window_dilation);
+  return padded <= 0 || reach > padded ? 0 : (padded - reach) / dimension->stride + 1;
+}

@@ -56,4 +56,7 @@ void check_kernel(uint64_t *seed, test_values values, const char *text);
 
 void expect_no_kernel(const char *text);
 
+/* How many windows of `window_size` fit along a dimension of `size`, padded and dilated. */
+int64_t window_count(const window_dimension *dimension, int64_t size, int64_t window_size);
+
 #endif

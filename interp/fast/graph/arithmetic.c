@@ -208,12 +208,12 @@ node *array_combine(graph *g, const hlo_op *op, node **inputs) {
                                       .input_count = op->operand_count});
 }
 
-/* Cuts the dimensions that are at their bound. The others are cut too, or repeated if of size 1. */
-static node *fit_to_tie(graph *g, node *array, const hlo_shape *declared, resolution *sizes) {
+/* Cuts each dimension, or repeats it if it turns out to have size 1. */
+static node *fit_to_tie(graph *g, node *array, resolution *sizes) {
   if (array->rank < sizes->rank) return array_broadcast(g, array, sizes->dims, sizes->rank, NULL);
   node *cut[MAX_RANK];
   for (int d = 0; d < array->rank; d++)
-    cut[d] = term_is(array->dims[d], declared->dims[d]) ? sizes->dims[d] : array->dims[d];
+    cut[d] = term_is_at_most(sizes->dims[d], array->dims[d]) ? sizes->dims[d] : array->dims[d];
   array = array_cut(g, array, cut);
   if (terms_equal(cut, sizes->dims, array->rank)) return array;
   strided view;
@@ -225,22 +225,27 @@ static node *fit_to_tie(graph *g, node *array, const hlo_shape *declared, resolu
   return strided_finish(g, &view);
 }
 
-node *graph_of_elementwise(graph *g, const hlo_op *op, node *const *operands) {
-  if (op->opcode == OP_MAP) return NULL;
-  if (op->opcode == OP_CONVERT) return array_convert(g, op, operands[0], op->shape->type);
+static void check_range(graph *g, const hlo_op *op, node *const *operands) {
   node *inputs[3];
-  bool are_alike = true;
-  for (size_t i = 0; i < op->operand_count; i++) {
-    inputs[i] = operands[i];
-    are_alike &= inputs[i]->rank == inputs[0]->rank &&
-                 terms_equal(inputs[i]->dims, inputs[0]->dims, inputs[0]->rank);
+  for (int i = 0; i < 3; i++) {
+    inputs[i] = array_in_memory(g, operands[i]);
+    if (!array_is_splat(inputs[i])) inputs[i] = array_dense(g, inputs[i]);
   }
-  if (!are_alike) {
-    resolution sizes;
-    resolve_sizes(g, op, operands, &sizes);
-    for (size_t i = 0; i < op->operand_count; i++)
-      inputs[i] = fit_to_tie(g, operands[i], operand_shape(op, i), &sizes);
-  }
+  graph_add(g, &(node){.kind = NODE_CHECK_RANGE,
+                       .op = op,
+                       .inputs = inputs,
+                       .input_count = 3,
+                       .is_required = true});
+}
+
+node *graph_of_elementwise(graph *g, resolution *sizes) {
+  const hlo_op *op = sizes->op;
+  if (op->opcode == OP_MAP) return NULL;
+  if (op->opcode == OP_CONVERT) return array_convert(g, op, sizes->operands[0], op->shape->type);
+  node *inputs[3];
+  for (size_t i = 0; i < op->operand_count; i++)
+    inputs[i] = fit_to_tie(g, sizes->operands[i], sizes);
+  if (op->range_check) check_range(g, op, inputs);
   return array_combine(g, op, inputs);
 }
 

@@ -51,27 +51,22 @@ static uint64_t hash_of(const node *n) {
 }
 
 static bool same_computation(const hlo_op *a, const hlo_op *b) {
-  if (!op_attributes_equal(a, b) || a->callee_count != b->callee_count) return false;
+  if (!op_attributes_equal(a, b) || a->size_checks != b->size_checks ||
+      a->callee_count != b->callee_count)
+    return false;
   for (size_t i = 0; i < a->callee_count; i++)
     if (a->callees[i] != b->callees[i]) return false;
   return true;
 }
 
-static bool same_bounds(const hlo_shape *a, const hlo_shape *b) {
-  return a->dynamic == b->dynamic && int_list_equal(shape_dims(a), shape_dims(b));
-}
-
-/* Sizes depend on what is declared `<=`. Every element-wise op resolves them in the same way. A
- * bitcast depends on layouts too, which shape_equal ignores. */
-static bool same_op(const node *a, const node *b) {
-  const hlo_op *x = a->op, *y = b->op;
+/* Sizes depend on what is declared `<=`. A bitcast depends on layouts too, which shape_equal
+ * ignores. */
+static bool same_op(const hlo_op *x, const hlo_op *y) {
   if (x == y) return true;
   if (x->operand_count != y->operand_count || x->opcode == OP_BITCAST) return false;
-  bool is_tie = a->kind == NODE_RESOLVE && op_row(x)->flags & op_row(y)->flags & ELEMENTWISE;
-  bool (*same)(const hlo_shape *, const hlo_shape *) = is_tie ? same_bounds : shape_equal;
   for (size_t i = 0; i < x->operand_count; i++)
-    if (!same(operand_shape(x, i), operand_shape(y, i))) return false;
-  return is_tie || (shape_equal(x->shape, y->shape) && same_computation(x, y));
+    if (!shape_equal(operand_shape(x, i), operand_shape(y, i))) return false;
+  return shape_equal(x->shape, y->shape) && same_computation(x, y);
 }
 
 static bool same_node(const node *a, const node *b) {
@@ -88,8 +83,7 @@ static bool same_node(const node *a, const node *b) {
   case NODE_PAD:
   case NODE_KERNEL:
   case NODE_PACK:
-  case NODE_RESOLVE:
-  case NODE_REFERENCE: return same_op(a, b);
+  case NODE_REFERENCE: return same_op(a->op, b->op);
   default: return true;
   }
 }

@@ -8,6 +8,7 @@
 #define INTERP_FAST_GRAPH_GRAPH_H
 
 #include "hlo/base/map.h"
+#include "hlo/size_rule.h"
 #include "interp/fast/kernels/strides.h"
 
 /* Static arrays up to this size are computed one op at a time, with no set-up. */
@@ -18,6 +19,7 @@ typedef enum node_kind {
   TERM_CONSTANT, /* `number` */
   TERM_SUM,      /* Two terms. */
   TERM_PRODUCT,  /* Terms in order of id, times `number`. */
+  TERM_FUNCTION, /* The inputs of the size_kind `number`. */
   TERM_REPEAT,   /* A size and a stride: the stride, or 0 where the size is 1. */
   TERM_CLAMP,    /* An integer scalar and a term: the scalar, clamped to 0..max(term, 0). */
   TERM_OUTSIDE,  /* The same two: 1 if the clamp would change the scalar, else 0. */
@@ -36,16 +38,17 @@ typedef enum node_kind {
   NODE_CONCATENATE, /* Arrays, along dimension `number`. */
   NODE_PAD,         /* An array and the padding value. */
   NODE_UPDATE,      /* An array, the update, its offset, and a term that cancels it if not 0. */
-  NODE_KERNEL,      /* The op's operands, then any NODE_RESOLVE and NODE_PACK. `data` runs it. */
+  NODE_KERNEL,      /* The op's operands, as it reads them, then any NODE_PACK. `data` runs it. */
   NODE_PACK,        /* An array, which the kernel `data` rearranges. */
 
-  NODE_ARGUMENTS, /* Sets the entry's parameters and their sizes. */
-  NODE_RESOLVE,   /* Every operand's terms, then any size operands. Calls shape_resolve. */
-  NODE_REFERENCE, /* The operands' arrays, then any NODE_RESOLVE. Calls reference_evaluate. */
-  NODE_BRANCH,    /* The index. Runs one of `regions`. */
-  NODE_LOOP,      /* Runs regions[0] until its test fails; regions[1] has what was hoisted. */
-  NODE_TEST,      /* The predicate. If that is false, makes the loop's exit moves and leaves it. */
-  NODE_MERGE,     /* An array or a term: its loop or branch, and all that is moved into it. */
+  NODE_ARGUMENTS,   /* Sets the entry's parameters and their sizes. */
+  NODE_CHECK_SIZES, /* Two terms, which must meet the size_requirement `data`. */
+  NODE_CHECK_RANGE, /* The operands of a clamp with a range check, each dense or a splat. */
+  NODE_REFERENCE,   /* The operands' arrays. Calls reference_evaluate. */
+  NODE_BRANCH,      /* The index. Runs one of `regions`. */
+  NODE_LOOP,        /* Runs regions[0] until its test fails; regions[1] has what was hoisted. */
+  NODE_TEST,  /* The predicate. If that is false, makes the loop's exit moves and leaves it. */
+  NODE_MERGE, /* An array or a term: its loop or branch, and all that is moved into it. */
 } node_kind;
 
 typedef struct node node;
@@ -195,10 +198,14 @@ node *term_sum(graph *g, node *a, node *b);
 node *term_difference(graph *g, node *a, node *b);
 node *term_product(graph *g, node *a, node *b);
 node *term_product_of(graph *g, node *const *terms, int count);
+node *term_function(graph *g, size_kind kind, node *const *inputs, int64_t bound);
 node *term_repeat(graph *g, node *size, node *stride);
 node *term_clamp(graph *g, node *scalar_array, node *limit);
 node *term_outside(graph *g, node *scalar_array, node *limit);
 node *term_output(graph *g, node *producer, size_t index, int64_t bound);
+
+/* Whether a is never above b, as far as a glance at them tells. */
+bool term_is_at_most(const node *a, const node *b);
 bool terms_equal(node *const *a, node *const *b, int count);
 
 /* The product of the terms, or -1 unless all are constants. */

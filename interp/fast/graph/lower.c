@@ -102,7 +102,8 @@ static bool calls_a_check(const graph *g, const hlo_op *op) {
 
 /* Checks must not be lost with their values. */
 static bool makes_a_check(const graph *g, const hlo_op *op) {
-  return op_takes_sizes(op) || target_is(op_target(op), CHECKS_VALUES) || calls_a_check(g, op);
+  return op_takes_sizes(op) || op_has_check(op) ||
+         calls_a_check(g, op);
 }
 
 static bool may_call_back(const graph *g, const hlo_op *op) {
@@ -124,8 +125,8 @@ static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *ope
   }
   resolution sizes = {0};
   if (has_uniform_results(op)) resolve_sizes(g, op, inputs.at, &sizes);
-  /* It gives the outputs their sizes, so the call must not be hoisted above it. */
-  if (sizes.resolver) PUSH(scratch(), inputs, sizes.resolver);
+  /* The outputs have these sizes, so the call must not be hoisted above them. */
+  for (int d = 0; sizes.rule && d < sizes.rank; d++) PUSH(scratch(), inputs, sizes.dims[d]);
   bool ties_sizes_itself =
       !has_uniform_results(op) && (op->callee_count || (has_short_operand && op_has_size_rule(op)));
   node pattern = {
@@ -151,17 +152,9 @@ static bool counts_along(node *array, int64_t dimension) {
   return true;
 }
 
-/* Cuts now what the op would cut from an operand at its bound, so that it is not computed. */
 static node *kernel_operand(graph *g, const array_kernel *kernel, const resolution *sizes,
                             size_t index) {
-  node *array = sizes->operands[index], *dims[MAX_RANK];
-  if (sizes->resolver) {
-    resolve_operand(g, sizes, index, dims);
-    for (int d = 0; d < array->rank; d++)
-      if (!term_is(array->dims[d], operand_shape(sizes->op, index)->dims[d]))
-        dims[d] = array->dims[d];
-    array = array_cut(g, array, dims);
-  }
+  node *array = fitted_operand(g, sizes, index);
   bool is_implied = index < 32 && set_has(kernel->implied_iotas, (int64_t)index) &&
                     counts_along(array, sizes->op->dimensions.at[0]);
   return is_implied ? array : array_in_memory(g, array);
@@ -199,25 +192,16 @@ static node *packed_operand(graph *g, const hlo_op *op, const array_kernel *kern
 static void resolve_top_k_call(graph *g, const hlo_op *op, node *const *operands, resolution *out) {
   *out = (resolution){.op = op, .operands = operands, .rank = operands[0]->rank};
   for (int d = 0; d < out->rank; d++) out->dims[d] = operands[0]->dims[d];
-  out->dims[out->rank - 1] = term_constant(g, first_result(op)->dims[out->rank - 1]);
+  out->dims[out->rank - 1] = term_constant(g, sized_result(op)->dims[out->rank - 1]);
 }
 
-static bool is_plain_top_k_call(graph *g, const hlo_op *op, const lowered *operands) {
-  if (custom_call_builtin(op, g->registry) != TARGET_TOP_K) return false;
-  int last = operands[0].array->rank - 1;
-  return term_is(operands[0].array->dims[last], operand_shape(op, 0)->dims[last]);
-}
-
-static lowered lower_to_kernel(graph *g, const hlo_op *op, const array_kernel *kernel,
-                               node *const *operands) {
-  resolution sizes;
-  (op->opcode == OP_CUSTOM_CALL ? resolve_top_k_call : resolve_sizes)(g, op, operands, &sizes);
-  node **inputs = NEW_ARRAY(scratch(), node *, op->operand_count + 2);
+static lowered lower_to_kernel(graph *g, const array_kernel *kernel, resolution *sizes) {
+  const hlo_op *op = sizes->op;
+  node **inputs = NEW_ARRAY(scratch(), node *, op->operand_count + 1);
   size_t count = 0;
   for (; count < op->operand_count; count++)
-    inputs[count] = kernel_operand(g, kernel, &sizes, count);
+    inputs[count] = kernel_operand(g, kernel, sizes, count);
   node *packed = count > 1 ? packed_operand(g, op, kernel, inputs[1]) : NULL;
-  if (sizes.resolver) inputs[count++] = sizes.resolver;
   if (packed) inputs[count++] = packed;
   bool is_single = !shape_is_tuple(op->shape);
   node *call = graph_add(g, &(node){.kind = NODE_KERNEL,
@@ -226,21 +210,23 @@ static lowered lower_to_kernel(graph *g, const hlo_op *op, const array_kernel *k
                                     .data = kernel,
                                     .inputs = inputs,
                                     .input_count = count,
-                                    .dims = sizes.dims,
-                                    .rank = sizes.rank});
-  return is_single ? (lowered){.array = call} : value_of_outputs(g, call, sizes.dims, false);
+                                    .dims = sizes->dims,
+                                    .rank = sizes->rank});
+  return is_single ? (lowered){.array = call} : value_of_outputs(g, call, sizes->dims, false);
 }
 
 static lowered lower_array_op(graph *g, const hlo_op *op, const lowered *operands) {
   node *few[4], **arrays = few;
   if (op->operand_count > COUNT_OF(few)) arrays = NEW_ARRAY(scratch(), node *, op->operand_count);
   for (size_t i = 0; i < op->operand_count; i++) arrays[i] = operands[i].array;
-  node *array = op_row(op)->flags & ELEMENTWISE ? graph_of_elementwise(g, op, arrays)
+  resolution sizes;
+  (op->opcode == OP_CUSTOM_CALL ? resolve_top_k_call : resolve_sizes)(g, op, arrays, &sizes);
+  node *array = op_row(op)->flags & ELEMENTWISE ? graph_of_elementwise(g, &sizes)
                 : op->opcode == OP_REDUCE       ? graph_of_reduce(g, op, arrays)
-                                                : graph_of_movement(g, op, arrays);
+                                                : graph_of_movement(g, &sizes);
   if (array) return (lowered){.array = array};
   const array_kernel *kernel = kernel_prepare(g->memory, g->isa, op);
-  return kernel ? lower_to_kernel(g, op, kernel, arrays) : lower_to_reference(g, op, operands);
+  return kernel ? lower_to_kernel(g, kernel, &sizes) : lower_to_reference(g, op, operands);
 }
 
 static lowered lower_op(graph *g, const hlo_op *op, const lowered *operands) {
@@ -265,7 +251,8 @@ static lowered lower_op(graph *g, const hlo_op *op, const lowered *operands) {
     break;
   case OP_CUSTOM_CALL:
     if (custom_call_is_identity(op, g->registry)) return operands[0];
-    if (is_plain_top_k_call(g, op, operands)) return lower_array_op(g, op, operands);
+    if (custom_call_builtin(op, g->registry) == TARGET_TOP_K)
+      return lower_array_op(g, op, operands);
     break;
   case OP_SCAN: break;
   default:

@@ -2,7 +2,6 @@
 #ifndef INTERP_FAST_GRAPH_LOWER_H
 #define INTERP_FAST_GRAPH_LOWER_H
 
-#include "hlo/shape_rule.h"
 #include "interp/fast/graph/graph.h"
 
 /* An op's value while planning: an array, a tuple, or neither for a token. */
@@ -36,27 +35,17 @@ void shape_collect_arrays(const hlo_shape *shape, shape_vector *arrays);
 typedef struct resolution {
   const hlo_op *op;
   node *const *operands;
-  node *resolver; /* NULL if every size is its bound. */
+  const size_rule *rule; /* NULL if every size is its bound. */
+  node **terms;          /* One for each of the rule's. */
   int rank;
   node *dims[MAX_RANK];
-  const hlo_shape *smallest; /* The operands as fitted when all sizes that can vary are 0. */
 } resolution;
 
+/* Also adds the checks that the rule requires. */
 void resolve_sizes(graph *g, const hlo_op *op, node *const *operands, resolution *out);
 
-/* The sizes at which the op reads one operand. */
-void resolve_operand(graph *g, const resolution *sizes, size_t operand, node **dims);
-
-/* Whether its later operands are sizes, which it checks against their bounds. */
-bool op_takes_sizes(const hlo_op *op);
-
-/* A node that calls shape_resolve, and whose outputs are the result's sizes, then the operands'. */
-node *resolver_of(graph *g, const hlo_op *op, node *const *operands);
-
-/* The shape of an op's first array. */
-static inline const hlo_shape *first_result(const hlo_op *op) {
-  return shape_is_tuple(op->shape) ? op->shape->elements[0] : op->shape;
-}
+/* An operand, cut or extended to the sizes at which the op reads it. */
+node *fitted_operand(graph *g, const resolution *sizes, size_t operand);
 
 /* Whether the array always has the sizes that `declared` has as bounds. */
 bool array_is_full(const node *array, const hlo_shape *declared);
@@ -75,11 +64,11 @@ node *array_update(graph *g, const hlo_op *op, node *target, node *update, node 
 node *array_detach_from_state(graph *g, const hlo_op *op, node *slice);
 
 /* These return NULL where they leave the op to a kernel or to the reference. */
-node *graph_of_elementwise(graph *g, const hlo_op *op, node *const *operands); /* arithmetic.c */
-node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands);      /* arithmetic.c */
-node *graph_of_movement(graph *g, const hlo_op *op, node *const *operands);    /* movement.c */
-node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands);      /* indexing.c */
-node *graph_of_scatter(graph *g, const hlo_op *op, node *const *operands);     /* indexing.c */
+node *graph_of_elementwise(graph *g, resolution *sizes);                   /* arithmetic.c */
+node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands);  /* arithmetic.c */
+node *graph_of_movement(graph *g, resolution *sizes);                      /* movement.c */
+node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands);  /* indexing.c */
+node *graph_of_scatter(graph *g, const hlo_op *op, node *const *operands); /* indexing.c */
 
 /* control.c */
 lowered graph_of_while(graph *g, const hlo_op *op, lowered state);

@@ -19,13 +19,6 @@ static node *lower_iota(graph *g, const hlo_op *op) {
   return strided_finish(g, &view);
 }
 
-static node *lower_broadcast(graph *g, const hlo_op *op, node *array) {
-  node *dims[MAX_RANK];
-  bounds_as_terms(g, op->shape, dims);
-  for (int d = 0; d < array->rank; d++) dims[op->dimensions.at[d]] = array->dims[d];
-  return array_broadcast(g, array, dims, op->shape->rank, op->dimensions.at);
-}
-
 static void advance(graph *g, strided *view, int d, node *count) {
   view->offset = term_sum(g, view->offset, term_product(g, count, view->strides[d]));
 }
@@ -39,18 +32,6 @@ static node *lower_reverse(graph *g, const hlo_op *op, node *array) {
     view.strides[d] = term_difference(g, g->zero, view.strides[d]);
   }
   return strided_finish(g, &view);
-}
-
-/* The array that a slice reads: extended with zeros where it can be shorter than a fixed slice. */
-static node *sliced_operand(graph *g, const resolution *sizes) {
-  node *array = sizes->operands[0], *dims[MAX_RANK];
-  resolve_operand(g, sizes, 0, dims);
-  for (int d = 0; d < array->rank; d++) {
-    bool skips = sizes->op->opcode == OP_SLICE && sizes->op->slice.at[d].start > 0;
-    bool takes_all = sizes->dims[d] == array->dims[d] && !skips;
-    if (!term_is_constant(sizes->dims[d]) || takes_all) dims[d] = array->dims[d];
-  }
-  return array_resize(g, array, dims);
 }
 
 static node *slice_statically(graph *g, node *array, const slice_dimension *ranges, node **dims) {
@@ -84,14 +65,13 @@ node *array_detach_from_state(graph *g, const hlo_op *op, node *slice) {
   return is_state && is_worth_it && base->region->depth > 0 ? array_detach(g, slice) : slice;
 }
 
-static node *lower_slice(graph *g, const hlo_op *op, node *const *operands) {
-  resolution sizes;
-  resolve_sizes(g, op, operands, &sizes);
-  node *array = sliced_operand(g, &sizes);
-  if (array->kind == NODE_CONCATENATE && array->rank == 1 && sizes.dims[0] == g->one &&
+static node *lower_slice(graph *g, resolution *sizes) {
+  const hlo_op *op = sizes->op;
+  node *array = fitted_operand(g, sizes, 0);
+  if (array->kind == NODE_CONCATENATE && array->rank == 1 && sizes->dims[0] == g->one &&
       term_is_constant(array->dims[0]) && array->input_count <= SMALL_ELEMENTS)
     return pick_from_concatenation(g, array, op->slice.at[0].start);
-  return array_detach_from_state(g, op, slice_statically(g, array, op->slice.at, sizes.dims));
+  return array_detach_from_state(g, op, slice_statically(g, array, op->slice.at, sizes->dims));
 }
 
 /* Moves the view to the clamped starts of a window of sizes `dims`. */
@@ -109,11 +89,9 @@ node *array_window(graph *g, node *array, node *const *starts, node *const *dims
   return strided_finish(g, &view);
 }
 
-static node *lower_dynamic_slice(graph *g, const hlo_op *op, node *const *operands) {
-  resolution sizes;
-  resolve_sizes(g, op, operands, &sizes);
-  node *window = array_window(g, sliced_operand(g, &sizes), operands + 1, sizes.dims);
-  return array_detach_from_state(g, op, window);
+static node *lower_dynamic_slice(graph *g, const resolution *sizes) {
+  node *window = array_window(g, fitted_operand(g, sizes, 0), sizes->operands + 1, sizes->dims);
+  return array_detach_from_state(g, sizes->op, window);
 }
 
 node *array_update(graph *g, const hlo_op *op, node *target, node *update, node *const *starts,
@@ -132,13 +110,9 @@ node *array_update(graph *g, const hlo_op *op, node *target, node *update, node 
                               .rank = target->rank});
 }
 
-static node *lower_update(graph *g, const hlo_op *op, node *const *operands) {
-  resolution sizes;
-  resolve_sizes(g, op, operands, &sizes);
-  node *dims[MAX_RANK];
-  resolve_operand(g, &sizes, 1, dims);
-  node *target = array_resize(g, operands[0], sizes.dims);
-  return array_update(g, op, target, array_cut(g, operands[1], dims), operands + 2, g->zero);
+static node *lower_update(graph *g, const resolution *sizes) {
+  node *target = fitted_operand(g, sizes, 0), *update = fitted_operand(g, sizes, 1);
+  return array_update(g, sizes->op, target, update, sizes->operands + 2, g->zero);
 }
 
 /* The first dimension past those from `start` whose bounds have this product. */
@@ -147,64 +121,37 @@ static int group_end(const hlo_shape *shape, int start, int64_t product) {
   return start;
 }
 
-static node *reshape_dynamic_array(graph *g, const hlo_op *op, node *array) {
-  const hlo_shape *from = operand_shape(op, 0), *to = op->shape;
+/* Drops from each group of dimensions the elements that its result has no place for. */
+static node *cut_groups(graph *g, const resolution *sizes) {
+  const hlo_shape *from = operand_shape(sizes->op, 0), *to = sizes->op->shape;
+  node *array = sizes->operands[0];
   if (shape_element_count(from) == 0) return NULL;
   for (int d = 0; d < from->rank; d++)
     if (from->dims[d] == 1 && array->dims[d] != g->one) return NULL;
-  resolution sizes;
-  resolve_sizes(g, op, &array, &sizes);
   int64_t products[MAX_RANK], unused[MAX_RANK];
-  int count = reshape_groups(op, from, products, unused);
+  int count = reshape_groups(sizes->op, from, to, products, unused);
   node *held[MAX_RANK], *kept[MAX_RANK];
   for (int i = 0, in = 0, out = 0; i < count; i++) {
     int in_end = group_end(from, in, products[i]), out_end = group_end(to, out, products[i]);
     held[i] = term_product_of(g, array->dims + in, in_end - in);
-    if (out_end > out && to->dims[out_end - 1] == products[i]) sizes.dims[out_end - 1] = held[i];
-    kept[i] = term_product_of(g, sizes.dims + out, out_end - out);
+    kept[i] = term_product_of(g, sizes->dims + out, out_end - out);
     in = in_end, out = out_end;
   }
-  if (!terms_equal(held, kept, count))
-    array = array_cut(g, array_reshape(g, array, held, count), kept);
-  return array_reshape(g, array, sizes.dims, sizes.rank);
+  if (terms_equal(held, kept, count)) return array;
+  return array_cut(g, array_reshape(g, array, held, count), kept);
 }
 
-static node *lower_reshape(graph *g, const hlo_op *op, node *array) {
-  if (!array_is_full(array, operand_shape(op, 0))) return reshape_dynamic_array(g, op, array);
-  node *dims[MAX_RANK];
-  bounds_as_terms(g, op->shape, dims);
-  return array_reshape(g, array, dims, op->shape->rank);
+static node *lower_reshape(graph *g, resolution *sizes) {
+  node *array = sizes->rule ? cut_groups(g, sizes) : sizes->operands[0];
+  return array ? array_reshape(g, array, sizes->dims, sizes->rank) : NULL;
 }
 
-/* A size operand as a term. Adds the check against the bound, unless that cannot fail. */
-static node *given_size(graph *g, const hlo_op *op, node *const *operands, size_t operand,
-                        int64_t bound) {
-  node *size = operands[operand];
-  int64_t value;
-  bool is_within = array_known_index(g, size, &value)
-                       ? value <= bound
-                       : size->kind == NODE_FROM_TERM && size->inputs[0]->bound <= bound;
-  if (!is_within) resolver_of(g, op, operands);
-  return term_clamp(g, size, term_constant(g, bound));
-}
-
-static node *lower_set_size(graph *g, const hlo_op *op, node *const *operands) {
-  node *dims[MAX_RANK];
-  int64_t d = op->dimensions.at[0];
-  memcpy(dims, operands[0]->dims, (size_t)operands[0]->rank * sizeof *dims);
-  dims[d] = given_size(g, op, operands, 1, op->shape->dims[d]);
-  return array_resize(g, operands[0], dims);
-}
-
-static node *lower_dynamic_reshape(graph *g, const hlo_op *op, node *const *operands) {
-  node *array = operands[0], *dims[MAX_RANK];
-  int rank = op->shape->rank;
-  for (int d = 0; d < rank; d++)
-    dims[d] = given_size(g, op, operands, 1 + (size_t)d, op->shape->dims[d]);
+static node *lower_dynamic_reshape(graph *g, resolution *sizes) {
+  node *array = sizes->operands[0];
   node *held = term_product_of(g, array->dims, array->rank),
-       *wanted = term_product_of(g, dims, rank);
+       *wanted = term_product_of(g, sizes->dims, sizes->rank);
   if (held != wanted) array = array_resize(g, array_reshape(g, array, &held, 1), &wanted);
-  return array_reshape(g, array, dims, rank);
+  return array_reshape(g, array, sizes->dims, sizes->rank);
 }
 
 static node *fold_concatenation(graph *g, const node *n) {
@@ -221,48 +168,43 @@ static node *fold_concatenation(graph *g, const node *n) {
   return array_constant(g, n->type, n->dims, n->rank, elements);
 }
 
-static node *lower_concatenate(graph *g, const hlo_op *op, node *const *operands) {
-  resolution sizes;
-  resolve_sizes(g, op, operands, &sizes);
+static node *lower_concatenate(graph *g, resolution *sizes) {
+  const hlo_op *op = sizes->op;
   int64_t axis = op->dimensions.at[0];
-  node **parts = NEW_ARRAY(scratch(), node *, op->operand_count), *total = g->zero;
+  node **parts = NEW_ARRAY(scratch(), node *, op->operand_count);
   size_t count = 0;
-  for (size_t i = 0; i < op->operand_count; i++) {
-    node *length = sizes.dims[axis] = operands[i]->dims[axis];
-    if (term_is(length, 0) && (count || i + 1 < op->operand_count)) continue;
-    parts[count++] = array_cut(g, operands[i], sizes.dims);
-    total = term_sum(g, total, length);
-  }
+  for (size_t i = 0; i < op->operand_count; i++)
+    if (!term_is(sizes->operands[i]->dims[axis], 0) || (!count && i + 1 == op->operand_count))
+      parts[count++] = fitted_operand(g, sizes, i);
   if (count == 1) return parts[0];
   for (size_t i = 0; i < count; i++) parts[i] = array_in_memory(g, parts[i]);
-  sizes.dims[axis] = total;
   node made = {.kind = NODE_CONCATENATE,
                .type = op->shape->type,
                .op = op,
                .number = axis,
                .inputs = parts,
                .input_count = count,
-               .dims = sizes.dims,
-               .rank = sizes.rank};
+               .dims = sizes->dims,
+               .rank = sizes->rank};
   node *folded = fold_concatenation(g, &made);
   return folded ? folded : graph_add(g, &made);
 }
 
-static node *lower_pad(graph *g, const hlo_op *op, node *const *operands) {
+static node *lower_pad(graph *g, resolution *sizes) {
+  const hlo_op *op = sizes->op;
+  node *const *operands = sizes->operands;
   bool is_identity = true;
   for (size_t d = 0; d < op->padding.count; d++)
     is_identity &= !op->padding.at[d].low && !op->padding.at[d].high && !op->padding.at[d].interior;
   if (is_identity) return operands[0];
-  resolution sizes;
-  resolve_sizes(g, op, operands, &sizes);
   node *inputs[] = {array_in_memory(g, operands[0]), array_in_memory(g, operands[1])};
   return graph_add(g, &(node){.kind = NODE_PAD,
                               .type = op->shape->type,
                               .op = op,
                               .inputs = inputs,
                               .input_count = 2,
-                              .dims = sizes.dims,
-                              .rank = sizes.rank});
+                              .dims = sizes->dims,
+                              .rank = sizes->rank});
 }
 
 /* Whether every pattern of the type's bytes is a value of its own. */
@@ -308,23 +250,26 @@ static node *lower_get_size(graph *g, const hlo_op *op, node *array) {
                                 : array_of_term(g, op, HLO_S32, size);
 }
 
-node *graph_of_movement(graph *g, const hlo_op *op, node *const *operands) {
+node *graph_of_movement(graph *g, resolution *sizes) {
+  const hlo_op *op = sizes->op;
+  node *const *operands = sizes->operands;
   switch (op->opcode) {
   case OP_IOTA: return lower_iota(g, op);
-  case OP_BROADCAST: return lower_broadcast(g, op, operands[0]);
+  case OP_BROADCAST:
+    return array_broadcast(g, operands[0], sizes->dims, sizes->rank, op->dimensions.at);
   case OP_TRANSPOSE: return array_transpose(g, operands[0], op->dimensions.at);
   case OP_REVERSE: return lower_reverse(g, op, operands[0]);
-  case OP_SLICE: return lower_slice(g, op, operands);
-  case OP_DYNAMIC_SLICE: return lower_dynamic_slice(g, op, operands);
-  case OP_DYNAMIC_UPDATE_SLICE: return lower_update(g, op, operands);
-  case OP_RESHAPE: return lower_reshape(g, op, operands[0]);
-  case OP_DYNAMIC_RESHAPE: return lower_dynamic_reshape(g, op, operands);
-  case OP_SET_DIMENSION_SIZE: return lower_set_size(g, op, operands);
+  case OP_SLICE: return lower_slice(g, sizes);
+  case OP_DYNAMIC_SLICE: return lower_dynamic_slice(g, sizes);
+  case OP_DYNAMIC_UPDATE_SLICE: return lower_update(g, sizes);
+  case OP_RESHAPE: return lower_reshape(g, sizes);
+  case OP_DYNAMIC_RESHAPE: return lower_dynamic_reshape(g, sizes);
+  case OP_SET_DIMENSION_SIZE: return fitted_operand(g, sizes, 0);
   case OP_GET_DIMENSION_SIZE: return lower_get_size(g, op, operands[0]);
-  case OP_CONCATENATE: return lower_concatenate(g, op, operands);
+  case OP_CONCATENATE: return lower_concatenate(g, sizes);
   case OP_GATHER: return graph_of_gather(g, op, operands);
   case OP_SCATTER: return graph_of_scatter(g, op, operands);
-  case OP_PAD: return lower_pad(g, op, operands);
+  case OP_PAD: return lower_pad(g, sizes);
   case OP_BITCAST_CONVERT: return reinterpret(g, operands[0], op->shape->type);
   case OP_BITCAST: return lower_bitcast(g, op, operands[0]);
   default: return NULL;

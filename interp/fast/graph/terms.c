@@ -2,7 +2,7 @@
  * overflow only in a view that has no elements. */
 #include "interp/fast/graph/graph.h"
 
-enum { MAX_FACTORS = 8 };
+enum { MAX_FACTORS = 8, MAX_LEVELS = 4 };
 
 node *term_constant(graph *g, int64_t value) {
   if (value == 0 && g->zero) return g->zero;
@@ -73,6 +73,34 @@ node *term_product_of(graph *g, node *const *terms, int count) {
   node *product = g->one;
   for (int i = 0; i < count; i++) product = term_product(g, product, terms[i]);
   return product;
+}
+
+/* Whether `part` has gone into `whole` by this function, so that applying it again changes nothing.
+ */
+static bool is_part_of(const node *whole, int64_t kind, const node *part, int levels) {
+  if (whole == part) return true;
+  if (!levels || whole->kind != TERM_FUNCTION || whole->number != kind) return false;
+  return is_part_of(whole->inputs[0], kind, part, levels - 1) ||
+         is_part_of(whole->inputs[1], kind, part, levels - 1);
+}
+
+bool term_is_at_most(const node *a, const node *b) {
+  return (term_is_constant(b) && a->bound <= b->number) || term_is(a, 0) ||
+         is_part_of(a, SIZE_MINIMUM, b, MAX_LEVELS);
+}
+
+node *term_function(graph *g, size_kind kind, node *const *inputs, int64_t bound) {
+  node *in[] = {inputs[0], inputs[1], inputs[2], inputs[3]};
+  if (kind == SIZE_WITHIN) kind = SIZE_MINIMUM;
+  if (kind == SIZE_MINIMUM || kind == SIZE_MAXIMUM || kind == SIZE_REPEAT) {
+    if (in[0]->id > in[1]->id) in[0] = inputs[1], in[1] = inputs[0];
+    if (is_part_of(in[1], kind, in[0], MAX_LEVELS)) return in[1];
+  }
+  return graph_add(g, &(node){.kind = TERM_FUNCTION,
+                              .number = kind,
+                              .inputs = in,
+                              .input_count = kind == SIZE_CHOICE ? 4 : 2,
+                              .bound = bound});
 }
 
 node *term_repeat(graph *g, node *size, node *stride) {

@@ -234,10 +234,8 @@ node *array_cut(graph *g, node *array, node **dims) {
 
 node *array_resize(graph *g, node *array, node **dims) {
   node *cut[MAX_RANK];
-  for (int d = 0; d < array->rank; d++) {
-    node *size = array->dims[d];
-    cut[d] = term_is_constant(size) && dims[d]->bound <= size->number ? dims[d] : size;
-  }
+  for (int d = 0; d < array->rank; d++)
+    cut[d] = term_is_at_most(dims[d], array->dims[d]) ? dims[d] : array->dims[d];
   array = array_cut(g, array, cut);
   return terms_equal(cut, dims, array->rank) ? array : array_copy(g, array, dims);
 }

@@ -24,7 +24,7 @@ typedef void kernel_epilogue(void *context, int worker, int64_t first, int64_t r
                              int64_t columns, int64_t stride);
 
 typedef struct kernel_call {
-  const array_view *operands; /* One each, fitted to shape_resolve's sizes, with any strides. */
+  const array_view *operands; /* One each, fitted to the size rule's, with any strides. */
   const array_view *results;  /* Row-major, one for each array of the result; they may be empty. */
   const void *packed;         /* Or NULL: what `pack` made of operand 1 at these very sizes. */
   kernel_epilogue *epilogue;  /* Or NULL. */

@@ -191,12 +191,21 @@ static void select_lines(void *context, int worker, int64_t begin, int64_t end) 
     collect(job, keys, job->blocks * job->block, job->length, &found);
     keep_best(job, &found);
     if (watch.must_stop) return;
-    memcpy((int32_t *)results[1].data + line * job->k, found.positions,
-           (size_t)job->k * sizeof(int32_t));
+    memcpy(view_line(&results[1], axis, line), found.positions, (size_t)job->k * sizeof(int32_t));
     for (int64_t i = 0; i < job->k; i++) found.items[i] = found.positions[i];
     copy_in_order(view_line(results, axis, line), 1, view_line(input, axis, line),
                   input->strides[axis], type_size(input->type), found.items, job->k);
   }
+}
+
+/* Zeros follow the elements of a line that is shorter than k. */
+static void fill_past_end(const kernel_context *context, const array_view *results,
+                          int64_t length) {
+  int64_t k = results->dims[results->rank - 1];
+  int32_t *positions = results[1].data;
+  kernel_fill(context, results, NULL);
+  for (int64_t i = 0, count = view_element_count(results); i < count; i++)
+    positions[i] = (int32_t)greater(i % k, length);
 }
 
 static void run_topk(const array_kernel *self, const kernel_context *context,
@@ -205,12 +214,10 @@ static void run_topk(const array_kernel *self, const kernel_context *context,
   int64_t count = view_element_count(call->results);
   if (count == 0) return;
   int axis = call->results->rank - 1;
-  topk_job job = {topk,
-                  call,
-                  context->run,
-                  call->operands[0],
-                  call->operands->dims[axis],
-                  .k = call->results->dims[axis]};
+  int64_t length = call->operands->dims[axis], k = call->results->dims[axis];
+  if (length < k) fill_past_end(context, call->results, length);
+  if (length == 0) return;
+  topk_job job = {topk, call, context->run, call->operands[0], length, .k = lesser(k, length)};
   kernel_retype(context, &job.keys, topk->order.type, topk->convert);
   if (job.keys.strides[axis] != 1) kernel_make_dense(context, &job.keys);
   /* With a few blocks for each result, little more than k elements reach the bar. */
@@ -221,7 +228,7 @@ static void run_topk(const array_kernel *self, const kernel_context *context,
   job.capacity = job.blocks ? job.k + job.k / 2 + 8 : job.length;
   job.worker_bytes =
       (size_t)round_up(job.capacity * (20 + 4 * key_word_count(topk->order)) + 4 * job.blocks, 64);
-  int64_t lines = count / job.k;
+  int64_t lines = count / k;
   int threads = (int)lesser(context->threads, lines);
   job.memory = kernel_temporary(context, threads, job.worker_bytes);
   parallel_for(context->run, threads, lines, 500 + (job.blocks ? 5 : 100) * job.length,

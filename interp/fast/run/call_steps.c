@@ -5,42 +5,6 @@
 #include "interp/fast/run/program.h"
 #include "interp/reference/reference.h"
 
-/* What may follow a kernel's operands. The packed one may have become a constant. */
-static const node *resolver_input(const node *n) {
-  size_t next = n->op->operand_count;
-  return next < n->input_count && n->inputs[next]->kind == NODE_RESOLVE ? n->inputs[next] : NULL;
-}
-
-static const node *packed_input(const node *n) {
-  size_t next = n->op->operand_count + (resolver_input(n) != NULL);
-  return next < n->input_count ? n->inputs[next] : NULL;
-}
-
-static void fit_view(workspace *w, array_view *view, const int64_t *dims) {
-  bool grows = false;
-  for (int d = 0; d < view->rank; d++) grows |= dims[d] > view->dims[d];
-  if (!grows) {
-    for (int d = 0; d < view->rank; d++) view->dims[d] = dims[d];
-    return;
-  }
-  array_view from = *view, to;
-  view_set_dense(view, NULL, from.type, dims, from.rank);
-  view->data = workspace_temporary(w, (size_t)view_element_count(view) * type_size(view->type));
-  to = *view;
-  copy_fitted(w, &to, &from);
-}
-
-static void view_operands(workspace *w, const node *n, array_view *operands) {
-  const node *resolver = resolver_input(n);
-  const int64_t *fitted = resolver ? fitted_sizes(w, resolver) : NULL;
-  for (size_t i = 0; i < n->op->operand_count; i++) {
-    array_view_of(w, n->inputs[i], &operands[i]);
-    if (!fitted) continue;
-    fit_view(w, &operands[i], fitted);
-    fitted += operands[i].rank;
-  }
-}
-
 static void view_results(workspace *w, const node *n, array_view *results, char *first) {
   int64_t dims[MAX_RANK], count = terms_count(w, n->dims, n->rank);
   for (int d = 0; d < n->rank; d++) dims[d] = term_value(w, n->dims[d]);
@@ -56,11 +20,12 @@ static void view_results(workspace *w, const node *n, array_view *results, char 
 
 void call_kernel(workspace *w, const node *n, kernel_call *call, char *result) {
   const array_kernel *kernel = n->data;
-  const node *packed = packed_input(n);
+  const node *packed =
+      n->input_count > n->op->operand_count ? n->inputs[n->op->operand_count] : NULL;
   size_t count = n->op->operand_count + (n->outputs ? n->output_count : 1);
   array_view few[4], *views = few;
   if (count > COUNT_OF(few)) views = workspace_temporary(w, count * sizeof *views);
-  view_operands(w, n, views);
+  for (size_t i = 0; i < n->op->operand_count; i++) array_view_of(w, n->inputs[i], &views[i]);
   view_results(w, n, views + n->op->operand_count, result);
   call->operands = views;
   call->results = views + n->op->operand_count;
@@ -77,7 +42,7 @@ static void run_kernel(workspace *w, const step *s) {
 static bool prepare_small_dot(graph *g, step *s) {
   const node *n = s->node;
   array_view lhs, rhs;
-  if (n->op->opcode != OP_DOT || resolver_input(n) || !array_static_view(n->inputs[0], &lhs) ||
+  if (n->op->opcode != OP_DOT || !array_static_view(n->inputs[0], &lhs) ||
       !array_static_view(n->inputs[1], &rhs))
     return false;
   const tile_kernel *kernel = kernel_prepare_small_dot(g->memory, g->isa, n->op, &lhs, &rhs);

@@ -18,7 +18,7 @@ typedef struct step_time {
 
 typedef struct workspace {
   cell *cells;    /* By slot. */
-  int64_t *terms; /* By slot. Those that NODE_RESOLVE sets stay valid from run to run. */
+  int64_t *terms; /* By slot. */
   char *frame;    /* Every small array, at a fixed offset. */
   block_pool *pool;
   block *temporaries; /* Of the current step. */
@@ -154,9 +154,8 @@ void prepare_tile_call(graph *g, step *s, const tile_kernel *kernel);
 /* chain_builder.c: whether the chain's step runs the group's producer too. */
 bool runs_as_epilogue(const group *fused);
 
-/* size_steps.c: how many terms a node sets, and where a resolver's fitted operand sizes start. */
+/* size_steps.c: how many terms a node sets. */
 size_t terms_set_by(const node *n);
-const int64_t *fitted_sizes(const workspace *w, const node *resolver);
 
 /* call_steps.c */
 

@@ -127,7 +127,9 @@ static bool prepare_step(program *p, sequence *steps, step *s) {
   case TERM_CLAMP:
   case TERM_OUTSIDE:
   case NODE_FROM_TERM:
-  case NODE_RESOLVE: prepare_term(g, s); return true;
+  case TERM_FUNCTION:
+  case NODE_CHECK_SIZES:
+  case NODE_CHECK_RANGE: prepare_term(g, s); return true;
   case NODE_ELEMENTWISE:
   case NODE_REDUCE: prepare_small(g, s); return true;
   case NODE_COPY:

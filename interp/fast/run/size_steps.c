@@ -1,8 +1,5 @@
-/* The steps that compute sizes, offsets and strides. */
-#include "interp/fast/graph/lower.h"
+/* The steps that compute sizes, offsets and strides, and that check them. */
 #include "interp/fast/run/program.h"
-
-#include <string.h>
 
 static void run_sum(workspace *w, const step *s) {
   node *const *in = s->node->inputs;
@@ -49,52 +46,40 @@ static void run_from_term(workspace *w, const step *s) {
     *(int64_t *)out = value;
 }
 
-/* A resolver's terms are the result's sizes, the fitted operands', whether those are valid, and
- * the inputs that they came from. */
-static size_t resolved_count(const hlo_op *op) {
-  size_t count = (size_t)first_result(op)->rank;
-  for (size_t i = 0; i < op->operand_count; i++) count += (size_t)operand_shape(op, i)->rank;
-  return count;
+static void run_function(workspace *w, const step *s) {
+  const node *n = s->node;
+  int64_t in[4] = {0};
+  for (size_t i = 0; i < n->input_count; i++) in[i] = term_value(w, n->inputs[i]);
+  w->terms[n->slot] = size_compute((size_kind)n->number, in);
+}
+
+static void run_check_sizes(workspace *w, const step *s) {
+  const node *n = s->node;
+  int64_t a = term_value(w, n->inputs[0]), b = term_value(w, n->inputs[1]);
+  if (!size_relation_holds((size_relation)n->number, a, b))
+    size_requirement_fail(n->op, n->data, a, b);
+}
+
+/* Bit i of the step's count says that input i is one element. */
+static void run_check_range(workspace *w, const step *s) {
+  const node *values = s->node->inputs[1];
+  int64_t count = terms_count(w, values->dims, values->rank), in[3];
+  const char *at[3];
+  for (int i = 0; i < 3; i++) at[i] = place_address(w, s->in[i]);
+  for (int64_t left = s->count == 7 && count ? 1 : count; left > 0; left--) {
+    for (int i = 0; i < 3; i++) {
+      in[i] = load_index(values->type, at[i]);
+      at[i] += s->count >> i & 1 ? 0 : s->in[i].element_size;
+    }
+    if (in[1] < in[0] || in[1] > in[2]) range_check_apply(s->node->op, in[0], in[1], in[2]);
+  }
 }
 
 size_t terms_set_by(const node *n) {
-  if (n->kind == NODE_RESOLVE) return resolved_count(n->op) + 1 + n->input_count;
   if (n->kind != NODE_ARGUMENTS && n->kind != NODE_REFERENCE) return node_is_term(n);
   size_t count = 0;
   for (size_t i = 0; i < n->output_count; i++) count += (size_t)n->outputs[i]->rank;
   return count;
-}
-
-const int64_t *fitted_sizes(const workspace *w, const node *resolver) {
-  return w->terms + resolver->slot + first_result(resolver->op)->rank;
-}
-
-static void resolve(workspace *w, const hlo_op *op, const int64_t *inputs, int64_t *out) {
-  hlo_shape *operands = workspace_temporary(w, op->operand_count * sizeof *operands), result;
-  for (size_t i = 0; i < op->operand_count; i++) {
-    const hlo_shape *declared = operand_shape(op, i);
-    operands[i] = (hlo_shape){.type = declared->type, .rank = declared->rank};
-    for (int d = 0; d < declared->rank; d++) operands[i].dims[d] = *inputs++;
-  }
-  shape_resolve(op, w->kernels.run->strict, operands, inputs, &result);
-  for (int d = 0; d < result.rank; d++) *out++ = result.dims[d];
-  for (size_t i = 0; i < op->operand_count; i++)
-    for (int d = 0; d < operands[i].rank; d++) *out++ = operands[i].dims[d];
-  release_temporaries(w);
-}
-
-static void run_resolve(workspace *w, const step *s) {
-  const node *n = s->node;
-  int64_t *out = w->terms + n->slot, *is_valid = out + s->count, *inputs = is_valid + 1;
-  for (size_t i = 0; i < n->input_count; i++) {
-    const node *input = n->inputs[i];
-    int64_t value = input->type == HLO_NO_TYPE ? term_value(w, input)
-                                               : load_index(input->type, array_address(w, input));
-    if (value != inputs[i]) *is_valid = false;
-    inputs[i] = value;
-  }
-  if (!*is_valid) resolve(w, n->op, inputs, out);
-  *is_valid = true;
 }
 
 void prepare_term(graph *g, step *s) {
@@ -102,13 +87,21 @@ void prepare_term(graph *g, step *s) {
   switch (s->node->kind) {
   case TERM_SUM: s->run = run_sum; break;
   case TERM_PRODUCT: s->run = run_product; break;
+  case TERM_FUNCTION: s->run = run_function; break;
   case TERM_REPEAT: s->run = run_repeat; break;
   case TERM_CLAMP:
   case TERM_OUTSIDE:
     s->run = s->node->kind == TERM_CLAMP ? run_clamp : run_outside;
     s->in[0] = place_of(g, s->node->inputs[0]);
     break;
-  case NODE_FROM_TERM: s->run = run_from_term; break;
-  default: s->run = run_resolve; s->count = (int64_t)resolved_count(s->node->op);
+  case NODE_CHECK_SIZES: s->run = run_check_sizes; break;
+  case NODE_CHECK_RANGE:
+    s->run = run_check_range;
+    for (int i = 0; i < 3; i++) {
+      s->in[i] = place_of(g, s->node->inputs[i]);
+      s->count |= array_is_splat(s->node->inputs[i]) << i;
+    }
+    break;
+  default: s->run = run_from_term;
   }
 }
