@@ -91,6 +91,8 @@ static hlo_op *own_op(hlo_builder *builder, const hlo_op *prototype) {
   op->operands = arena_copy(workspace, op->operands, op->operand_count, sizeof *op->operands);
   op->callees = arena_copy(workspace, op->callees, op->callee_count, sizeof *op->callees);
   op->name = own_string(builder_memory(builder), op->name, NULL);
+  if (op->range_check)
+    op->range_check = arena_printf(builder_memory(builder), "%s", op->range_check);
   op->source = op->source ? own_source(builder, op->source) : builder->root->source;
   op->annotations = NULL;
   for (const attribute *id = op_row(op)->attributes; *id; id++)
@@ -131,6 +133,10 @@ static hlo_op *append(hlo_builder *builder, hlo_op *op) {
   if (open->op_count == builder->capacity)
     open->ops =
         arena_grow(builder_workspace(builder), open->ops, &builder->capacity, sizeof *open->ops);
+  /* Where sizes are trusted, a check can only be one that a transform carries over or asks for. */
+  bool keeps_checks = builder->root->keeps_unused_checks || !builder_checks(builder);
+  PUSH(builder_workspace(builder), builder->notes,
+       (op_notes){find_filler(builder, op), open->op_count, keeps_checks && op_has_check(op)});
   op->parent = open;
   op->index = op->last_use = open->op_count;
   return open->ops[open->op_count++] = op;

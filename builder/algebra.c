@@ -1,25 +1,17 @@
 /* Products, Fourier transforms, matrix routines and batch normalization. */
 #include "builder/parts.h"
 
-static void match_lists(hlo_builder *builder, hlo_op **operands, int_list left, int_list right) {
-  for (size_t i = 0; i < left.count; i++)
-    match_pair(builder, &operands[0], left.at[i], &operands[1], right.at[i]);
-}
-
 static hlo_op *product(hlo_builder *builder, hlo_op *op, const hlo_dot_options *given_options,
-                       hlo_op *const *given, size_t count) {
+                       hlo_op *const *operands, size_t count) {
   hlo_dot_options options;
   options_read(&options, sizeof options, given_options);
-  hlo_op **operands = checked_operands(builder, given, count, 0);
   op->dot.lhs_batch = checked_list(options.lhs_batch, options.batch_count);
   op->dot.rhs_batch = checked_list(options.rhs_batch, options.batch_count);
   op->dot.lhs_contracting = checked_list(options.lhs_contracting, options.contracting_count);
   op->dot.rhs_contracting = checked_list(options.rhs_contracting, options.contracting_count);
-  match_lists(builder, operands, op->dot.lhs_batch, op->dot.rhs_batch);
-  match_lists(builder, operands, op->dot.lhs_contracting, op->dot.rhs_contracting);
   hlo_shape typed = shape_scalar(options.result_type);
   op->shape = options.result_type ? &typed : NULL;
-  return builder_add_on(builder, op, operands, count);
+  return add_matched(builder, op, operands, count);
 }
 
 hlo_op *hlo_dot_general(hlo_builder *builder, hlo_op *lhs, hlo_op *rhs,
@@ -61,7 +53,7 @@ static hlo_op *fourier_transform(hlo_builder *builder, hlo_op *x, hlo_fft_type t
   hlo_op op = op_blank(OP_FFT);
   op.fft.type = type;
   op.fft.length = lengths;
-  return builder_add_on(builder, &op, &x, 1);
+  return add_matched(builder, &op, &x, 1);
 }
 
 hlo_op *hlo_fft(hlo_builder *builder, hlo_op *x, hlo_fft_type type, const int64_t *lengths,
@@ -69,27 +61,10 @@ hlo_op *hlo_fft(hlo_builder *builder, hlo_op *x, hlo_fft_type type, const int64_
   RETURN_OP(builder, fourier_transform(builder, x, type, checked_list(lengths, count)));
 }
 
-static hlo_op *make_square(hlo_builder *builder, hlo_op *a) {
-  const hlo_shape *shape = checked_array(builder, a);
-  int rows = shape->rank - 2, columns = shape->rank - 1;
-  if (rows < 0 || !(shape->dynamic >> rows)) return a;
-  return lower_bound_to(builder, lower_bound_to(builder, a, rows, shape->dims[columns]), columns,
-                        shape->dims[rows]);
-}
-
 hlo_op *hlo_cholesky(hlo_builder *builder, hlo_op *a, int32_t lower) {
   hlo_op op = op_blank(OP_CHOLESKY);
   op.triangular.lower = lower;
-  RETURN_OP(builder, builder_add_on(builder, &op, OPS(make_square(builder, a))));
-}
-
-static hlo_op *solve(hlo_builder *builder, hlo_op *op, hlo_op *a, hlo_op *b) {
-  a = make_square(builder, a);
-  int rank = checked_array(builder, b)->rank;
-  for (int d = 0; d < rank - 2; d++) match_pair(builder, &a, d, &b, d);
-  for (int d = rank - 2; d < rank; d++)
-    match_pair(builder, &a, d, &b, op->triangular.left_side ? rank - 2 : rank - 1);
-  return builder_add_on(builder, op, OPS(a, b));
+  RETURN_OP(builder, add_matched(builder, &op, &a, 1));
 }
 
 hlo_op *hlo_triangular_solve(hlo_builder *builder, hlo_op *a, hlo_op *b, int32_t left_side,
@@ -99,24 +74,15 @@ hlo_op *hlo_triangular_solve(hlo_builder *builder, hlo_op *a, hlo_op *b, int32_t
   op.triangular.lower = lower;
   op.triangular.unit_diagonal = unit_diagonal;
   op.triangular.transpose = transpose_a;
-  RETURN_OP(builder, solve(builder, &op, a, b));
+  RETURN_OP(builder, add_matched(builder, &op, OPS(a, b)));
 }
 
 static hlo_op *batch_norm(hlo_builder *builder, opcode code, double epsilon, int64_t feature,
-                          hlo_op *const *given, size_t count) {
-  hlo_op **operands = checked_operands(builder, given, count, 0);
-  size_t vectors_end = count - (code == OP_BATCH_NORM_GRAD);
-  /* The second pass takes the least bound back to the operands matched before it was seen. */
-  for (int pass = 0; pass < 2; pass++) {
-    for (size_t i = 1; i < vectors_end; i++)
-      match_pair(builder, &operands[0], feature, &operands[i], 0);
-    for (int d = 0; vectors_end < count && d < operands[0]->shape->rank; d++)
-      match_pair(builder, &operands[0], d, &operands[vectors_end], d);
-  }
+                          hlo_op *const *operands, size_t count) {
   hlo_op op = op_blank(code);
   op.batch_norm.epsilon = (float)epsilon; /* As XLA's formats hold it. */
   op.batch_norm.feature_index = feature;
-  return builder_add_on(builder, &op, operands, count);
+  return add_matched(builder, &op, operands, count);
 }
 
 hlo_op *hlo_batch_norm_inference(hlo_builder *builder, hlo_op *x, hlo_op *scale, hlo_op *offset,

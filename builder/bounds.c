@@ -9,7 +9,10 @@ hlo_op *s32_constant(hlo_builder *builder, int64_t value) {
 
 static hlo_op *dimension_size(hlo_builder *builder, hlo_op *x, int64_t dimension) {
   const hlo_shape *shape = checked_dimension(builder, x, dimension);
-  if (!dim_is_dynamic(shape, dimension)) return s32_constant(builder, shape->dims[dimension]);
+  if (!dim_is_dynamic(shape, dimension)) {
+    note_static_size(builder);
+    return s32_constant(builder, shape->dims[dimension]);
+  }
   op_key key = {{OP_GET_DIMENSION_SIZE, x->index, (uint64_t)dimension}};
   hlo_op *size = *remembered_op(builder, key);
   if (!size) size = add_along(builder, OP_GET_DIMENSION_SIZE, INTS(dimension), &x, 1);
@@ -38,9 +41,8 @@ hlo_op *hlo_remove_dynamic_dimension(hlo_builder *builder, hlo_op *x, int64_t di
   RETURN_OP(builder, make_static(builder, x, dimension));
 }
 
-/* A slice leaves static what it makes 0 or 1 long. */
-static hlo_op *restore_short_size(hlo_builder *builder, hlo_op *sliced, hlo_op *x, int64_t d,
-                                  int64_t start) {
+hlo_op *restore_short_size(hlo_builder *builder, hlo_op *sliced, hlo_op *x, int64_t d,
+                           int64_t start) {
   if (!dim_is_dynamic(x->shape, d) || dim_is_dynamic(sliced->shape, d)) return sliced;
   hlo_op *size = dimension_size(builder, x, d);
   if (start) size = hlo_sub(builder, size, s32_constant(builder, start));
@@ -49,17 +51,22 @@ static hlo_op *restore_short_size(hlo_builder *builder, hlo_op *sliced, hlo_op *
   return hlo_set_dimension_size(builder, sliced, size, d);
 }
 
-/* Every other dimension keeps its size. */
-static hlo_op *slice_along(hlo_builder *builder, hlo_op *x, int64_t dimension,
-                           slice_dimension range) {
-  const hlo_shape *shape = checked_dimension(builder, x, dimension);
-  if (range.start == 0 && range.limit == shape->dims[dimension] && range.stride == 1) return x;
-  slice_dimension ranges[MAX_RANK];
+static hlo_op slice_prototype(const hlo_shape *shape, int64_t dimension, slice_dimension range) {
+  slice_dimension *ranges = NEW_ARRAY(scratch(), slice_dimension, (size_t)shape->rank);
   for (int d = 0; d < shape->rank; d++) ranges[d] = (slice_dimension){0, shape->dims[d], 1};
   ranges[dimension] = range;
   hlo_op op = op_blank(OP_SLICE);
   op.slice = (slice_list){ranges, (size_t)shape->rank};
-  hlo_op *sliced = builder_add_on(builder, &op, &x, 1);
+  return op;
+}
+
+/* Every other dimension keeps its size. */
+static hlo_op *slice_along(hlo_builder *builder, hlo_op *x, int64_t dimension,
+                           slice_dimension range, bool is_checked) {
+  const hlo_shape *shape = checked_dimension(builder, x, dimension);
+  if (range.start == 0 && range.limit == shape->dims[dimension] && range.stride == 1) return x;
+  hlo_op op = slice_prototype(shape, dimension, range);
+  hlo_op *sliced = (is_checked ? add_matched : builder_add_on)(builder, &op, &x, 1);
   for (int d = 0; d < shape->rank; d++)
     if (d != dimension) sliced = restore_short_size(builder, sliced, x, d, 0);
   return sliced;
@@ -67,11 +74,12 @@ static hlo_op *slice_along(hlo_builder *builder, hlo_op *x, int64_t dimension,
 
 hlo_op *hlo_slice_in_dim(hlo_builder *builder, hlo_op *x, int64_t start, int64_t limit,
                          int64_t stride, int64_t dimension) {
-  RETURN_OP(builder, slice_along(builder, x, dimension, (slice_dimension){start, limit, stride}));
+  RETURN_OP(builder,
+            slice_along(builder, x, dimension, (slice_dimension){start, limit, stride}, true));
 }
 
 hlo_op *slice_exactly(hlo_builder *builder, hlo_op *x, int64_t dimension, slice_dimension range) {
-  return restore_short_size(builder, slice_along(builder, x, dimension, range), x, dimension,
+  return restore_short_size(builder, slice_along(builder, x, dimension, range, false), x, dimension,
                             range.start);
 }
 
@@ -100,41 +108,6 @@ hlo_op *raise_bound_to(hlo_builder *builder, hlo_op *x, int64_t dimension, int64
 
 hlo_op *change_bound(hlo_builder *builder, hlo_op *x, int64_t dimension, int64_t bound) {
   return raise_bound_to(builder, lower_bound_to(builder, x, dimension, bound), dimension, bound);
-}
-
-static bool has_dimension(const hlo_op *x, int64_t dimension) {
-  return dimension >= 0 && dimension < x->shape->rank;
-}
-
-void match_pair(hlo_builder *builder, hlo_op **a, int64_t a_dimension, hlo_op **b,
-                int64_t b_dimension) {
-  if (!has_dimension(*a, a_dimension) || !has_dimension(*b, b_dimension)) return;
-  const hlo_shape *left = (*a)->shape, *right = (*b)->shape;
-  if (!dim_is_dynamic(left, a_dimension) && !dim_is_dynamic(right, b_dimension)) return;
-  *a = lower_bound_to(builder, *a, a_dimension, right->dims[b_dimension]);
-  *b = lower_bound_to(builder, *b, b_dimension, left->dims[a_dimension]);
-}
-
-/* The least bound along a dimension, or -1 if ranks or static sizes differ. */
-static int64_t common_bound(hlo_op *const *operands, size_t count, int d) {
-  int64_t least = INT64_MAX, fixed = -1;
-  for (size_t i = 0; i < count; i++) {
-    const hlo_shape *shape = operands[i]->shape;
-    if (shape->rank != operands[0]->shape->rank) return -1;
-    least = lesser(least, shape->dims[d]);
-    if (dim_is_dynamic(shape, d)) continue;
-    if (fixed >= 0 && fixed != shape->dims[d]) return -1;
-    fixed = shape->dims[d];
-  }
-  return least;
-}
-
-void match_operands(hlo_builder *builder, hlo_op **operands, size_t count, uint32_t except) {
-  for (int d = 0; count && d < operands[0]->shape->rank; d++) {
-    int64_t bound = set_has(except, d) ? -1 : common_bound(operands, count, d);
-    for (size_t i = 0; bound >= 0 && i < count; i++)
-      operands[i] = lower_bound_to(builder, operands[i], d, bound);
-  }
 }
 
 hlo_op *drop_dimensions(hlo_builder *builder, hlo_op *x, uint32_t dropped) {

@@ -40,6 +40,7 @@ static void start_root(builder_root *root, const char *name) {
   atomic_init(&root->shared->references, 1);
   arena_defer(&root->workspace, release_shared, root->shared);
   root->computations.memory = root->standard_computations.memory = &root->workspace;
+  root->checks = SIZES_CHECKED;
   start_builder(&root->top, root, name);
 }
 
@@ -117,12 +118,15 @@ bool builder_call_begin(builder_call *call, hlo_builder *builder) {
   if (!builder || hlo_builder_error(builder)) return false;
   call->builder = builder;
   call->was_raising = builder->root->raising;
+  call->outer_checks = builder->root->checks;
+  call->first_op = builder->computation.op_count;
   builder->root->raising = true;
   return true;
 }
 
 hlo_error *builder_call_error(builder_call *call) {
   call->builder->root->raising = call->was_raising;
+  call->builder->root->checks = call->outer_checks;
   return trap_end(&call->attempt);
 }
 
@@ -143,10 +147,36 @@ bool builder_call_end(builder_call *call, const char *function) {
   return false;
 }
 
+hlo_op *builder_call_result(const builder_call *call, hlo_op *result) {
+  const hlo_computation *open = &call->builder->computation;
+  for (size_t i = call->first_op; result && i < open->op_count; i++) {
+    if (!open->ops[i]->range_check) continue;
+    op_notes *notes = &call->builder->notes.at[i];
+    if (result->index >= i)
+      notes->kept_with = result->index;
+    else
+      notes->is_always_kept = true;
+  }
+  return result;
+}
+
+void keep_check(hlo_builder *builder, const hlo_op *op) {
+  builder->notes.at[op->index].is_always_kept |= op_has_check(op);
+}
+
+void hlo_builder_keep_unused_checks(hlo_builder *builder) {
+  if (builder && builder->root) builder->root->keeps_unused_checks = true;
+}
+
 hlo_op *hlo_builder_fail(hlo_builder *builder, const char *message) {
   if (builder && builder->root)
     report(builder->root, cite_source(hlo_error_new(HLO_INVALID, message), builder->root->source));
   return NULL;
+}
+
+size_checks builder_checks(const hlo_builder *builder) { return builder->root->checks; }
+void builder_set_checks(hlo_builder *builder, size_checks checks) {
+  builder->root->checks = checks;
 }
 
 void builder_start_raising(hlo_builder *builder) { builder->root->raising = true; }
@@ -186,8 +216,18 @@ const hlo_computation **remembered_computation(hlo_builder *builder, const char 
   return (const hlo_computation **)map_slot(table, description, strlen(description));
 }
 
-static void accept_computation(hlo_builder *builder, const hlo_computation *computation) {
-  *map_pointer_slot(&builder->root->computations, computation) = builder;
+static const bool truth_values[] = {false, true};
+
+static void accept_computation(hlo_builder *builder, const hlo_computation *computation,
+                               bool is_generic) {
+  *map_pointer_slot(&builder->root->computations, computation) = (void *)&truth_values[is_generic];
+}
+
+void note_static_size(hlo_builder *builder) { builder->reads_static_size = true; }
+
+bool is_generic_in_sizes(const hlo_builder *builder, const hlo_computation *computation) {
+  check_computation(builder, computation);
+  return *(const bool *)map_get_pointer(&builder->root->computations, computation);
 }
 
 void check_computation(const hlo_builder *builder, const hlo_computation *computation) {
@@ -197,12 +237,15 @@ void check_computation(const hlo_builder *builder, const hlo_computation *comput
          computation->name);
 }
 
-static const bool *needed_ops(const hlo_computation *open, const hlo_op *root, size_t *count) {
+static const bool *needed_ops(const hlo_builder *builder, const hlo_op *root, size_t *count) {
+  const hlo_computation *open = &builder->computation;
   bool *needed = NEW_ARRAY(scratch(), bool, open->op_count);
   needed[root->index] = true;
   for (size_t i = open->op_count; i-- > 0;) {
     const hlo_op *op = open->ops[i];
-    needed[i] |= op->opcode == OP_PARAMETER || op_stays_if_unused(op);
+    op_notes notes = builder->notes.at[i];
+    needed[i] |= op->opcode == OP_PARAMETER || op_has_side_effect(op) || notes.is_always_kept ||
+                 needed[notes.kept_with];
     *count += needed[i];
     for (size_t k = 0; needed[i] && k < op->operand_count; k++)
       needed[op->operands[k]->index] = true;
@@ -215,7 +258,7 @@ static hlo_computation *finish(hlo_builder *builder, const hlo_op *root, arena *
   checked_shape(builder, root);
   const hlo_computation *open = &builder->computation;
   size_t count = 0;
-  const bool *needed = needed_ops(open, root, &count);
+  const bool *needed = needed_ops(builder, root, &count);
   hlo_op **copies = NEW_ARRAY(scratch(), hlo_op *, open->op_count);
   hlo_computation *finished = NEW(memory, hlo_computation);
   finished->name = open->name;
@@ -235,7 +278,7 @@ static hlo_computation *finish(hlo_builder *builder, const hlo_op *root, arena *
 
 static const hlo_computation *build_computation(hlo_builder *builder, const hlo_op *root) {
   const hlo_computation *computation = finish(builder, root, builder_workspace(builder));
-  accept_computation(builder, computation);
+  accept_computation(builder, computation, !builder->reads_static_size && builder_checks(builder));
   return computation;
 }
 
@@ -281,7 +324,7 @@ static const hlo_computation *import(hlo_builder *builder, const hlo_module *mod
   module_hold(&root->workspace, module);
   PUSH(&root->workspace, root->imports, module);
   for (size_t i = 0; i < module->computation_count; i++)
-    accept_computation(builder, module->computations[i]);
+    accept_computation(builder, module->computations[i], false);
   *map_pointer_slot(&root->computations, module) = builder;
   return module->entry;
 }

@@ -18,6 +18,8 @@ typedef struct builder_call {
   trap attempt;
   hlo_builder *builder;
   bool was_raising;
+  size_checks outer_checks;
+  size_t first_op;
 } builder_call;
 
 /* False if the builder is NULL or holds an error. Otherwise enters raising mode. */
@@ -34,7 +36,10 @@ bool builder_call_end(builder_call *call, const char *function);
   TRY (call_.attempt) result_ = (work);                                                            \
   return builder_call_end(&call_, __func__) ? result_ : NULL
 
-#define RETURN_OP(builder, work) BUILDER_CALL(builder, hlo_op *, work)
+/* Has the checks that the call added kept for as long as its result is needed. Returns that. */
+hlo_op *builder_call_result(const builder_call *call, hlo_op *result);
+
+#define RETURN_OP(builder, work) BUILDER_CALL(builder, hlo_op *, builder_call_result(&call_, work))
 #define RETURN_COMPUTATION(builder, work) BUILDER_CALL(builder, const hlo_computation *, work)
 
 /* The whole body of a public function that returns an error: a copy of the builder's if it has
@@ -53,6 +58,16 @@ hlo_error *builder_call_error(builder_call *call);
 hlo_op *builder_callback(hlo_builder *builder, hlo_build_function function, void *context,
                          hlo_op *operand);
 void builder_start_raising(hlo_builder *builder);
+
+/* How the ops that are added check their sizes: SIZES_CHECKED at first. A change lasts until the
+ * public call that it is made in returns. */
+size_checks builder_checks(const hlo_builder *builder);
+void builder_set_checks(hlo_builder *builder, size_checks checks);
+
+/* For what the library composes, whose sizes fit, or are meant to be cut as plain HLO's are. */
+static inline void builder_trust_sizes(hlo_builder *builder) {
+  builder_set_checks(builder, SIZES_CUT);
+}
 
 /* Lasts as long as the root builder or any module that it built. */
 arena *builder_memory(hlo_builder *builder);
@@ -74,9 +89,9 @@ const op_source *builder_set_source(hlo_builder *builder, const op_source *sourc
  * frontend's name, by which array files and Python's keywords find the parameter. */
 hlo_op *parameter_like(hlo_builder *builder, const hlo_op *original, const hlo_shape *shape);
 
-/* Adds an op with no implicit broadcast or matching of bounds. Start the prototype from op_blank;
- * all that it points to is checked or copied, so it may be on the stack. Its shape is NULL, or what
- * shape_infer needs. Layouts and annotations are dropped. */
+/* Adds an op with no implicit broadcast, matching of bounds or check. Start the prototype from
+ * op_blank; all that it points to is checked or copied, so it may be on the stack. Its shape is
+ * NULL, or what shape_infer needs. Layouts and annotations are dropped. */
 hlo_op *builder_add(hlo_builder *builder, const hlo_op *prototype);
 
 /* Sets the prototype's operands, and adds it. */

@@ -1,5 +1,5 @@
 /* Tuples, calls and control flow. */
-#include "builder/parts.h"
+#include "builder/dynamic/toolkit.h"
 
 hlo_op *hlo_tuple(hlo_builder *builder, hlo_op *const *elements, size_t count) {
   RETURN_OP(builder, add_plain(builder, OP_TUPLE, elements, count));
@@ -21,12 +21,49 @@ hlo_op *hlo_get_tuple_element(hlo_builder *builder, hlo_op *tuple, int64_t index
   RETURN_OP(builder, tuple_element(builder, tuple, index));
 }
 
-/* Whether `given` has a `<=` that the compatible shape `declared` lacks. */
-static bool varies_more(const hlo_shape *given, const hlo_shape *declared) {
+bool varies_more(const hlo_shape *given, const hlo_shape *declared) {
   if (given == declared) return false;
   for (size_t i = 0; i < given->count; i++)
     if (varies_more(given->elements[i], declared->elements[i])) return true;
   return given->dynamic & ~declared->dynamic;
+}
+
+/* What cannot fit is left for the op to refuse. */
+static hlo_op *fitted_argument(hlo_builder *builder, hlo_op *x, const hlo_shape *wanted,
+                               const hlo_computation *callee) {
+  const hlo_shape *given = x->shape;
+  if (given->type != wanted->type || given->rank != wanted->rank || given->count != wanted->count ||
+      (shape_compatible(given, wanted) && !varies_more(given, wanted)))
+    return x;
+  bool may_vary = is_generic_in_sizes(builder, callee) || !builder_checks(builder);
+  for (int d = 0; d < wanted->rank; d++) {
+    int64_t bound = wanted->dims[d];
+    bool is_dynamic = dim_is_dynamic(given, d), takes_any = dim_is_dynamic(wanted, d);
+    if (is_dynamic && !takes_any && !may_vary) {
+      require_same_size(builder, x, d, (extent){bound, NULL},
+                        arena_printf(scratch(),
+                                     "%s takes %s, but dimension %d of its argument has size {0}",
+                                     callee->name, shape_string(wanted), d));
+      x = resize_dimension(builder, x, d, (extent){bound, NULL});
+    } else if (is_dynamic ? given->dims[d] != bound : takes_any && given->dims[d] < bound) {
+      x = hlo_set_dimension_bound(builder, x, d, bound);
+    }
+  }
+  if (!given->count) return x;
+  hlo_op **elements = NEW_ARRAY(scratch(), hlo_op *, given->count);
+  for (size_t i = 0; i < given->count; i++)
+    elements[i] = fitted_argument(builder, tuple_element(builder, x, (int64_t)i),
+                                  wanted->elements[i], callee);
+  return hlo_tuple(builder, elements, given->count);
+}
+
+hlo_op **fitted_arguments(hlo_builder *builder, const hlo_computation *callee, hlo_op *const *given,
+                          size_t count) {
+  check_computation(builder, callee);
+  hlo_op **operands = checked_operands(builder, given, count, 0);
+  for (size_t i = 0; i < count && i < callee->parameter_count; i++)
+    operands[i] = fitted_argument(builder, operands[i], callee->parameters[i]->shape, callee);
+  return operands;
 }
 
 /* A callee that takes as static what is dynamic is built again, so that its result has its `<=`. */
@@ -50,9 +87,10 @@ static const hlo_computation *callee_for(hlo_builder *builder, const hlo_computa
   return hlo_build_computation(body, hlo_inline(body, callee, parameters, count));
 }
 
-static hlo_op *call(hlo_builder *builder, const hlo_computation *callee, hlo_op *const *operands,
+static hlo_op *call(hlo_builder *builder, const hlo_computation *callee, hlo_op *const *given,
                     size_t count) {
-  callee = callee_for(builder, callee, checked_operands(builder, operands, count, 0), count);
+  hlo_op **operands = fitted_arguments(builder, callee, given, count);
+  callee = callee_for(builder, callee, operands, count);
   hlo_op op = op_calling(OP_CALL, &callee, 1);
   return builder_add_on(builder, &op, operands, count);
 }
@@ -63,22 +101,26 @@ hlo_op *hlo_call(hlo_builder *builder, const hlo_computation *computation, hlo_o
 }
 
 const hlo_computation **checked_branches(hlo_builder *builder,
-                                         const hlo_computation *const *branches,
-                                         hlo_op *const *operands, size_t count) {
+                                         const hlo_computation *const *branches, hlo_op **operands,
+                                         size_t count) {
   check_array_argument(branches, count, MAX_TUPLE_LEAVES, "branches");
-  checked_operands(builder, operands, count, 0);
   if (!count) fail(HLO_INVALID, "it needs a branch");
   const hlo_computation **callees = NEW_ARRAY(scratch(), const hlo_computation *, count);
-  for (size_t i = 0; i < count; i++) callees[i] = callee_for(builder, branches[i], &operands[i], 1);
+  for (size_t i = 0; i < count; i++) {
+    operands[i] = *fitted_arguments(builder, branches[i], &operands[i], 1);
+    callees[i] = callee_for(builder, branches[i], &operands[i], 1);
+  }
   return callees;
 }
 
 hlo_op *add_conditional(hlo_builder *builder, hlo_op *selector,
                         const hlo_computation *const *branches, hlo_op *const *given,
                         size_t count) {
-  hlo_op op = op_calling(OP_CONDITIONAL, checked_branches(builder, branches, given, count), count);
+  hlo_op **arguments = checked_operands(builder, given, count, 0);
+  hlo_op op =
+      op_calling(OP_CONDITIONAL, checked_branches(builder, branches, arguments, count), count);
   hlo_op **operands = checked_operands(builder, &selector, 1, count);
-  for (size_t i = 0; i < count; i++) operands[1 + i] = given[i];
+  for (size_t i = 0; i < count; i++) operands[1 + i] = arguments[i];
   return builder_add_on(builder, &op, operands, 1 + count);
 }
 
@@ -132,13 +174,31 @@ hlo_op *hlo_while(hlo_builder *builder, const hlo_computation *condition,
   RETURN_OP(builder, loop(builder, condition, body, initial));
 }
 
+/* Scan has no size rule, since its results' sizes come from its body. */
+static hlo_op *scan(hlo_builder *builder, hlo_op *op, hlo_op **operands, size_t count) {
+  int64_t d = op->dimensions.at[0], bound = INT64_MAX;
+  size_t inputs = (size_t)op->scan.carry_count < count ? count - (size_t)op->scan.carry_count : 0;
+  hlo_op *varying = NULL;
+  for (size_t i = 0; i < inputs; i++) {
+    const hlo_shape *shape = checked_dimension(builder, operands[i], d);
+    bound = lesser(bound, shape->dims[d]);
+    if (!varying && dim_is_dynamic(shape, d)) varying = operands[i];
+  }
+  for (size_t i = 0; varying && i < inputs; i++) {
+    require_same_size(builder, operands[i], d, extent_of_dimension(builder, varying, d),
+                      "scan: its inputs have the lengths {0} and {1}");
+    operands[i] = lower_bound_to(builder, operands[i], d, bound);
+  }
+  return builder_add_on(builder, op, operands, count);
+}
+
 hlo_op *hlo_scan(hlo_builder *builder, hlo_op *const *operands, size_t count, size_t carry_count,
                  const hlo_computation *body, int64_t dimension, int32_t reverse) {
   hlo_op op = op_calling(OP_SCAN, &body, 1);
   op.dimensions = INTS(dimension);
   op.scan.carry_count = (int64_t)carry_count;
   op.scan.is_reverse = reverse;
-  RETURN_OP(builder, builder_add_on(builder, &op, operands, count));
+  RETURN_OP(builder, scan(builder, &op, checked_operands(builder, operands, count, 0), count));
 }
 
 hlo_op *hlo_copy(hlo_builder *builder, hlo_op *x) {
@@ -167,6 +227,11 @@ static hlo_op *custom_call(hlo_builder *builder, const char *target, hlo_op *con
   if (options.config_size) op.custom.config = (byte_string){options.config, options.config_size};
   op.custom.literal = options.literal;
   op.custom.has_side_effect = options.has_side_effect;
+  operands = checked_operands(builder, operands, count, 0);
+  bool is_dynamic = false;
+  for (size_t i = 0; i < count; i++) is_dynamic |= operands[i]->shape->dynamic != 0;
+  if (is_dynamic && target_is(target_named(target), LAPACK))
+    op.size_checks = builder_checks(builder);
   return builder_add_on(builder, &op, operands, count);
 }
 

@@ -1,5 +1,5 @@
 /* Copies ops and computations onto new operands. */
-#include "builder/parts.h"
+#include "builder/dynamic/toolkit.h"
 
 /* The dimensions from the most major to the most minor. */
 static void physical_order(const hlo_shape *shape, int64_t *order) {
@@ -35,6 +35,72 @@ static bool operands_settle_shape(const hlo_op *op) {
          op->opcode == OP_GET_TUPLE_ELEMENT || op->opcode == OP_CALL || op->opcode == OP_WHILE;
 }
 
+static uint32_t gained_marks(const hlo_op *op, size_t operand, const hlo_shape *shape) {
+  return shape->dynamic & ~operand_shape(op, operand)->dynamic;
+}
+
+/* A dimension that is not declared `<=` neither repeats a size of 1 nor imposes its own size when
+ * it is at its bound. One that is declared so does. */
+bool marks_change_meaning(const hlo_op *op, const hlo_shape *const *shapes) {
+  if (op->opcode == OP_DYNAMIC_UPDATE_SLICE) return gained_marks(op, 1, shapes[1]);
+  uint32_t gained = 0, marked = 0, marked_twice = 0;
+  for (size_t i = 0; op_row(op)->flags & ELEMENTWISE && i < op->operand_count; i++) {
+    gained |= gained_marks(op, i, shapes[i]);
+    marked_twice |= marked & shapes[i]->dynamic;
+    marked |= shapes[i]->dynamic;
+  }
+  return gained & marked_twice;
+}
+
+/* Each dimension that gains a mark is first cut as the original would cut it. */
+hlo_op *copy_keeping_meaning(hlo_builder *builder, const hlo_op *op, hlo_op *const *given) {
+  const size_rule *rule = declared_size_rule(builder, op, given);
+  hlo_op **sizes = size_rule_values(builder, rule, given), copy = *op;
+  hlo_op **operands = checked_operands(builder, given, op->operand_count, 0);
+  for (size_t i = 0; i < op->operand_count; i++)
+    for (int d = 0; d < given[i]->shape->rank; d++) {
+      if (!set_has(gained_marks(op, i, given[i]->shape), d)) continue;
+      hlo_op *size =
+          size_min(builder, wide_size(builder, given[i], d), sizes[rule->reads[i][d].term->index]);
+      operands[i] = hlo_set_dimension_size(builder, operands[i], narrow_size(builder, size), d);
+    }
+  return builder_add_on(builder, &copy, operands, op->operand_count);
+}
+
+/* An op whose operands were truly static is built anew for dynamic ones, with their checks. */
+static hlo_op *build_again(hlo_builder *builder, hlo_op *op, hlo_op *const *operands,
+                           size_t count) {
+  const hlo_computation *const *callees = op->callees;
+  if (op_row(op)->flags & ELEMENTWISE) return add_broadcasting(builder, op, operands, count);
+  switch (op->opcode) {
+  case OP_CALL: return hlo_call(builder, callees[0], operands, count);
+  case OP_WHILE: return hlo_while(builder, callees[0], callees[1], operands[0]);
+  case OP_CONDITIONAL:
+    return add_conditional(builder, operands[0], callees, operands + 1, count - 1);
+  default:
+    return (op_has_size_rule(op) ? add_matched : builder_add_on)(builder, op, operands, count);
+  }
+}
+
+/* For operands that have the original's shapes but for more `<=`. NULL for any others. */
+static hlo_op *copy_onto_marks(hlo_builder *builder, const hlo_op *op, hlo_op *copy,
+                               hlo_op *const *operands) {
+  size_t count = op->operand_count;
+  const hlo_shape **shapes = NEW_ARRAY(scratch(), const hlo_shape *, count);
+  bool gains = false, was_hidden = false;
+  for (size_t i = 0; i < count; i++) {
+    shapes[i] = checked_shape(builder, operands[i]);
+    if (!shape_compatible(shapes[i], operand_shape(op, i))) return NULL;
+    if (!varies_more(shapes[i], operand_shape(op, i))) continue;
+    gains = true;
+    was_hidden |= inference_hides_marks(builder_inference(builder), op->operands[i]);
+  }
+  if (gains && !was_hidden) return build_again(builder, copy, operands, count);
+  if (!gains || !marks_change_meaning(op, shapes)) return NULL;
+  copy->operands = op->operands;
+  return copy_keeping_meaning(builder, copy, operands);
+}
+
 static hlo_op *copy_op(hlo_builder *builder, const hlo_op *op, hlo_op *const *operands,
                        size_t count, const hlo_computation *const *callees,
                        const hlo_shape *shape) {
@@ -45,7 +111,12 @@ static hlo_op *copy_op(hlo_builder *builder, const hlo_op *op, hlo_op *const *op
   if (op->opcode == OP_FUSION) copy.opcode = OP_CALL;
   if (callees) copy.callees = callees;
   if (shape || operands_settle_shape(&copy)) copy.shape = shape;
-  return builder_add_on(builder, &copy, operands, count);
+  bool may_check =
+      builder_checks(builder) && count == op->operand_count && op->opcode != OP_GET_TUPLE_ELEMENT;
+  hlo_op *made = may_check ? copy_onto_marks(builder, op, &copy, operands) : NULL;
+  if (!made) made = builder_add_on(builder, &copy, operands, count);
+  if (op_has_check(op)) keep_check(builder, made);
+  return made;
 }
 
 hlo_op *hlo_copy_op(hlo_builder *builder, const hlo_op *op, hlo_op *const *operands, size_t count,
@@ -55,8 +126,6 @@ hlo_op *hlo_copy_op(hlo_builder *builder, const hlo_op *op, hlo_op *const *opera
 
 static void check_arguments(hlo_builder *builder, const hlo_computation *computation,
                             hlo_op *const *operands, size_t count) {
-  check_computation(builder, computation);
-  check_array_argument(operands, count, MAX_TUPLE_LEAVES, "operands");
   if (count != computation->parameter_count)
     fail(HLO_INVALID, "%s takes %zu operands, not %zu", computation->name,
          computation->parameter_count, count);
@@ -70,7 +139,9 @@ static void check_arguments(hlo_builder *builder, const hlo_computation *computa
 
 static hlo_op *inline_computation(hlo_builder *builder, const hlo_computation *computation,
                                   hlo_op *const *operands, size_t count) {
+  operands = fitted_arguments(builder, computation, operands, count);
   check_arguments(builder, computation, operands, count);
+  if (!is_generic_in_sizes(builder, computation)) note_static_size(builder);
   hlo_op **copies = NEW_ARRAY(scratch(), hlo_op *, computation->op_count);
   VECTOR(hlo_op *) inputs = {0};
   for (size_t i = 0; i < computation->op_count; i++) {

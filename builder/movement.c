@@ -41,7 +41,7 @@ static hlo_op *reshape(hlo_builder *builder, hlo_op *x, int_list sizes) {
     shape_set_dim(&shape, rest, others ? shape_element_count(from) / others : 0, from->dynamic);
     if (from->dynamic) op.dimensions = (int_list){&rest, 1};
   }
-  return shape_compatible(from, &shape) ? x : builder_add_on(builder, &op, &x, 1);
+  return shape_compatible(from, &shape) ? x : add_matched(builder, &op, &x, 1);
 }
 
 hlo_op *hlo_reshape(hlo_builder *builder, hlo_op *x, const int64_t *sizes, size_t rank) {
@@ -55,7 +55,7 @@ static hlo_op *dynamic_reshape(hlo_builder *builder, hlo_op *x, hlo_op *const *s
   for (size_t d = 0; d < count; d++) operands[1 + d] = sizes[d];
   hlo_op op = op_blank(OP_DYNAMIC_RESHAPE);
   op.shape = shape;
-  return builder_add_on(builder, &op, operands, 1 + count);
+  return add_matched(builder, &op, operands, 1 + count);
 }
 
 hlo_op *hlo_dynamic_reshape(hlo_builder *builder, hlo_op *x, hlo_op *const *sizes, size_t count,
@@ -115,7 +115,11 @@ static hlo_op *slice(hlo_builder *builder, hlo_op *x, int_list starts, int_list 
     ranges[d] = (slice_dimension){starts.at[d], limits.at[d], strides ? strides[d] : 1};
   hlo_op op = op_blank(OP_SLICE);
   op.slice = (slice_list){ranges, starts.count};
-  return builder_add_on(builder, &op, &x, 1);
+  hlo_op *sliced = add_matched(builder, &op, &x, 1);
+  for (int d = 0; d < x->shape->rank; d++)
+    if (x->shape->dims[d] == 1 && sliced->shape->dims[d] == 1)
+      sliced = restore_short_size(builder, sliced, x, d, 0);
+  return sliced;
 }
 
 hlo_op *hlo_slice(hlo_builder *builder, hlo_op *x, const int64_t *starts, const int64_t *limits,
@@ -127,12 +131,10 @@ hlo_op *hlo_slice(hlo_builder *builder, hlo_op *x, const int64_t *starts, const 
 static hlo_op *concatenate(hlo_builder *builder, hlo_op *const *given, size_t count,
                            int64_t dimension) {
   hlo_op **operands = checked_operands(builder, given, count, 0);
-  if (count) {
-    checked_dimension(builder, operands[0], dimension);
-    match_operands(builder, operands, count, only_dimension(dimension));
-  }
-  return count == 1 ? operands[0]
-                    : add_along(builder, OP_CONCATENATE, INTS(dimension), operands, count);
+  if (count) checked_dimension(builder, operands[0], dimension);
+  hlo_op op = op_blank(OP_CONCATENATE);
+  op.dimensions = INTS(dimension);
+  return count == 1 ? operands[0] : add_matched(builder, &op, operands, count);
 }
 
 hlo_op *hlo_concat_in_dim(hlo_builder *builder, hlo_op *const *operands, size_t count,

@@ -27,6 +27,14 @@ hlo_op **remembered_op(hlo_builder *builder, op_key key);
 /* The same, under the whole root, for a computation by a description of it. */
 const hlo_computation **remembered_computation(hlo_builder *builder, const char *description);
 
+/* Whether a computation holds if its static parameters are made dynamic: it was built here, and
+ * nothing noted that it took a static size for granted. */
+bool is_generic_in_sizes(const hlo_builder *builder, const hlo_computation *computation);
+void note_static_size(hlo_builder *builder);
+
+/* If the op has a check, keeps it though nothing needs its value. */
+void keep_check(hlo_builder *builder, const hlo_op *op);
+
 /* ---- add.c ---- */
 
 /* A copy without layouts that modules can share. */
@@ -60,6 +68,11 @@ hlo_op **checked_operands(const hlo_builder *builder, hlo_op *const *operands, s
 
 hlo_op *s32_constant(hlo_builder *builder, int64_t value);
 
+/* A slice leaves static what it makes 0 or 1 long. This gives dimension d, which was sliced from
+ * `start`, the elements that x has there. */
+hlo_op *restore_short_size(hlo_builder *builder, hlo_op *sliced, hlo_op *x, int64_t d,
+                           int64_t start);
+
 /* A slice in which every dynamic dimension gives just the elements that it has. */
 hlo_op *slice_exactly(hlo_builder *builder, hlo_op *x, int64_t dimension, slice_dimension range);
 
@@ -68,12 +81,6 @@ hlo_op *lower_bound_to(hlo_builder *builder, hlo_op *x, int64_t dimension, int64
 hlo_op *raise_bound_to(hlo_builder *builder, hlo_op *x, int64_t dimension, int64_t bound);
 hlo_op *change_bound(hlo_builder *builder, hlo_op *x, int64_t dimension, int64_t bound);
 
-/* Slice dimensions that must be equal to the least bound among them. What is wrong in other ways,
- * such as static sizes that differ, is left for the op's shape rule to report. */
-void match_pair(hlo_builder *builder, hlo_op **a, int64_t a_dimension, hlo_op **b,
-                int64_t b_dimension);
-void match_operands(hlo_builder *builder, hlo_op **operands, size_t count, uint32_t except);
-
 /* Removes a set of static dimensions of size 1. */
 hlo_op *drop_dimensions(hlo_builder *builder, hlo_op *x, uint32_t dropped);
 
@@ -81,9 +88,40 @@ hlo_op *drop_dimensions(hlo_builder *builder, hlo_op *x, uint32_t dropped);
 hlo_op *broadcast_at_bounds(hlo_builder *builder, hlo_op *x, const hlo_shape *shape,
                             const int64_t *dimensions);
 
+/* ---- filler.c ---- */
+
+/* Whether a dimension is static and made of broadcasts and iotas, and so adapts to a dynamic one.
+ */
+bool is_filler(const hlo_builder *builder, const hlo_op *x, int64_t dimension);
+
+/* ---- checks.c ---- */
+
+/* For an op with a size rule that is not element-wise: adds the checks that builder_checks asks
+ * for, and then gives the operands the bounds that the op needs. add_matched also adds the op. */
+void match_sizes(hlo_builder *builder, hlo_op *op, hlo_op **operands, size_t count);
+hlo_op *add_matched(hlo_builder *builder, hlo_op *op, hlo_op *const *operands, size_t count);
+
+/* Fails the run unless two integer scalars, which are {0} and {1} in the message, are equal. */
+void require_equal_sizes(hlo_builder *builder, hlo_op *a, hlo_op *b, const char *message);
+
+/* The rule of a verified op, at the sizes that these operands declare; and the value of each of a
+ * rule's terms, as an s64 scalar. Both are in scratch(). */
+const size_rule *declared_size_rule(hlo_builder *builder, const hlo_op *op,
+                                    hlo_op *const *operands);
+hlo_op **size_rule_values(hlo_builder *builder, const size_rule *rule, hlo_op *const *operands);
+
+/* ---- copy.c ---- */
+
+/* Whether the op would tie otherwise if its operands had these shapes, which may have more `<=`. */
+bool marks_change_meaning(const hlo_op *op, const hlo_shape *const *shapes);
+
+/* A copy of such an op that still gives what the original does. */
+hlo_op *copy_keeping_meaning(hlo_builder *builder, const hlo_op *op, hlo_op *const *operands);
+
 /* ---- The op families ---- */
 
-/* Any element-wise op with no attributes, with implicit broadcasts. */
+/* An element-wise op, with implicit broadcasts and checks; and one that has no attributes. */
+hlo_op *add_broadcasting(hlo_builder *builder, hlo_op *op, hlo_op *const *operands, size_t count);
 hlo_op *add_elementwise(hlo_builder *builder, opcode code, hlo_op *const *operands, size_t count);
 
 /* A scatter's combiner that keeps the updates of `count` inputs. */
@@ -95,10 +133,26 @@ hlo_op *checked_branch_index(const hlo_builder *builder, hlo_op *index);
 hlo_op *add_conditional(hlo_builder *builder, hlo_op *selector,
                         const hlo_computation *const *branches, hlo_op *const *given, size_t count);
 
-/* A conditional's branches, in scratch(), each with the `<=` marks that its operand gives it. */
+/* Whether `given` has a `<=` that the compatible shape `declared` lacks. */
+bool varies_more(const hlo_shape *given, const hlo_shape *declared);
+
+/* A copy in scratch() of a call's operands, with the bounds of the callee's parameters. */
+hlo_op **fitted_arguments(hlo_builder *builder, const hlo_computation *callee,
+                          hlo_op *const *operands, size_t count);
+
+/* A conditional's branches, in scratch(), each with the `<=` marks that its operand gives it. Fits
+ * the operands to them. */
 const hlo_computation **checked_branches(hlo_builder *builder,
-                                         const hlo_computation *const *branches,
-                                         hlo_op *const *operands, size_t count);
+                                         const hlo_computation *const *branches, hlo_op **operands,
+                                         size_t count);
+
+/* Integers as s32 or s64, without wrapping. */
+hlo_op *as_index(hlo_builder *builder, hlo_op *x, hlo_type type);
+
+/* HLO's own dynamic-update-slice, in which a dynamic update with the bound of x imposes its size.
+ */
+hlo_op *add_update(hlo_builder *builder, hlo_op *x, hlo_op *update, hlo_op *const *starts,
+                   size_t rank);
 
 indexing_attributes read_indexing(const hlo_indexing *indexing);
 hlo_op *add_gather(hlo_builder *builder, hlo_op *x, hlo_op *indices,

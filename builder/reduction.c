@@ -56,13 +56,12 @@ const hlo_computation *hlo_comparator(hlo_builder *builder, const hlo_type *type
   RETURN_COMPUTATION(builder, comparator(builder, types, count, descending));
 }
 
-/* The inputs, with their bounds matched, and then the initial values. */
+/* The inputs, and then the initial values. */
 static hlo_op **reduced_operands(hlo_builder *builder, hlo_op *const *inputs,
                                  hlo_op *const *initial, size_t count) {
   if (!count) fail(HLO_INVALID, "it needs an input");
   hlo_op **values = checked_operands(builder, initial, count, 0);
   hlo_op **operands = checked_operands(builder, inputs, count, count);
-  match_operands(builder, operands, count, 0);
   memcpy(operands + count, values, count * sizeof *values);
   return operands;
 }
@@ -71,7 +70,7 @@ static hlo_op *reduce(hlo_builder *builder, hlo_op *const *inputs, hlo_op *const
                       size_t count, const hlo_computation *callee, int_list dimensions) {
   hlo_op op = op_calling(OP_REDUCE, &callee, 1);
   op.dimensions = dimensions;
-  return builder_add_on(builder, &op, reduced_operands(builder, inputs, initial, count), 2 * count);
+  return add_matched(builder, &op, reduced_operands(builder, inputs, initial, count), 2 * count);
 }
 
 hlo_op *hlo_reduce(hlo_builder *builder, hlo_op *const *inputs, hlo_op *const *initial,
@@ -156,7 +155,7 @@ static hlo_op *reduce_window(hlo_builder *builder, hlo_op *const *inputs, hlo_op
   hlo_op op = op_calling(OP_REDUCE_WINDOW, &callee, 1);
   op.window = (window){dimensions, rank};
   return same ? add_same_reduce_window(builder, &op, operands, 2 * count)
-              : builder_add_on(builder, &op, operands, 2 * count);
+              : add_matched(builder, &op, operands, 2 * count);
 }
 
 hlo_op *hlo_reduce_window(hlo_builder *builder, hlo_op *const *inputs, hlo_op *const *initial,
@@ -185,23 +184,17 @@ hlo_op *hlo_cumsum(hlo_builder *builder, hlo_op *x, int64_t dimension, int32_t r
   RETURN_OP(builder, cumulative_sum(builder, x, dimension, reverse));
 }
 
-static hlo_op *sort(hlo_builder *builder, hlo_op *op, hlo_op *const *given, size_t count) {
-  hlo_op **operands = checked_operands(builder, given, count, 0);
-  match_operands(builder, operands, count, 0);
-  return builder_add_on(builder, op, operands, count);
-}
-
 hlo_op *hlo_sort(hlo_builder *builder, hlo_op *const *operands, size_t count,
                  const hlo_computation *comparator, int64_t dimension, int32_t is_stable) {
   hlo_op op = op_calling(OP_SORT, &comparator, 1);
   op.dimensions = INTS(dimension);
   op.is_stable = is_stable;
-  RETURN_OP(builder, sort(builder, &op, operands, count));
+  RETURN_OP(builder, add_matched(builder, &op, operands, count));
 }
 
 hlo_op *hlo_top_k(hlo_builder *builder, hlo_op *x, int64_t k, int32_t largest) {
   hlo_op op = op_blank(OP_TOPK);
   op.topk.k = k;
   op.topk.largest = largest;
-  RETURN_OP(builder, builder_add_on(builder, &op, &x, 1));
+  RETURN_OP(builder, add_matched(builder, &op, &x, 1));
 }

@@ -84,7 +84,6 @@ static hlo_op *pad_inputs(hlo_builder *builder, window_dimension *along, hlo_op 
   hlo_op *low = low_padding(builder, along, size);
   for (size_t i = 0; i < count; i++)
     inputs[i] = pad_start(builder, inputs[i], values[i], low, dimension);
-  match_operands(builder, inputs, count, 0);
   set_low_padding(along, 0);
   return window_count_of(builder, along, size);
 }
@@ -110,6 +109,7 @@ hlo_op *add_same_reduce_window(hlo_builder *builder, const hlo_op *prototype,
                                hlo_op *const *operands, size_t count) {
   hlo_op op = *prototype, **given = checked_operands(builder, operands, count, 0),
          *cuts[MAX_RANK] = {0};
+  match_sizes(builder, &op, given, count);
   window_dimension *dimensions = own_window(&op);
   reduction r = {op.callees[0], given, given + count / 2, count / 2};
   hlo_shape tied = *given[0]->shape;
@@ -127,8 +127,10 @@ hlo_op *add_same_reduce_window(hlo_builder *builder, const hlo_op *prototype,
   for (size_t i = 0; i < r.count; i++) all[r.count + i] = r.initial[i];
   op.callees = &r.reducer;
   op.shape = NULL;
-  hlo_op *result =
-      first_results(builder, builder_add_on(builder, &op, all, 2 * r.count), count / 2);
+  size_checks checks = builder_checks(builder);
+  builder_trust_sizes(builder);
+  hlo_op *result = first_results(builder, add_matched(builder, &op, all, 2 * r.count), count / 2);
+  builder_set_checks(builder, checks);
   for (int d = 0; d < tied.rank; d++) result = cut_results(builder, result, cuts[d], d);
   return result;
 }
@@ -202,7 +204,7 @@ hlo_op *add_same_convolution(hlo_builder *builder, const hlo_op *prototype, hlo_
       builder, is_all_finite(builder, kernel), result,
       hlo_build_computation(keep, hlo_parameter(keep, 0, result->shape, NULL)), pair,
       picking_windows(builder, op, varying, pair->shape));
-  return hlo_broadcast_like(builder, chosen, result, NULL);
+  return hlo_resize_like(builder, chosen, result);
 }
 
 /* No value can stand in for padding, which `select` never sees. So where the low padding of the

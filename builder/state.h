@@ -1,4 +1,5 @@
-/* What a builder holds. Only builder.c and add.c see it, and transforms/graph.c for `source`. */
+/* What a builder holds. Only builder.c, add.c and filler.c see it, and transforms/graph.c for
+ * `source`. */
 #ifndef BUILDER_STATE_H
 #define BUILDER_STATE_H
 
@@ -11,11 +12,20 @@ typedef struct shared_memory {
   arena memory;
 } shared_memory;
 
+typedef struct op_notes {
+  uint32_t filler; /* See filler.c. */
+  /* A check is kept if the op with this index is needed, which at first is the check itself. */
+  size_t kept_with;
+  bool is_always_kept;
+} op_notes;
+
 struct hlo_builder {
   struct builder_root *root;
   hlo_computation computation; /* Never finished. */
   size_t capacity;             /* Of computation.ops. */
   map remembered;
+  VECTOR(op_notes) notes; /* By op. */
+  bool reads_static_size; /* So its computation is right only at the sizes that it declares. */
 };
 
 typedef struct builder_root {
@@ -24,6 +34,8 @@ typedef struct builder_root {
   shared_memory *shared;
   hlo_error *error;
   bool raising;
+  size_checks checks;
+  bool keeps_unused_checks;
   const op_source *source;
   map computations; /* Those that ops may call. */
   map standard_computations;
@@ -31,5 +43,8 @@ typedef struct builder_root {
   VECTOR(const hlo_module *) imports;
   inference *inference;
 } builder_root;
+
+/* The dimensions along which an op is filler, if they are static. */
+uint32_t find_filler(const hlo_builder *builder, const hlo_op *op);
 
 #endif

@@ -33,16 +33,9 @@ static hlo_op *select_and_scatter(hlo_builder *builder, hlo_op *op, hlo_op *x, h
   window_dimension *dimensions = read_window(given, (size_t)shape->rank, NULL, &same);
   uint32_t varying = same ? set_same_paddings(dimensions, shape) : 0;
   op->window = (window){dimensions, (size_t)shape->rank};
-  hlo_op pooling = op_calling(
-      OP_REDUCE_WINDOW, (const hlo_computation *[]){hlo_reducer(builder, "add", shape->type)}, 1);
-  pooling.window = op->window;
-  const hlo_shape *windows = builder_add_on(builder, &pooling, OPS(x, initial))->shape;
-  checked_rank(builder, source, (size_t)shape->rank);
-  for (int d = 0; d < shape->rank; d++)
-    if (dim_is_dynamic(windows, d) || dim_is_dynamic(source->shape, d))
-      source = change_bound(builder, source, d, windows->dims[d]);
-  return scatter_by_padding(builder, op, dimensions, varying,
-                            hlo_tuple(builder, OPS(x, source, initial)));
+  hlo_op *operands[] = {x, source, initial};
+  match_sizes(builder, op, operands, 3);
+  return scatter_by_padding(builder, op, dimensions, varying, hlo_tuple(builder, operands, 3));
 }
 
 hlo_op *hlo_select_and_scatter(hlo_builder *builder, hlo_op *x, const hlo_computation *select,
@@ -117,10 +110,10 @@ static hlo_op *convolve(hlo_builder *builder, hlo_op *input, hlo_op *kernel,
   op.window = (window){dimensions, count};
   if (options.feature_group_count) op.feature_group_count = options.feature_group_count;
   if (options.batch_group_count) op.batch_group_count = options.batch_group_count;
-  if (op.feature_group_count == 1)
-    match_pair(builder, &input, labels.input_feature, &kernel, labels.kernel_input_feature);
-  return same ? add_same_convolution(builder, &op, input, kernel)
-              : builder_add_on(builder, &op, OPS(input, kernel));
+  hlo_op *operands[] = {input, kernel};
+  match_sizes(builder, &op, operands, 2);
+  return same ? add_same_convolution(builder, &op, operands[0], operands[1])
+              : builder_add_on(builder, &op, operands, 2);
 }
 
 hlo_op *hlo_conv(hlo_builder *builder, hlo_op *input, hlo_op *kernel, const hlo_window *window,

@@ -146,6 +146,8 @@ static void read_module(reading *input) {
   input->text.place = entry.op->at;
   const mlir_region *body = site_region(&entry, 0);
   hlo_builder *builder = state.entry = builder_new(state.name);
+  builder_set_checks(builder, SIZES_EXACT);
+  hlo_builder_keep_unused_checks(builder);
 
   size_t count = body->arguments.count;
   spend_on_types(&state, body->arguments);

@@ -8,7 +8,7 @@ bool size_has_bound(hlo_builder *builder, const hlo_op *size) {
   return range.lower == range.upper || (range.upper < MAX_DYNAMIC_BOUND && !spans_s32);
 }
 
-static hlo_op *narrow(hlo_builder *builder, hlo_op *size) {
+hlo_op *narrow_size(hlo_builder *builder, hlo_op *size) {
   if (size->shape->type == HLO_S32) return size;
   size = wide(builder, size);
   if (size->opcode == OP_CONVERT && operand_shape(size, 0)->type == HLO_S32)
@@ -22,7 +22,7 @@ extent extent_within(hlo_builder *builder, hlo_op *size, int64_t most) {
   int_range range = known_range(builder, checked_integer(builder, size));
   if (range.upper <= 0) return (extent){0, NULL};
   if (range.lower == range.upper && range.upper <= most) return (extent){range.upper, NULL};
-  return (extent){lesser(range.upper, lesser(most, MAX_DYNAMIC_BOUND)), narrow(builder, size)};
+  return (extent){lesser(range.upper, lesser(most, MAX_DYNAMIC_BOUND)), narrow_size(builder, size)};
 }
 
 extent extent_of_size(hlo_builder *builder, hlo_op *size) {
@@ -39,6 +39,7 @@ extent extent_or_bound(hlo_builder *builder, hlo_op *size, int64_t bound) {
 
 extent extent_of_dimension(hlo_builder *builder, hlo_op *x, int64_t dimension) {
   bool is_dynamic = dim_is_dynamic(x->shape, dimension);
+  if (!is_dynamic) note_static_size(builder);
   return (extent){x->shape->dims[dimension],
                   is_dynamic ? hlo_get_dimension_size(builder, x, dimension) : NULL};
 }

@@ -30,12 +30,6 @@ static void move_index_vectors_last(hlo_builder *builder, gather_plan *plan) {
   plan->map.index_vector_dim = rank - 1;
 }
 
-static hlo_op *wide_indices(hlo_builder *builder, hlo_op *indices) {
-  if (indices->shape->type == HLO_U64)
-    indices = hlo_min(builder, indices, hlo_constant_int(builder, HLO_U64, INT64_MAX));
-  return hlo_convert_element_type(builder, indices, HLO_S64);
-}
-
 /* A window cannot have a run-time size, but a dimension of the indices can. So the window in
  * dimension `d` of x, which is dimension `place` of the result, becomes one index per element. */
 static void spell_out_window(hlo_builder *builder, gather_plan *plan, int d, int place,
@@ -45,7 +39,8 @@ static void spell_out_window(hlo_builder *builder, gather_plan *plan, int d, int
   extent inside =
       extent_within(builder, size_min(builder, extent_value(builder, window), size), window.bound);
   int added = place - __builtin_popcount(plan->windows & (only_dimension(place) - 1));
-  hlo_op *indices = insert_dimension(builder, wide_indices(builder, plan->indices), added, inside);
+  hlo_op *indices =
+      insert_dimension(builder, as_index(builder, plan->indices, HLO_S64), added, inside);
 
   hlo_op *last_start = size_sub(builder, size, extent_value(builder, inside));
   hlo_op *starts = hlo_clamp(builder, wide_constant(builder, 0), indices, last_start);
@@ -75,27 +70,26 @@ static void plan_window(hlo_builder *builder, gather_plan *plan, int d, int plac
     plan->x = raise_bound_to(builder, plan->x, d, window.bound);
 }
 
-/* Has the shape rule check the attributes, on stand-ins that ask nothing of bounds. */
-static void check_attributes(hlo_builder *builder, hlo_op *x, hlo_op *indices,
-                             indexing_attributes map) {
+/* Has the rule check the attributes and match the batches, for windows that ask nothing of bounds.
+ */
+static hlo_op *checked_gather(hlo_builder *builder, hlo_op *x, hlo_op *indices,
+                              indexing_attributes map) {
   static const int64_t empty[MAX_RANK];
   map.slice_sizes = (int_list){empty, (size_t)x->shape->rank};
-  add_gather(builder, x, indices, &map);
+  return add_gather(builder, x, indices, &map);
 }
 
 static hlo_op *gather_extents(hlo_builder *builder, hlo_op *x, hlo_op *indices,
                               indexing_attributes map, const extent *windows) {
-  check_attributes(builder, x, indices, map);
-  gather_plan plan = {.x = x,
-                      .indices = indices,
+  hlo_op *const *matched = checked_gather(builder, x, indices, map)->operands;
+  builder_trust_sizes(builder);
+  gather_plan plan = {.x = matched[0],
+                      .indices = matched[1],
                       .map = map,
                       .collapsed = dimension_set(map.collapsed_dims),
                       .windows = dimension_set(map.window_dims)};
-  for (size_t i = 0; i < map.index_batching.count; i++) {
+  for (size_t i = 0; i < map.index_batching.count; i++)
     plan.index_batching[i] = map.index_batching.at[i];
-    match_pair(builder, &plan.x, map.operand_batching.at[i], &plan.indices,
-               map.index_batching.at[i]);
-  }
   uint32_t dropped = plan.collapsed | dimension_set(map.operand_batching);
   for (int d = 0, kept = 0; d < x->shape->rank; d++) {
     if (!set_has(dropped, d))
@@ -139,6 +133,7 @@ static hlo_op *take(hlo_builder *builder, hlo_op *x, hlo_op *indices, int64_t di
   for (int d = 0; d < rank - 1; d++) window_dims[d] = d < dimension ? d : d + index_rank;
   extent windows[MAX_RANK];
   extents_of_array(builder, x, windows);
+  builder_trust_sizes(builder);
   indexing_attributes map = {.window_dims = {window_dims, (size_t)rank - 1},
                              .collapsed_dims = INTS(dimension),
                              .index_map = INTS(dimension),

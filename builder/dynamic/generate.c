@@ -60,6 +60,34 @@ static hlo_op *repeat_if_one(hlo_builder *builder, hlo_op *x, int d, extent want
                     x, x);
 }
 
+static void require_broadcastable(hlo_builder *builder, hlo_op *x, int d, extent wanted) {
+  const char *message = arena_printf(
+      scratch(), "broadcast: dimension %d has size {0}, but must have size {1} or 1", d);
+  if (!dim_is_dynamic(x->shape, d) || has_size(builder, x, d, wanted)) {
+    require_same_size(builder, x, d, wanted, message);
+    return;
+  }
+  hlo_op *own = wide_size(builder, x, d), *size = extent_value(builder, wanted);
+  hlo_op *is_one = hlo_eq(builder, own, wide_constant(builder, 1));
+  require_equal_sizes(builder, hlo_select(builder, is_one, size, own), size, message);
+}
+
+/* Each dimension of x must have its extent's size, or size 1. */
+static hlo_op *broadcast_checked(hlo_builder *builder, hlo_op *x, const extent *extents, int rank,
+                                 const int64_t *places) {
+  for (int d = 0; d < x->shape->rank; d++) {
+    extent wanted = extents[places[d]];
+    if (is_static_one(x->shape, d)) continue;
+    if (!wanted.size && !dim_is_dynamic(x->shape, d) && wanted.bound != x->shape->dims[d])
+      fail(HLO_INVALID, "dimension %d of %s cannot be broadcast to size %" PRId64, d,
+           shape_string(x->shape), wanted.bound);
+    if (builder_checks(builder)) require_broadcastable(builder, x, d, wanted);
+  }
+  builder_trust_sizes(builder);
+  for (int d = 0; d < x->shape->rank; d++) x = repeat_if_one(builder, x, d, extents[places[d]]);
+  return broadcast_to_extents(builder, x, extents, rank, places);
+}
+
 static hlo_op *broadcast_to(hlo_builder *builder, hlo_op *x, hlo_op *sizes,
                             const int64_t *dimensions) {
   const hlo_shape *from = checked_array(builder, x);
@@ -72,20 +100,15 @@ static hlo_op *broadcast_to(hlo_builder *builder, hlo_op *x, hlo_op *sizes,
   for (int place = 0; place < rank; place++) {
     int d = int_list_find((int_list){places, (size_t)from->rank}, place);
     bool is_kept = d >= 0 && !is_static_one(from, d);
-    if (is_kept && !dim_is_dynamic(from, d)) {
-      int_range range = known_range(builder, entries[place]);
-      if (range.lower == range.upper && range.lower != from->dims[d])
-        fail(HLO_INVALID, "dimension %d of %s cannot be broadcast to size %" PRId64, d,
-             shape_string(from), range.lower);
-      extents[place] = (extent){from->dims[d], NULL};
-    } else if (is_kept) {
-      extents[place] = extent_or_bound(builder, entries[place], from->dims[d]);
-      x = repeat_if_one(builder, x, d, extents[place]);
-    } else {
-      extents[place] = extent_of_size(builder, entries[place]);
-    }
+    extents[place] = is_kept ? extent_or_bound(builder, entries[place], from->dims[d])
+                             : extent_of_size(builder, entries[place]);
+    /* Static data can have only its own size, so the result stays static. */
+    if (!is_kept || !extents[place].size || dim_is_dynamic(from, d) || is_filler(builder, x, d))
+      continue;
+    if (builder_checks(builder)) require_broadcastable(builder, x, d, extents[place]);
+    extents[place] = (extent){from->dims[d], NULL};
   }
-  return broadcast_to_extents(builder, x, extents, rank, places);
+  return broadcast_checked(builder, x, extents, rank, places);
 }
 
 hlo_op *hlo_broadcast_to(hlo_builder *builder, hlo_op *x, hlo_op *sizes,
@@ -100,7 +123,7 @@ static hlo_op *broadcast_like(hlo_builder *builder, hlo_op *x, hlo_op *like,
   extent extents[MAX_RANK];
   read_places(checked_array(builder, x), dimensions, rank, places);
   extents_of_array(builder, like, extents);
-  return broadcast_to_extents(builder, x, extents, rank, places);
+  return broadcast_checked(builder, x, extents, rank, places);
 }
 
 hlo_op *hlo_broadcast_like(hlo_builder *builder, hlo_op *x, hlo_op *like,

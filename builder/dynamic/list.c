@@ -42,6 +42,7 @@ static bool is_list(const hlo_shape *shape) {
 static list open_list(hlo_builder *builder, hlo_op *value) {
   if (!is_list(checked_shape(builder, value)))
     fail(HLO_INVALID, "%s is not a list", shape_string(value->shape));
+  builder_trust_sizes(builder);
   list opened = {.builder = builder, .marker = *value->shape->elements[MARKER]};
   opened.buffer = hlo_get_tuple_element(builder, value, BUFFER);
   opened.length = hlo_get_tuple_element(builder, value, LENGTH);
@@ -208,8 +209,8 @@ static hlo_op *write_row(hlo_builder *builder, hlo_op *rows, hlo_op *index, hlo_
   hlo_op *starts[MAX_RANK] = {index};
   for (int d = 1; d < rows->shape->rank; d++)
     starts[d] = hlo_constant_int(builder, index->shape->type, 0);
-  return hlo_dynamic_update_slice(builder, rows, hlo_broadcast(builder, row, DIMS(1)), starts,
-                                  (size_t)rows->shape->rank);
+  return add_update(builder, rows, hlo_broadcast(builder, row, DIMS(1)), starts,
+                    (size_t)rows->shape->rank);
 }
 
 static hlo_op *store(list *of, hlo_op *index, hlo_op *element) {

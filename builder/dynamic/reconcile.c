@@ -87,8 +87,9 @@ static const hlo_computation *conformed_branch(hlo_builder *builder, const hlo_c
 }
 
 static hlo_op *dynamic_switch(hlo_builder *builder, hlo_op *selector,
-                              const hlo_computation *const *given, hlo_op *const *operands,
+                              const hlo_computation *const *given, hlo_op *const *given_operands,
                               size_t count) {
+  hlo_op **operands = checked_operands(builder, given_operands, count, 0);
   const hlo_computation **branches = checked_branches(builder, given, operands, count);
   const hlo_shape *shape = branches[0]->root->shape;
   bool are_compatible = true;

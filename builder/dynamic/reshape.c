@@ -103,6 +103,18 @@ static hlo_op *remaining_size(hlo_builder *builder, hlo_op *x, const extent *ext
                   divisor);
 }
 
+/* Static counts that differ are left for the reshape to refuse. */
+static void require_same_count(hlo_builder *builder, hlo_op *x, const extent *extents, int rank) {
+  hlo_shape wanted = shape_of_extents(x->shape->type, extents, rank);
+  if (!wanted.dynamic && !x->shape->dynamic) return;
+  extent held[MAX_RANK];
+  extents_of_array(builder, x, held);
+  require_equal_sizes(builder,
+                      times_dynamic_sizes(builder, static_product(x->shape), held, x->shape->rank),
+                      times_dynamic_sizes(builder, static_product(&wanted), extents, rank),
+                      "reshape: the operand has {0} elements, but the result would have {1}");
+}
+
 static hlo_op *reshape_to(hlo_builder *builder, hlo_op *x, hlo_op *sizes) {
   const hlo_shape *from = checked_array(builder, x);
   int rank = vector_length(builder, sizes), rest = -1;
@@ -123,6 +135,8 @@ static hlo_op *reshape_to(hlo_builder *builder, hlo_op *x, hlo_op *sizes) {
   }
   if (rest >= 0)
     extents[rest] = extent_within(builder, remaining_size(builder, x, extents, rank), INT64_MAX);
+  if (builder_checks(builder)) require_same_count(builder, x, extents, rank);
+  builder_trust_sizes(builder);
   return reshape_to_extents(builder, x, extents, rank);
 }
 
@@ -131,6 +145,7 @@ hlo_op *hlo_reshape_to(hlo_builder *builder, hlo_op *x, hlo_op *sizes) {
 }
 
 static hlo_op *tile(hlo_builder *builder, hlo_op *x, hlo_op *multiples) {
+  builder_trust_sizes(builder);
   int rank = checked_array(builder, x)->rank;
   hlo_op *entries[MAX_RANK];
   read_vector(builder, multiples, rank, entries);

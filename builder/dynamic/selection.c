@@ -27,6 +27,7 @@ static hlo_op *true_positions(hlo_builder *builder, hlo_op *mask) {
 }
 
 static hlo_op *nonzero(hlo_builder *builder, hlo_op *x) {
+  builder_trust_sizes(builder);
   const hlo_shape *shape = checked_array(builder, x);
   hlo_op *mask =
       shape->type == HLO_PRED ? x : hlo_ne(builder, x, hlo_constant_int(builder, shape->type, 0));
@@ -54,6 +55,13 @@ static hlo_op *boolean_mask(hlo_builder *builder, hlo_op *x, hlo_op *mask, int64
   if (!fits)
     fail(HLO_INVALID, "%s cannot mask %s from dimension %" PRId64, shape_string(covered),
          shape_string(shape), dimension);
+  for (int d = 0; builder_checks(builder) && d < covered->rank; d++)
+    require_same_size(builder, mask, d, extent_of_dimension(builder, x, dimension + d),
+                      arena_printf(scratch(),
+                                   "boolean_mask: the mask has size {0} where dimension %" PRId64
+                                   " has size {1}",
+                                   dimension + d));
+  builder_trust_sizes(builder);
   for (int d = 0; d < covered->rank; d++) {
     hlo_op *least =
         size_min(builder, wide_size(builder, mask, d), wide_size(builder, x, dimension + d));
@@ -86,6 +94,7 @@ static hlo_op *move_to(hlo_builder *builder, hlo_op *values, hlo_op *places) {
 
 /* A stable sort gathers equal values in runs, each led by its first appearance. */
 static hlo_op *unique(hlo_builder *builder, hlo_op *x) {
+  builder_trust_sizes(builder);
   hlo_type type = checked_rank(builder, x, 1)->type;
   if (!type_is(type, KINDS_REAL))
     fail(HLO_UNSUPPORTED, "%s has no order to sort by", type_name(type));

@@ -189,6 +189,7 @@ static hlo_op *shape_vector(hlo_builder *builder, hlo_op *x, hlo_type type) {
   for (int d = 0; d < shape->rank; d++) {
     if ((uint64_t)shape->dims[d] > type_highest(type).u)
       fail(HLO_INVALID, "the sizes of %s do not fit in %s", shape_string(shape), type_name(type));
+    if (!dim_is_dynamic(shape, d)) note_static_size(builder);
     entries[d] = dim_is_dynamic(shape, d) ? hlo_get_dimension_size(builder, x, d)
                                           : hlo_constant_int(builder, type, shape->dims[d]);
   }

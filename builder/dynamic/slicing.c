@@ -79,6 +79,7 @@ static hlo_op *slice_between(hlo_builder *builder, hlo_op *x, int64_t d, hlo_op 
 
 static hlo_op *slice_range(hlo_builder *builder, hlo_op *x, hlo_op *start_vector,
                            hlo_op *limit_vector, hlo_op *stride_vector) {
+  builder_trust_sizes(builder);
   int rank = checked_array(builder, x)->rank;
   hlo_op *starts[MAX_RANK], *limits[MAX_RANK], *strides[MAX_RANK];
   read_wide(builder, start_vector, rank, starts);
@@ -108,6 +109,7 @@ static hlo_op *from_either_end(hlo_builder *builder, hlo_op *position, hlo_op *s
 static hlo_op *slice_range_in_dim(hlo_builder *builder, hlo_op *x, hlo_op *start, hlo_op *limit,
                                   hlo_op *stride, int64_t dimension) {
   checked_dimension(builder, x, dimension);
+  builder_trust_sizes(builder);
   hlo_op *size = wide_size(builder, x, dimension);
   start = start ? from_either_end(builder, start, size) : wide_constant(builder, 0);
   limit = limit ? from_either_end(builder, limit, size) : size;
@@ -132,6 +134,7 @@ static hlo_op *start_inside(hlo_builder *builder, hlo_op *start, hlo_op *length,
 
 static hlo_op *slice_window(hlo_builder *builder, hlo_op *x, hlo_op *start_vector,
                             hlo_op *size_vector) {
+  builder_trust_sizes(builder);
   const hlo_shape *shape = checked_array(builder, x);
   hlo_op *starts[MAX_RANK], *sizes[MAX_RANK], *fixed_starts[MAX_RANK] = {0};
   extent windows[MAX_RANK];
@@ -183,6 +186,7 @@ static hlo_op *scatter_window(hlo_builder *builder, hlo_op *x, hlo_op *update, h
 
 static hlo_op *update_window(hlo_builder *builder, hlo_op *x, hlo_op *update,
                              hlo_op *start_vector) {
+  builder_trust_sizes(builder);
   const hlo_shape *shape = checked_array(builder, x);
   checked_rank(builder, update, (size_t)shape->rank);
   hlo_op *starts[MAX_RANK];
@@ -194,7 +198,7 @@ static hlo_op *update_window(hlo_builder *builder, hlo_op *x, hlo_op *update,
                     !has_size(builder, update, d, extent_of_dimension(builder, x, d));
   }
   if (imposes_size) return scatter_window(builder, x, update, starts);
-  return hlo_dynamic_update_slice(builder, x, update, starts, (size_t)shape->rank);
+  return add_update(builder, x, update, starts, (size_t)shape->rank);
 }
 
 hlo_op *hlo_update_window(hlo_builder *builder, hlo_op *x, hlo_op *update, hlo_op *starts) {
@@ -261,6 +265,7 @@ static hlo_op *pad_dimension_by(hlo_builder *builder, hlo_op *x, hlo_op *value, 
 
 static hlo_op *pad_by(hlo_builder *builder, hlo_op *x, hlo_op *value, hlo_op *low, hlo_op *high,
                       hlo_op *interior) {
+  builder_trust_sizes(builder);
   const hlo_shape *shape = checked_array(builder, x);
   if (checked_shape(builder, value)->type != shape->type || value->shape->rank)
     fail(HLO_INVALID, "%s cannot be padded with %s", shape_string(shape),

@@ -40,6 +40,9 @@ typedef struct extent {
 
 bool size_has_bound(hlo_builder *builder, const hlo_op *size);
 
+/* As s32, saturated. */
+hlo_op *narrow_size(hlo_builder *builder, hlo_op *size);
+
 /* With the bound that inference finds. Raises if it finds none. */
 extent extent_of_size(hlo_builder *builder, hlo_op *size);
 
@@ -57,6 +60,10 @@ hlo_op *extent_value(hlo_builder *builder, extent of);
 
 /* Whether a dimension provably has the extent's size. */
 bool has_size(hlo_builder *builder, hlo_op *x, int64_t dimension, extent wanted);
+
+/* Fails the run unless it has that size, or is filler that has more. The two are {0} and {1}. */
+void require_same_size(hlo_builder *builder, hlo_op *x, int64_t dimension, extent wanted,
+                       const char *message);
 
 hlo_shape shape_of_extents(hlo_type type, const extent *extents, int rank);
 

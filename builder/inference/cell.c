@@ -109,9 +109,13 @@ static interval difference(algebra *ring, cell a, cell b, const polynomial **for
   return interval_meet(range, polynomial_range(ring, *form));
 }
 
-bool cell_same(algebra *ring, cell a, cell b) {
+interval cell_excess(algebra *ring, cell a, cell b) {
   const polynomial *form;
-  return interval_within(difference(ring, a, b, &form), interval_of(0));
+  return difference(ring, a, b, &form);
+}
+
+bool cell_same(algebra *ring, cell a, cell b) {
+  return interval_within(cell_excess(ring, a, b), interval_of(0));
 }
 
 /* Whether it is 1 where some polynomial is positive, and else 0. */

@@ -57,6 +57,9 @@ cell cell_restricted(algebra *ring, cell value, interval range);
  * elements at once. */
 cell cell_join(algebra *ring, hlo_type type, cell a, cell b);
 
+/* The range of a - b, without wrapping. */
+interval cell_excess(algebra *ring, cell a, cell b);
+
 /* Whether two integers are provably equal. */
 bool cell_same(algebra *ring, cell a, cell b);
 

@@ -80,7 +80,8 @@ const facts *infer_loop(inference *known, const hlo_op *op, const facts *initial
 /* The sizes of the sized_result of an op that has a size rule. */
 const cell *infer_sizes(inference *known, const hlo_op *op, const facts *const *in);
 
-/* See inference_proofs. */
+/* See inference_size_rule and inference_proofs. */
+const size_rule *size_rule_given(const hlo_op *op, const facts *const *in);
 const bool *prove_requirements(inference *known, const size_rule *rule, const facts *const *in);
 
 /* A size operand, as the size that it sets. */

@@ -72,10 +72,43 @@ bool inference_size_is(inference *known, const hlo_op *array, int dimension, con
   return cell_same(&known->ring, size, facts_cell(facts_of(known, sizes), position));
 }
 
-const bool *inference_proofs(inference *known, const hlo_op *op, const size_rule *rule) {
+bool inference_same_size(inference *known, const hlo_op *a, int a_dimension, const hlo_op *b,
+                         int b_dimension) {
+  if (a == b && a_dimension == b_dimension) return true;
+  cell size = facts_size(facts_of(known, a), a_dimension);
+  return cell_same(&known->ring, size, facts_size(facts_of(known, b), b_dimension));
+}
+
+bool inference_is_at_most(inference *known, const hlo_op *a, const hlo_op *b) {
+  cell low = facts_of(known, a)->all;
+  return cell_excess(&known->ring, low, facts_of(known, b)->all).upper <= 0;
+}
+
+static bool hides_marks(const facts *value, const hlo_shape *declared) {
+  for (size_t i = 0; i < declared->count; i++)
+    if (hides_marks(value->elements[i], declared->elements[i])) return true;
+  for (int d = 0; d < declared->rank; d++)
+    if (!dim_is_dynamic(declared, d) && facts_size(value, d).range.lower < declared->dims[d])
+      return true;
+  return false;
+}
+
+bool inference_hides_marks(inference *known, const hlo_op *op) {
+  return hides_marks(facts_of(known, op), op->shape);
+}
+
+static const facts **facts_of_operands(inference *known, const hlo_op *op) {
   const facts **operands = NEW_ARRAY(scratch(), const facts *, op->operand_count);
   for (size_t i = 0; i < op->operand_count; i++) operands[i] = facts_of(known, op->operands[i]);
-  return prove_requirements(known, rule, operands);
+  return operands;
+}
+
+const size_rule *inference_size_rule(inference *known, const hlo_op *op) {
+  return size_rule_given(op, facts_of_operands(known, op));
+}
+
+const bool *inference_proofs(inference *known, const hlo_op *op, const size_rule *rule) {
+  return prove_requirements(known, rule, facts_of_operands(known, op));
 }
 
 hlo_literal *inference_constant(inference *known, const hlo_op *op) {

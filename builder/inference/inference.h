@@ -29,6 +29,19 @@ int_range inference_size(inference *known, const hlo_op *op, int dimension);
 bool inference_size_is(inference *known, const hlo_op *array, int dimension, const hlo_op *sizes,
                        int64_t position);
 
+/* Whether two dimensions provably have one size. */
+bool inference_same_size(inference *known, const hlo_op *a, int a_dimension, const hlo_op *b,
+                         int b_dimension);
+
+/* Whether no element of one integer array is ever above any of another's. */
+bool inference_is_at_most(inference *known, const hlo_op *a, const hlo_op *b);
+
+/* Whether the op's value may be short in a dimension that it does not declare `<=`. */
+bool inference_hides_marks(inference *known, const hlo_op *op);
+
+/* The size rule of a verified op, made as simple as what is known of its operands allows. */
+const size_rule *inference_size_rule(inference *known, const hlo_op *op);
+
 /* For each requirement of an op's size rule, whether it is met on every run; in scratch(). Only the
  * op's operands need exist. */
 const bool *inference_proofs(inference *known, const hlo_op *op, const size_rule *rule);

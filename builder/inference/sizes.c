@@ -61,13 +61,17 @@ static cell *fold_rule(inference *known, const size_rule *rule, const facts *con
   return folded;
 }
 
+const size_rule *size_rule_given(const hlo_op *op, const facts *const *in) {
+  return size_rule_of(op, &(size_question){.know = know_cell, .context = in});
+}
+
 const cell *infer_sizes(inference *known, const hlo_op *op, const facts *const *in) {
   const hlo_shape *result = sized_result(op);
   bool may_vary = op_takes_sizes(op);
   for (size_t i = 0; i < op->operand_count; i++) may_vary |= in[i]->sizes != NULL;
   if (!may_vary) return NULL;
   cell *sizes = NEW_ARRAY(known->memory, cell, result->rank);
-  const size_rule *rule = size_rule_of(op, &(size_question){.know = know_cell, .context = in});
+  const size_rule *rule = size_rule_given(op, in);
   const cell *folded = fold_rule(known, rule, in);
   for (int d = 0; d < result->rank; d++) {
     interval allowed = {0, result->dims[d]};
@@ -82,8 +86,7 @@ const bool *prove_requirements(inference *known, const size_rule *rule, const fa
   bool *proven = NEW_ARRAY(scratch(), bool, rule->requirements.count);
   for (size_t i = 0; i < rule->requirements.count; i++) {
     const size_requirement *wanted = &rule->requirements.at[i];
-    interval excess =
-        size_apply(known, OP_SUBTRACT, folded[wanted->a->index], folded[wanted->b->index]).range;
+    interval excess = cell_excess(&known->ring, folded[wanted->a->index], folded[wanted->b->index]);
     proven[i] = excess.upper <= 0 && (wanted->relation == SIZE_AT_MOST || excess.lower >= 0);
   }
   return proven;

@@ -23,7 +23,8 @@ static inline bool is_mapped(const variable *v) { return v->reached[DOWNSTREAM];
 typedef struct batch_axis {
   graph *g;
   int64_t bound;
-  run_size *size; /* NULL if it is static. */
+  run_size *size;    /* NULL if it is static. */
+  bool *loses_sizes; /* Set if some value would lack its other sizes when the axis is empty. */
 } batch_axis;
 
 /* `inner` with the axis put before its dimensions. */

@@ -183,7 +183,7 @@ static hlo_op *copy_per_group(graph *g, const hlo_op *op, hlo_op *left, hlo_op *
   int rank = left->shape->rank, last = sizes->shape->rank - 1;
   form copies = form_of(g, left), groups = form_of(g, sizes);
   form_append(&copies, &groups, last);
-  sizes = hlo_clamp(b, hlo_constant_int(b, HLO_S64, 0), widened_indices(g, sizes, HLO_S64),
+  sizes = hlo_clamp(b, hlo_constant_int(b, HLO_S64, 0), as_index(g->builder, sizes, HLO_S64),
                     hlo_constant_int(b, HLO_S64, INT32_MAX));
   hlo_op *ends = hlo_cumsum(b, sizes, last, false), *starts = hlo_sub(b, ends, sizes);
   hlo_op *position = converted(g, iota_of_form(g, &copies, op->dot.lhs_ragged.at[0]), HLO_S64);

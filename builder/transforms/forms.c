@@ -5,7 +5,7 @@
 static hlo_op *update_at(graph *g, hlo_op *array, hlo_op *update, hlo_op *first_start) {
   hlo_op *starts[MAX_RANK] = {first_start};
   for (int d = 1; d < array->shape->rank; d++) starts[d] = s32_constant(g->builder, 0);
-  return hlo_dynamic_update_slice(g->builder, array, update, starts, (size_t)array->shape->rank);
+  return add_update(g->builder, array, update, starts, (size_t)array->shape->rank);
 }
 
 hlo_op *resize_to_form(graph *g, hlo_op *x, const form *target) {
@@ -122,12 +122,6 @@ hlo_op *pad_with_zeros(graph *g, hlo_op *x, const pad_dimension *padding) {
   hlo_op op = op_blank(OP_PAD);
   op.padding = (pad_list){padding, (size_t)x->shape->rank};
   return builder_add_on(g->builder, &op, OPS(x, hlo_constant_int(g->builder, x->shape->type, 0)));
-}
-
-hlo_op *widened_indices(graph *g, hlo_op *indices, hlo_type type) {
-  if (indices->shape->type == HLO_U64)
-    indices = hlo_min(g->builder, indices, hlo_constant_int(g->builder, HLO_U64, INT64_MAX));
-  return converted(g, indices, type);
 }
 
 /* `row` with a first dimension put before its own. */

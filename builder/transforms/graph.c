@@ -15,6 +15,7 @@ graph *graph_under(hlo_builder *parent, const char *name) {
   g->outer_source = parent->root->source;
   arena_defer(scratch(), restore_source, g);
   g->ties.memory = scratch();
+  builder_trust_sizes(parent);
   return g;
 }
 
@@ -120,6 +121,7 @@ op_vector flat_conditional(graph *g, hlo_op *selector, const hlo_computation *co
 hlo_op prototype_of(const hlo_op *op) {
   hlo_op prototype = *op;
   prototype.name = NULL;
+  prototype.size_checks = SIZES_CUT;
   return prototype;
 }
 

@@ -38,6 +38,8 @@ typedef struct graph {
   map ties;                 /* From a pair of sizes. */
 } graph;
 
+/* Transforms write plain HLO, so this also ends checks for the rest of the public call. Those of
+ * the function are copied with its ops. */
 graph *graph_under(hlo_builder *parent, const char *name);
 
 /* A graph whose one parameter is a flat tuple with the shapes of `like`; gives its elements. */
@@ -51,8 +53,9 @@ op_facts *facts_of(graph *g, const hlo_op *op);
 /* A value that stands for one to come, and must not be left in a finished computation. */
 hlo_op *graph_placeholder(graph *g, const hlo_shape *shape);
 
-/* Copies into `to` what `roots` need, and the side effects and checks among the first `effects_end`.
- * `images` has an entry per op of `from`: those that are set are not copied, and copies are added.
+/* Copies into `to` what `roots` need, and the side effects and checks among the first
+ * `effects_end`. `images` has an entry per op of `from`: those that are set are not copied, and
+ * copies are added.
  */
 void graph_copy(graph *to, graph *from, hlo_op **images, op_vector roots, size_t effects_end);
 
@@ -136,9 +139,6 @@ hlo_op *move_dimension(graph *g, hlo_op *x, int64_t from, int64_t to);
 hlo_op *sum_dimensions(graph *g, hlo_op *x, uint32_t dimensions);
 hlo_op *converted(graph *g, hlo_op *x, hlo_type type);
 hlo_op *pad_with_zeros(graph *g, hlo_op *x, const pad_dimension *padding);
-
-/* Integers as s32 or s64, without wrapping. */
-hlo_op *widened_indices(graph *g, hlo_op *indices, hlo_type type);
 
 /* An op like `op`, to change and to add on other operands. */
 hlo_op prototype_of(const hlo_op *op);

@@ -30,7 +30,7 @@ static hlo_op *last_starts(graph *g, hlo_op *indices, const indexing_attributes 
 hlo_op *indices_moved_inside(graph *g, hlo_op *indices, const indexing_attributes *map,
                              const form *operand, const form *window) {
   hlo_builder *b = g->builder;
-  indices = widened_indices(g, indices, index_type_for(indices, operand));
+  indices = as_index(g->builder, indices, index_type_for(indices, operand));
   hlo_op *lowered = hlo_min(b, indices, last_starts(g, indices, map, operand, window));
   return hlo_max(b, lowered, hlo_constant_int(b, indices->shape->type, 0));
 }
@@ -71,7 +71,7 @@ static hlo_op *gather_windows(graph *g, hlo_op *array, hlo_op *indices, indexing
 static hlo_op *windows_inside(graph *g, hlo_op *indices, const indexing_attributes *map,
                               const form *operand, const form *window) {
   hlo_builder *b = g->builder;
-  indices = widened_indices(g, indices, index_type_for(indices, operand));
+  indices = as_index(g->builder, indices, index_type_for(indices, operand));
   hlo_op *zero = hlo_constant_int(b, indices->shape->type, 0);
   hlo_op *inside = hlo_and(b, hlo_ge(b, indices, zero),
                            hlo_le(b, indices, last_starts(g, indices, map, operand, window)));

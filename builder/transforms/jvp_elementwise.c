@@ -167,4 +167,7 @@ hlo_op *jvp_clamp(jvp_site *s) {
   return tangent;
 }
 
-hlo_op *jvp_map(jvp_site *s) { return differentiate_instead(s, expand_map(s->b, s->step)); }
+hlo_op *jvp_map(jvp_site *s) {
+  if (s->op->size_checks) site_result(s); /* For its check alone. */
+  return differentiate_instead(s, expand_map(s->b, s->step));
+}

@@ -220,11 +220,15 @@ static hlo_op *lower_scan(graph *g, const hlo_op *op, op_vector x) {
 
 static hlo_op *lower_trsm(graph *g, const hlo_op *op, op_vector x) {
   int letter = lapack_option(op, "trans_x");
-  return hlo_triangular_solve(g->builder, x.at[0], x.at[1], lapack_option(op, "side") == 'L',
-                              lapack_option(op, "uplo") == 'L', lapack_option(op, "diag") == 'U',
-                              letter == 'T'   ? HLO_TRANSPOSE
-                              : letter == 'C' ? HLO_ADJOINT
-                                              : HLO_NO_TRANSPOSE);
+  builder_set_checks(g->builder, op->size_checks);
+  hlo_op *solution =
+      hlo_triangular_solve(g->builder, x.at[0], x.at[1], lapack_option(op, "side") == 'L',
+                           lapack_option(op, "uplo") == 'L', lapack_option(op, "diag") == 'U',
+                           letter == 'T'   ? HLO_TRANSPOSE
+                           : letter == 'C' ? HLO_ADJOINT
+                                           : HLO_NO_TRANSPOSE);
+  builder_trust_sizes(g->builder);
+  return solution;
 }
 
 static hlo_op *lower_top_k(graph *g, const hlo_op *op, op_vector x) {
@@ -286,11 +290,29 @@ static lowering *const lowerings[OPCODE_COUNT] = {
     [OP_BATCH_NORM_TRAINING] = lower_batch_norm, [OP_BITCAST] = lower_bitcast,
     [OP_SCALED_DOT] = lower_scaled_dot,          [OP_SCAN] = lower_scan};
 
-const hlo_computation *lowering_of(hlo_builder *builder, const step *s) {
+static hlo_op *lower_gained_marks(graph *g, const hlo_op *op, op_vector x) {
+  return copy_keeping_meaning(g->builder, op, x.at);
+}
+
+/* Whether the `<=` that flattening adds to the step's inputs could change what it gives. */
+static bool must_keep_meaning(hlo_builder *builder, const step *s, bool is_as_declared) {
+  if (!op_has_size_rule(s->op)) return false;
+  const hlo_shape **shapes = NEW_ARRAY(scratch(), const hlo_shape *, s->inputs.count);
+  for (size_t i = 0; i < s->inputs.count; i++) shapes[i] = s->inputs.at[i]->shape;
+  if (!marks_change_meaning(s->op, shapes)) return false;
+  if (!is_as_declared) return true;
+  const size_rule *rule = inference_size_rule(builder_inference(builder), s->op);
+  for (size_t i = 0; i < rule->terms.count; i++)
+    if (rule->terms.at[i]->kind == SIZE_CHOICE) return true;
+  return false;
+}
+
+const hlo_computation *lowering_of(hlo_builder *builder, const step *s, bool is_as_declared) {
   const hlo_op *op = s->op;
   lowering *lower = op->opcode == OP_CUSTOM_CALL ? custom_call_lowering(op) : lowerings[op->opcode];
   if (op->opcode == OP_RESHAPE && dropped_dimensions(op, s->inputs.at[0]->shape))
     lower = lower_dropping_reshape;
+  if (must_keep_meaning(builder, s, is_as_declared)) lower = lower_gained_marks;
   if (!lower) return NULL;
   op_vector parameters;
   const op_source *outer = builder_set_source(builder, op->source);

@@ -172,8 +172,8 @@ static bool may_refuse_values(const step *s) {
   return target && !target_is(target, LAPACK) && target != TARGET_STOP_GRADIENT;
 }
 
-static variable_list add_step(flattener *f, region *into, step s) {
-  const hlo_computation *lowering = lowering_of(f->builder, &s);
+static variable_list add_step(flattener *f, region *into, step s, bool is_as_declared) {
+  const hlo_computation *lowering = lowering_of(f->builder, &s, is_as_declared);
   if (lowering) return inline_on_leaves(f, into, lowering, s.inputs);
   if (s.op->opcode == OP_DYNAMIC_RESHAPE) s.op = with_varying_sizes_marked(f, s.op);
   s.outputs = variables_for(s.op->shape);
@@ -210,7 +210,7 @@ static tree declared_as(flattener *f, region *into, tree value, const hlo_op *op
   copy->operand_count = 1;
   step s = {.op = copy};
   append_tree(value, &s.inputs);
-  return (tree){.leaf = add_step(f, into, s).at[0]};
+  return (tree){.leaf = add_step(f, into, s, false).at[0]};
 }
 
 /* The branch that a conditional always takes, or else the number of its branches. */
@@ -229,10 +229,10 @@ typedef struct call_frame {
   bool is_as_declared; /* No argument varies where its parameter is static, as inference assumes. */
 } call_frame;
 
-static bool varies_more(const flattener *f, tree value, const hlo_shape *declared) {
+static bool tree_varies_more(const flattener *f, tree value, const hlo_shape *declared) {
   count_work(f, 0, value.count);
   for (size_t i = 0; i < value.count; i++)
-    if (varies_more(f, value.elements[i], declared->elements[i])) return true;
+    if (tree_varies_more(f, value.elements[i], declared->elements[i])) return true;
   return value.leaf && value.leaf->shape->dynamic & ~declared->dynamic;
 }
 
@@ -264,7 +264,7 @@ static tree flatten_op(flattener *f, region *into, const hlo_op *op, const call_
   step s = {.op = op};
   s.inputs.at = NEW_ARRAY(scratch(), variable *, s.inputs.capacity = op->operand_count);
   for (size_t i = 0; i < op->operand_count; i++) append_tree(operands[i], &s.inputs);
-  return tree_of(op->shape, add_step(f, into, s), &(size_t){0});
+  return tree_of(op->shape, add_step(f, into, s, frame->is_as_declared), &(size_t){0});
 }
 
 static tree inline_call(flattener *f, region *into, const hlo_computation *callee,
@@ -272,7 +272,7 @@ static tree inline_call(flattener *f, region *into, const hlo_computation *calle
   count_work(f, callee->op_count, 0);
   call_frame frame = {.arguments = arguments, .is_as_declared = true};
   for (size_t p = 0; p < callee->parameter_count; p++)
-    frame.is_as_declared &= !varies_more(f, arguments[p], callee->parameters[p]->shape);
+    frame.is_as_declared &= !tree_varies_more(f, arguments[p], callee->parameters[p]->shape);
   tree *values = frame.values = NEW_ARRAY(scratch(), tree, callee->op_count);
   for (size_t i = 0; i < callee->op_count; i++) {
     const hlo_op *op = callee->ops[i];

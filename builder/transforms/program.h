@@ -65,8 +65,8 @@ graph *graph_with_parameters(hlo_builder *parent, const char *name, variable_lis
                              op_vector *parameters);
 
 /* A computation of simpler ops that equals the step's, or NULL if transforms take it as it is. Its
- * parameters are the step's inputs. */
-const hlo_computation *lowering_of(hlo_builder *builder, const step *s);
+ * parameters are the step's inputs. `is_as_declared`: what inference knows of the op holds here. */
+const hlo_computation *lowering_of(hlo_builder *builder, const step *s, bool is_as_declared);
 
 /* ---- What depends on what ---- */
 

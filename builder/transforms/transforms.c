@@ -84,6 +84,20 @@ static op_vector add_parameter(derivative *d, const hlo_shape *shape, const char
   return leaves_of(d->g, parameter);
 }
 
+static void require_sizes_of(graph *g, op_vector seeds, op_vector values, const char *what) {
+  for (size_t i = 0; i < seeds.count; i++) {
+    const hlo_shape *shape = seeds.at[i]->shape;
+    for (int d = 0; is_inexact(shape) && d < shape->rank; d++)
+      if (dim_is_dynamic(shape, d))
+        require_equal_sizes(
+            g->builder, hlo_get_dimension_size(g->builder, seeds.at[i], d),
+            hlo_get_dimension_size(g->builder, values.at[i], d),
+            arena_printf(scratch(),
+                         "a %s has size {0} in dimension %d, where its value has size {1}", what,
+                         d));
+  }
+}
+
 static hlo_op *nest(graph *g, const hlo_shape *structure, op_vector leaves) {
   return nest_leaves(g, structure, leaves, &(size_t){0});
 }
@@ -101,6 +115,7 @@ static const hlo_computation *forward_mode(hlo_builder *builder, const hlo_compu
     const hlo_op *primal = d.parameters.at[options->wrt[k]];
     op_vector given = add_parameter(
         &d, primal->shape, primal->name ? arena_printf(scratch(), "d_%s", primal->name) : NULL);
+    require_sizes_of(d.g, given, of_parameter(&d, d.inputs.values, options->wrt[k]), "tangent");
     for (size_t i = 0; i < given.count; i++)
       of_parameter(&d, d.inputs.tangents, options->wrt[k]).at[i] = given.at[i];
   }
@@ -129,6 +144,7 @@ static const hlo_computation *reverse_mode(hlo_builder *builder, const hlo_compu
   APPEND(results, takes_cotangent ? nest(g, function->root->shape, out.values) : out.values.at[0]);
   op_vector seeds = takes_cotangent ? add_parameter(&d, results.at[0]->shape, "cotangent")
                                     : leaves_of(g, filled_as(g, results.at[0], 1));
+  if (takes_cotangent) require_sizes_of(g, seeds, out.values, "cotangent");
   for (size_t i = 0; i < seeds.count; i++) add_cotangent(g, out.tangents.at[i], seeds.at[i]);
   transpose_graph(g);
   for (size_t k = 0; k < options->wrt_count; k++) {

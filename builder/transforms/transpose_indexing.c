@@ -12,7 +12,7 @@ static void add_to_window(graph *g, const hlo_op *op, hlo_op *part, hlo_op *cons
                    part);
   else
     sum = filled_as(g, operand, 0);
-  sum = hlo_dynamic_update_slice(g->builder, sum, part, starts, rank);
+  sum = add_update(g->builder, sum, part, starts, rank);
   facts_of(g, operand)->cotangent = resize_as(g, sum, operand);
 }
 
@@ -98,7 +98,7 @@ void transpose_dynamic_update_slice(graph *g, const hlo_op *op, hlo_op *cotangen
   }
   if (is_linear(g, op->operands[0]))
     add_cotangent(g, op->operands[0],
-                  hlo_dynamic_update_slice(b, cotangent, filled_as(g, update, 0), starts, rank));
+                  add_update(b, cotangent, filled_as(g, update, 0), starts, rank));
 }
 
 void transpose_gather(graph *g, const hlo_op *op, hlo_op *cotangent) {

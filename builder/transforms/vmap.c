@@ -103,7 +103,8 @@ static const hlo_shape *mapped_shape(const hlo_shape *shape, int64_t position,
 /* Sets the program's inputs to new parameters, and returns the axis. */
 static batch_axis add_parameters(graph *g, const hlo_computation *function, const region *program,
                                  const batch_plan *plan) {
-  hlo_op *least = NULL;
+  hlo_op *first = NULL;
+  bool *loses_sizes = NEW(scratch(), bool);
   for (size_t p = 0, next = 0; p < function->parameter_count; p++) {
     const hlo_op *old = function->parameters[p];
     int64_t position = plan->in_axes ? plan->in_axes[p] : 0;
@@ -115,13 +116,16 @@ static batch_axis add_parameters(graph *g, const hlo_computation *function, cons
       if (position == HLO_NOT_MAPPED || !shape_is_array(input->shape)) continue;
       flow_spread(input, DOWNSTREAM);
       hlo_op *size = hlo_get_dimension_size(g->builder, input->value, position);
-      least = least ? hlo_min(g->builder, least, size) : size;
+      if (first)
+        require_equal_sizes(g->builder, size, first,
+                            "vmap: mapped arguments have the lengths {1} and {0}");
+      if (!first) first = size;
       input->value = move_dimension(g, input->value, position, 0);
     }
   }
-  if (!plan->is_dynamic) return (batch_axis){g, plan->size, NULL};
-  if (!least) fail(HLO_INVALID, "a dynamic axis needs a mapped parameter to take its size from");
-  batch_axis axis = {g, plan->size, run_size_of(g, least)};
+  if (!plan->is_dynamic) return (batch_axis){g, plan->size, NULL, loses_sizes};
+  if (!first) fail(HLO_INVALID, "a dynamic axis needs a mapped parameter to take its size from");
+  batch_axis axis = {g, plan->size, run_size_of(g, first), loses_sizes};
   for (size_t i = 0; i < program->inputs.count; i++) {
     variable *input = program->inputs.at[i];
     if (is_mapped(input)) input->value = resize_along(g, input->value, 0, axis.bound, axis.size);
@@ -153,21 +157,47 @@ static region *as_one_call(const hlo_computation *function, const region *progra
   return whole;
 }
 
-static const hlo_computation *batch_program(hlo_builder *builder, const hlo_computation *function,
-                                            const region *program, const batch_plan *plan) {
-  const hlo_shape *structure = function->root->shape;
-  graph *g = graph_under(builder, arena_printf(scratch(), "vmap_%s", function->name));
-  batch_axis axis = add_parameters(g, function, program, plan);
-
-  size_t shared = plan->shares_primal ? leaf_count(structure->elements[0]) : 0;
-  if (plan->size) batch_region(axis, program);
+/* The first `shared` results get no axis. */
+static op_vector mapped_results(batch_axis axis, const region *program, size_t shared,
+                                bool is_empty) {
+  if (!is_empty) batch_region(axis, program);
   op_vector results = op_vector_new(program->outputs.count);
   for (size_t i = 0; i < results.count; i++) {
     const variable *output = program->outputs.at[i];
-    results.at[i] = plan->size ? output->value : empty_array(g, output->shape);
-    if (i >= shared && shape_is_array(output->shape) && (!plan->size || !is_mapped(output)))
+    results.at[i] = is_empty ? empty_array(axis.g, output->shape) : output->value;
+    if (i >= shared && shape_is_array(output->shape) && (is_empty || !is_mapped(output)))
       results.at[i] = repeated_along(axis, results.at[i]);
   }
+  return results;
+}
+
+static op_vector results_unless_empty(batch_axis axis, const region *program) {
+  op_vector passed = values_of(program->inputs), in;
+  hlo_op *size = axis.size->value;
+  APPEND(passed, size);
+  const hlo_computation *branches[2];
+  for (int is_empty = 0; is_empty < 2; is_empty++) {
+    graph *g = graph_open(axis.g->builder, is_empty ? "no_elements" : "elements", passed, &in);
+    set_values(program->inputs, in);
+    batch_axis inner = {g, axis.bound, run_size_of(g, in.at[in.count - 1]), axis.loses_sizes};
+    branches[is_empty] = graph_close(g, mapped_results(inner, program, 0, is_empty));
+  }
+  hlo_op *has_elements = hlo_gt(axis.g->builder, size, s32_constant(axis.g->builder, 0));
+  return flat_conditional(axis.g, has_elements, branches, (op_vector[]){passed, passed}, 2);
+}
+
+/* A loop over no elements finds no sizes, and the function's checks must not see that. */
+static const hlo_computation *batch_program(hlo_builder *builder, const hlo_computation *function,
+                                            const region *program, const batch_plan *plan,
+                                            bool skips_empty) {
+  const hlo_shape *structure = function->root->shape;
+  graph *g = graph_under(builder, arena_printf(scratch(), "vmap_%s", function->name));
+  batch_axis axis = add_parameters(g, function, program, plan);
+  size_t shared = plan->shares_primal ? leaf_count(structure->elements[0]) : 0;
+  op_vector results = skips_empty ? results_unless_empty(axis, program)
+                                  : mapped_results(axis, program, shared, !plan->size);
+  if (!skips_empty && !shared && axis.size && *axis.loses_sizes && function->has_check)
+    return batch_program(builder, function, program, plan, true);
   return hlo_build_computation(g->builder, nest_leaves(g, structure, results, &(size_t){0}));
 }
 
@@ -198,10 +228,10 @@ const hlo_computation *batched_computation(hlo_builder *builder, const hlo_compu
 
   const hlo_computation *volatile by_rules = NULL;
   trap attempt;
-  TRY (attempt) by_rules = batch_program(builder, function, program, plan);
+  TRY (attempt) by_rules = batch_program(builder, function, program, plan, false);
   hlo_error *error = trap_end(&attempt);
   if (!error) return by_rules;
   if (hlo_error_code(error) != HLO_UNSUPPORTED || !diverges_in_size(program)) raise_error(error);
   hlo_error_free(error);
-  return batch_program(builder, function, as_one_call(function, program), plan);
+  return batch_program(builder, function, as_one_call(function, program), plan, false);
 }

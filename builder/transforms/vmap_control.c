@@ -11,8 +11,8 @@ static op_vector with_size(const batch_site *s, op_vector operands) {
 static batch_axis open_callee(const batch_site *s, const char *name, op_vector operands,
                               op_vector *in) {
   graph *g = graph_open(s->b, name, operands, in);
-  return (batch_axis){g, s->axis.bound,
-                      s->axis.size ? run_size_of(g, in->at[in->count - 1]) : NULL};
+  return (batch_axis){g, s->axis.bound, s->axis.size ? run_size_of(g, in->at[in->count - 1]) : NULL,
+                      s->axis.loses_sizes};
 }
 
 static op_vector values_as(batch_axis axis, variable *const *from, variable_list to) {
@@ -171,6 +171,7 @@ hlo_op *batch_by_loop(const batch_site *s) {
                       ? empty_array(s->g, shape)
                       : row_stack_new(s->g, shape, s->axis.bound, s->axis.size);
   }
+  *s->axis.loses_sizes |= has_dynamic_output(s->step);
   op_vector_extend(&state, values_of(inputs));
   size_t index = state.count;
   APPEND(state, s32_constant(s->b, 0));

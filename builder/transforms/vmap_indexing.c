@@ -61,8 +61,8 @@ static hlo_op *start_rows(const batch_site *s, size_t first) {
   form column = with_axis(s->axis, &(form){.shape = {.type = type, .rank = 1, .dims = {1}}});
   op_vector columns = {0};
   for (size_t i = first; i < s->op->operand_count; i++)
-    APPEND(columns, broadcast_to_form(s->g, widened_indices(s->g, mapped_input(s, i), type),
-                                      INTS(0), &column));
+    APPEND(columns,
+           broadcast_to_form(s->g, as_index(s->b, mapped_input(s, i), type), INTS(0), &column));
   return hlo_concat_in_dim(s->b, columns.at, columns.count, 1);
 }
 
@@ -88,8 +88,7 @@ hlo_op *batch_dynamic_update_slice(const batch_site *s) {
   graph *g = s->g;
   hlo_op *array = mapped_input(s, 0), *update = mapped_input(s, 1);
   if (!has_mapped_start(s, 2))
-    return hlo_dynamic_update_slice(s->b, array, update, shared_starts(s, 2).at,
-                                    (size_t)array->shape->rank);
+    return add_update(s->b, array, update, shared_starts(s, 2).at, (size_t)array->shape->rank);
   /* Scatter neither takes a size from its updates nor cuts them, so both are done first. */
   form whole = form_of(g, array), window = form_of(g, update);
   for (int d = 1; d < whole.shape.rank; d++) {

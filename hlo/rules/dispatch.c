@@ -30,7 +30,10 @@ static void apply_rule(shape_query *q) {
     for (size_t i = 0; i < op->operand_count; i++) {
       int rank = input(q, i)->rank;
       q->dims[i] = arena_allocate_uninitialized(scratch(), (size_t)rank, sizeof **q->dims);
-      for (int d = 0; d < rank; d++) q->dims[i][d] = (operand_dim){.size = dim_of_operand(q, i, d)};
+      for (int d = 0; d < rank; d++) {
+        dim size = dim_of_operand(q, i, d);
+        q->dims[i][d] = (operand_dim){NULL, size, !size.is_dynamic, size.bound};
+      }
     }
   }
   *q->out = shape_scalar(HLO_NO_TYPE);

@@ -67,10 +67,13 @@ void tie(shape_query *q, size_t a, int64_t a_dimension, size_t b, int64_t b_dime
   operand_dim *left = root_of(q, a, a_dimension), *right = root_of(q, b, b_dimension);
   if (left == right) return;
   dim x = left->size, y = right->size;
-  CHECK(q, x.bound == y.bound || (is_draft(q) && (x.is_dynamic || y.is_dynamic)),
+  bool are_static = left->has_static && right->has_static;
+  int64_t x_size = are_static ? left->static_size : x.bound,
+          y_size = are_static ? right->static_size : y.bound;
+  CHECK(q, x_size == y_size || (is_draft(q) && !are_static),
         "dimension %" PRId64 " of operand %zu (%" PRId64 ") and dimension %" PRId64
         " of operand %zu (%" PRId64 ") must be equal",
-        a_dimension, a, x.bound, b_dimension, b, y.bound);
+        a_dimension, a, x_size, b_dimension, b, y_size);
   if (q->checks) {
     dim first = adapted(q, x, y);
     REQUIRE(
@@ -78,6 +81,7 @@ void tie(shape_query *q, size_t a, int64_t a_dimension, size_t b, int64_t b_dime
         "dimension {2} of operand {3} ({0}) and dimension {4} of operand {5} ({1}) must be equal",
         a_dimension, (int64_t)a, b_dimension, (int64_t)b);
   }
+  if (right->has_static) left->has_static = true, left->static_size = right->static_size;
   right->parent = left;
   left->size = dim_apply(q, SIZE_MINIMUM, x, y);
 }

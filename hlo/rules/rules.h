@@ -18,6 +18,8 @@ typedef struct dim {
 typedef struct operand_dim {
   struct operand_dim *parent;
   dim size;
+  bool has_static; /* One in the tree is static, and its size is `static_size`. */
+  int64_t static_size;
 } operand_dim;
 
 typedef struct recent_leaf {

@@ -41,6 +41,11 @@ HLO_API hlo_op *hlo_builder_fail(hlo_builder *builder, const char *message);
 HLO_API void hlo_builder_set_source(hlo_builder *builder, const char *name, const char *file,
                                     int32_t line);
 
+/* From now on, all builders under this root keep the run-time checks of ops whose values nothing
+ * needs, so that a program fails wherever it would if each op ran at once. For a frontend that
+ * makes one computation with each builder. */
+HLO_API void hlo_builder_keep_unused_checks(hlo_builder *builder);
+
 /* Makes a module that returns `root`, or reports the first error. It holds the parameters, the ops
  * with side effects and what those and `root` need. The builder can go on, or be freed. */
 HLO_API hlo_error *hlo_build(hlo_builder *builder, hlo_op *root, hlo_module **module);

@@ -33,6 +33,12 @@ HLO_API hlo_op *hlo_set_bound(hlo_builder *builder, hlo_op *size, int64_t bound)
 HLO_API hlo_op *hlo_assert(hlo_builder *builder, hlo_op *predicate, const char *message,
                            hlo_op *const *values, size_t count);
 
+/* The integer array x, with the promise that its elements lie between two integer scalars, both
+ * included. A run checks the promise. In `message`, {0} stands for the element, and {1} and {2} for
+ * `low` and `high`. Unlike hlo_assert it adds only plain ops, which XLA runs as a clamp. */
+HLO_API hlo_op *hlo_check_range(hlo_builder *builder, hlo_op *x, hlo_op *low, hlo_op *high,
+                                const char *message);
+
 /* hlo_set_dimension_size that first slices x to the size's upper bound, if that is lower. */
 HLO_API hlo_op *hlo_set_dimension_size_with_rebound(hlo_builder *builder, hlo_op *x, hlo_op *size,
                                                     int64_t dimension);

@@ -138,8 +138,8 @@ static hlo_shape shape_named(problem *p, const char *word) {
 
 static void tie_size(const problem *p, bool strict, int64_t *tied, int64_t size) {
   if (strict && *tied != INT64_MAX && *tied != size)
-    fail_at(p->call.op, HLO_RUN_FAILED,
-            "sizes %" PRId64 " and %" PRId64 " must be equal in a strict run", *tied, size);
+    fail_at(p->call.op, HLO_RUN_FAILED, "sizes %" PRId64 " and %" PRId64 " must be equal%s", *tied,
+            size, p->call.op->size_checks ? "" : " in a strict run");
   *tied = lesser(*tied, size);
 }
 
@@ -288,7 +288,7 @@ static hlo_literal *solve(run_context *run, const hlo_op *op, hlo_literal *const
   problem p = read_problem(op);
   hlo_shape shapes[LAPACK_MOST_ARRAYS] = {{0}};
   for (size_t i = 0; i < p.operands.count; i++) shapes[i] = given[i]->shape;
-  find_sizes(&p, shapes, run->strict);
+  find_sizes(&p, shapes, run->strict || op->size_checks);
   hlo_literal *operands[LAPACK_MOST_ARRAYS] = {0}, *results[LAPACK_MOST_ARRAYS] = {0};
   for (size_t i = 0; i < p.operands.count; i++) {
     hlo_shape shape = shape_named(&p, p.operands.at[i]);

@@ -20,7 +20,8 @@ C_TYPES: dict[str, Any] = {
 # Functions by their signature, "result(arguments)", and without their "hlo_".
 _FUNCTIONS = {
     "-(p)": """
-        arrays_free error_free free builder_free inference_free literal_release module_release
+        arrays_free error_free free builder_free builder_keep_unused_checks inference_free
+        literal_release module_release
         executable_release registry_free
     """,
     "-(pssi)": "builder_set_source",
@@ -103,6 +104,7 @@ _FUNCTIONS = {
     "p(ppps)": "snapshot_save",
     "p(pppz)": "inline broadcast reshape transpose rev call",
     "p(pppzp)": "broadcast_in_dim dynamic_reshape",
+    "p(pppps)": "check_range",
     "p(pppzpp)": "copy_op reduce_window",
     "p(pppzppz)": "reduce",
     "p(ppspz)": "assert reduce_by",

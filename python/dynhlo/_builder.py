@@ -205,5 +205,6 @@ def trace(function: Callable[..., Any], *shapes: ShapeLike) -> Module:
     name = getattr(function, "__name__", "")
     names = dict(enumerate(_positional_names(function)))
     with Builder(name if name.isidentifier() else "main") as builder:
+        lib.builder_keep_unused_checks(builder._pointer)
         parameters = [builder.parameter(shape, names.get(i)) for i, shape in enumerate(shapes)]
         return builder.build(function(*parameters))

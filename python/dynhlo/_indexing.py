@@ -57,10 +57,13 @@ def _pick(x: Op, item: int | Op, d: int) -> Op:
     if isinstance(item, int):
         if not -x.shape.dims[d] <= item < x.shape.dims[d]:
             raise IndexError(f"{item} is out of range for dimension {d} of {x.shape}")
-        return ops.take(x, x.size(d) + item if item < 0 else item, d)
+        item = as_op(item, "s32" if abs(item) < 2**31 else "s64")
+    size = x.size(d) if x.shape.dims[d] < 2**31 else as_op(x.shape.dims[d], "s64")
+    message = f"index {{0}} is out of range for dimension {d}, whose indices are {{1}} to {{2}}"
+    item = ops.check_range(item, -size, size - 1, message)
     if item.shape.type[0] == "s":
-        item = item if item.dtype.itemsize >= 4 else item.astype("s32")
-        item = ops.select(item < 0, item + x.size(d).astype(item.dtype), item)
+        item = item if item.dtype.itemsize >= size.dtype.itemsize else item.astype(size.dtype)
+        item = ops.select(item < 0, item + size.astype(item.dtype), item)
     return ops.take(x, item, d)
 
 

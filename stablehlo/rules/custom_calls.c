@@ -6,24 +6,18 @@
 
 /* No run could pass the check. Saying so now spares an obscure error from an op that follows. */
 _Noreturn static void fail_assertion(const site *at, const char *message) {
-  text filled = {.memory = scratch()};
-  for (const char *next = message; *next; next++) {
-    size_t digits = *next == '{' ? strspn(next + 1, "0123456789") : 0;
-    size_t index = digits && next[1 + digits] == '}' ? strtoul(next + 1, NULL, 10) : SIZE_MAX;
-    if (index < at->count - 1) {
-      text_printf(&filled, "%" PRId64, upper_bound_of(at->builder, at->in[1 + index]));
-      next += 1 + digits;
-    } else {
-      text_add_char(&filled, *next);
-    }
-  }
-  fail(HLO_INVALID, "no sizes within the bounds pass this check: %s", text_string(&filled));
+  int64_t *values = NEW_ARRAY(scratch(), int64_t, at->count);
+  for (size_t i = 1; i < at->count; i++) values[i] = upper_bound_of(at->builder, at->in[i]);
+  fail(HLO_INVALID, "no sizes within the bounds pass this check: %s",
+       message_of_numbers(message, (int_list){values + 1, at->count - 1}));
 }
 
 static hlo_op *lower_shape_assertion(const site *at) {
   const char *message = site_text_or(at, "error_message", "a shape assertion failed");
   if (at->builder == at->lowering->entry && !upper_bound_of(at->builder, at->in[0]))
     fail_assertion(at, message);
+  /* JAX has proved that every size fits, given what it asserts of the arguments'. */
+  if (at->lowering->is_jax_export) builder_trust_sizes(at->builder);
   return hlo_assert(at->builder, at->in[0], message, at->in + 1, at->count - 1);
 }
 

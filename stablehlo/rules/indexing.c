@@ -79,12 +79,8 @@ static hlo_op *lower_dynamic_slice(const site *at) {
                            site_list_of(at, "slice_sizes", at->count - 1), at->count - 1);
 }
 
-/* HLO's own op lets a dynamic update of the operand's bound change the result's size. */
 static hlo_op *lower_dynamic_update_slice(const site *at) {
-  if (!site_array(at, 1)->dynamic)
-    return hlo_dynamic_update_slice(at->builder, at->in[0], at->in[1], at->in + 2, at->count - 2);
-  return hlo_update_window(at->builder, at->in[0], at->in[1],
-                           hlo_size_vector(at->builder, at->in + 2, at->count - 2));
+  return hlo_dynamic_update_slice(at->builder, at->in[0], at->in[1], at->in + 2, at->count - 2);
 }
 
 const lowering_rule indexing_lowerings[] = {

@@ -104,6 +104,12 @@ static hlo_op *lower_real_dynamic_slice(const site *at) {
   hlo_op **starts = vector_entries(builder, at->in[1], rank);
   hlo_op **sizes = vector_entries(builder, at->in[2], rank);
   hlo_op **strides = vector_entries(builder, at->in[3], rank);
+  for (int d = 0; builder_checks(builder) && d < (int)rank; d++) {
+    hlo_check_range(builder, starts[d], s32_constant(builder, 0), sizes[d],
+                    "real_dynamic_slice: the start {0} must lie from 0 to the limit {2}");
+    hlo_check_range(builder, sizes[d], s32_constant(builder, 0), wide_size(builder, at->in[0], d),
+                    "real_dynamic_slice: the limit {0} is past the size {2}");
+  }
   for (int d = 0; d < (int)rank; d++) {
     int64_t stride;
     if (!known_integer(builder, strides[d], &stride) || stride != 1 || type->rank != (int)rank)

@@ -114,9 +114,9 @@ Test(ops, scalars_and_ones_broadcast) {
 Test(ops, a_bound_of_one_is_not_a_size_of_one) {
   hlo_op *x = parameter("s32[1,<=1]");
   hlo_op *sum = hlo_add(b, x, constant("s32[2,3] {{1, 2, 3}, {4, 5, 6}}"));
-  HAS_SHAPE(sum, "s32[2,<=1]");
-  GIVES(sum, ARGS("s32[1,0] {{}}"), "s32[2,0] {{}, {}}");
-  GIVES(sum, ARGS("s32[1,1] {{10}}"), "s32[2,1] {{11}, {14}}");
+  HAS_SHAPE(sum, "s32[2,<=3]");
+  RUN_FAILS(sum, ARGS("s32[1,0] {{}}"), "sizes 0 and 3 of dimension 1 must be equal");
+  GIVES(sum, ARGS("s32[1,1] {{10}}"), "s32[2,3] {{11, 12, 13}, {14, 15, 16}}");
 }
 
 Test(ops, different_bounds_meet_at_the_lesser) {
@@ -162,7 +162,8 @@ Test(ops, dynamic_reshape_takes_its_sizes_at_run_time) {
   hlo_op *x = parameter("s32[<=6]"), *rows = parameter("s32[]");
   hlo_op *y = hlo_dynamic_reshape(b, x, OPS(rows, s32(b, 2)), hlo_shape_of(b, "s32[<=3,2]"));
   GIVES(y, ARGS("s32[4] {1, 2, 3, 4}", "s32[] 2"), "s32[2,2] {{1, 2}, {3, 4}}");
-  RUN_FAILS(y, ARGS("s32[4] {1, 2, 3, 4}", "s32[] 4"), "above its bound 3");
+  RUN_FAILS(y, ARGS("s32[4] {1, 2, 3, 4}", "s32[] 1"),
+            "has 4 elements, but the result would have 2");
 }
 
 Test(ops, shapes_and_operands_can_be_read_back) {
@@ -216,7 +217,8 @@ Test(ops, gather_and_scatter) {
   hlo_indexing in_row = indexing_within_rows();
   in_row.collapsed_dims = LIST(1);
   in_row.collapsed_dim_count = 1;
-  GIVES(hlo_gather(b, x, rows, &in_row, DIMS(1, 1)), arguments, "s32[2] {2, 3}");
+  GIVES(hlo_gather(b, hlo_slice_in_dim(b, x, 0, 2, 1, 0), rows, &in_row, DIMS(1, 1)), arguments,
+        "s32[2] {2, 3}");
 }
 
 Test(ops, reductions) {
@@ -280,7 +282,7 @@ Test(ops, same_padding_of_several_inputs) {
                        .sizes = LIST(3),
                        .strides = LIST(2),
                        .same_padding = 1};
-  hlo_op *inputs[] = {x, constant("s32[4] {1, 1, 1, 1}")};
+  hlo_op *inputs[] = {x, hlo_broadcast(b, s32(b, 1), DIMS(4))};
   const hlo_computation *add = hlo_build_computation(sub, sums);
   GIVES(hlo_reduce_window(b, inputs, OPS(zero, zero), add, &window), ARGS("s32[3] {1, 2, 3}"),
         "(s32[2] {3, 5}, s32[2] {2, 2})");
@@ -288,7 +290,7 @@ Test(ops, same_padding_of_several_inputs) {
         ARGS("s32[3] {1, 2, 3}"), "(s32[2] {2, 2}, s32[2] {3, 5})");
   window.strides = LIST(0);
   REFUSED(hlo_reduce_window(b, &x, &zero, 1, hlo_reducer(b, "add", HLO_S32), &window),
-          "positive sizes, strides");
+          "must be positive");
 }
 
 Test(ops, same_padding_is_skipped_at_any_size) {

@@ -30,7 +30,7 @@ CASES = {
     "broadcast(v, [2])": [V, V],
     "broadcast_in_dim(v, [4, 2], [-2])": np.stack([V, V], 1),
     "collapse(x, 0, 2)": X.ravel(),
-    "dynamic_reshape(v, [n - 1, 2], 'f32[<=2,2]')": [[3, 0]],
+    "dynamic_reshape(v, [n, 2], 'f32[<=2,2]')": [[3, 0], [3, 1]],
     "slice(x, [1, 0], [2, 3], [1, 2])": [[4, 6]],
     "slice_in_dim(x, 0, 3, 2, -1)": X[:, ::2],
     "dynamic_slice(x, [0, n], [2, 1])": [[3], [6]],

@@ -283,7 +283,7 @@ Test(api, a_check_sees_only_the_elements_that_take_its_branch) {
 Test(api, any_number_of_sizes_may_tie) {
   hlo_op *x = hlo_parameter(b, 0, hlo_shape_of(b, "f64[<=3]"), "x"), *sum = x;
   for (int i = 0; i < 100; i++) {
-    hlo_op *shifted = hlo_concat_in_dim(b, OPS(x, x), 0);
+    hlo_op *shifted = hlo_tie(b, hlo_concat_in_dim(b, OPS(x, x), 0), x);
     sum = hlo_add(b, sum, hlo_mul(b, x, shifted));
   }
   const hlo_computation *f = hlo_build_computation(b, hlo_reduce_by(b, sum, "add", DIMS(0)));
@@ -310,9 +310,10 @@ Test(api, each_element_draws_its_own_random_numbers) {
   hlo_literal_release(result);
 }
 
-Test(api, mapped_arguments_are_cut_to_the_least) {
-  EXPECT_RUN(built(hlo_vmap(b, function(product), 4, AXES(true, 0, 0))),
-             ARGS("f32[1] {2}", "f32[3] {3, 4, 5}"), "f32[1] {6}", 0);
+Test(api, mapped_arguments_must_have_one_length) {
+  EXPECT_RUN_FAILS(built(hlo_vmap(b, function(product), 4, AXES(true, 0, 0))),
+                   ARGS("f32[1] {2}", "f32[3] {3, 4, 5}"),
+                   "mapped arguments have the lengths 1 and 3");
 }
 
 Test(api, bad_requests_are_explained) {

@@ -79,7 +79,8 @@ Test(toolkit, a_concatenation_of_masked_vectors) {
   hlo_op *parts[] = {hlo_boolean_mask(b, x, hlo_gt(b, x, zero), 0),
                      hlo_boolean_mask(b, y, hlo_gt(b, y, zero), 0)};
   hlo_op *weights = hlo_constant(b, HLO_F32, (int64_t[]){7}, 1, (float[]){1, 2, 3, 4, 5, 6, 7});
-  expect_gradient(sum_of(hlo_mul(b, hlo_concat_in_dim(b, parts, 2, 0), weights)),
+  hlo_op *joined = hlo_concat_in_dim(b, parts, 2, 0);
+  expect_gradient(sum_of(hlo_mul(b, joined, hlo_tie(b, weights, joined))),
                   ARGS("f32[3] {-1, 1, -1}", "f32[4] {1, -1, -1, 1}"),
                   "(f32[] 6, f32[3] {0, 1, 0}, f32[4] {2, 0, 0, 3})");
 }
@@ -185,8 +186,12 @@ Test(toolkit, masks_and_run_time_sizes) {
   hlo_op *x = parameter("f64[<=4,2]"), *mask = parameter("pred[<=4]");
   hlo_op *n = hlo_set_bound(b, parameter("s32[]"), 4),
          *sizes = hlo_size_vector(b, (hlo_op *[]){n, n}, 2);
-  hlo_op *kept = hlo_boolean_mask(b, x, mask, 0);
-  hlo_op *results[] = {hlo_tile(b, kept, sizes), hlo_reshape_to(b, kept, sizes),
+  hlo_op *rows = hlo_tie(b, x, hlo_broadcast_in_dim(b, mask, (int64_t[]){4, 2}, 2, (int64_t[]){0}));
+  hlo_op *kept =
+      hlo_boolean_mask(b, rows, hlo_tie(b, mask, hlo_reduce_by(b, x, "add", (int64_t[]){1}, 1)), 0);
+  hlo_op *flat = hlo_reshape_to(b, hlo_resize(b, kept, sizes),
+                                hlo_constant(b, HLO_S32, (int64_t[]){1}, 1, (int32_t[]){-1}));
+  hlo_op *results[] = {hlo_tile(b, kept, sizes), hlo_reshape_to(b, flat, sizes),
                        hlo_pad_by(b, kept, sum_of(x), sizes, NULL, NULL),
                        hlo_slice_range_in_dim(b, x, n, NULL, NULL, 0),
                        hlo_cumsum(b, kept, 0, true)};

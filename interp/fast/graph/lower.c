@@ -102,8 +102,7 @@ static bool calls_a_check(const graph *g, const hlo_op *op) {
 
 /* Checks must not be lost with their values. */
 static bool makes_a_check(const graph *g, const hlo_op *op) {
-  return op_takes_sizes(op) || op_has_check(op) ||
-         calls_a_check(g, op);
+  return op_takes_sizes(op) || op_has_check(op) || calls_a_check(g, op);
 }
 
 static bool may_call_back(const graph *g, const hlo_op *op) {

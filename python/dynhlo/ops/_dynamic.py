@@ -16,7 +16,8 @@ from ._arguments import Ints, Size, Sizes, axis, optional_vector, place, places,
 from ._movement import Indexing
 
 __all__ = [
-    "assert_", "boolean_mask", "broadcast_like", "broadcast_to", "conform", "gather_windows",
+    "assert_", "boolean_mask", "broadcast_like", "broadcast_to", "check_range", "conform",
+    "gather_windows",
     "get_dimension_size", "iota_to", "nonzero", "pad_by", "range", "remove_dynamic_dimension",
     "reshape_to", "resize", "resize_like", "set_all_dimension_sizes", "set_bound",
     "set_dimension_bound", "set_dimension_size", "set_dimension_size_with_rebound", "shape_vector",
@@ -74,6 +75,13 @@ def set_bound(size: Size, bound: int) -> Op:
 def assert_(predicate: Operand, message: str, *values: Size) -> None:
     """Fails the run unless a scalar holds. In `message`, {0}, {1}... stand for integer `values`."""
     emit("assert", as_op(predicate), message, [_arguments.size(x) for x in values], len(values))
+
+
+@building
+def check_range(x: Operand, low: Size, high: Size, message: str) -> Op:
+    """The integers x, which a run checks to lie from `low` to `high`. In
+    `message`, {0}, {1} and {2} stand for the three. Unlike `assert_`, XLA accepts it."""
+    return emit("check_range", as_op(x), _arguments.size(low), _arguments.size(high), message)
 
 
 @building
