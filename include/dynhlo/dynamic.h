@@ -62,7 +62,7 @@ HLO_API hlo_op *hlo_resize(hlo_builder *builder, hlo_op *x, hlo_op *sizes);
 HLO_API hlo_op *hlo_resize_like(hlo_builder *builder, hlo_op *x, hlo_op *like);
 
 /* Cuts each dimension of x to the size of `other`'s, if that is less. Tie each to the other before
- * an element-wise op whose operands' sizes may differ, and a size of 1 will never repeat. */
+ * an op whose operands' sizes may differ, and it neither fails nor repeats a size of 1. */
 HLO_API hlo_op *hlo_tie(hlo_builder *builder, hlo_op *x, hlo_op *other);
 
 /* ---- Arrays of run-time sizes ---- */
@@ -72,8 +72,7 @@ HLO_API hlo_op *hlo_tie(hlo_builder *builder, hlo_op *x, hlo_op *other);
 HLO_API hlo_op *hlo_broadcast_to(hlo_builder *builder, hlo_op *x, hlo_op *sizes,
                                  const int64_t *dimensions);
 
-/* The same, to exactly the bounds, `<=` marks and actual sizes of the array `like`. Of x's own
- * dimensions only a static 1 repeats; the others are resized. */
+/* The same, to exactly the bounds, `<=` marks and actual sizes of the array `like`. */
 HLO_API hlo_op *hlo_broadcast_like(hlo_builder *builder, hlo_op *x, hlo_op *like,
                                    const int64_t *dimensions);
 
@@ -88,7 +87,7 @@ HLO_API hlo_op *hlo_iota_to(hlo_builder *builder, hlo_type type, hlo_op *sizes, 
 HLO_API hlo_op *hlo_range(hlo_builder *builder, hlo_op *start, hlo_op *limit, hlo_op *step);
 
 /* x's actual elements, in row-major order, under a vector of sizes. One may be the constant -1,
- * for what is left. If dynamic sizes hold too few elements the rest are dropped; more are 0. */
+ * for what is left. A run fails unless the sizes hold just the elements of x. */
 HLO_API hlo_op *hlo_reshape_to(hlo_builder *builder, hlo_op *x, hlo_op *sizes);
 
 /* Repeats x as often along each dimension as a vector says. */
@@ -131,7 +130,7 @@ HLO_API hlo_op *hlo_gather_windows(hlo_builder *builder, hlo_op *x, hlo_op *indi
 HLO_API hlo_op *hlo_nonzero(hlo_builder *builder, hlo_op *x);
 
 /* Keeps the slices of x where `mask` holds. The mask covers dimensions of x from `dimension` on,
- * and they become one. */
+ * whose sizes it must have, and they become one. */
 HLO_API hlo_op *hlo_boolean_mask(hlo_builder *builder, hlo_op *x, hlo_op *mask, int64_t dimension);
 
 /* For an array of rank 1, the tuple of its distinct values, in order of first appearance, and each

@@ -1,8 +1,8 @@
 /* HLO's ops, under XlaBuilder's names. builder.h has the rules on errors, ownership and threads.
  *
- * Where an op needs dimensions to be equal and one is dynamic, their bounds may differ: the
- * operands are sliced to the least. An array with no count beside it has one entry per dimension
- * of the operand. */
+ * Where an op needs dimensions to be equal and one is dynamic, their bounds may differ, and a run
+ * fails unless their sizes are equal. A static dimension that is made of broadcasts and iotas is
+ * cut to fit. An array with no count beside it has one entry per dimension of the operand. */
 #ifndef DYNHLO_OPS_H
 #define DYNHLO_OPS_H
 
@@ -13,7 +13,7 @@ extern "C" {
 #endif
 
 /* ---- Element-wise ops. Operands broadcast as numpy's do: dimensions are matched from the last,
- * and one that is missing, or static and of size 1, repeats. Types must be equal. ---- */
+ * and one that is missing, or of size 1, repeats. Types must be equal. ---- */
 
 /* The magnitude, which is real for complex numbers. */
 HLO_API hlo_op *hlo_abs(hlo_builder *builder, hlo_op *x);
@@ -180,14 +180,16 @@ HLO_API hlo_op *hlo_broadcast_in_dim(hlo_builder *builder, hlo_op *x, const int6
 HLO_API hlo_op *hlo_iota(hlo_builder *builder, const hlo_shape *shape, int64_t dimension);
 
 /* The elements, in row-major order, under new sizes or bounds. One of them may be -1, for what is
- * left; where a dynamic dimension splits, that one stays dynamic, or else the first. */
+ * left; where a dynamic dimension splits, that one stays dynamic, or else the first. A run
+ * fails if the actual elements do not fill the result. */
 HLO_API hlo_op *hlo_reshape(hlo_builder *builder, hlo_op *x, const int64_t *sizes, size_t rank);
 
 /* Merges `count` dimensions, from `first` on, into one. If that is dynamic, its bound is the
  * product of theirs, or 2^31 - 1 if that is less. */
 HLO_API hlo_op *hlo_collapse(hlo_builder *builder, hlo_op *x, int64_t first, size_t count);
 
-/* Reshapes to the bounds of `shape`, with an s32 scalar per dimension for its size. */
+/* Reshapes to the bounds of `shape`, with an s32 scalar per dimension for its size. A run fails
+ * unless those hold just the elements of x. */
 HLO_API hlo_op *hlo_dynamic_reshape(hlo_builder *builder, hlo_op *x, hlo_op *const *sizes,
                                     size_t count, const hlo_shape *shape);
 
@@ -199,7 +201,7 @@ HLO_API hlo_op *hlo_transpose(hlo_builder *builder, hlo_op *x, const int64_t *pe
 HLO_API hlo_op *hlo_rev(hlo_builder *builder, hlo_op *x, const int64_t *dimensions, size_t count);
 
 /* Takes start:limit:stride in each dimension; `strides` may be NULL. A dynamic dimension gives
- * those of the elements that it has, except that a slice of one element always gives one. */
+ * those of the elements that it has, but a run fails if it lacks the only one. */
 HLO_API hlo_op *hlo_slice(hlo_builder *builder, hlo_op *x, const int64_t *starts,
                           const int64_t *limits, const int64_t *strides, size_t rank);
 
@@ -212,8 +214,8 @@ HLO_API hlo_op *hlo_slice_in_dim(hlo_builder *builder, hlo_op *x, int64_t start,
 HLO_API hlo_op *hlo_dynamic_slice(hlo_builder *builder, hlo_op *x, hlo_op *const *starts,
                                   const int64_t *sizes, size_t rank);
 
-/* x with `update` written at run-time starts, which are moved to keep it inside. A dynamic
- * dimension of `update` with the bound of x's imposes its size. See also hlo_update_window. */
+/* x with `update` written at run-time starts, which are moved to keep it inside. A run
+ * fails if it is larger than x. See also hlo_update_window. */
 HLO_API hlo_op *hlo_dynamic_update_slice(hlo_builder *builder, hlo_op *x, hlo_op *update,
                                          hlo_op *const *starts, size_t rank);
 
@@ -325,7 +327,8 @@ HLO_API hlo_op *hlo_select_and_scatter(hlo_builder *builder, hlo_op *x,
 HLO_API hlo_op *hlo_sort(hlo_builder *builder, hlo_op *const *operands, size_t count,
                          const hlo_computation *comparator, int64_t dimension, int32_t is_stable);
 
-/* The tuple of the k largest or smallest values along the last dimension, and their positions. */
+/* The tuple of the k largest or smallest values along the last dimension, and their positions.
+ * Zeros follow the elements of a dimension that has fewer. */
 HLO_API hlo_op *hlo_top_k(hlo_builder *builder, hlo_op *x, int64_t k, int32_t largest);
 
 /* Runs `body` on each slice along a dimension. The last `carry_count` operands are carried from
@@ -418,7 +421,7 @@ HLO_API hlo_op *hlo_tuple(hlo_builder *builder, hlo_op *const *elements, size_t 
 /* An element of a tuple. */
 HLO_API hlo_op *hlo_get_tuple_element(hlo_builder *builder, hlo_op *tuple, int64_t index);
 
-/* Calls a computation. */
+/* Calls a computation. An operand may have any bounds that can fit its parameter. */
 HLO_API hlo_op *hlo_call(hlo_builder *builder, const hlo_computation *computation,
                          hlo_op *const *operands, size_t count);
 

@@ -22,8 +22,8 @@ typedef struct hlo_compile_options {
   /* The most threads that a run uses. The default is the cores that the process may use, within its
    * container's quota. */
   int32_t threads;
-  /* Makes it an error when dynamic sizes that an op needs equal differ. By default the op cuts
-   * them to the least. */
+  /* Makes it an error when dynamic sizes that an op needs equal differ, in HLO from elsewhere too,
+   * whose ops cut them to the least. What dynhlo builds is always checked. */
   int32_t strict;
   /* Forces the fast engine's kernels: "avx512", "avx2" or "portable". The default is the
    * environment's DYNHLO_ISA, or else the best that the processor has. */

@@ -66,7 +66,7 @@ typedef struct hlo_vmap_options {
    * it leads in every parameter. */
   const int64_t *in_axes;
   size_t in_axis_count;
-  /* Makes the new axis `<=size`. Its run-time size is the least among the mapped arguments. */
+  /* Makes the new axis `<=size`. The mapped arguments must all have one run-time size there. */
   int32_t is_dynamic;
 } hlo_vmap_options;
 

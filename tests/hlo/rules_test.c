@@ -127,28 +127,40 @@ static const char *resolved(const hlo_op *op, bool strict, int64_t first, int64_
   return shape_string(&result);
 }
 
+/* Comments give the rules' numbers in docs/dynamic-shapes.md. */
 Test(rules, give_actual_sizes) {
   static const struct {
     const char *op;
     int64_t first, second;
     const char *result, *strict_error;
   } cases[] = {
+      /* S3, S5 */
       {"add(v, u)", 3, 5, "f32[3]", "sizes 3 and 5 of dimension 0 must be equal"},
+      /* S4 */
       {"add(v, u)", 1, 5, "f32[5]", NULL},
       {"add(v, u)", 1, 0, "f32[0]", NULL},
       {"add(v, w)", 1, 8, "f32[1]", NULL},
+      /* S1 */
       {"add(v, w)", 1, 4, "f32[4]", NULL},
+      /* S12 */
       {"f32[4,2] reshape(v)", 5, 0, "f32[2,2]", NULL},
+      /* S15 */
       {"pad(v, z), padding=1_-3_1", 4, 0, "f32[5]", NULL},
       {"pad(v, z), padding=1_-3_1", 1, 0, "f32[0]", NULL},
+      /* S16 */
       {"slice(v), slice={[2:7:2]}", 5, 0, "f32[2]", NULL},
       {"slice(v), slice={[2:7:2]}", 1, 0, "f32[0]", NULL},
       {"slice(v), slice={[2:3]}", 0, 0, "f32[1]", NULL},
+      /* S17 */
       {"dynamic-slice(v, i), dynamic_slice_sizes={8}", 3, 0, "f32[3]", NULL},
+      /* S18 */
       {"dynamic-update-slice(v, u, i)", 3, 6, "f32[6]", NULL},
+      /* S6, S31 */
       {"set-dimension-size(v, i), dimensions={0}", 3, -2, "f32[0]", NULL},
+      /* S21 */
       {"reduce-window(v, z), window={size=3 stride=2}, to_apply=sum", 6, 0, "f32[2]", NULL},
       {"reduce-window(v, z), window={size=3 stride=2}, to_apply=sum", 2, 0, "f32[0]", NULL},
+      /* S25 */
       {"dot(v, m), lhs_contracting_dims={0}, rhs_contracting_dims={0}", 2, 4, "f32[3]",
        "in a strict run"},
   };
