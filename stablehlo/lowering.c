@@ -102,7 +102,7 @@ static hlo_op *lowered_in(lowering *state, hlo_builder *builder, const mlir_valu
   return brought_into(builder, lowered);
 }
 
-static op_list lowered_operands(lowering *state, hlo_builder *builder, const mlir_op *op) {
+op_list lowered_operands(lowering *state, hlo_builder *builder, const mlir_op *op) {
   op_list operands = {NEW_ARRAY(scratch(), hlo_op *, op->operands.count), op->operands.count};
   for (size_t i = 0; i < operands.count; i++)
     operands.at[i] = lowered_in(state, builder, op->operands.at[i]);

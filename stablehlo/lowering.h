@@ -92,6 +92,9 @@ typedef struct op_list {
   size_t count;
 } op_list;
 
+/* An op's operands, in this builder. */
+op_list lowered_operands(lowering *state, hlo_builder *builder, const mlir_op *op);
+
 /* Adds a region's ops to the builder, and gives what it returns. */
 op_list lower_region(lowering *state, hlo_builder *builder, const mlir_region *region,
                      const lowered_value *arguments, size_t count);

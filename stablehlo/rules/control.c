@@ -53,8 +53,32 @@ static hlo_op *lower_call(const site *at) {
   return inlined(at, function_body(at->lowering, site_text(at, "callee")));
 }
 
+/* The rule for a CHLO op that was exported as a composite, or NULL. On complex numbers the
+ * decompositions are the faster, and an attribute that no rule reads could mean anything. */
+static const lowering_rule *rule_of_composite(const site *at, mlir_attributes attributes) {
+  const char *name = site_text(at, "name");
+  if (strncmp(name, "chlo.", 5) != 0 || site_integer_or(at, "version", 0) > 1 || !at->count ||
+      type_is(at->op->operands.at[0]->type->type, KIND_COMPLEX))
+    return NULL;
+  const lowering_rule *rule = lowering_rule_named(at->lowering, name);
+  if (!rule || rule->operand_count != (int)at->count) return NULL;
+  if (strcmp(rule->name, "top_k") != 0)
+    return (rule->unary || rule->binary) && !attributes.count ? rule : NULL;
+  size_t known = 1 + (mlir_find(attributes, "is_stable") != NULL);
+  return mlir_find(attributes, "k") && attributes.count == known ? rule : NULL;
+}
+
 static hlo_op *lower_composite(const site *at) {
-  return inlined(at, function_body(at->lowering, site_text(at, "decomposition")));
+  const mlir_region *body = function_body(at->lowering, site_text(at, "decomposition"));
+  const mlir_attribute *given = mlir_find(at->op->attributes, "composite_attributes");
+  mlir_op named = *at->op;
+  named.attributes = given ? given->items : (mlir_attributes){0};
+  const lowering_rule *rule = rule_of_composite(at, named.attributes);
+  if (!rule) return inlined(at, body);
+  site inner = *at;
+  inner.op = &named;
+  inner.in = lowered_operands(at->lowering, at->builder, at->op).at;
+  return apply_lowering_rule(inner, rule);
 }
 
 static hlo_op *lower_named_region(const site *at) { return inlined(at, site_region(at, 0)); }

@@ -295,6 +295,43 @@ Test(ops, wrappers_change_nothing) {
               ARGS("s32[] 4"), "s32[] -4");
 }
 
+/* The decomposition is not the op that the composite names, so the result shows which one ran. */
+#define COMPOSITE(name, attributes)                                                                \
+  "func.func private @impl(%x: tensor<2xf32>) -> tensor<2xf32> {\n"                                \
+  "  %0 = stablehlo.negate %x : tensor<2xf32>\n"                                                   \
+  "  return %0 : tensor<2xf32>\n"                                                                  \
+  "}\n"                                                                                            \
+  "func.func @main(%x: tensor<2xf32>) {\n"                                                         \
+  "  %0 = stablehlo.composite \"" name "\" %x {" attributes "decomposition = @impl} : "            \
+  "(tensor<2xf32>) -> tensor<2xf32>\n"                                                             \
+  "  return %0 : tensor<2xf32>\n"                                                                  \
+  "}\n"
+
+Test(ops, composites_of_chlo_functions_use_our_ops) {
+  const char *const *x = ARGS("f32[2] {1, inf}"), *negated = "f32[2] {-1, -inf}";
+  EXPECT_MLIR_CLOSE(COMPOSITE("chlo.erf", "version = 1 : i32, "), 0, x, "f32[2] {0.84270079, 1}",
+                    1e-6);
+  EXPECT_MLIR(COMPOSITE("chlo.acosh", ""), x, "f32[2] {0, inf}");
+  EXPECT_MLIR(COMPOSITE("chlo.erf", "version = 2 : i32, "), x, negated);
+  EXPECT_MLIR(COMPOSITE("chlo.erf", "composite_attributes = {scale = 2 : i64}, "), x, negated);
+  EXPECT_MLIR(COMPOSITE("chlo.unheard_of", ""), x, negated);
+  EXPECT_MLIR(COMPOSITE("erf", ""), x, negated);
+}
+
+Test(ops, a_composite_top_k_is_no_sort) {
+  const char *text =
+      "func.func private @impl(%x: tensor<?xf32>) -> tensor<?xf32> {\n"
+      "  return %x : tensor<?xf32>\n"
+      "}\n"
+      "func.func @main(%x: tensor<?xf32>) {\n"
+      "  %0:2 = stablehlo.composite \"chlo.top_k\" %x {composite_attributes = {is_stable = true, "
+      "k = 2 : i64}, decomposition = @impl, version = 1 : i32} : (tensor<?xf32>) -> "
+      "(tensor<2xf32>, tensor<2xi32>)\n"
+      "  return %0#0, %0#1 : tensor<2xf32>, tensor<2xi32>\n"
+      "}\n";
+  EXPECT_AT_ANY_BOUND(text, 4, ARGS("f32[4] {1, 7, 3, 7}"), "(f32[2] {7, 7}, s32[2] {1, 3})");
+}
+
 Test(ops, shards_of_several_devices_are_refused) {
   EXPECT_REFUSED(
       "func.func @main(%x: tensor<4xf32>) {\n"
