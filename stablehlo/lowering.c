@@ -227,7 +227,7 @@ op_list lower_region(lowering *state, hlo_builder *builder, const mlir_region *r
     fail(HLO_INVALID, "a function or region must end with a return");
   bind_arguments(state, builder, region, arguments, count);
 
-  const char *caller = state->module->place;
+  size_t caller = state->module->place;
   const op_source *caller_source = builder_set_source(builder, NULL);
   state->open_regions[state->depth++] = region;
   size_t last = region->ops.count - 1;

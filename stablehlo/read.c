@@ -119,7 +119,7 @@ static const char **parameter_names(lowering *state, const mlir_region *body) {
 static const mlir_op *entry_function(lowering *state) {
   const mlir_op *entry = map_get(&state->functions, "main", 4);
   if (entry) return entry;
-  state->module->place = state->module->source.at;
+  state->module->place = 0;
   if (state->public_functions.count != 1)
     fail(HLO_INVALID, "there is no function @main, and %zu public functions to stand in for it",
          state->public_functions.count);
@@ -172,8 +172,8 @@ static void read_module(reading *input) {
 static hlo_error *try_reading(reading *input) {
   trap attempt;
   TRY (attempt) read_module(input);
-  return error_with_place(trap_end(&attempt), input->text.source, input->text.place,
-                          input->options->name);
+  return error_with_place(trap_end(&attempt), input->text.source,
+                          input->text.source.at + input->text.place, input->options->name);
 }
 
 static void release_module(void *module) { hlo_module_release(module); }

@@ -42,7 +42,7 @@ void require_attributes_read(const site *at) {
     const mlir_attribute *given = &at->op->attributes.at[i];
     if (!given->must_be_read || changes_no_result(given->name)) continue;
     bool is_first = mlir_find(at->op->attributes, given->name) == given;
-    mlir_fail(at->lowering->module, given->written.at, HLO_INVALID, "%s %s `%s`", at->op->name,
+    mlir_fail(at->lowering->module, given->at, HLO_INVALID, "%s %s `%s`", at->op->name,
               is_first ? "has no attribute" : "repeats the attribute", given->name);
   }
 }
@@ -63,8 +63,7 @@ int64_t site_integer_or(const site *at, const char *name, int64_t fallback) {
 
 bool site_flag(const site *at, const char *name) {
   const mlir_attribute *flag = optional(at, name);
-  bool has_no_value = flag && !flag->written.size;
-  return has_no_value || site_integer_or(at, name, 0);
+  return (flag && flag->kind == MLIR_UNIT) || site_integer_or(at, name, 0);
 }
 
 const char *site_text(const site *at, const char *name) {

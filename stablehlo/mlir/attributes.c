@@ -1,12 +1,7 @@
 /* Attributes: their syntax, and their values. */
-#include "hlo/base/integers.h"
-#include "hlo/text/hlo_text.h"
 #include "stablehlo/mlir/parser.h"
 
-enum {
-  MAX_INTEGERS = 1 << 20, /* The longest lists are of devices. */
-  MAX_RECORD_FIELDS = 16  /* More than any record has. Each op that names one copies them. */
-};
+enum { MAX_RECORD_FIELDS = 16 }; /* More than any record has. Each op that names one copies them. */
 
 static mlir_attributes parse_items(mlir_parser *parser, const char *closer) {
   mlir_attributes items = {0};
@@ -18,7 +13,7 @@ static mlir_attributes parse_items(mlir_parser *parser, const char *closer) {
 static mlir_attributes parse_fields(mlir_parser *parser, const char *closer) {
   mlir_attributes fields = {0};
   for (size_t i = 0; mlir_next_item(parser, i, closer); i++) {
-    mlir_attribute field = {.written = {mlir_place(parser), 0}};
+    mlir_attribute field = {.kind = MLIR_UNIT, .at = mlir_offset(parser, mlir_place(parser))};
     const char *name = mlir_name(parser).at;
     if (mlir_accept(parser, "=")) field = mlir_parse_attribute(parser, true);
     field.name = name;
@@ -30,12 +25,6 @@ static mlir_attributes parse_fields(mlir_parser *parser, const char *closer) {
 mlir_attributes mlir_parse_dictionary(mlir_parser *parser) {
   mlir_expect(parser, "{");
   return parse_fields(parser, "}");
-}
-
-mlir_attribute mlir_integer_attribute(const char *name, int64_t value, byte_string written) {
-  const char *digits = arena_printf(scratch(), "%lld", (long long)value);
-  return (mlir_attribute){
-      .name = name, .kind = MLIR_NUMBER, .written = written, .text = {digits, strlen(digits)}};
 }
 
 typedef struct label_names {
@@ -57,8 +46,7 @@ static void parse_label_list(mlir_parser *parser, const label_names *names,
     uint64_t place = letter < 0 ? (uint64_t)mlir_integer(parser->module, label) : count + letter;
     if ((letter < 0 && place >= count) || places[place].kind)
       SYNTAX_ERROR(parser, label->written.at, "this label is repeated or out of range");
-    places[place] =
-        mlir_integer_attribute(letter < 0 ? NULL : names->fields[letter], d, label->written);
+    places[place] = mlir_integer_attribute(letter < 0 ? NULL : names->fields[letter], d, label->at);
   }
   list.name = names->spatial_field;
   list.items = (mlir_attributes){places, count, count};
@@ -160,21 +148,22 @@ static mlir_attribute parse_keyword(mlir_parser *parser) {
     mlir_skip_brackets(parser);
     return (mlir_attribute){0};
   }
-  bool is_boolean = spells(word, "true") || spells(word, "false");
-  return (mlir_attribute){.kind = is_boolean ? MLIR_NUMBER : MLIR_TEXT, .text = word};
+  if (spells(word, "true") || spells(word, "false"))
+    return mlir_number_attribute(parser, word, HLO_PRED);
+  return (mlir_attribute){.kind = MLIR_TEXT, .text = word};
 }
 
 static mlir_attribute parse_bare_attribute(mlir_parser *parser, bool is_typed) {
   char first = mlir_peek(parser);
   mlir_attribute attribute = {0};
   if (first == '"' || mlir_at_number(parser)) {
-    attribute.kind = first == '"' ? MLIR_TEXT : MLIR_NUMBER;
-    attribute.text = first == '"' ? mlir_name(parser) : mlir_number(parser);
-    if (is_typed && mlir_accept(parser, ":")) {
-      hlo_type type = mlir_parse_type(parser)->type;
-      if (first != '"' && type_is(type, KINDS_REAL))
-        attribute.elements = mlir_scalar_elements(parser, attribute.text, type);
-    }
+    byte_string token = first == '"' ? mlir_name(parser) : mlir_number(parser);
+    hlo_type type =
+        is_typed && mlir_accept(parser, ":") ? mlir_parse_type(parser)->type : HLO_NO_TYPE;
+    attribute =
+        first == '"'
+            ? (mlir_attribute){.kind = MLIR_TEXT, .text = token}
+            : mlir_number_attribute(parser, token, type_is(type, KINDS_REAL) ? type : HLO_NO_TYPE);
   } else if (mlir_accept(parser, "[")) {
     attribute = (mlir_attribute){.kind = MLIR_LIST, .items = parse_items(parser, "]")};
   } else if (first == '{') {
@@ -198,14 +187,6 @@ static mlir_attribute parse_bare_attribute(mlir_parser *parser, bool is_typed) {
   return attribute;
 }
 
-mlir_attribute mlir_weighed(mlir_attribute attribute) {
-  int64_t weight = attribute.kind == MLIR_ELEMENTS ? 0 : (int64_t)attribute.written.size;
-  for (size_t i = 0; i < attribute.items.count; i++)
-    weight = lesser(weight + (int64_t)attribute.items.at[i].weight, MAX_MODULE_FILE_BYTES);
-  attribute.weight = (size_t)weight;
-  return attribute;
-}
-
 mlir_attribute mlir_parse_attribute(mlir_parser *parser, bool is_typed) {
   mlir_nest(parser);
   const char *start = mlir_place(parser);
@@ -213,73 +194,7 @@ mlir_attribute mlir_parse_attribute(mlir_parser *parser, bool is_typed) {
   parser->nesting--;
   bool is_alias = attribute.written.at && attribute.written.at < start;
   if (is_alias) return attribute; /* It keeps its own text. */
+  attribute.at = mlir_offset(parser, start);
   attribute.written = (byte_string){start, (size_t)(parser->token_end - start)};
-  return mlir_weighed(attribute);
-}
-
-mlir_attribute *mlir_find(mlir_attributes attributes, const char *name) {
-  for (size_t i = 0; i < attributes.count; i++)
-    if (attributes.at[i].name && !strcmp(attributes.at[i].name, name)) return &attributes.at[i];
-  return NULL;
-}
-
-_Noreturn static void wrong_kind(mlir_module *module, const mlir_attribute *attribute,
-                                 const char *wanted) {
-  mlir_fail(module, attribute->written.at, HLO_INVALID, "expected %s", wanted);
-}
-
-int64_t mlir_integer(mlir_module *module, const mlir_attribute *attribute) {
-  bool is_negative;
-  uint64_t magnitude;
-  if (attribute->kind != MLIR_NUMBER ||
-      !mlir_magnitude(attribute->text, &is_negative, &magnitude) || magnitude > INT64_MAX)
-    wrong_kind(module, attribute, "an integer");
-  return is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
-}
-
-static void require_short_list(mlir_module *module, const mlir_attribute *attribute, size_t count) {
-  if (count > MAX_INTEGERS)
-    mlir_fail(module, attribute->written.at, HLO_LIMIT, "this list has more than %d integers",
-              MAX_INTEGERS);
-}
-
-static int_list integer_elements(mlir_module *module, const mlir_attribute *attribute) {
-  const hlo_literal *literal = attribute->elements->literal;
-  int64_t count = shape_element_count(attribute->elements->type);
-  if (!type_is(literal->shape.type, KINDS_BITS))
-    wrong_kind(module, attribute, "a list of integers");
-  require_short_list(module, attribute, (size_t)count);
-  int64_t *values = NEW_ARRAY(scratch(), int64_t, count);
-  for (int64_t i = 0; i < count; i++)
-    values[i] = literal_get(literal, literal->shape.rank ? i : 0).s;
-  return (int_list){values, (size_t)count};
-}
-
-int_list mlir_integers(mlir_module *module, const mlir_attribute *attribute) {
-  if (attribute->kind == MLIR_ELEMENTS) return integer_elements(module, attribute);
-  if (attribute->kind != MLIR_LIST) wrong_kind(module, attribute, "a list of integers");
-  VECTOR(int64_t) values = {0};
-  for (size_t i = 0; i < attribute->items.count; i++) {
-    const mlir_attribute *row = &attribute->items.at[i];
-    bool is_list = row->kind == MLIR_LIST;
-    for (size_t j = 0; j < (is_list ? row->items.count : 1); j++)
-      PUSH(scratch(), values, mlir_integer(module, is_list ? &row->items.at[j] : row));
-    require_short_list(module, attribute, values.count);
-  }
-  return (int_list){values.at, values.count};
-}
-
-double mlir_float(mlir_module *module, const mlir_attribute *attribute) {
-  double value;
-  if (attribute->kind != MLIR_NUMBER) wrong_kind(module, attribute, "a number");
-  if (attribute->elements && type_is(attribute->elements->type->type, KIND_FLOAT))
-    return literal_get(attribute->elements->literal, 0).f;
-  if (parse_float(attribute->text, HLO_F64, &value) != attribute->text.size)
-    wrong_kind(module, attribute, "a number");
-  return value;
-}
-
-const char *mlir_text(mlir_module *module, const mlir_attribute *attribute) {
-  if (attribute->kind != MLIR_TEXT) wrong_kind(module, attribute, "a name or a string");
-  return attribute->text.at;
+  return mlir_weighed(attribute, attribute.written.size);
 }

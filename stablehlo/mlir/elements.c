@@ -139,11 +139,18 @@ const mlir_elements *mlir_parse_dense(mlir_parser *parser) {
   return elements;
 }
 
-const mlir_elements *mlir_scalar_elements(mlir_parser *parser, byte_string number, hlo_type type) {
-  hlo_literal *literal = new_splat(type);
-  require_number(parser, number, type, literal->data, 0);
-  return arena_copy(scratch(), &(mlir_elements){&literal->shape, literal}, 1,
-                    sizeof(mlir_elements));
+mlir_attribute mlir_number_attribute(mlir_parser *parser, byte_string number, hlo_type type) {
+  mlir_attribute attribute = {.kind = MLIR_NUMBER, .type = type};
+  if (type) {
+    require_number(parser, number, type, &attribute.bits, 0);
+    return attribute;
+  }
+  bool is_negative, is_integer = mlir_magnitude(number, &is_negative, &attribute.bits);
+  attribute.type = spells(number, "true") || spells(number, "false") ? HLO_PRED
+                   : !is_integer                                     ? HLO_F64
+                   : attribute.bits > INT64_MAX && !is_negative      ? HLO_U64
+                                                                     : HLO_S64;
+  return store_number(number, attribute.type, &attribute.bits, 0) ? attribute : (mlir_attribute){0};
 }
 
 static byte_string parse_key(mlir_parser *parser) {
@@ -189,8 +196,8 @@ void mlir_require_resources(mlir_parser *parser) {
                    "a limit on large elements");
     if (!resource->literal || !shape_equal(&resource->literal->shape, use.elements->type)) {
       if (resource->digits.size > digits_left)
-        mlir_fail(parser->module, use.key.at, HLO_LIMIT,
-                  "this resource is used with too many different types");
+        FAIL_IN_TEXT(parser, use.key.at, HLO_LIMIT,
+                     "this resource is used with too many different types");
       digits_left -= resource->digits.size;
       resource->literal =
           decode_hex(parser, resource->digits, RESOURCE_HEADER_BYTES, use.elements->type);

@@ -71,23 +71,3 @@ mlir_location mlir_parse_location(mlir_parser *parser) {
   mlir_expect(parser, ")");
   return location;
 }
-
-op_source mlir_locate(mlir_location location) {
-  const char *name = location.source.name;
-  for (int hops = 0; location.alias && hops < MLIR_MAX_NESTING; hops++) {
-    location = *location.alias;
-    if (!name) name = location.source.name;
-  }
-  location.source.name = name;
-  return location.source;
-}
-
-void mlir_fail(mlir_module *module, const char *at, hlo_code code, const char *format, ...) {
-  text message = {.memory = scratch()};
-  va_list arguments;
-  va_start(arguments, format);
-  text_vprintf(&message, format, arguments);
-  va_end(arguments);
-  module->place = at;
-  fail(code, "%s", text_string(&message));
-}

@@ -1,5 +1,5 @@
-/* MLIR text as a tree of ops in their generic form, whichever form they were written in. The tree
- * lives in scratch() and points into the text. */
+/* MLIR as a tree of ops in their generic form, whichever form they were written in. The tree lives
+ * in scratch(), and must not outlive the source. A place is a count of bytes into the source. */
 #ifndef STABLEHLO_MLIR_MLIR_H
 #define STABLEHLO_MLIR_MLIR_H
 
@@ -10,7 +10,8 @@
 enum { MLIR_UNBOUNDED = -1 };
 
 typedef enum mlir_kind {
-  MLIR_OPAQUE, /* Of no concern to us, or a name without a value. */
+  MLIR_OPAQUE, /* Of no concern to us. */
+  MLIR_UNIT,   /* A name without a value. */
   MLIR_NUMBER,
   MLIR_TEXT, /* A string, symbol, keyword or enumerator. */
   MLIR_LIST,
@@ -32,8 +33,11 @@ struct mlir_attribute {
   mlir_kind kind;
   bool must_be_read; /* It is part of its op's syntax, and no rule has yet asked for it. */
   size_t weight;     /* About its bytes of text with aliases written out; 0 for MLIR_ELEMENTS. */
-  byte_string written;
-  byte_string text;      /* Numbers, without their type, and text. */
+  size_t at;
+  byte_string written;   /* Its spelling, if the source is text. */
+  hlo_type type;         /* Numbers. Booleans are HLO_PRED. */
+  uint64_t bits;         /* Numbers, stored as an element of their type is. */
+  byte_string text;      /* Text, which a NUL follows. */
   mlir_attributes items; /* Lists, dictionaries and records. */
   const mlir_elements *elements;
 };
@@ -60,7 +64,7 @@ typedef struct mlir_region {
 
 typedef struct mlir_op {
   const char *name; /* With its dialect. */
-  const char *at;   /* In the text. */
+  size_t at;
   int32_t line;
   mlir_values operands, results;
   mlir_values captures; /* Values from outside that its regions use. */
@@ -71,7 +75,7 @@ typedef struct mlir_op {
 
 typedef struct mlir_module {
   byte_string source;
-  const char *volatile place; /* What is being worked on, for whoever catches an error. */
+  volatile size_t place; /* What is being worked on, for whoever catches an error. */
   mlir_region top;
   size_t value_count;
 } mlir_module;
@@ -80,8 +84,8 @@ typedef struct mlir_module {
 void mlir_parse(mlir_module *module);
 
 /* Sets the module's `place`, and raises. */
-_Noreturn void mlir_fail(mlir_module *module, const char *at, hlo_code code, const char *format,
-                         ...) __attribute__((format(printf, 4, 5)));
+_Noreturn void mlir_fail(mlir_module *module, size_t at, hlo_code code, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
 
 /* The outermost name and the innermost line of a location, where it has them. */
 op_source mlir_locate(mlir_location location);
@@ -98,6 +102,9 @@ int64_t mlir_integer(mlir_module *module, const mlir_attribute *attribute);
 int_list mlir_integers(mlir_module *module, const mlir_attribute *attribute);
 double mlir_float(mlir_module *module, const mlir_attribute *attribute);
 const char *mlir_text(mlir_module *module, const mlir_attribute *attribute);
+
+/* A number counts as a scalar. NULL for any other kind. */
+const mlir_elements *mlir_elements_of(const mlir_attribute *attribute);
 
 /* As in "f32[?,3]", in scratch(). */
 const char *mlir_type_string(const hlo_shape *type);

@@ -8,13 +8,6 @@ typedef struct mlir_binding {
   mlir_value **values; /* NULL once out of scope. */
 } mlir_binding;
 
-mlir_value *mlir_new_value(mlir_parser *parser, const hlo_shape *type) {
-  mlir_value *value = NEW(scratch(), mlir_value);
-  value->type = type;
-  value->number = parser->module->value_count++;
-  return value;
-}
-
 static void bind(mlir_parser *parser, mlir_binding given) {
   mlir_binding *binding = arena_copy(scratch(), &given, 1, sizeof given);
   binding->level = parser->open_ops.count;
@@ -24,18 +17,6 @@ static void bind(mlir_parser *parser, mlir_binding given) {
                  given.name.at);
   *slot = binding;
   PUSH(scratch(), parser->bindings, binding);
-}
-
-/* Notes the value in each op whose regions it enters. The innermost op is the one that uses it. */
-static void capture(mlir_parser *parser, mlir_value *value, size_t level) {
-  for (size_t i = parser->open_ops.count - 1; i-- > level;) {
-    mlir_op *op = parser->open_ops.at[i];
-    const void *key[] = {op, value};
-    void **seen = map_slot(&parser->captures, key, sizeof key);
-    if (*seen) return;
-    *seen = value;
-    PUSH(scratch(), op->captures, value);
-  }
 }
 
 mlir_value *mlir_parse_use(mlir_parser *parser) {
@@ -50,23 +31,8 @@ mlir_value *mlir_parse_use(mlir_parser *parser) {
       index >= binding->count)
     SYNTAX_ERROR(parser, name.at - 1, "`%%%.*s` is not defined here",
                  (int)(parser->token_end - name.at), name.at);
-  capture(parser, binding->values[index], binding->level);
+  mlir_capture(&parser->captures, parser->open_ops, binding->values[index], binding->level);
   return binding->values[index];
-}
-
-void mlir_add_attributes(mlir_op *op, mlir_attributes attributes) {
-  for (size_t i = 0; i < attributes.count; i++) {
-    const mlir_attribute *attribute = &attributes.at[i];
-    if (attribute->kind != MLIR_RECORD) {
-      PUSH(scratch(), op->attributes, *attribute);
-      continue;
-    }
-    for (size_t j = 0; j < attribute->items.count; j++) {
-      mlir_attribute field = attribute->items.at[j];
-      field.must_be_read = true;
-      PUSH(scratch(), op->attributes, field);
-    }
-  }
 }
 
 mlir_arguments mlir_parse_arguments(mlir_parser *parser) {
@@ -78,7 +44,7 @@ mlir_arguments mlir_parse_arguments(mlir_parser *parser) {
       argument.name = mlir_suffix(parser, "%");
       mlir_expect(parser, ":");
     }
-    argument.value = mlir_new_value(parser, mlir_parse_type(parser));
+    argument.value = mlir_new_value(parser->module, mlir_parse_type(parser));
     if (mlir_peek(parser) == '{') argument.value->attributes = mlir_parse_dictionary(parser);
     argument.value->location = mlir_parse_location(parser);
     PUSH(scratch(), arguments, argument);
@@ -134,24 +100,25 @@ static mlir_op *parse_op(mlir_parser *parser) {
       PUSH(scratch(), names, name);
     }
   mlir_op *op = NEW(scratch(), mlir_op);
-  parser->module->place = op->at = mlir_place(parser);
-  op->line = line_of(parser, op->at);
+  const char *start = mlir_place(parser);
+  parser->module->place = op->at = mlir_offset(parser, start);
+  op->line = line_of(parser, start);
   op->name = parse_op_name(parser);
 
   size_t outer_level = parser->function_level;
   PUSH(scratch(), parser->open_ops, op);
   if (!strcmp(op->name, "func.func")) parser->function_level = parser->open_ops.count;
   mlir_types types =
-      *op->at == '"' ? parse_generic(parser, op) : mlir_parse_pretty(parser, op, result_count);
+      *start == '"' ? parse_generic(parser, op) : mlir_parse_pretty(parser, op, result_count);
   parser->open_ops.count--;
   parser->function_level = outer_level;
   op->location = mlir_parse_location(parser);
 
   if (names.count && types.count != result_count)
-    SYNTAX_ERROR(parser, op->at, "%zu results are named, but %zu have a type", result_count,
-                 types.count);
+    mlir_fail(parser->module, op->at, HLO_INVALID, "%zu results are named, but %zu have a type",
+              result_count, types.count);
   for (size_t i = 0; i < types.count; i++)
-    PUSH(scratch(), op->results, mlir_new_value(parser, types.at[i]));
+    PUSH(scratch(), op->results, mlir_new_value(parser->module, types.at[i]));
   for (size_t i = 0, first = 0; i < names.count; first += names.at[i++].count) {
     names.at[i].values = names.at[i].count ? op->results.at + first : NULL;
     bind(parser, names.at[i]);
@@ -171,13 +138,14 @@ void mlir_parse_region(mlir_parser *parser, mlir_op *op, mlir_arguments argument
   }
   for (size_t i = 0; i < arguments.count; i++) {
     mlir_argument *argument = &arguments.at[i];
-    if (!argument->name.size) SYNTAX_ERROR(parser, op->at, "argument %zu has no name", i);
+    if (!argument->name.size)
+      mlir_fail(parser->module, op->at, HLO_INVALID, "argument %zu has no name", i);
     PUSH(scratch(), region.arguments, argument->value);
     bind(parser, (mlir_binding){.name = argument->name, .count = 1, .values = &argument->value});
   }
   while (!mlir_accept(parser, "}")) {
     if (mlir_peek(parser) == '^')
-      mlir_fail(parser->module, parser->at, HLO_UNSUPPORTED, "a region may have only one block");
+      FAIL_IN_TEXT(parser, parser->at, HLO_UNSUPPORTED, "a region may have only one block");
     PUSH(scratch(), region.ops, parse_op(parser));
   }
   while (parser->bindings.count > outer_bindings)
@@ -207,14 +175,18 @@ static void parse_type_alias(mlir_parser *parser) {
   *map_slot(&parser->type_aliases, name.at, name.size) = (void *)type;
 }
 
-void mlir_parse(mlir_module *module) {
-  const byte_string source = module->source;
+mlir_parser mlir_parser_over(mlir_module *module, byte_string part) {
   const map empty = {.memory = scratch()};
-  *module = (mlir_module){.source = source, .place = source.at};
-  mlir_parser parser = {.module = module, .end = source.at + source.size, .line = 1};
-  parser.at = parser.token_end = parser.counted = source.at;
+  mlir_parser parser = {.module = module, .end = part.at + part.size, .line = 1};
+  parser.at = parser.token_end = parser.counted = part.at;
   parser.types = parser.type_aliases = parser.attribute_aliases = parser.location_aliases = empty;
   parser.values = parser.captures = parser.resources = empty;
+  return parser;
+}
+
+void mlir_parse(mlir_module *module) {
+  *module = (mlir_module){.source = module->source};
+  mlir_parser parser = mlir_parser_over(module, module->source);
   while (mlir_place(&parser) < parser.end) {
     if (*parser.at == '#')
       parse_attribute_alias(&parser);

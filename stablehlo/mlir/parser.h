@@ -2,13 +2,7 @@
 #ifndef STABLEHLO_MLIR_PARSER_H
 #define STABLEHLO_MLIR_PARSER_H
 
-#include "stablehlo/mlir/mlir.h"
-
-#include <string.h>
-
-enum { MLIR_MAX_NESTING = 100 };
-
-typedef VECTOR(const hlo_shape *) mlir_types;
+#include "stablehlo/mlir/tree.h"
 
 /* Elements whose bytes come at the end of the file. */
 typedef struct mlir_resource_use {
@@ -25,16 +19,18 @@ typedef struct mlir_parser {
   int nesting;
   map types, type_aliases, attribute_aliases, location_aliases, values, captures, resources;
   VECTOR(struct mlir_binding *) bindings; /* Those in scope, oldest first. */
-  VECTOR(mlir_op *) open_ops;             /* Those being read, outermost first. */
+  mlir_ops open_ops;                      /* Those being read, outermost first. */
   size_t function_level;                  /* Values from below this many open ops are hidden. */
   VECTOR(mlir_resource_use) resource_uses;
 } mlir_parser;
 
-#define SYNTAX_ERROR(parser, at, ...) mlir_fail((parser)->module, at, HLO_INVALID, __VA_ARGS__)
-
-static inline bool spells(byte_string word, const char *spelling) {
-  return word.size == strlen(spelling) && (!word.size || !memcmp(word.at, spelling, word.size));
+static inline size_t mlir_offset(const mlir_parser *parser, const char *at) {
+  return (size_t)(at - parser->module->source.at);
 }
+
+#define FAIL_IN_TEXT(parser, at, ...)                                                              \
+  mlir_fail((parser)->module, mlir_offset(parser, at), __VA_ARGS__)
+#define SYNTAX_ERROR(parser, at, ...) FAIL_IN_TEXT(parser, at, HLO_INVALID, __VA_ARGS__)
 
 /* scanner.c */
 
@@ -91,10 +87,6 @@ mlir_types mlir_parse_result_types(mlir_parser *parser);
 /* With `is_typed`, a `: type` after a number or string belongs to it. */
 mlir_attribute mlir_parse_attribute(mlir_parser *parser, bool is_typed);
 mlir_attributes mlir_parse_dictionary(mlir_parser *parser);
-mlir_attribute mlir_integer_attribute(const char *name, int64_t value, byte_string written);
-
-/* Sets the weight, from the text and the items. */
-mlir_attribute mlir_weighed(mlir_attribute attribute);
 
 /* `[b, 0, f]x[0, i, o]->[b, 0, f]`, as a record. */
 mlir_attribute mlir_parse_labels(mlir_parser *parser);
@@ -104,7 +96,9 @@ const mlir_elements *mlir_parse_dense(mlir_parser *parser);
 const mlir_elements *mlir_parse_dense_resource(mlir_parser *parser);
 void mlir_parse_resources(mlir_parser *parser);
 void mlir_require_resources(mlir_parser *parser);
-const mlir_elements *mlir_scalar_elements(mlir_parser *parser, byte_string number, hlo_type type);
+
+/* With HLO_NO_TYPE, the spelling gives the type, and what spells no number is MLIR_OPAQUE. */
+mlir_attribute mlir_number_attribute(mlir_parser *parser, byte_string number, hlo_type type);
 
 /* locations.c */
 
@@ -115,6 +109,10 @@ mlir_location mlir_parse_location(mlir_parser *parser);
 mlir_location *mlir_location_alias(mlir_parser *parser, byte_string name);
 
 /* operations.c */
+
+/* A parser for some part of a module's source. */
+mlir_parser mlir_parser_over(mlir_module *module, byte_string part);
+
 mlir_value *mlir_parse_use(mlir_parser *parser);
 
 typedef struct mlir_argument {
@@ -122,8 +120,6 @@ typedef struct mlir_argument {
   mlir_value *value;
 } mlir_argument;
 typedef VECTOR(mlir_argument) mlir_arguments;
-
-mlir_value *mlir_new_value(mlir_parser *parser, const hlo_shape *type);
 
 /* `(%name: type, ...)` */
 mlir_arguments mlir_parse_arguments(mlir_parser *parser);

@@ -59,9 +59,8 @@ static void parse_float_format(mlir_parser *parser, mlir_op *op) {
   static const char *const names[] = {"exponent_bits", "mantissa_bits"};
   for (int i = 0; i < 2; i++) {
     if (mlir_peek(parser) != "em"[i]) mlir_expected(parser, "a format such as e5m10");
-    byte_string written = {parser->at++, 1};
-    add_attribute(op, names[i],
-                  mlir_integer_attribute(NULL, mlir_count(parser, INT32_MAX), written));
+    size_t at = mlir_offset(parser, parser->at++);
+    add_attribute(op, names[i], mlir_integer_attribute(NULL, mlir_count(parser, INT32_MAX), at));
   }
 }
 
@@ -88,7 +87,7 @@ static void parse_named_attribute(mlir_parser *parser, mlir_op *op, const char *
 /* `[0:4, 1:9:2]` */
 static void parse_ranges(mlir_parser *parser, mlir_op *op) {
   static const char *const names[] = {"start_indices", "limit_indices", "strides"};
-  byte_string written = {mlir_place(parser), 1};
+  size_t at = mlir_offset(parser, mlir_place(parser));
   mlir_attributes lists[3] = {0};
   mlir_expect(parser, "[");
   for (size_t i = 0; mlir_next_item(parser, i, "]"); i++) {
@@ -97,12 +96,12 @@ static void parse_ranges(mlir_parser *parser, mlir_op *op) {
     PUSH(scratch(), lists[1], mlir_parse_attribute(parser, false));
     PUSH(scratch(), lists[2],
          mlir_accept(parser, ":") ? mlir_parse_attribute(parser, false)
-                                  : mlir_integer_attribute(NULL, 1, written));
+                                  : mlir_integer_attribute(NULL, 1, at));
   }
   for (int i = 0; i < 3; i++)
     add_attribute(
         op, names[i],
-        mlir_weighed((mlir_attribute){.kind = MLIR_LIST, .written = written, .items = lists[i]}));
+        mlir_weighed((mlir_attribute){.kind = MLIR_LIST, .at = at, .items = lists[i]}, 1));
 }
 
 /* Reads `name =`, if that comes next. */
@@ -197,14 +196,11 @@ static mlir_types parse_return(mlir_parser *parser, mlir_op *op) {
 static mlir_types parse_constant(mlir_parser *parser, mlir_op *op) {
   if (mlir_peek(parser) == '{') mlir_parse_dictionary(parser);
   mlir_attribute value = mlir_parse_attribute(parser, true);
-  if (value.kind == MLIR_NUMBER && !value.elements) {
-    bool is_boolean = spells(value.text, "true") || spells(value.text, "false");
-    value.elements = mlir_scalar_elements(parser, value.written, is_boolean ? HLO_PRED : HLO_S64);
-  }
-  if (!value.elements) SYNTAX_ERROR(parser, value.written.at, "expected dense<...> and a type");
+  const mlir_elements *elements = mlir_elements_of(&value);
+  if (!elements) SYNTAX_ERROR(parser, value.written.at, "expected dense<...> and a type");
   add_attribute(op, "value", value);
   mlir_types types = {0};
-  PUSH(scratch(), types, value.elements->type);
+  PUSH(scratch(), types, elements->type);
   return types;
 }
 
@@ -220,12 +216,14 @@ static mlir_types parse_while(mlir_parser *parser, mlir_op *op) {
   }
   if (mlir_accept(parser, ":")) types = mlir_parse_types(parser);
   if (types.count != names.count)
-    SYNTAX_ERROR(parser, op->at, "%zu values have %zu types", names.count, types.count);
+    mlir_fail(parser->module, op->at, HLO_INVALID, "%zu values have %zu types", names.count,
+              types.count);
   accept_attributes(parser, op);
   for (int region = 0; region < 2; region++) {
     mlir_arguments arguments = {0};
     for (size_t i = 0; i < names.count; i++)
-      PUSH(scratch(), arguments, (mlir_argument){names.at[i], mlir_new_value(parser, types.at[i])});
+      PUSH(scratch(), arguments,
+           (mlir_argument){names.at[i], mlir_new_value(parser->module, types.at[i])});
     mlir_expect(parser, region ? "do" : "cond");
     mlir_parse_region(parser, op, arguments);
   }
@@ -238,11 +236,11 @@ static void add_reducer(mlir_parser *parser, mlir_op *op, const char *name) {
   mlir_region region = {0};
   mlir_op *ops = NEW_ARRAY(scratch(), mlir_op, 2);
   for (int i = 0; i < 2; i++) {
-    PUSH(scratch(), region.arguments, mlir_new_value(parser, type));
+    PUSH(scratch(), region.arguments, mlir_new_value(parser->module, type));
     ops[i] = (mlir_op){.name = i ? "stablehlo.return" : name, .at = op->at, .line = op->line};
     PUSH(scratch(), region.ops, &ops[i]);
   }
-  PUSH(scratch(), ops[0].results, mlir_new_value(parser, type));
+  PUSH(scratch(), ops[0].results, mlir_new_value(parser->module, type));
   ops[0].operands = region.arguments;
   ops[1].operands = ops[0].results;
   PUSH(scratch(), op->regions, region);
@@ -331,7 +329,8 @@ static const struct {
 
 mlir_types mlir_parse_pretty(mlir_parser *parser, mlir_op *op, size_t result_count) {
   if (!strchr(op->name, '.'))
-    SYNTAX_ERROR(parser, op->at, "expected an op, such as func.func or stablehlo.add");
+    mlir_fail(parser->module, op->at, HLO_INVALID,
+              "expected an op, such as func.func or stablehlo.add");
   for (size_t i = 0; i < COUNT_OF(own_forms); i++)
     if (is_op(op, own_forms[i].op)) return own_forms[i].parse(parser, op);
   if (is_op(op, "optimization_barrier") && !result_count && mlir_accept(parser, "()"))

@@ -124,7 +124,7 @@ int64_t mlir_count(mlir_parser *parser, int64_t most) {
   bool is_negative;
   uint64_t count;
   if (!mlir_magnitude(digits, &is_negative, &count) || count > (uint64_t)most)
-    mlir_fail(parser->module, digits.at, HLO_LIMIT, "this number is above %lld", (long long)most);
+    FAIL_IN_TEXT(parser, digits.at, HLO_LIMIT, "this number is above %lld", (long long)most);
   return (int64_t)count;
 }
 
@@ -175,6 +175,6 @@ void mlir_skip_brackets(mlir_parser *parser) {
 
 void mlir_nest(mlir_parser *parser) {
   if (++parser->nesting > MLIR_MAX_NESTING)
-    mlir_fail(parser->module, mlir_place(parser), HLO_LIMIT, "nested more than %d levels deep",
-              MLIR_MAX_NESTING);
+    FAIL_IN_TEXT(parser, mlir_place(parser), HLO_LIMIT, "nested more than %d levels deep",
+                 MLIR_MAX_NESTING);
 }

@@ -46,39 +46,11 @@ static const hlo_shape *parse_dialect_type(mlir_parser *parser) {
   const hlo_shape *aliased = map_get(&parser->type_aliases, name.at, name.size);
   if (aliased) return aliased;
   if (name.size > 6 && !memcmp(name.at, "quant.", 6))
-    mlir_fail(parser->module, name.at - 1, HLO_UNSUPPORTED,
-              "quantized types are not supported; pass the module with integer arithmetic in their "
-              "place, as `stablehlo-opt --stablehlo-legalize-quant-to-math` writes it");
+    FAIL_IN_TEXT(
+        parser, name.at - 1, HLO_UNSUPPORTED,
+        "quantized types are not supported; pass the module with integer arithmetic in their "
+        "place, as `stablehlo-opt --stablehlo-legalize-quant-to-math` writes it");
   SYNTAX_ERROR(parser, name.at - 1, "unknown type `!%.*s`", (int)name.size, name.at);
-}
-
-static void parse_bounds(mlir_parser *parser, hlo_shape *type) {
-  mlir_attribute encoding = mlir_parse_attribute(parser, true);
-  const mlir_attribute *bounds =
-      encoding.kind == MLIR_RECORD ? mlir_find(encoding.items, "bounds") : &encoding;
-  if (!bounds || bounds->kind != MLIR_LIST || bounds->items.count != (size_t)type->rank)
-    SYNTAX_ERROR(parser, encoding.written.at,
-                 "expected #stablehlo.bounds<...>, with an entry for each dimension");
-  for (int d = 0; d < type->rank; d++) {
-    const mlir_attribute *bound = &bounds->items.at[d];
-    if (spells(bound->text, "?")) continue;
-    int64_t value = mlir_integer(parser->module, bound);
-    if (!dim_is_dynamic(type, d) || value < 0)
-      SYNTAX_ERROR(parser, bound->written.at,
-                   "a bound belongs to a `?` dimension, and is not negative");
-    if (value > MAX_DYNAMIC_BOUND)
-      mlir_fail(parser->module, bound->written.at, HLO_LIMIT,
-                "this bound is above the limit of %lld", (long long)MAX_DYNAMIC_BOUND);
-    type->dims[d] = value;
-  }
-}
-
-static void require_fewer_elements(mlir_parser *parser, const char *at, const hlo_shape *type) {
-  int64_t count = 1;
-  for (int d = 0; d < type->rank; d++)
-    if (type->dims[d] > 0 &&
-        (__builtin_mul_overflow(count, type->dims[d], &count) || count > MAX_ELEMENTS))
-      mlir_fail(parser->module, at, HLO_LIMIT, "this type has too many elements");
 }
 
 static hlo_shape parse_tensor_type(mlir_parser *parser) {
@@ -86,10 +58,10 @@ static hlo_shape parse_tensor_type(mlir_parser *parser) {
   mlir_expect(parser, "<");
   const char *start = mlir_place(parser);
   if (mlir_peek(parser) == '*')
-    mlir_fail(parser->module, start, HLO_UNSUPPORTED, "every tensor's rank must be given");
+    FAIL_IN_TEXT(parser, start, HLO_UNSUPPORTED, "every tensor's rank must be given");
   while (mlir_peek(parser) == '?' || mlir_at_number(parser)) {
     if (type.rank == MAX_RANK)
-      mlir_fail(parser->module, start, HLO_LIMIT, "more than %d dimensions", MAX_RANK);
+      FAIL_IN_TEXT(parser, start, HLO_LIMIT, "more than %d dimensions", MAX_RANK);
     bool is_dynamic = mlir_accept(parser, "?");
     type.dynamic |= (uint32_t)is_dynamic << type.rank;
     type.dims[type.rank++] = is_dynamic ? MLIR_UNBOUNDED : mlir_count(parser, MAX_ELEMENTS);
@@ -100,9 +72,10 @@ static hlo_shape parse_tensor_type(mlir_parser *parser) {
   const hlo_shape *element = mlir_parse_type(parser);
   if (!shape_is_scalar(element)) SYNTAX_ERROR(parser, at, "expected an element type");
   type.type = element->type;
-  if (mlir_accept(parser, ",")) parse_bounds(parser, &type);
+  if (mlir_accept(parser, ","))
+    mlir_set_bounds(parser->module, &type, mlir_parse_attribute(parser, true));
   mlir_expect(parser, ">");
-  require_fewer_elements(parser, start, &type);
+  mlir_require_fewer_elements(parser->module, mlir_offset(parser, start), &type);
   return type;
 }
 
@@ -149,27 +122,4 @@ mlir_types mlir_parse_result_types(mlir_parser *parser) {
   mlir_types types = {0};
   PUSH(scratch(), types, mlir_parse_type(parser));
   return types;
-}
-
-static void write_type(text *out, const hlo_shape *type) {
-  bool is_tuple = shape_is_tuple(type);
-  text_printf(out, "%s%c", is_tuple ? "" : type_name(type->type), is_tuple ? '(' : '[');
-  for (size_t i = 0; i < type->count; i++) {
-    if (i) text_add(out, ", ");
-    write_type(out, type->elements[i]);
-  }
-  for (int d = 0; d < type->rank; d++) {
-    if (d) text_add_char(out, ',');
-    if (type->dims[d] == MLIR_UNBOUNDED)
-      text_add_char(out, '?');
-    else
-      text_printf(out, "%s%lld", dim_is_dynamic(type, d) ? "<=" : "", (long long)type->dims[d]);
-  }
-  text_add_char(out, is_tuple ? ')' : ']');
-}
-
-const char *mlir_type_string(const hlo_shape *type) {
-  text out = {.memory = scratch()};
-  write_type(&out, type);
-  return text_string(&out);
 }

@@ -2,7 +2,7 @@
 #include "stablehlo/lowering.h"
 
 static hlo_op *lower_constant(const site *at) {
-  const mlir_elements *value = site_attribute(at, "value")->elements;
+  const mlir_elements *value = mlir_elements_of(site_attribute(at, "value"));
   if (!value) fail(HLO_INVALID, "its value must be dense<...>, with a type");
   hlo_op *constant = hlo_constant_literal(at->builder, value->literal);
   if (value->literal->shape.rank == value->type->rank) return constant;
