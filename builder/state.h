@@ -1,4 +1,4 @@
-/* What a builder holds. Only builder.c, add.c and filler.c see it, and transforms/graph.c for
+/* What a builder holds. Only builder.c, add.c and filler.c see it, and transforms/flat/sketch.c for
  * `source`. */
 #ifndef BUILDER_STATE_H
 #define BUILDER_STATE_H

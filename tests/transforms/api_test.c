@@ -1,5 +1,5 @@
-#include "builder/transforms/batching.h"
-#include "builder/transforms/derivatives.h"
+#include "builder/transforms/autodiff/derivatives.h"
+#include "builder/transforms/vmap/batching.h"
 #include "hlo/base/memory.h"
 #include "tests/transforms/laws.h"
 

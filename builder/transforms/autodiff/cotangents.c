@@ -1,0 +1,38 @@
+/* Linear ops, and the cotangents that gather on them. */
+#include "builder/transforms/autodiff/derivatives.h"
+
+hlo_op *cotangent_of(sketch *sk, const hlo_op *linear) {
+  return linear ? notes_of(sk, linear)->cotangent : NULL;
+}
+
+hlo_op *tangent_placeholder(sketch *sk, const hlo_op *primal) {
+  hlo_op *tangent = sketch_placeholder(sk, primal->shape);
+  notes_of(sk, tangent)->is_linear = true;
+  return assume_sizes(sk, tangent, primal);
+}
+
+void add_linear_call(sketch *sk, linear_call *call) {
+  notes_of(sk, sketch_placeholder(sk, shape_tuple(scratch(), NULL, 0)))->call = call;
+}
+
+hlo_op *unbroadcast(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
+  uint32_t kept = dimension_set(op->dimensions);
+  hlo_op *sum = sum_dimensions(sk, cotangent, first_dimensions(op->shape->rank) & ~kept);
+  int64_t order[MAX_RANK];
+  for (size_t d = 0; d < op->dimensions.count; d++)
+    order[d] = __builtin_popcount(kept & first_dimensions((int)op->dimensions.at[d]));
+  return hlo_transpose(sk->builder, sum, order, op->dimensions.count);
+}
+
+void add_cotangent(sketch *sk, hlo_op *linear, hlo_op *x) {
+  if (!linear || !is_linear(sk, linear)) return;
+  x = converted(sk, x, linear->shape->type);
+  /* A broadcast at the bound is cut by its users. Extending x to the bound would cost that much. */
+  if (linear->opcode == OP_BROADCAST && x->shape->dynamic & ~linear->shape->dynamic &&
+      shape_compatible(x->shape, linear->shape)) {
+    x = unbroadcast(sk, linear, x);
+    linear = linear->operands[0];
+  }
+  sketch_notes *notes = notes_of(sk, linear);
+  notes->cotangent = tangent_sum(sk->builder, notes->cotangent, resize_as(sk, x, linear));
+}

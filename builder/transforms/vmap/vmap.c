@@ -1,0 +1,222 @@
+/* Vectorized map: the walk that applies batching rules. */
+#include "builder/transforms/vmap/batching.h"
+
+#include "dynhlo/transforms.h"
+
+static bool any_is_mapped(variable_list variables) {
+  for (size_t i = 0; i < variables.count; i++)
+    if (is_mapped(variables.at[i])) return true;
+  return false;
+}
+
+static void batch_routine(batch_axis axis, const routine *r);
+
+static void batch_equation(batch_axis axis, const equation *s) {
+  if (!any_is_mapped(s->inputs) && !any_is_mapped(s->outputs)) {
+    set_values(s->outputs, emit_equation(axis.sk, s, values_of(s->inputs)));
+    return;
+  }
+  batch_site site = {axis, axis.sk, axis.sk->builder, s, s->op, batch_routine};
+  const op_source *outer = builder_set_source(site.b, s->op->source);
+  batch_rule *rule = batch_rule_of(s->op);
+  hlo_op *value = rule ? rule(&site) : NULL;
+  op_vector leaves = leaves_of(axis.sk, value ? value : batch_by_loop(&site));
+  for (size_t i = 0; i < s->outputs.count; i++)
+    s->outputs.at[i]->value = conformed(axis, leaves.at[i], s->outputs.at[i]);
+  builder_set_source(site.b, outer);
+}
+
+static void batch_routine(batch_axis axis, const routine *r) {
+  for (size_t i = 0; i < r->inputs.count; i++)
+    r->inputs.at[i]->value = conformed(axis, r->inputs.at[i]->value, r->inputs.at[i]);
+  for (size_t i = 0; i < r->equations.count; i++) batch_equation(axis, &r->equations.at[i]);
+}
+
+static bool gives_size(const hlo_op *op) { return op->opcode == OP_GET_DIMENSION_SIZE; }
+
+/* Each element draws its own random numbers. */
+static void map_random_numbers(const routine *r) {
+  for (const equation *s = r->equations.at;
+       r->equations.count && s < r->equations.at + r->equations.count; s++) {
+    if (s->op->opcode == OP_RNG) flow_spread(s->outputs.at[0], DOWNSTREAM);
+    for (size_t k = 0; k < s->routine_count; k++) map_random_numbers(&s->routines[k]);
+  }
+}
+
+static const hlo_shape *mapped_shape(const hlo_shape *shape, int64_t position,
+                                     const batch_plan *plan, const hlo_op *parameter) {
+  if (shape_is_tuple(shape)) {
+    const hlo_shape **elements = NEW_ARRAY(scratch(), const hlo_shape *, shape->count);
+    for (size_t i = 0; i < shape->count; i++)
+      elements[i] = mapped_shape(shape->elements[i], position, plan, parameter);
+    return shape_tuple(scratch(), elements, shape->count);
+  }
+  if (position == HLO_NOT_MAPPED || !shape_is_array(shape)) return shape;
+  if (position < 0 || position > shape->rank)
+    fail(HLO_INVALID,
+         "parameter %" PRId64 " of %s is %s, which has no place %" PRId64 " for an axis",
+         parameter->parameter_number, parameter->parent->name, shape_string(parameter->shape),
+         position);
+  hlo_shape mapped = shape_scalar(shape->type);
+  for (int d = 0; d <= shape->rank; d++) {
+    if (d == position) shape_append(&mapped, plan->size, plan->is_dynamic);
+    if (d < shape->rank) shape_append(&mapped, shape->dims[d], dim_is_dynamic(shape, d));
+  }
+  return shape_keep(scratch(), mapped);
+}
+
+/* Sets the routine's inputs to new parameters, and returns the axis. */
+static batch_axis add_parameters(sketch *sk, const hlo_computation *function, const routine *flat,
+                                 const batch_plan *plan) {
+  hlo_op *first = NULL;
+  bool *loses_sizes = NEW(scratch(), bool);
+  for (size_t p = 0, next = 0; p < function->parameter_count; p++) {
+    const hlo_op *old = function->parameters[p];
+    int64_t position = plan->in_axes ? plan->in_axes[p] : 0;
+    op_vector leaves = leaves_of(
+        sk, parameter_like(sk->builder, old, mapped_shape(old->shape, position, plan, old)));
+    for (size_t i = 0; i < leaves.count; i++) {
+      variable *input = flat->inputs.at[next++];
+      input->value = leaves.at[i];
+      if (position == HLO_NOT_MAPPED || !shape_is_array(input->shape)) continue;
+      flow_spread(input, DOWNSTREAM);
+      hlo_op *size = hlo_get_dimension_size(sk->builder, input->value, position);
+      if (first)
+        require_equal_sizes(sk->builder, size, first,
+                            "vmap: mapped arguments have the lengths {1} and {0}");
+      if (!first) first = size;
+      input->value = move_dimension(sk, input->value, position, 0);
+    }
+  }
+  if (!plan->is_dynamic) return (batch_axis){sk, plan->size, NULL, loses_sizes};
+  if (!first) fail(HLO_INVALID, "a dynamic axis needs a mapped parameter to take its size from");
+  batch_axis axis = {sk, plan->size, run_size_of(sk, first), loses_sizes};
+  for (size_t i = 0; i < flat->inputs.count; i++) {
+    variable *input = flat->inputs.at[i];
+    if (is_mapped(input)) input->value = resize_along(sk, input->value, 0, axis.bound, axis.size);
+  }
+  return axis;
+}
+
+static size_t leaf_count(const hlo_shape *shape) {
+  size_t count = !shape_is_tuple(shape);
+  for (size_t i = 0; i < shape->count; i++) count += leaf_count(shape->elements[i]);
+  return count;
+}
+
+/* One equation that calls the function. Calls have no rule, so it becomes a loop. */
+static routine *as_one_call(const hlo_computation *function, const routine *flat) {
+  hlo_op *call = NEW(scratch(), hlo_op);
+  *call = op_calling(OP_CALL, arena_copy(scratch(), &function, 1, sizeof function), 1);
+  call->operands = function->parameters;
+  call->operand_count = function->parameter_count;
+  routine *whole = NEW(scratch(), routine);
+  whole->inputs = flat->inputs;
+  for (size_t i = 0; i < flat->outputs.count; i++) {
+    variable *output = NEW(scratch(), variable);
+    output->shape = flat->outputs.at[i]->shape;
+    output->reached[DOWNSTREAM] = shape_is_array(output->shape);
+    PUSH(scratch(), whole->outputs, output);
+  }
+  PUSH(scratch(), whole->equations, (equation){call, whole->inputs, whole->outputs, NULL, 0});
+  return whole;
+}
+
+/* The first `shared` results get no axis. */
+static op_vector mapped_results(batch_axis axis, const routine *flat, size_t shared,
+                                bool is_empty) {
+  if (!is_empty) batch_routine(axis, flat);
+  op_vector results = op_vector_new(flat->outputs.count);
+  for (size_t i = 0; i < results.count; i++) {
+    const variable *output = flat->outputs.at[i];
+    results.at[i] = is_empty ? empty_array(axis.sk, output->shape) : output->value;
+    if (i >= shared && shape_is_array(output->shape) && (is_empty || !is_mapped(output)))
+      results.at[i] = repeated_along(axis, results.at[i]);
+  }
+  return results;
+}
+
+static op_vector results_unless_empty(batch_axis axis, const routine *flat) {
+  op_vector passed = values_of(flat->inputs), in;
+  hlo_op *size = axis.size->value;
+  APPEND(passed, size);
+  const hlo_computation *branches[2];
+  for (int is_empty = 0; is_empty < 2; is_empty++) {
+    sketch *sk = sketch_open(axis.sk->builder, is_empty ? "no_elements" : "elements", passed, &in);
+    set_values(flat->inputs, in);
+    batch_axis inner = {sk, axis.bound, run_size_of(sk, in.at[in.count - 1]), axis.loses_sizes};
+    branches[is_empty] = sketch_close(sk, mapped_results(inner, flat, 0, is_empty));
+  }
+  hlo_op *has_elements = hlo_gt(axis.sk->builder, size, s32_constant(axis.sk->builder, 0));
+  return flat_conditional(axis.sk, has_elements, branches, (op_vector[]){passed, passed}, 2);
+}
+
+/* A loop over no elements finds no sizes, and the function's checks must not see that. */
+static const hlo_computation *batch_function(hlo_builder *builder, const hlo_computation *function,
+                                             const routine *flat, const batch_plan *plan,
+                                             bool skips_empty) {
+  const hlo_shape *structure = function->root->shape;
+  sketch *sk = sketch_under(builder, arena_printf(scratch(), "vmap_%s", function->name));
+  batch_axis axis = add_parameters(sk, function, flat, plan);
+  size_t shared = plan->shares_primal ? leaf_count(structure->elements[0]) : 0;
+  op_vector results = skips_empty ? results_unless_empty(axis, flat)
+                                  : mapped_results(axis, flat, shared, !plan->size);
+  if (!skips_empty && !shared && axis.size && *axis.loses_sizes && function->has_check)
+    return batch_function(builder, function, flat, plan, true);
+  return hlo_build_computation(sk->builder, nest_leaves(sk, structure, results, &(size_t){0}));
+}
+
+/* The toolkit takes a window by cutting at its end, reversing, and cutting at its length. */
+static bool turns_window(const hlo_op *op) {
+  return op->opcode == OP_REVERSE && op->operands[0]->opcode == OP_SET_DIMENSION_SIZE &&
+         int_list_equal(op->dimensions, op->operands[0]->dimensions);
+}
+
+static bool diverges_in_size(const routine *r) {
+  for (size_t i = 0; i < r->equations.count; i++) {
+    const equation *s = &r->equations.at[i];
+    if ((diverges(s) || turns_window(s->op)) && has_dynamic_output(s)) return true;
+    for (size_t k = 0; k < s->routine_count; k++)
+      if (diverges_in_size(&s->routines[k])) return true;
+  }
+  return false;
+}
+
+/* Elements that take different paths or windows may have different sizes on the way, as reverse
+ * mode's residuals do, and yet results of one size. If the rules find that, a loop maps the whole.
+ */
+const hlo_computation *batched_computation(hlo_builder *builder, const hlo_computation *function,
+                                           const batch_plan *plan) {
+  routine *flat = flat_form_of(builder, function, &(work_tally){0});
+  flow_connect(flat, &(flow_rules){shape_is_array, gives_size, .through_predicates = true});
+  if (!plan->shares_primal) map_random_numbers(flat);
+
+  const hlo_computation *volatile by_rules = NULL;
+  trap attempt;
+  TRY (attempt) by_rules = batch_function(builder, function, flat, plan, false);
+  hlo_error *error = trap_end(&attempt);
+  if (!error) return by_rules;
+  if (hlo_error_code(error) != HLO_UNSUPPORTED || !diverges_in_size(flat)) raise_error(error);
+  hlo_error_free(error);
+  return batch_function(builder, function, as_one_call(function, flat), plan, false);
+}
+
+static const hlo_computation *vmap(hlo_builder *builder, const hlo_computation *function,
+                                   int64_t size, const hlo_vmap_options *given) {
+  check_computation(builder, function);
+  hlo_vmap_options options;
+  options_read(&options, sizeof options, given);
+  check_array_argument(options.in_axes, options.in_axis_count, MAX_TUPLE_LEAVES, "axes");
+  if (options.in_axis_count && options.in_axis_count != function->parameter_count)
+    fail(HLO_INVALID, "%s has %zu parameters, but there are %zu axes", function->name,
+         function->parameter_count, options.in_axis_count);
+  check_count("the size of the axis", size);
+  batch_plan plan = {size, options.is_dynamic, options.in_axis_count ? options.in_axes : NULL,
+                     false};
+  return batched_computation(builder, function, &plan);
+}
+
+const hlo_computation *hlo_vmap(hlo_builder *builder, const hlo_computation *function, int64_t size,
+                                const hlo_vmap_options *options) {
+  RETURN_COMPUTATION(builder, vmap(builder, function, size, options));
+}
