@@ -12,7 +12,7 @@ struct hlo_executable {
   arena memory;
   const hlo_module *module;
   const hlo_registry *registry;
-  fast_plan *plan; /* NULL for the reference engine. */
+  fast_executable *fast; /* NULL for the reference engine. */
   bool strict;
 };
 
@@ -46,7 +46,7 @@ static hlo_executable *compile(const hlo_module *module, const hlo_compile_optio
   options.registry = executable->registry = registry_copy(&executable->memory, options.registry);
   reference_check_runnable(module, executable->registry);
   if (options.engine == HLO_ENGINE_FAST)
-    executable->plan = fast_compile(&executable->memory, module, &options);
+    executable->fast = fast_compile(&executable->memory, module, &options);
   return executable;
 }
 
@@ -102,7 +102,7 @@ static hlo_literal *execute(const hlo_executable *executable, hlo_literal *const
   budget->limit = run->options.memory_limit;
   run->registry = executable->registry;
   run->strict = executable->strict;
-  if (executable->plan && !run->options.observe) return fast_run(executable->plan, run, arguments);
+  if (executable->fast && !run->options.observe) return fast_run(executable->fast, run, arguments);
   return reference_call(run, executable->module->entry, arguments);
 }
 

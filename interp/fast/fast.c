@@ -2,103 +2,80 @@
 #include "interp/fast/fast.h"
 
 #include "hlo/base/memory.h"
-#include "interp/fast/graph/lower.h"
-#include "interp/fast/run/program.h"
+#include "interp/fast/run/steps.h"
 
 /* Runs at once beyond this many make a workspace each time. */
 enum { KEPT_WORKSPACES = 64 };
 
-struct fast_plan {
-  program program;
+struct fast_executable {
+  const plan *plan;
   const hlo_computation *entry;
   int threads;
   _Atomic(workspace *) idle[KEPT_WORKSPACES];
 };
 
 static void free_workspaces(void *object) {
-  fast_plan *plan = object;
-  for (size_t i = 0; i < KEPT_WORKSPACES; i++) workspace_free(atomic_load(&plan->idle[i]));
+  fast_executable *executable = object;
+  for (size_t i = 0; i < KEPT_WORKSPACES; i++) workspace_free(atomic_load(&executable->idle[i]));
 }
 
-fast_plan *fast_compile(arena *memory, const hlo_module *module,
-                        const hlo_compile_options *options) {
-  fast_plan *plan = NEW(memory, fast_plan);
-  arena_defer(memory, free_workspaces, plan);
-  plan->entry = module->entry;
-  plan->threads = threads_choose(options->threads);
-  plan->program.graph = (graph){.memory = memory,
-                                .isa = isa_choose(options->isa),
-                                .registry = options->registry,
-                                .strict = options->strict != 0};
-  graph_of_module(&plan->program.graph, module);
-  graph_fuse(&plan->program.graph);
-  program_schedule(&plan->program, plan->threads);
-  return plan;
+fast_executable *fast_compile(arena *memory, const hlo_module *module,
+                              const hlo_compile_options *options) {
+  fast_executable *executable = NEW(memory, fast_executable);
+  arena_defer(memory, free_workspaces, executable);
+  executable->entry = module->entry;
+  executable->threads = threads_choose(options->threads);
+  executable->plan = plan_of_module(memory, module, options, executable->threads);
+  return executable;
 }
 
 typedef struct loan {
-  fast_plan *plan;
+  fast_executable *executable;
   workspace *w;
 } loan;
 
 static void end_loan(void *object) {
   loan *lent = object;
   threads_rest();
-  workspace_clear(lent->w, &lent->plan->program);
+  workspace_clear(lent->w);
   for (size_t i = 0; i < KEPT_WORKSPACES; i++) {
     workspace *none = NULL;
-    if (atomic_compare_exchange_strong(&lent->plan->idle[i], &none, lent->w)) return;
+    if (atomic_compare_exchange_strong(&lent->executable->idle[i], &none, lent->w)) return;
   }
   workspace_free(lent->w);
 }
 
 /* A workspace that is the caller's until scratch() is freed. */
-static workspace *borrow_workspace(fast_plan *plan, run_context *run) {
-  memory_charge(workspace_size(&plan->program));
+static workspace *borrow_workspace(fast_executable *executable, run_context *run) {
+  memory_charge(workspace_size(executable->plan));
   loan *lent = NEW(scratch(), loan);
-  lent->plan = plan;
+  lent->executable = executable;
   for (size_t i = 0; !lent->w && i < KEPT_WORKSPACES; i++)
-    if (atomic_load_explicit(&plan->idle[i], memory_order_relaxed))
-      lent->w = atomic_exchange(&plan->idle[i], NULL);
-  if (!lent->w) lent->w = workspace_new(&plan->program);
+    if (atomic_load_explicit(&executable->idle[i], memory_order_relaxed))
+      lent->w = atomic_exchange(&executable->idle[i], NULL);
+  if (!lent->w) lent->w = workspace_new(executable->plan);
   workspace *w = lent->w;
   arena_defer(scratch(), end_loan, lent);
   if (!w->pool) w->pool = pool_new();
   pool_start_run(w->pool, run->options.memory_limit);
   w->kernels.run = run;
-  w->kernels.threads = plan->threads;
+  w->kernels.threads = executable->threads;
   w->allocating = NULL;
   w->times =
-      run->options.profile ? NEW_ARRAY(scratch(), step_time, plan->program.step_count) : NULL;
+      run->options.profile ? NEW_ARRAY(scratch(), step_time, executable->plan->step_count) : NULL;
   return w;
-}
-
-typedef VECTOR(const hlo_op *) op_vector;
-
-static void add_origin(op_vector *ops, const node *n) {
-  if (n && n->op && (!ops->count || ops->at[ops->count - 1] != n->op)) PUSH(scratch(), *ops, n->op);
-}
-
-static op_vector origins_of(const node *n) {
-  op_vector ops = {0};
-  const group *fused = n->group && n == n->group->members.at[0] ? n->group : NULL;
-  if (fused && runs_as_epilogue(fused)) add_origin(&ops, fused->producer);
-  for (size_t i = fused ? fused->members.count : 0; i-- > 0;)
-    add_origin(&ops, fused->members.at[i]);
-  add_origin(&ops, n);
-  return ops;
 }
 
 static void report_profile(const workspace *w, const sequence *steps) {
   const hlo_run_options *options = &w->kernels.run->options;
   for (size_t i = 0; i < steps->count; i++) {
     const step *s = &steps->at[i];
-    for (size_t part = 0; part < step_part_count(s); part++)
-      report_profile(w, (const sequence *)s->detail + part);
+    for (size_t part = 0; part < s->part_count; part++) report_profile(w, &s->parts[part]);
     step_time time = w->times[s->index];
-    if (!s->kind || !time.calls) continue;
-    op_vector ops = origins_of(s->node);
-    options->profile(options->context, s->kind, ops.at, ops.count, time.calls, time.seconds);
+    if (s->part_count || !time.calls) continue;
+    size_t count;
+    const hlo_op *const *ops = step_origins(s, &count);
+    options->profile(options->context, step_label(s), ops, count, time.calls, time.seconds);
   }
 }
 
@@ -113,14 +90,16 @@ static void run_naming_op(workspace *w, const sequence *steps) {
   fail_at(w->allocating, hlo_error_code(error), "%s", hlo_error_message(error));
 }
 
-hlo_literal *fast_run(fast_plan *plan, run_context *run, hlo_literal *const *arguments) {
-  const program *p = &plan->program;
-  workspace *w = borrow_workspace(plan, run);
+hlo_literal *fast_run(fast_executable *executable, run_context *run,
+                      hlo_literal *const *arguments) {
+  const plan *p = executable->plan;
+  workspace *w = borrow_workspace(executable, run);
   run_spend(run, 1);
-  outputs_from_literals(w, p->graph.arguments, arguments, plan->entry->parameter_count, true);
-  run_naming_op(w, &p->entry);
-  node *const *next = p->graph.results.at;
-  hlo_literal *result = literal_of_arrays(w, plan->entry->root->shape, &next, literal_handed_over);
-  if (w->times) report_profile(w, &p->entry);
+  outputs_from_literals(w, &p->arguments, arguments, executable->entry->parameter_count, true);
+  run_naming_op(w, &p->steps);
+  const array_ref *next = p->results;
+  hlo_literal *result =
+      literal_of_arrays(w, executable->entry->root->shape, &next, literal_handed_over);
+  if (w->times) report_profile(w, &p->steps);
   return result;
 }

@@ -4,16 +4,15 @@
 
 #include "interp/run_context.h"
 
-typedef struct fast_plan fast_plan;
+typedef struct fast_executable fast_executable;
 
-/* Plans a runnable module, which outlives the plan. `memory` owns the plan and all that it holds.
- */
-fast_plan *fast_compile(arena *memory, const hlo_module *module,
-                        const hlo_compile_options *options);
+/* Plans a runnable module, which outlives the result. `memory` owns that and all that it holds. */
+fast_executable *fast_compile(arena *memory, const hlo_module *module,
+                              const hlo_compile_options *options);
 
 /* Runs on arguments that fit the parameters; several threads may do so at once. The result is held
- * by scratch(), and stays valid after the plan is freed. */
-hlo_literal *fast_run(fast_plan *plan, run_context *run, hlo_literal *const *arguments);
+ * by scratch(), and stays valid after the executable is freed. */
+hlo_literal *fast_run(fast_executable *executable, run_context *run, hlo_literal *const *arguments);
 
 /* Whether the engine computes the op at this type without the reference's help, given a usual
  * reducer or comparator if it takes one. */

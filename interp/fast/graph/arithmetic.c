@@ -5,12 +5,11 @@
 
 enum { MAX_LAZY_DEPTH = 48, MIN_COPIED_ROW = 256 };
 
-const tile_kernel *elementwise_kernel(graph *g, const node *n, unsigned scalars) {
-  if (n->code == OP_CONVERT)
-    return tile_prepare_convert(g->memory, g->isa, n->inputs[0]->type, n->type);
-  if (n->code != n->op->opcode)
-    return tile_prepare_simple(g->memory, g->isa, n->code, n->type, scalars);
-  return tile_prepare(g->memory, g->isa, n->op, scalars);
+const tile_kernel *elementwise_kernel(arena *memory, const kernel_isa *isa, const node *n,
+                                      unsigned scalars) {
+  if (n->code == OP_CONVERT) return tile_prepare_convert(memory, isa, n->inputs[0]->type, n->type);
+  if (n->code != n->op->opcode) return tile_prepare_simple(memory, isa, n->code, n->type, scalars);
+  return tile_prepare(memory, isa, n->op, scalars);
 }
 
 static bool is_small(node *const *dims, int rank) {
@@ -27,8 +26,8 @@ static node *fold(graph *g, const node *n) {
   for (size_t i = 0; i < n->input_count; i++)
     if (!(known[i] = array_known_elements(g, n->inputs[i]))) return NULL;
   int64_t count = terms_static_count(n->dims, n->rank);
-  void *elements = arena_allocate(g->memory, (size_t)count, type_size(n->type));
-  const tile_kernel *kernel = elementwise_kernel(g, n, 0);
+  void *elements = arena_allocate(g->kept, (size_t)count, type_size(n->type));
+  const tile_kernel *kernel = elementwise_kernel(scratch(), g->isa, n, 0);
   kernel->run(kernel, elements, known[0], known[1], known[2], count);
   return array_constant(g, n->type, n->dims, n->rank, elements);
 }

@@ -10,7 +10,7 @@ enum { MAX_EXACT_GUESSES = 3 };
 static node *new_control(graph *g, node_kind kind, const hlo_op *op, node *index, size_t regions) {
   node *control =
       graph_new(g, &(node){.kind = kind, .op = op, .inputs = &index, .input_count = !!index});
-  control->regions = NEW_ARRAY(g->memory, region *, regions);
+  control->regions = NEW_ARRAY(scratch(), region *, regions);
   control->region_count = regions;
   return control;
 }
@@ -22,7 +22,7 @@ static void place_control(graph *g, node *control) {
       const node *inner = control->regions[r]->nodes.at[i];
       control->is_required |= inner->is_required && inner->kind != NODE_TEST;
     }
-  graph_place(g, control, g->current);
+  graph_place(control, g->current);
 }
 
 /* An array like `like` but of sizes `dims`, or without `like` a term, that takes `count` moves. */
@@ -38,9 +38,9 @@ static node *new_merge(graph *g, node *control, size_t count, const node *like, 
                               .rank = like ? like->rank : 0});
 }
 
-static void add_move(graph *g, move_vector *moves, node *to, size_t index, node *from) {
+static void add_move(move_vector *moves, node *to, size_t index, node *from) {
   to->inputs[1 + index] = from;
-  PUSH(g->memory, *moves, (move){to, from});
+  PUSH(scratch(), *moves, (move){to, from});
 }
 
 static void close_region(graph *g, region *closed, region *outer) {
@@ -65,7 +65,7 @@ static node *merge_branch_size(graph *g, node *branch, const node_vector *result
   node *size = new_merge(g, branch, branch->region_count, NULL, NULL);
   for (size_t b = 0; b < branch->region_count; b++) {
     node *from = results[b].at[index]->dims[d];
-    add_move(g, &branch->regions[b]->finish, size, b, from);
+    add_move(&branch->regions[b]->finish, size, b, from);
     if (from->bound > size->bound) size->bound = from->bound;
   }
   return size;
@@ -95,7 +95,7 @@ lowered graph_of_conditional(graph *g, const hlo_op *op, const lowered *operands
       dims[d] = merge_branch_size(g, branch, results, i, d);
     merged[i] = new_merge(g, branch, count, results[0].at[i], dims);
     for (size_t b = 0; b < count; b++)
-      add_move(g, &branch->regions[b]->finish, merged[i], b, results[b].at[i]);
+      add_move(&branch->regions[b]->finish, merged[i], b, results[b].at[i]);
   }
   return lowered_assemble(op->shape, &merged);
 }
@@ -165,7 +165,7 @@ static void build_body(graph *g, loop_builder *l) {
   lowered state = lowered_assemble(l->op->shape, &next);
   node *predicate = array_in_memory(g, graph_of_computation(g, l->op->callees[0], &state).array);
   node test = {.kind = NODE_TEST, .inputs = &predicate, .input_count = 1, .is_required = true};
-  graph_place(g, graph_new(g, &test), body);
+  graph_place(graph_new(g, &test), body);
   body->hoisted = hoisted;
   body->has_side_effect = body->may_have_ended = false;
   node_vector results = {0};
@@ -216,11 +216,11 @@ static node *apart_from_state(graph *g, const loop_builder *l, node *from) {
 /* Returns the node that has `state`'s last value after the loop. */
 static node *carry(graph *g, const loop_builder *l, node *state, node *next, node **final_dims) {
   region *body = l->loop->regions[0];
-  add_move(g, &body->finish, state, 1, apart_from_state(g, l, next));
+  add_move(&body->finish, state, 1, apart_from_state(g, l, next));
   node *final = new_merge(g, l->loop, 1, node_is_term(state) ? NULL : state, final_dims);
   final->region = l->loop->region;
   final->bound = state->bound;
-  add_move(g, &body->exit, final, 0, state);
+  add_move(&body->exit, final, 0, state);
   return final;
 }
 
@@ -240,10 +240,10 @@ static void enter_array(graph *g, const loop_builder *l, size_t i) {
   if (l->guess->arrays[i].is_invariant) return;
   move_vector *enter = &l->loop->regions[0]->enter;
   node *state = l->state[i], *initial = array_in_memory(g, l->initial[i]);
-  add_move(g, enter, state, 0, initial);
+  add_move(enter, state, 0, initial);
   for (int d = 0; d < state->rank; d++)
     if (set_has(l->guess->arrays[i].changing_dims, d))
-      add_move(g, enter, state->dims[d], 0, initial->dims[d]);
+      add_move(enter, state->dims[d], 0, initial->dims[d]);
 }
 
 /* The ops in a computation if they are all fit to fuse, or else more than may be unrolled. */

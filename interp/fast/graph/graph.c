@@ -13,7 +13,7 @@ void graph_start(graph *g) {
 }
 
 region *graph_open_region(graph *g) {
-  region *opened = NEW(g->memory, region);
+  region *opened = NEW(scratch(), region);
   opened->depth = g->current ? g->current->depth + 1 : 0;
   opened->is_open = true;
   return g->current = opened;
@@ -129,7 +129,7 @@ static void remember(graph *g, node *n) {
 
 node *graph_new(graph *g, const node *pattern) {
   size_t count = edge_count_of(pattern);
-  node *n = arena_allocate_uninitialized(g->memory, 1, sizeof *n + count * sizeof n);
+  node *n = arena_allocate_uninitialized(scratch(), 1, sizeof *n + count * sizeof n);
   *n = *pattern;
   n->inputs = (node **)(n + 1);
   for (size_t i = 0; i < count; i++) n->inputs[i] = edge_of(pattern, i);
@@ -141,10 +141,10 @@ node *graph_new(graph *g, const node *pattern) {
   return n;
 }
 
-void graph_place(graph *g, node *n, region *place) {
+void graph_place(node *n, region *place) {
   n->region = place;
   place->may_have_ended |= n->is_required || n->calls_back;
-  PUSH(g->memory, place->nodes, n);
+  PUSH(scratch(), place->nodes, n);
 }
 
 /* What is hoisted runs after the loop's first test has passed, so only if the body would run. A
@@ -165,15 +165,15 @@ node *graph_add(graph *g, const node *pattern) {
   if (n) return n;
   n = graph_new(g, pattern);
   n->hash = hash;
-  graph_place(g, n, home_of(g, n));
+  graph_place(n, home_of(g, n));
   remember(g, n);
   return n;
 }
 
 static void mark(graph *g, node *n) {
-  if (n->is_used) return;
-  n->is_used = true;
-  PUSH(g->memory, g->used, n);
+  if (g->is_used[n->id]) return;
+  g->is_used[n->id] = true;
+  PUSH(scratch(), g->used, n);
 }
 
 static void mark_required(graph *g, const region *r) {
@@ -182,6 +182,7 @@ static void mark_required(graph *g, const region *r) {
 }
 
 void graph_mark_used(graph *g) {
+  g->is_used = NEW_ARRAY(scratch(), bool, g->node_count + 1);
   mark(g, g->zero);
   mark_required(g, g->entry);
   for (size_t i = 0; i < g->results.count; i++) mark(g, g->results.at[i]);

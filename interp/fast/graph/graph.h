@@ -8,11 +8,8 @@
 #define INTERP_FAST_GRAPH_GRAPH_H
 
 #include "hlo/base/map.h"
-#include "hlo/size_rule.h"
 #include "interp/fast/kernels/strides.h"
-
-/* Static arrays up to this size are computed one op at a time, with no set-up. */
-enum { SMALL_ELEMENTS = 64 };
+#include "interp/fast/plan/plan.h"
 
 /* The comments give each kind's inputs. */
 typedef enum node_kind {
@@ -106,30 +103,11 @@ struct node {
   bool is_dense;    /* Views: row-major and contiguous. */
   bool is_whole;    /* Views: dense, and of every element of the array. */
   bool is_spread;   /* Views: the array, with any new dimensions after its own. */
-
-  /* Set by the passes that follow lowering. */
-  bool is_used;
-  bool is_stored;                /* It is in a group, and something outside needs it. */
-  bool has_one_use, is_absorbed; /* In its group; into the kernel of that user. */
-  bool is_in_frame, is_live;
-  uint32_t slot; /* Among a run's terms or arrays. */
-  size_t frame_offset, stamp;
-  struct group *group;
 };
 
-/* Nodes that are computed together, a tile at a time, in the place of the last. They span `dims`,
- * or only the rows: the first `row_rank` of those. */
-typedef struct group {
-  node_vector members; /* The last comes first. */
-  node **dims;
-  int rank, row_rank; /* No member is per row if `row_rank` is negative. */
-  bool folds;         /* The last member is a reduction that adds up tiles as they come. */
-  node *producer;     /* A kernel that runs just before, and whose whole result the group reads. */
-  size_t time;
-} group;
-
+/* It lives in scratch(). */
 typedef struct graph {
-  arena *memory;
+  arena *kept; /* For what the plan will refer to: kernels, and the data of constants. */
   const kernel_isa *isa;
   const hlo_registry *registry;
   bool strict;
@@ -137,6 +115,7 @@ typedef struct graph {
   node *arguments, *zero, *one;
   node_vector results; /* The arrays in the entry's result, all dense. */
   node_vector used;
+  bool *is_used; /* By id. */
   node **buckets;
   size_t bucket_count, node_count;
   int64_t budget;   /* What is left for inlining, unrolling and other work that grows the graph. */
@@ -178,18 +157,17 @@ node *graph_add(graph *g, const node *pattern);
 
 /* Always a new node, which is in no region's list until graph_place. */
 node *graph_new(graph *g, const node *pattern);
-void graph_place(graph *g, node *n, region *place);
+void graph_place(node *n, region *place);
 
 region *graph_open_region(graph *g);
 
-/* Lists in `used`, and sets is_used on, all that the results and the required nodes need. */
+/* Lists in `used` all that the results and the required nodes need. No node may be added after. */
 void graph_mark_used(graph *g);
 
-/* fuse.c: puts every element-wise node, lookup and reduction in a group, but for lone small ones.
- */
-void graph_fuse(graph *g);
+static inline bool node_is_used(const graph *g, const node *n) { return g->is_used[n->id]; }
 
-/* control.c */
+/* pack.c: turns each NODE_PACK of a constant into the constant that it makes, within a limit. */
+void graph_pack_constants(graph *g, int threads);
 
 /* terms.c */
 
@@ -275,6 +253,7 @@ node *array_combine(graph *g, const hlo_op *op, node **inputs);
 node *array_of_term(graph *g, const hlo_op *origin, hlo_type type, node *size);
 
 /* Bit i of `scalars` says that input i is one element. */
-const tile_kernel *elementwise_kernel(graph *g, const node *n, unsigned scalars);
+const tile_kernel *elementwise_kernel(arena *memory, const kernel_isa *isa, const node *n,
+                                      unsigned scalars);
 
 #endif

@@ -59,7 +59,7 @@ static node *output_of(graph *g, node *producer, hlo_type type, node **dims, int
 static void add_outputs(graph *g, node *producer, shape_vector shapes, node **dims,
                         bool any_can_vary) {
   if (producer->outputs) return;
-  producer->outputs = NEW_ARRAY(g->memory, node *, shapes.count);
+  producer->outputs = NEW_ARRAY(scratch(), node *, shapes.count);
   producer->output_count = shapes.count;
   for (size_t i = 0, index = 0; i < shapes.count; i++) {
     const hlo_shape *shape = shapes.at[i];
@@ -135,7 +135,7 @@ static lowered lower_to_reference(graph *g, const hlo_op *op, const lowered *ope
   pattern.calls_back = may_call_back(g, op);
   node *call;
   if (op_has_side_effect(op))
-    graph_place(g, call = graph_new(g, &pattern), g->current);
+    graph_place(call = graph_new(g, &pattern), g->current);
   else
     call = graph_add(g, &pattern);
   bool any_can_vary =
@@ -224,7 +224,7 @@ static lowered lower_array_op(graph *g, const hlo_op *op, const lowered *operand
                 : op->opcode == OP_REDUCE       ? graph_of_reduce(g, op, arrays)
                                                 : graph_of_movement(g, &sizes);
   if (array) return (lowered){.array = array};
-  const array_kernel *kernel = kernel_prepare(g->memory, g->isa, op);
+  const array_kernel *kernel = kernel_prepare(g->kept, g->isa, op);
   return kernel ? lower_to_kernel(g, kernel, &sizes) : lower_to_reference(g, op, operands);
 }
 
@@ -312,7 +312,6 @@ void graph_of_module(graph *g, const hlo_module *module) {
   lowered_flatten(g, graph_of_computation(g, entry, arguments), &results);
   for (size_t i = 0; i < results.count; i++) {
     node *dense = array_dense(g, results.at[i]);
-    PUSH(g->memory, g->results, dense);
+    PUSH(scratch(), g->results, dense);
   }
-  graph_mark_used(g);
 }

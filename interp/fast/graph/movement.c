@@ -158,7 +158,7 @@ static node *fold_concatenation(graph *g, const node *n) {
   int64_t count = terms_static_count(n->dims, n->rank);
   if (n->number != 0 || count <= 0 || count > SMALL_ELEMENTS) return NULL;
   size_t size = type_size(n->type);
-  char *elements = arena_allocate(g->memory, (size_t)count, size), *next = elements;
+  char *elements = arena_allocate(g->kept, (size_t)count, size), *next = elements;
   for (size_t i = 0; i < n->input_count; i++) {
     const void *known = array_known_elements(g, n->inputs[i]);
     if (!known) return NULL;

@@ -44,7 +44,7 @@ static void add_check(graph *g, const hlo_op *op, const size_requirement *requir
   graph_add(g, &(node){.kind = NODE_CHECK_SIZES,
                        .op = op,
                        .number = requirement->relation,
-                       .data = arena_copy(g->memory, requirement, 1, sizeof *requirement),
+                       .data = arena_copy(g->kept, requirement, 1, sizeof *requirement),
                        .inputs = sizes,
                        .input_count = 2,
                        .is_required = true});

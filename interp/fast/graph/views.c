@@ -73,7 +73,7 @@ node *array_constant(graph *g, hlo_type type, node **dims, int rank, const void 
 }
 
 node *array_scalar(graph *g, hlo_type type, scalar value) {
-  void *data = arena_allocate(g->memory, 1, type_size(type));
+  void *data = arena_allocate(g->kept, 1, type_size(type));
   scalar_store(type, data, 0, value);
   return array_constant(g, type, NULL, 0, data);
 }
@@ -123,7 +123,7 @@ const void *array_known_elements(graph *g, node *array) {
     view.data = (void *)array_constant_data(array);
     if (!count || view_is_dense(&view)) return view.data;
   }
-  char *elements = arena_allocate(g->memory, (size_t)count, type_size(view.type));
+  char *elements = arena_allocate(g->kept, (size_t)count, type_size(view.type));
   if (base->kind == NODE_IOTA)
     write_iota(&view, offset->number, elements);
   else

@@ -1,7 +1,8 @@
 /* Runs a chain: binds it to the actual sizes and addresses, and shares its tiles among threads. */
-#include "interp/fast/run/chain.h"
-
 #include "interp/fast/kernels/cascade.h"
+#include "interp/fast/kernels/strides.h"
+#include "interp/fast/run/steps.h"
+#include "interp/fast/run/tile_sources.h"
 
 #include <string.h>
 
@@ -94,15 +95,15 @@ static bool holds_tile(held_tile *held, const binding *bound, int64_t first, int
 static bool run_tile(const chain_run *r, worker *self, const int64_t firsts[2],
                      const int64_t counts[2]) {
   const void **tiles = self->tiles;
-  for (size_t i = 0; i < r->chain->code.count; i++) {
+  for (size_t i = 0; i < r->chain->length; i++) {
     const binding *bound = &r->bindings[i];
     if (bound->action == DO_NOTHING) continue;
-    const instruction *at = &r->chain->code.at[i];
+    const instruction *at = &r->chain->code[i];
     int64_t first = firsts[at->is_per_row], count = counts[at->is_per_row];
     if (task_must_stop(&self->watch, 1 + count / 8)) return false;
     const void *in = tiles[at->operands[0]];
-    char *out = at->is_stored ? bound->data + first * at->element_size
-                              : self->registers + (size_t)at->register_index * r->register_size;
+    char *out = at->stored ? bound->data + first * at->element_size
+                           : self->registers + (size_t)at->register_index * r->register_size;
     tiles[i] = out;
     switch (bound->action) {
     case CALL_KERNEL: {
@@ -123,10 +124,8 @@ static bool run_tile(const chain_run *r, worker *self, const int64_t firsts[2],
     case WRITE_IOTA:
       iota_tile(bound->view, bound->start, first, at->is_scalar[r->form] ? 1 : count, out);
       break;
-    case COPY_ROWS:
-      look_up_tile(r->w, at->node, at->operand_count ? in : NULL, first, count, out);
-      break;
-    case REPEAT_ROWS: repeated_rows_tile(at->node->type, in, counts[1], r->columns, out); break;
+    case COPY_ROWS: look_up_tile(r->w, at, at->operand_count ? in : NULL, first, count, out); break;
+    case REPEAT_ROWS: repeated_rows_tile(at->type, in, counts[1], r->columns, out); break;
     case CALL_REDUCER: reduce_rows(at, in, bound->initial, count, r->columns, out); break;
     case DO_NOTHING: break;
     }
@@ -137,28 +136,28 @@ static bool run_tile(const chain_run *r, worker *self, const int64_t firsts[2],
 /* Folds a tile into the totals. The register after the chain's own holds the sums of rows. */
 static void fold_tile(const chain_run *r, const worker *self, int64_t first, int64_t count) {
   const chain *c = r->chain;
-  const char *in = self->tiles[c->folded];
+  const char *in = self->tiles[c->fold->source];
   char *sums = self->registers + (size_t)c->register_count * r->register_size;
-  int64_t size = c->code.at[c->folded].element_size, inner = r->inner, length = r->length;
+  int64_t size = c->code[c->fold->source].element_size, inner = r->inner, length = r->length;
   for (int64_t done; count > 0; first += done, count -= done, in += done * size) {
     int64_t row = first / inner, column = first % inner, along = row % length;
     char *totals = self->totals + (row / length * inner + column) * size;
     if (inner == 1) {
       int64_t run = lesser(count, length - along), runs = run == length ? count / length : 1;
-      c->reducer->rows(sums, in, runs, run, run);
-      c->reducer->columns(totals, sums, 1, runs, runs);
+      c->fold->reducer->rows(sums, in, runs, run, run);
+      c->fold->reducer->columns(totals, sums, 1, runs, runs);
       done = runs * run;
     } else {
       int64_t run = lesser(count, inner - column);
       int64_t runs = run == inner ? lesser(count / inner, length - along) : 1;
-      c->reducer->columns(totals, in, runs, run, run);
+      c->fold->reducer->columns(totals, in, runs, run, run);
       done = runs * run;
     }
   }
 }
 
 static void run_range(const chain_run *r, worker *self, int64_t first, int64_t end) {
-  bool has_rows = r->chain->group->row_rank >= 0;
+  bool has_rows = r->chain->row_rank >= 0;
   int64_t tile_left = r->tile - first % r->tile, segment_left = r->segment - first % r->segment;
   while (first < end) {
     int64_t count = lesser(end - first, lesser(tile_left, segment_left));
@@ -173,7 +172,7 @@ static void run_range(const chain_run *r, worker *self, int64_t first, int64_t e
 }
 
 static worker start_worker(const chain_run *r, int index) {
-  size_t count = r->chain->code.count;
+  size_t count = r->chain->length;
   char *memory = r->workers + (size_t)index * r->worker_size;
   worker self = {.held = (held_tile *)memory,
                  .tiles = (const void **)(memory + count * sizeof(held_tile)),
@@ -213,7 +212,7 @@ static void fold_rows(const chain_run *r, worker *self, int64_t first, int64_t e
 static void run_fold_items(void *context, int index, int64_t begin, int64_t end) {
   const chain_run *r = context;
   const chain *c = r->chain;
-  size_t size = (size_t)c->code.at[c->folded].element_size;
+  size_t size = (size_t)c->code[c->fold->source].element_size;
   worker self = start_worker(r, index);
   for (int64_t item = begin; item < end; item++) {
     int64_t chunk = item % r->chunks, part = item / r->chunks % r->parts;
@@ -223,7 +222,7 @@ static void run_fold_items(void *context, int index, int64_t begin, int64_t end)
     int64_t last = start + lesser((part + 1) * each, r->length);
     self.totals = r->totals + part * r->part_stride;
     int64_t column = chunk * r->tile;
-    cascade sums = {c->reducer,
+    cascade sums = {c->fold->reducer,
                     size,
                     element_at(self.totals, start / r->length * r->inner + column, size),
                     .rows = 1,
@@ -232,7 +231,7 @@ static void run_fold_items(void *context, int index, int64_t begin, int64_t end)
     for (int64_t row = first, next; row < last && !self.watch.must_stop; row = next) {
       if (row > first) {
         cascade_set_aside(&sums);
-        tile_fill(sums.totals, c->identity, size, sums.columns);
+        tile_fill(sums.totals, c->fold->identity, size, sums.columns);
       }
       next = lesser(last, (row / r->stretch + 1) * r->stretch);
       fold_rows(r, &self, row, next, column);
@@ -244,17 +243,17 @@ static void run_fold_items(void *context, int index, int64_t begin, int64_t end)
 /* The shortest run of a view that is worth ending tiles at, to read it in place. Every instruction
  * pays for a short tile, and only the views pay for being gathered. */
 static int64_t least_run(const chain *c) {
-  int64_t per_view = (int64_t)c->code.count / greater(c->view_count, 1);
+  int64_t per_view = (int64_t)c->length / greater(c->view_count, 1);
   return clamped(per_view * RUN_PER_INSTRUCTION, MIN_WIDE, greater(c->tile_capacity, MIN_WIDE));
 }
 
 static void choose_tile(const workspace *w, chain_run *r) {
-  const group *fused = r->chain->group;
+  const chain *c = r->chain;
   int column_rank = r->chain->column_rank;
-  bool has_rows = fused->row_rank >= 0;
+  bool has_rows = c->row_rank >= 0;
   int64_t capacity = r->chain->tile_capacity;
-  r->total = terms_count(w, fused->dims, fused->rank);
-  r->columns = terms_count(w, fused->dims + column_rank, fused->rank - column_rank);
+  r->total = terms_count(w, c->dims, c->rank);
+  r->columns = terms_count(w, c->dims + column_rank, c->rank - column_rank);
   r->form = r->columns >= (has_rows ? MIN_WIDE_ROW : least_run(r->chain)) ? WIDE : NARROW;
   r->tile = capacity;
   r->segment = r->total;
@@ -264,13 +263,13 @@ static void choose_tile(const workspace *w, chain_run *r) {
     return;
   }
   int64_t unit = 1;
-  for (int d = fused->rank - 1; d >= 0 && unit * term_value(w, fused->dims[d]) <= capacity; d--)
-    unit *= term_value(w, fused->dims[d]);
+  for (int d = c->rank - 1; d >= 0 && unit * w->terms[c->dims[d]] <= capacity; d--)
+    unit *= w->terms[c->dims[d]];
   r->tile = capacity / unit * unit;
-  if (!fused->folds) return;
+  if (!c->fold) return;
   /* A larger tile is better than cutting each short sum in two. */
-  int begin = (int)fused->members.at[0]->number;
-  int64_t summed = terms_count(w, fused->dims + begin, fused->rank - begin);
+  int begin = c->fold->axis;
+  int64_t summed = terms_count(w, c->dims + begin, c->rank - begin);
   if (summed > capacity && summed <= 2 * capacity) r->tile = summed;
 }
 
@@ -288,20 +287,20 @@ static bool find_period(binding *bound) {
 
 static void bind_load(const workspace *w, chain_run *r, const instruction *at, binding *bound) {
   array_view *view = bound->view;
-  array_view_of(w, at->node, view);
+  array_view_of(w, at->source, view);
   view_simplify(view);
   int64_t run = view->rank ? view->dims[view->rank - 1] : 1;
   bool is_contiguous = !view->rank || view->strides[view->rank - 1] == 1;
   if (at->is_scalar[r->form] && !at->is_scalar[NARROW]) r->segment = lesser(r->segment, run);
   if (at->kind == COUNT) {
     bound->action = WRITE_IOTA;
-    bound->start = term_value(w, at->node->inputs[1]);
+    bound->start = w->terms[at->source->offset];
   } else if (at->is_scalar[r->form]) {
     bound->action = POINT_STRIDED;
   } else if (is_contiguous && view->rank <= 1) {
     bound->action = POINT_DENSE;
   } else if (is_contiguous && !at->is_per_row && run >= least_run(r->chain) &&
-             (run >= r->columns || r->chain->group->row_rank < 0)) {
+             (run >= r->columns || r->chain->row_rank < 0)) {
     bound->action = POINT_STRIDED;
     r->segment = lesser(r->segment, run);
   } else if (at->keeps_register && find_period(bound)) {
@@ -314,17 +313,17 @@ static void bind_load(const workspace *w, chain_run *r, const instruction *at, b
 static void bind(workspace *w, const step *s, chain_run *r) {
   const chain *c = r->chain;
   size_t views_size = (size_t)c->view_count * sizeof(array_view);
-  char *memory = workspace_temporary(w, views_size + c->code.count * sizeof(binding));
+  char *memory = workspace_temporary(w, views_size + c->length * sizeof(binding));
   array_view *views = (array_view *)memory;
   r->bindings = (binding *)(memory + views_size);
-  bool has_rows = c->group->row_rank >= 0 && terms_count(w, c->group->dims, c->group->row_rank);
-  for (size_t i = 0; i < c->code.count; i++) {
-    const instruction *at = &c->code.at[i];
+  bool has_rows = c->row_rank >= 0 && terms_count(w, c->dims, c->row_rank);
+  for (size_t i = 0; i < c->length; i++) {
+    const instruction *at = &c->code[i];
     binding *bound = &r->bindings[i];
     *bound = (binding){.action = DO_NOTHING};
-    if (at->is_stored && at->node == s->node) bound->data = array_take_over(w, s, at->node);
-    if (at->is_stored && !bound->data) bound->data = array_allocate(w, at->node);
-    if (at->kind == LOAD || at->kind == LOAD_SCALAR) bound->data = array_address(w, at->node);
+    if (at->stored && i + 1 == c->length) bound->data = array_take_over(w, s);
+    if (at->stored && !bound->data) bound->data = array_allocate(w, at->stored);
+    if (at->kind == LOAD || at->kind == LOAD_SCALAR) bound->data = array_address(w, at->source);
     if (at->kind == LOAD_SCALAR || !(at->is_per_row ? has_rows : r->total > 0)) continue;
     if (at->kind == COMPUTE) {
       bound->action = CALL_KERNEL;
@@ -334,8 +333,8 @@ static void bind(workspace *w, const step *s, chain_run *r) {
       bound->action = at->is_scalar[r->form] ? POINT_AT_ROW : REPEAT_ROWS;
     } else if (at->kind == REDUCE_ROWS) {
       bound->action = CALL_REDUCER;
-      bound->initial = array_address(w, at->node->inputs[1]);
-    } else if (at->kind == LOAD && array_is_dense(at->node)) {
+      bound->initial = array_address(w, at->source);
+    } else if (at->kind == LOAD && at->source->is_dense) {
       bound->action = POINT_DENSE;
     } else {
       bound->view = views++;
@@ -351,9 +350,9 @@ static int allocate_workers(workspace *w, chain_run *r, int64_t items) {
   int64_t tile = r->total ? lesser(r->tile, r->total) : r->tile;
   /* The extra line keeps registers from competing for the same sets of the cache. */
   r->register_size = whole_lines((size_t)(tile * c->widest)) + 64;
-  r->tables_size = whole_lines(c->code.count * (sizeof(held_tile) + sizeof(void *)));
+  r->tables_size = whole_lines(c->length * (sizeof(held_tile) + sizeof(void *)));
   r->worker_size = r->tables_size +
-                   (size_t)(c->register_count + c->group->folds) * r->register_size +
+                   (size_t)(c->register_count + (c->fold != NULL)) * r->register_size +
                    r->levels_size;
   r->workers = workspace_temporary(w, (size_t)threads * r->worker_size);
   return threads;
@@ -367,15 +366,16 @@ static void share_items(workspace *w, chain_run *r, int64_t items, int64_t eleme
 }
 
 /* Parts of the length have totals of their own, which are added in order. */
-static void run_fold(workspace *w, chain_run *r, const node *n) {
+static void run_fold(workspace *w, chain_run *r) {
   const chain *c = r->chain;
-  int begin = (int)n->number;
+  const array_ref *n = &c->fold->result;
+  int begin = c->fold->axis;
   size_t size = type_size(n->type);
   r->outer = terms_count(w, n->dims, begin);
   r->inner = terms_count(w, n->dims + begin, n->rank - begin);
   int64_t count = r->outer * r->inner;
   char *result = r->totals = array_allocate(w, n);
-  tile_fill(result, array_address(w, n->inputs[1]), size, count);
+  tile_fill(result, array_address(w, &c->fold->initial), size, count);
   if (!r->total) return;
   r->length = r->total / count;
   if (r->tile % (r->length * r->inner) == 0) {
@@ -389,32 +389,32 @@ static void run_fold(workspace *w, chain_run *r, const node *n) {
   if (r->parts > 1) {
     r->part_stride = (int64_t)whole_lines((size_t)count * size);
     r->totals = workspace_temporary(w, (size_t)(r->parts * r->part_stride));
-    tile_fill(r->totals, c->identity, size, r->parts * r->part_stride / (int64_t)size);
+    tile_fill(r->totals, c->fold->identity, size, r->parts * r->part_stride / (int64_t)size);
   } else {
     r->parts = 1;
   }
   r->stretch = r->total;
   int64_t stretch = r->inner == 1 ? SUMS_PER_TOTAL * r->tile
                                   : greater(ROWS_PER_TOTAL, TILES_PER_TOTAL * (r->tile / r->inner));
-  if (n->code == OP_ADD && type_is(n->type, KIND_FLOAT) && r->length > stretch) {
+  if (c->fold->code == OP_ADD && type_is(n->type, KIND_FLOAT) && r->length > stretch) {
     r->stretch = stretch;
     int64_t levels = cascade_levels(r->length / r->parts / stretch + 1);
     r->levels_size = whole_lines((size_t)(levels * lesser(r->inner, r->tile)) * size);
   }
   share_items(w, r, r->outer * r->chunks * r->parts, divide_up(elements, r->parts), run_fold_items);
   if (r->parts > 1)
-    c->reducer->columns(result, r->totals, r->parts, count, r->part_stride / (int64_t)size);
+    c->fold->reducer->columns(result, r->totals, r->parts, count, r->part_stride / (int64_t)size);
 }
 
-void run_chain(workspace *w, const step *s) {
-  chain_run r = {.w = w, .chain = s->detail};
-  const group *fused = r.chain->group;
+static void run_alone(workspace *w, const step *s) {
+  chain_run r = {.w = w, .chain = s->chain};
+  const chain *c = r.chain;
   choose_tile(w, &r);
   bind(w, s, &r);
-  if (!r.total && fused->row_rank >= 0)
-    share_items(w, &r, terms_count(w, fused->dims, fused->row_rank), 1, run_empty_rows);
-  if (fused->folds)
-    run_fold(w, &r, s->node);
+  if (!r.total && c->row_rank >= 0)
+    share_items(w, &r, terms_count(w, c->dims, c->row_rank), 1, run_empty_rows);
+  if (c->fold)
+    run_fold(w, &r);
   else
     share_items(w, &r, divide_up(r.total, r.tile), lesser(r.tile, r.total), run_tiles);
   release_temporaries(w);
@@ -429,10 +429,10 @@ static void run_block(void *context, int index, int64_t first, int64_t rows, int
     run_range(r, &self, first, first + columns);
 }
 
-void run_chain_after_kernel(workspace *w, const step *s) {
-  chain_run r = {.w = w, .chain = s->detail};
-  const node *producer = r.chain->group->producer;
-  char *result = array_allocate(w, producer);
+static void run_after_kernel(workspace *w, const step *s) {
+  chain_run r = {.w = w, .chain = s->chain};
+  const step *producer = r.chain->producer;
+  char *result = array_allocate(w, producer->out);
   choose_tile(w, &r);
   bind(w, s, &r);
   allocate_workers(w, &r, MAX_THREADS);
@@ -440,4 +440,8 @@ void run_chain_after_kernel(workspace *w, const step *s) {
               &(kernel_call){.epilogue = r.total ? run_block : NULL, .epilogue_context = &r},
               result);
   run_spend(w->kernels.run, 0); /* Raises if the chain left off. */
+}
+
+void run_chain(workspace *w, const step *s) {
+  (s->chain->producer ? run_after_kernel : run_alone)(w, s);
 }

@@ -1,5 +1,5 @@
 /* Between literals and a workspace's arrays. */
-#include "interp/fast/run/program.h"
+#include "interp/fast/run/steps.h"
 
 #include <string.h>
 
@@ -7,8 +7,8 @@
 enum { MIN_LENT_BYTES = 4096 };
 
 typedef struct output_cursor {
-  const node *producer;
-  node *const *output;
+  const hlo_op *op;
+  const array_ref *output;
   int64_t *size;
   bool borrows;
 } output_cursor;
@@ -17,28 +17,28 @@ static void set_output(workspace *w, output_cursor *next, const hlo_literal *val
   const hlo_shape *shape = &value->shape;
   for (size_t i = 0; i < shape->count; i++) set_output(w, next, value->elements[i]);
   if (!shape_is_array(shape)) return;
-  const node *output = *next->output++;
+  const array_ref *output = next->output++;
   for (int d = 0; d < shape->rank; d++) *next->size++ = shape->dims[d];
   for (int d = 0; d < shape->rank; d++)
-    if (output->dims[d]->is_used && term_value(w, output->dims[d]) != shape->dims[d])
-      fail_at(next->producer->op, HLO_RUN_FAILED, "it gave %s, but dimension %d is not dynamic",
+    if (output->dims[d] != NOWHERE && w->terms[output->dims[d]] != shape->dims[d])
+      fail_at(next->op, HLO_RUN_FAILED, "it gave %s, but dimension %d is not dynamic",
               shape_string(shape), d);
-  if (!output->is_used) return;
+  if (output->slot == NOWHERE) return;
   if (next->borrows && !output->is_in_frame)
-    w->cells[output->slot].data = value->data;
+    w->slots[output->slot].data = value->data;
   else
     memcpy(array_allocate(w, output), value->data, shape_byte_size(shape));
 }
 
-void outputs_from_literals(workspace *w, const node *producer, hlo_literal *const *values,
-                           size_t count, bool borrows) {
-  output_cursor next = {producer, producer->outputs, w->terms + producer->slot, borrows};
+void outputs_from_literals(workspace *w, const step *s, hlo_literal *const *values, size_t count,
+                           bool borrows) {
+  output_cursor next = {s->op, s->out, w->terms + s->target, borrows};
   for (size_t i = 0; i < count; i++) set_output(w, &next, values[i]);
 }
 
-hlo_literal *literal_of_arrays(workspace *w, const hlo_shape *shape, node *const **next,
+hlo_literal *literal_of_arrays(workspace *w, const hlo_shape *shape, const array_ref **next,
                                literal_maker *make) {
-  if (shape_is_array(shape)) return make(w, *(*next)++);
+  if (shape_is_array(shape)) return make(w, (*next)++);
   if (!shape_is_tuple(shape)) return literal_new(shape);
   hlo_literal **elements = NEW_ARRAY(scratch(), hlo_literal *, shape->count);
   for (size_t i = 0; i < shape->count; i++)
@@ -46,13 +46,13 @@ hlo_literal *literal_of_arrays(workspace *w, const hlo_shape *shape, node *const
   return literal_tuple(elements, shape->count);
 }
 
-static hlo_shape actual_shape(const workspace *w, const node *array) {
+static hlo_shape actual_shape(const workspace *w, const array_ref *array) {
   hlo_shape shape = {.type = array->type, .rank = array->rank};
-  for (int d = 0; d < array->rank; d++) shape.dims[d] = term_value(w, array->dims[d]);
+  for (int d = 0; d < array->rank; d++) shape.dims[d] = w->terms[array->dims[d]];
   return shape;
 }
 
-hlo_literal *literal_copied(workspace *w, const node *array) {
+hlo_literal *literal_copied(workspace *w, const array_ref *array) {
   hlo_shape shape = actual_shape(w, array);
   hlo_literal *copy = literal_new(&shape);
   array_view to, from;
@@ -62,19 +62,19 @@ hlo_literal *literal_copied(workspace *w, const node *array) {
   return copy;
 }
 
-hlo_literal *literal_borrowed(workspace *w, const node *array) {
-  if (!array_is_dense(array)) return literal_copied(w, array);
+hlo_literal *literal_borrowed(workspace *w, const array_ref *array) {
+  if (!array->is_dense) return literal_copied(w, array);
   hlo_shape shape = actual_shape(w, array);
   return literal_wrap(&shape, array_address(w, array), NULL, NULL);
 }
 
-hlo_literal *literal_handed_over(workspace *w, const node *array) {
+hlo_literal *literal_handed_over(workspace *w, const array_ref *array) {
   hlo_shape shape = actual_shape(w, array);
   size_t size = shape_byte_size(&shape);
-  block *owner = w->cells[array->slot].owner;
+  block *owner = w->slots[array->slot].owner;
   if (!owner || owner->references > 1 || size < MIN_LENT_BYTES || size < owner->size / 2)
     return literal_copied(w, array);
-  w->cells[array->slot].owner = NULL;
+  w->slots[array->slot].owner = NULL;
   block_lend(owner);
   hlo_literal *result = literal_wrap(&shape, array_address(w, array), block_return, owner);
   result->owns_data = true;

@@ -1,5 +1,7 @@
 /* Tiles of arrays that are never whole in memory. */
-#include "interp/fast/run/chain.h"
+#include "interp/fast/run/tile_sources.h"
+
+#include "interp/fast/kernels/strides.h"
 
 enum { LINE = 64, PREFETCHED_ROWS = 8, PREFETCHED_BYTES = 256 };
 
@@ -93,11 +95,11 @@ static void copy_rows(table_rows table, int64_t first_byte, int64_t bytes, char 
   }
 }
 
-void look_up_tile(const workspace *w, const node *lookup, const void *indices, int64_t first,
+void look_up_tile(const workspace *w, const instruction *lookup, const void *indices, int64_t first,
                   int64_t count, char *out) {
-  const node *table = lookup->inputs[0], *places = lookup->inputs[1];
-  int axis = (int)lookup->number;
-  int64_t size = (int64_t)type_size(lookup->type), length = term_value(w, table->dims[axis]);
+  const array_ref *table = lookup->source, *places = lookup->indices;
+  int axis = lookup->axis;
+  int64_t size = lookup->element_size, length = w->terms[table->dims[axis]];
   if (!length) {
     memset(out, 0, (size_t)(count * size));
     return;
@@ -105,7 +107,7 @@ void look_up_tile(const workspace *w, const node *lookup, const void *indices, i
   int64_t width = terms_count(w, table->dims + axis + 1, table->rank - axis - 1);
   int64_t row_count =
       terms_count(w, places->dims, places->rank) / terms_count(w, table->dims, axis);
-  size_t index_size = type_size(places->type);
+  size_t index_size = places->element_size;
   int64_t part = first / (row_count * width), skipped = first % (row_count * width);
   table_rows rows = {array_address(w, table) + part * length * width * size,
                      indices,

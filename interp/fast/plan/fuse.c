@@ -1,6 +1,6 @@
 /* Groups nodes in one backward pass. A node joins the group of its earliest user, so its other
  * users all come after that group, and no cycle can form. */
-#include "interp/fast/graph/graph.h"
+#include "interp/fast/plan/planner.h"
 
 /* A tile holds whole rows, so they must fit the cache. */
 enum { MAX_MEMBERS = 512, MAX_ROW_LENGTH = 32768 };
@@ -17,8 +17,9 @@ typedef struct usage {
 } usage;
 
 typedef struct fuser {
-  graph *g;
+  const graph *g;
   usage *of; /* By id. */
+  membership *members;
   size_t time;
 } fuser;
 
@@ -74,7 +75,7 @@ static void note_inputs(fuser *f, const node *n, group *user, size_t time) {
 
 static void note_moves(fuser *f, move_vector moves) {
   for (size_t i = 0; i < moves.count; i++)
-    if (moves.at[i].to->is_used) note_use(f, moves.at[i].from, NULL, ++f->time);
+    if (node_is_used(f->g, moves.at[i].to)) note_use(f, moves.at[i].from, NULL, ++f->time);
 }
 
 /* Makes room in the group for a node that has one element per row of `reduced`. */
@@ -106,7 +107,7 @@ static bool can_join(const usage *use, const node *n) {
 
 static group *start_group(fuser *f, const node *last) {
   const node *space = last->kind == NODE_REDUCE ? last->inputs[0] : last;
-  group *started = NEW(f->g->memory, group);
+  group *started = NEW(scratch(), group);
   *started = (group){.dims = space->dims, .rank = space->rank, .row_rank = -1, .time = f->time};
   if (reduces_rows(last) && has_short_rows(space->dims, space->rank, last->rank, false))
     started->row_rank = last->rank;
@@ -117,21 +118,22 @@ static group *start_group(fuser *f, const node *last) {
 
 static void assign_group(fuser *f, node *n) {
   const usage *use = &f->of[n->id];
+  membership *in = &f->members[n->id];
   if (n->kind == NODE_KERNEL) {
     group *into = use->group;
     const array_kernel *kernel = n->data;
     if (kernel->takes_epilogue && into && !use->is_partial && !into->producer && !into->folds &&
         into->row_rank < 0 && into->members.at[0]->region == n->region) {
-      n->group = into;
+      in->group = into;
       into->producer = n;
     }
   } else if (n->kind == NODE_ELEMENTWISE || n->kind == NODE_REDUCE || n->kind == NODE_LOOKUP) {
     bool joins = can_join(use, n);
     if (!joins && n->is_small) return;
-    n->group = joins ? use->group : start_group(f, n);
-    n->is_stored = !joins || use->has_others;
-    n->has_one_use = !n->is_stored && use->count == 1;
-    PUSH(f->g->memory, n->group->members, n);
+    in->group = joins ? use->group : start_group(f, n);
+    in->is_stored = !joins || use->has_others;
+    in->has_one_use = !in->is_stored && use->count == 1;
+    PUSH(scratch(), in->group->members, n);
   }
 }
 
@@ -141,23 +143,27 @@ static void fuse_region(fuser *f, const region *r) {
   note_moves(f, r->finish);
   for (size_t i = r->nodes.count; i-- > 0;) {
     node *n = r->nodes.at[i];
-    if (!n->is_used || n->kind == NODE_VIEW) continue;
+    if (!node_is_used(f->g, n) || n->kind == NODE_VIEW) continue;
     for (size_t j = 0; j < n->region_count; j++) fuse_region(f, n->regions[j]);
     f->time++;
     assign_group(f, n);
-    if (!n->group)
+    const membership *in = &f->members[n->id];
+    if (!in->group)
       note_inputs(f, n, NULL, f->time);
-    else if (n == n->group->producer)
-      note_inputs(f, n, NULL, n->group->time + 1);
+    else if (n == in->group->producer)
+      note_inputs(f, n, NULL, in->group->time + 1);
     else
-      note_inputs(f, n, n->group, n->group->time);
+      note_inputs(f, n, in->group, in->group->time);
     f->time++;
   }
   note_moves(f, r->enter);
 }
 
-void graph_fuse(graph *g) {
-  fuser f = {.g = g, .of = NEW_ARRAY(scratch(), usage, g->node_count + 1)};
+const membership *fuse(const graph *g) {
+  fuser f = {.g = g,
+             .of = NEW_ARRAY(scratch(), usage, g->node_count + 1),
+             .members = NEW_ARRAY(scratch(), membership, g->node_count + 1)};
   for (size_t i = 0; i < g->results.count; i++) note_use(&f, g->results.at[i], NULL, ++f.time);
   fuse_region(&f, g->entry);
+  return f.members;
 }
