@@ -101,7 +101,17 @@ static void avoid_division(graph *g, node *n) {
   n->code = n->code == OP_DIVIDE ? OP_SHIFT_RIGHT_LOGICAL : OP_AND;
 }
 
+/* A square is a product, which rounds as the power should. */
+static void avoid_power(node *n) {
+  if (n->code != OP_POWER || !type_is(n->type, KIND_FLOAT) || !array_is_splat(n->inputs[1])) return;
+  const void *exponent = array_constant_data(n->inputs[1]);
+  if (!exponent || scalar_load(n->type, exponent, 0).f != 2) return;
+  n->inputs[1] = n->inputs[0];
+  n->code = OP_MULTIPLY;
+}
+
 static node *add_elementwise(graph *g, node *n) {
+  avoid_power(n);
   avoid_division(g, n);
   if (is_small(n->dims, n->rank)) {
     node *simpler = fold(g, n);
@@ -192,7 +202,7 @@ node *array_elementwise(graph *g, const node *pattern) {
                              : array_broadcast(g, result, first->dims, first->rank, places);
 }
 
-static node *array_convert(graph *g, const hlo_op *origin, node *array, hlo_type type) {
+node *array_convert(graph *g, const hlo_op *origin, node *array, hlo_type type) {
   if (array->type == type) return array;
   return array_elementwise(
       g,

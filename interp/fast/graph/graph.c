@@ -80,8 +80,10 @@ static bool same_node(const node *a, const node *b) {
     return a->data == b->data ||
            (compared_bytes(a) && !memcmp(a->data, b->data, compared_bytes(a)));
   case NODE_ELEMENTWISE: return a->code == OP_CONVERT || op_attributes_equal(a->op, b->op);
-  case NODE_PAD:
   case NODE_KERNEL:
+    return kernel_is_pattern(a) || kernel_is_pattern(b) ? a->data == b->data
+                                                        : same_op(a->op, b->op);
+  case NODE_PAD:
   case NODE_PACK:
   case NODE_REFERENCE: return same_op(a->op, b->op);
   default: return true;

@@ -138,6 +138,10 @@ static inline bool array_is_dense(const node *array) {
   return array->kind != NODE_VIEW || array->is_dense;
 }
 
+static inline bool kernel_is_pattern(const node *call) {
+  return ((const array_kernel *)call->data)->is_pattern;
+}
+
 /* A lookup has one index for each row that it takes. If nothing follows its table's axis, the
  * indices have the lookup's sizes, and may be fused; otherwise they are dense. */
 static inline bool lookup_is_elementwise(const node *lookup) {
@@ -250,6 +254,7 @@ node *array_elementwise(graph *g, const node *pattern);
 /* The element-wise op on inputs of equal sizes, whatever sizes it is declared at. */
 node *array_combine(graph *g, const hlo_op *op, node **inputs);
 
+node *array_convert(graph *g, const hlo_op *origin, node *array, hlo_type type);
 node *array_of_term(graph *g, const hlo_op *origin, hlo_type type, node *size);
 
 /* Bit i of `scalars` says that input i is one element. */

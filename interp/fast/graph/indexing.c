@@ -161,12 +161,12 @@ static node *index_component(graph *g, node *indices, size_t component) {
   return strided_finish(g, &view);
 }
 
-static node *filled_like(graph *g, const node *array, int64_t value) {
+node *filled_like(graph *g, const node *array, int64_t value) {
   return array_broadcast(g, array_scalar(g, array->type, (scalar){.s = value}), array->dims,
                          array->rank, NULL);
 }
 
-static node *index_arithmetic(graph *g, const hlo_op *op, opcode code, node **inputs) {
+node *index_arithmetic(graph *g, const hlo_op *op, opcode code, node **inputs) {
   return array_elementwise(g, &(node){.type = inputs[0]->type,
                                       .code = code,
                                       .op = op,

@@ -3,6 +3,7 @@
 #include "interp/fast/graph/lower.h"
 
 #include "interp/custom_calls/custom_call.h"
+#include "interp/fast/graph/patterns.h"
 
 /* How far the graph may outgrow the module. Past that, the reference runs calls and loops. */
 enum { BASE_BUDGET = 200000, BUDGET_PER_OP = 16 };
@@ -54,10 +55,7 @@ static node *output_of(graph *g, node *producer, hlo_type type, node **dims, int
   return output;
 }
 
-/* Gives a node one output per shape. Their sizes are `dims`; or without those the node's to set,
- * wherever they are declared `<=` or `any_can_vary`. */
-static void add_outputs(graph *g, node *producer, shape_vector shapes, node **dims,
-                        bool any_can_vary) {
+void add_outputs(graph *g, node *producer, shape_vector shapes, node **dims, bool any_can_vary) {
   if (producer->outputs) return;
   producer->outputs = NEW_ARRAY(scratch(), node *, shapes.count);
   producer->output_count = shapes.count;
@@ -268,6 +266,8 @@ lowered graph_of_computation(graph *g, const hlo_computation *computation,
   for (size_t i = 0; i < computation->op_count; i++) {
     const hlo_op *op = computation->ops[i];
     g->budget -= 1 + (int64_t)op->operand_count / 4;
+    values[i].array = graph_of_pattern(&(matcher){g, values, op});
+    if (values[i].array) continue;
     operands.count = 0;
     for (size_t j = 0; j < op->operand_count; j++)
       PUSH(scratch(), operands, values[op->operands[j]->index]);

@@ -29,6 +29,10 @@ lowered lowered_assemble(const hlo_shape *shape, node ***next);
 typedef VECTOR(const hlo_shape *) shape_vector;
 void shape_collect_arrays(const hlo_shape *shape, shape_vector *arrays);
 
+/* Gives a node one output per shape. Their sizes are `dims`; or without those the node's to set,
+ * wherever they are declared `<=` or `any_can_vary`. */
+void add_outputs(graph *g, node *producer, shape_vector shapes, node **dims, bool any_can_vary);
+
 /* resolve.c */
 
 /* The sizes of an op that has a size rule, as terms. */
@@ -59,6 +63,9 @@ node *array_window(graph *g, node *array, node *const *starts, node *const *dims
 node *array_update(graph *g, const hlo_op *op, node *target, node *update, node *const *starts,
                    node *cancels);
 
+/* Joins fitted parts as the concatenate `op` does. May change `parts`. */
+node *array_concatenate(graph *g, const hlo_op *op, node **parts, size_t count, node **dims);
+
 /* Copies a small slice of a loop's state. A view would keep the old contents alive, and so stop
  * their update in place. */
 node *array_detach_from_state(graph *g, const hlo_op *op, node *slice);
@@ -69,6 +76,10 @@ node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands);  /* ar
 node *graph_of_movement(graph *g, resolution *sizes);                      /* movement.c */
 node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands);  /* indexing.c */
 node *graph_of_scatter(graph *g, const hlo_op *op, node *const *operands); /* indexing.c */
+
+/* indexing.c: an integer in each place of an array, and an op without attributes on such arrays. */
+node *filled_like(graph *g, const node *array, int64_t value);
+node *index_arithmetic(graph *g, const hlo_op *op, opcode code, node **inputs);
 
 /* control.c */
 lowered graph_of_while(graph *g, const hlo_op *op, lowered state);

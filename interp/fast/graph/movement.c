@@ -168,6 +168,21 @@ static node *fold_concatenation(graph *g, const node *n) {
   return array_constant(g, n->type, n->dims, n->rank, elements);
 }
 
+node *array_concatenate(graph *g, const hlo_op *op, node **parts, size_t count, node **dims) {
+  if (count == 1) return parts[0];
+  for (size_t i = 0; i < count; i++) parts[i] = array_in_memory(g, parts[i]);
+  node made = {.kind = NODE_CONCATENATE,
+               .type = op->shape->type,
+               .op = op,
+               .number = op->dimensions.at[0],
+               .inputs = parts,
+               .input_count = count,
+               .dims = dims,
+               .rank = op->shape->rank};
+  node *folded = fold_concatenation(g, &made);
+  return folded ? folded : graph_add(g, &made);
+}
+
 static node *lower_concatenate(graph *g, resolution *sizes) {
   const hlo_op *op = sizes->op;
   int64_t axis = op->dimensions.at[0];
@@ -176,18 +191,7 @@ static node *lower_concatenate(graph *g, resolution *sizes) {
   for (size_t i = 0; i < op->operand_count; i++)
     if (!term_is(sizes->operands[i]->dims[axis], 0) || (!count && i + 1 == op->operand_count))
       parts[count++] = fitted_operand(g, sizes, i);
-  if (count == 1) return parts[0];
-  for (size_t i = 0; i < count; i++) parts[i] = array_in_memory(g, parts[i]);
-  node made = {.kind = NODE_CONCATENATE,
-               .type = op->shape->type,
-               .op = op,
-               .number = axis,
-               .inputs = parts,
-               .input_count = count,
-               .dims = sizes->dims,
-               .rank = sizes->rank};
-  node *folded = fold_concatenation(g, &made);
-  return folded ? folded : graph_add(g, &made);
+  return array_concatenate(g, op, parts, count, sizes->dims);
 }
 
 static node *lower_pad(graph *g, resolution *sizes) {

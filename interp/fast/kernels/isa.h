@@ -105,6 +105,21 @@ typedef struct fourier_kernels {
   fourier_pass *of_one, *of_lanes;
 } fourier_kernels;
 
+/* Writes the `kept` elements, among begin..end, at which the mask holds. They have 1, 2, 4, 8 or 16
+ * bytes. Without `values`, they are their own s32 positions. */
+typedef struct compaction {
+  void *out;
+  const void *values;
+  const uint8_t *mask;
+  int64_t begin, end, kept;
+  size_t size;
+} compaction;
+
+typedef struct compaction_kernels {
+  int64_t (*count)(const uint8_t *mask, int64_t length);
+  void (*compact)(const compaction *job);
+} compaction_kernels;
+
 enum { TILE_TABLES = 6, PRODUCT_TYPES = 3 };
 
 struct kernel_isa {
@@ -114,6 +129,7 @@ struct kernel_isa {
   best_row_function *best_row_f32, *best_row_f64;
   const product_kernels *products[PRODUCT_TYPES];
   const fourier_kernels *fourier; /* For f32, then f64. */
+  const compaction_kernels *compaction;
 };
 
 extern const kernel_isa avx512_isa, avx2_isa, portable_isa;

@@ -47,6 +47,7 @@ struct array_kernel {
   /* The set of operands whose `data` may be NULL, which stands for an iota along the op's one
    * dimension. */
   uint32_t implied_iotas;
+  bool is_pattern; /* It stands for several ops, and has operands of its own. */
 };
 
 /* The kernel for a verified op, at any sizes, or NULL if there is none. Of reduces it takes only

@@ -12,7 +12,8 @@ static void view_result(workspace *w, const array_ref *result, char *data, array
 }
 
 void call_kernel(workspace *w, const step *s, kernel_call *call, char *result) {
-  size_t operand_count = s->op->operand_count, count = operand_count + s->out_count;
+  size_t operand_count = s->kernel->is_pattern ? s->in_count : s->op->operand_count;
+  size_t count = operand_count + s->out_count;
   array_view few[4], *views = few;
   if (count > COUNT_OF(few)) views = workspace_temporary(w, count * sizeof *views);
   for (size_t i = 0; i < operand_count; i++) array_view_of(w, &s->in[i], &views[i]);

@@ -12,4 +12,5 @@ const kernel_isa PER_ISA(isa) = {
     .best_row_f64 = PER_ISA(best_row_f64),
     .products = {&PER_ISA(products_f32), &PER_ISA(products_f64), &PER_ISA(products_u32)},
     .fourier = PER_ISA(fourier),
+    .compaction = &PER_ISA(compaction_kernels),
 };

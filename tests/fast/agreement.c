@@ -1,0 +1,102 @@
+#include "tests/fast/agreement.h"
+
+#include "tests/fast/random_program.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void run_in_trap(void (*body)(uint64_t *seed)) {
+  uint64_t seed = 1;
+  trap attempt;
+  TRY (attempt) body(&seed);
+  OK(trap_end(&attempt));
+}
+
+static void note_kind(void *kinds, const char *kind, const hlo_op *const *ops, size_t op_count,
+                      uint64_t calls, double seconds) {
+  (void)ops, (void)op_count, (void)calls, (void)seconds;
+  fprintf(kinds, "%s ", kind);
+}
+
+static void compare_engines(uint64_t *seed, const hlo_module *module, const char *source, int runs,
+                            FILE *kinds) {
+  hlo_executable *fast;
+  OK(hlo_compile(module, &(hlo_compile_options){sizeof(hlo_compile_options), .threads = 3}, &fast));
+  size_t count = module->entry->parameter_count;
+  hlo_literal **arguments = NEW_ARRAY(scratch(), hlo_literal *, count), *got, *want;
+  hlo_run_options options = {sizeof options, .context = kinds, .profile = kinds ? note_kind : NULL};
+  for (int run = 0; run < runs; run++) {
+    for (size_t i = 0; i < count; i++)
+      arguments[i] = random_argument(seed, module->entry->parameters[i]->shape);
+    hlo_error *ours = hlo_run(fast, arguments, count, &options, &got);
+    hlo_error *theirs = run_on(HLO_ENGINE_REFERENCE, module, arguments, count, &want);
+    if (ours ? !theirs : theirs || !literals_close(got, want, 0)) {
+      fprintf(stderr, "%s\n", source);
+      cr_assert_fail("the engines differ on run %d: %s", run,
+                     ours || theirs ? hlo_error_message(ours ? ours : theirs) : "in their results");
+    }
+    hlo_error_free(ours);
+    hlo_error_free(theirs);
+    hlo_literal_release(got);
+    hlo_literal_release(want);
+  }
+  hlo_executable_release(fast);
+}
+
+const char *expect_agreement(uint64_t *seed, const char *source, int runs) {
+  enum { ROOM = 1 << 16 };
+  char *kinds = arena_allocate(scratch(), ROOM, 1);
+  FILE *stream = fmemopen(kinds, ROOM - 1, "w");
+  hlo_module *module = module_of(source);
+  compare_engines(seed, module, source, runs, stream);
+  hlo_module_release(module);
+  fclose(stream);
+  return kinds;
+}
+
+static bool try_change(uint64_t *seed, const char *source, const char *at, size_t length,
+                       const char *replacement) {
+  enum { RUNS = 3 };
+  arena_mark mark = arena_position(scratch());
+  const char *changed = FORMAT("%.*s%s%s", (int)(at - source), source, replacement, at + length);
+  hlo_module *module;
+  hlo_error_free(hlo_module_read(changed, strlen(changed), NULL, &module));
+  bool is_valid = module;
+  if (is_valid) compare_engines(seed, module, changed, RUNS, NULL);
+  hlo_module_release(module);
+  arena_rewind(scratch(), mark);
+  return is_valid;
+}
+
+void expect_near_misses_agree(uint64_t *seed, const char *source, const char *kept) {
+  static const char *const changes[][2] = {{"0", "1"},
+                                           {"1", "0"},
+                                           {"1", "2"},
+                                           {"2", "1"},
+                                           {"3", "2"},
+                                           {"4", "3"},
+                                           {"7", "6"},
+                                           {"constant(", "constant(-"},
+                                           {"=LT", "=GT"},
+                                           {"=GT", "=LT"},
+                                           {"=EQ", "=NE"},
+                                           {"=NE", "=EQ"},
+                                           {"=NE", "=NE, type=TOTALORDER"},
+                                           {"=EQ", "=EQ, type=TOTALORDER"},
+                                           {", type=TOTALORDER", ""},
+                                           {" or(", " and("},
+                                           {" add(", " subtract("},
+                                           {" subtract(", " add("},
+                                           {"zero)", "one)"},
+                                           {"one)", "zero)"},
+                                           {"false", "true"},
+                                           {"1_-1", "-1_1"},
+                                           {"1_0", "0_1"}};
+  const char *spared = kept ? strstr(source, kept) : NULL;
+  int valid = 0;
+  for (size_t i = 0; i < COUNT_OF(changes); i++)
+    for (const char *at = source; (at = strstr(at, changes[i][0])); at++)
+      if (!spared || at < spared - 1 || at >= spared + strlen(kept))
+        valid += try_change(seed, source, at, strlen(changes[i][0]), changes[i][1]);
+  cr_expect_geq(valid, 5);
+}
