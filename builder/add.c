@@ -136,7 +136,9 @@ static hlo_op *append(hlo_builder *builder, hlo_op *op) {
   /* Where sizes are trusted, a check can only be one that a transform carries over or asks for. */
   bool keeps_checks = builder->root->keeps_unused_checks || !builder_checks(builder);
   PUSH(builder_workspace(builder), builder->notes,
-       (op_notes){find_filler(builder, op), open->op_count, keeps_checks && op_has_check(op)});
+       (op_notes){.filler = find_filler(builder, op),
+                  .kept_with = open->op_count,
+                  .is_always_kept = keeps_checks && op_has_check(op)});
   op->parent = open;
   op->index = op->last_use = open->op_count;
   return open->ops[open->op_count++] = op;

@@ -152,12 +152,16 @@ hlo_op *builder_call_result(const builder_call *call, hlo_op *result) {
   for (size_t i = call->first_op; result && i < open->op_count; i++) {
     if (!open->ops[i]->range_check) continue;
     op_notes *notes = &call->builder->notes.at[i];
-    if (result->index >= i)
-      notes->kept_with = result->index;
-    else
-      notes->is_always_kept = true;
+    notes->is_always_kept |= result->index < i;
+    if (notes->is_always_kept) continue;
+    notes->kept_with = result->index;
+    call->builder->notes.at[result->index].holds_checks = true;
   }
   return result;
+}
+
+bool holds_checks(const hlo_builder *builder, const hlo_op *op) {
+  return builder->notes.at[op->index].holds_checks;
 }
 
 void keep_check(hlo_builder *builder, const hlo_op *op) {

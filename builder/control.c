@@ -7,7 +7,8 @@ hlo_op *hlo_tuple(hlo_builder *builder, hlo_op *const *elements, size_t count) {
 
 static hlo_op *tuple_element(hlo_builder *builder, hlo_op *tuple, int64_t index) {
   checked_shape(builder, tuple);
-  if (tuple->opcode == OP_TUPLE && index >= 0 && (size_t)index < tuple->operand_count)
+  if (tuple->opcode == OP_TUPLE && index >= 0 && (size_t)index < tuple->operand_count &&
+      !holds_checks(builder, tuple))
     return tuple->operands[index];
   op_key key = {{OP_GET_TUPLE_ELEMENT, tuple->index, (uint64_t)index}};
   hlo_op *element = *remembered_op(builder, key);
@@ -66,9 +67,8 @@ hlo_op **fitted_arguments(hlo_builder *builder, const hlo_computation *callee, h
   return operands;
 }
 
-/* A callee that takes as static what is dynamic is built again, so that its result has its `<=`. */
-static const hlo_computation *callee_for(hlo_builder *builder, const hlo_computation *callee,
-                                         hlo_op *const *operands, size_t count) {
+const hlo_computation *callee_for(hlo_builder *builder, const hlo_computation *callee,
+                                  hlo_op *const *operands, size_t count) {
   check_computation(builder, callee);
   if (callee->parameter_count != count) return callee;
   bool is_stale = false;
@@ -117,8 +117,14 @@ hlo_op *add_conditional(hlo_builder *builder, hlo_op *selector,
                         const hlo_computation *const *branches, hlo_op *const *given,
                         size_t count) {
   hlo_op **arguments = checked_operands(builder, given, count, 0);
-  hlo_op op =
-      op_calling(OP_CONDITIONAL, checked_branches(builder, branches, arguments, count), count);
+  const hlo_computation **callees = checked_branches(builder, branches, arguments, count);
+  const hlo_shape *widest = callees[0]->root->shape;
+  for (size_t i = 1; i < count; i++)
+    widest = with_bounds_of(widest, callees[i]->root->shape, false);
+  for (size_t i = 0; i < count; i++)
+    callees[i] = conformed_callee(builder, callees[i],
+                                  with_bounds_of(callees[i]->root->shape, widest, false));
+  hlo_op op = op_calling(OP_CONDITIONAL, callees, count);
   hlo_op **operands = checked_operands(builder, &selector, 1, count);
   for (size_t i = 0; i < count; i++) operands[1 + i] = arguments[i];
   return builder_add_on(builder, &op, operands, 1 + count);
@@ -157,6 +163,13 @@ hlo_op *hlo_switch(hlo_builder *builder, hlo_op *index, const hlo_computation *c
  * in a builder of their own, since a loop with side effects is never dropped. */
 static hlo_op *loop(hlo_builder *builder, const hlo_computation *condition,
                     const hlo_computation *body, hlo_op *initial) {
+  check_computation(builder, body);
+  if (body->parameter_count == 1) {
+    const hlo_shape *state = body->parameters[0]->shape;
+    body = conformed_callee(builder, body, with_bounds_of(body->root->shape, state, true));
+    if (!shape_compatible(checked_shape(builder, initial), state))
+      initial = fitted_argument(builder, initial, state, body);
+  }
   hlo_builder *trial = hlo_builder_new("trial", builder);
   hlo_op *value = hlo_parameter(trial, 0, checked_shape(builder, initial), NULL), *before;
   const hlo_computation *callees[] = {condition, body};
@@ -172,33 +185,6 @@ static hlo_op *loop(hlo_builder *builder, const hlo_computation *condition,
 hlo_op *hlo_while(hlo_builder *builder, const hlo_computation *condition,
                   const hlo_computation *body, hlo_op *initial) {
   RETURN_OP(builder, loop(builder, condition, body, initial));
-}
-
-/* Scan has no size rule, since its results' sizes come from its body. */
-static hlo_op *scan(hlo_builder *builder, hlo_op *op, hlo_op **operands, size_t count) {
-  int64_t d = op->dimensions.at[0], bound = INT64_MAX;
-  size_t inputs = (size_t)op->scan.carry_count < count ? count - (size_t)op->scan.carry_count : 0;
-  hlo_op *varying = NULL;
-  for (size_t i = 0; i < inputs; i++) {
-    const hlo_shape *shape = checked_dimension(builder, operands[i], d);
-    bound = lesser(bound, shape->dims[d]);
-    if (!varying && dim_is_dynamic(shape, d)) varying = operands[i];
-  }
-  for (size_t i = 0; varying && i < inputs; i++) {
-    require_same_size(builder, operands[i], d, extent_of_dimension(builder, varying, d),
-                      "scan: its inputs have the lengths {0} and {1}");
-    operands[i] = lower_bound_to(builder, operands[i], d, bound);
-  }
-  return builder_add_on(builder, op, operands, count);
-}
-
-hlo_op *hlo_scan(hlo_builder *builder, hlo_op *const *operands, size_t count, size_t carry_count,
-                 const hlo_computation *body, int64_t dimension, int32_t reverse) {
-  hlo_op op = op_calling(OP_SCAN, &body, 1);
-  op.dimensions = INTS(dimension);
-  op.scan.carry_count = (int64_t)carry_count;
-  op.scan.is_reverse = reverse;
-  RETURN_OP(builder, scan(builder, &op, checked_operands(builder, operands, count, 0), count));
 }
 
 hlo_op *hlo_copy(hlo_builder *builder, hlo_op *x) {

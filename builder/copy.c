@@ -77,25 +77,31 @@ static hlo_op *build_again(hlo_builder *builder, hlo_op *op, hlo_op *const *oper
   case OP_WHILE: return hlo_while(builder, callees[0], callees[1], operands[0]);
   case OP_CONDITIONAL:
     return add_conditional(builder, operands[0], callees, operands + 1, count - 1);
+  case OP_SCAN:
+    return hlo_scan(builder, operands, count, (size_t)op->scan.carry_count, callees[0],
+                    op->dimensions.at[0], op->scan.is_reverse);
   default:
     return (op_has_size_rule(op) ? add_matched : builder_add_on)(builder, op, operands, count);
   }
 }
 
-/* For operands that have the original's shapes but for more `<=`. NULL for any others. */
+/* For operands that have the original's shapes but for their `<=`. NULL for any others. */
 static hlo_op *copy_onto_marks(hlo_builder *builder, const hlo_op *op, hlo_op *copy,
                                hlo_op *const *operands) {
   size_t count = op->operand_count;
   const hlo_shape **shapes = NEW_ARRAY(scratch(), const hlo_shape *, count);
-  bool gains = false, was_hidden = false;
+  bool gains = false, loses = false, was_hidden = false;
   for (size_t i = 0; i < count; i++) {
     shapes[i] = checked_shape(builder, operands[i]);
     if (!shape_compatible(shapes[i], operand_shape(op, i))) return NULL;
+    loses |= varies_more(operand_shape(op, i), shapes[i]);
     if (!varies_more(shapes[i], operand_shape(op, i))) continue;
     gains = true;
     was_hidden |= inference_hides_marks(builder_inference(builder), op->operands[i]);
   }
-  if (gains && !was_hidden) return build_again(builder, copy, operands, count);
+  /* The op's own check would take static data for filler. */
+  bool loses_check = loses && op->size_checks;
+  if ((gains || loses_check) && !was_hidden) return build_again(builder, copy, operands, count);
   if (!gains || !marks_change_meaning(op, shapes)) return NULL;
   copy->operands = op->operands;
   return copy_keeping_meaning(builder, copy, operands);

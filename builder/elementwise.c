@@ -66,7 +66,8 @@ static hlo_op *change_type(hlo_builder *builder, opcode code, hlo_type type,
   if (count == 1 && checked_shape(builder, operands[0])->type == type) return operands[0];
   hlo_op op = op_blank(code);
   op.shape = &(hlo_shape){.type = type};
-  return add_broadcasting(builder, &op, operands, count);
+  return (code == OP_BITCAST_CONVERT ? add_matched : add_broadcasting)(builder, &op, operands,
+                                                                       count);
 }
 
 hlo_op *hlo_convert_element_type(hlo_builder *builder, hlo_op *x, hlo_type type) {

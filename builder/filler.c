@@ -48,7 +48,15 @@ uint32_t find_filler(const hlo_builder *builder, const hlo_op *op) {
   }
 }
 
+hlo_op *filler_only_along(hlo_builder *builder, hlo_op *x, uint32_t dimensions) {
+  builder->notes.at[x->index].filler &= dimensions;
+  return x;
+}
+
+uint32_t filler_dimensions(const hlo_builder *builder, const hlo_op *x) {
+  return builder->notes.at[x->index].filler & ~x->shape->dynamic;
+}
+
 bool is_filler(const hlo_builder *builder, const hlo_op *x, int64_t dimension) {
-  return !dim_is_dynamic(x->shape, dimension) &&
-         set_has(builder->notes.at[x->index].filler, dimension);
+  return set_has(filler_dimensions(builder, x), dimension);
 }

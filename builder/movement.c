@@ -150,7 +150,7 @@ static hlo_op *pad(hlo_builder *builder, hlo_op *x, hlo_op *value, const int64_t
     amounts[d] = (pad_dimension){low ? low[d] : 0, high ? high[d] : 0, interior ? interior[d] : 0};
   hlo_op op = op_blank(OP_PAD);
   op.padding = (pad_list){amounts, rank};
-  return builder_add_on(builder, &op, OPS(x, value));
+  return add_matched(builder, &op, OPS(x, value));
 }
 
 hlo_op *hlo_pad(hlo_builder *builder, hlo_op *x, hlo_op *value, const int64_t *low,

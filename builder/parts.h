@@ -35,6 +35,9 @@ void note_static_size(hlo_builder *builder);
 /* If the op has a check, keeps it though nothing needs its value. */
 void keep_check(hlo_builder *builder, const hlo_op *op);
 
+/* Whether checks are kept only while this op is needed, so that no shortcut may pass it by. */
+bool holds_checks(const hlo_builder *builder, const hlo_op *op);
+
 /* ---- add.c ---- */
 
 /* A copy without layouts that modules can share. */
@@ -93,6 +96,10 @@ hlo_op *broadcast_at_bounds(hlo_builder *builder, hlo_op *x, const hlo_shape *sh
 /* Whether a dimension is static and made of broadcasts and iotas, and so adapts to a dynamic one.
  */
 bool is_filler(const hlo_builder *builder, const hlo_op *x, int64_t dimension);
+uint32_t filler_dimensions(const hlo_builder *builder, const hlo_op *x);
+
+/* Makes a new op count as data in its other dimensions, whatever it is made of. Returns it. */
+hlo_op *filler_only_along(hlo_builder *builder, hlo_op *x, uint32_t dimensions);
 
 /* ---- checks.c ---- */
 
@@ -116,7 +123,7 @@ hlo_op **size_rule_values(hlo_builder *builder, const size_rule *rule, hlo_op *c
 bool marks_change_meaning(const hlo_op *op, const hlo_shape *const *shapes);
 
 /* A copy of such an op that still gives what the original does. */
-hlo_op *copy_keeping_meaning(hlo_builder *builder, const hlo_op *op, hlo_op *const *operands);
+hlo_op *copy_keeping_meaning(hlo_builder *builder, const hlo_op *op, hlo_op *const *given);
 
 /* ---- The op families ---- */
 
@@ -137,8 +144,19 @@ hlo_op *add_conditional(hlo_builder *builder, hlo_op *selector,
 bool varies_more(const hlo_shape *given, const hlo_shape *declared);
 
 /* A copy in scratch() of a call's operands, with the bounds of the callee's parameters. */
-hlo_op **fitted_arguments(hlo_builder *builder, const hlo_computation *callee,
-                          hlo_op *const *operands, size_t count);
+hlo_op **fitted_arguments(hlo_builder *builder, const hlo_computation *callee, hlo_op *const *given,
+                          size_t count);
+
+/* A callee that takes as static what these operands have dynamic is built again for them. */
+const hlo_computation *callee_for(hlo_builder *builder, const hlo_computation *callee,
+                                  hlo_op *const *operands, size_t count);
+
+/* `shape`, with the bound of `other` in each dimension that is dynamic in both. */
+const hlo_shape *with_bounds_of(const hlo_shape *shape, const hlo_shape *other, bool may_lower);
+
+/* The callee, followed by hlo_conform if it has another result. */
+const hlo_computation *conformed_callee(hlo_builder *builder, const hlo_computation *callee,
+                                        const hlo_shape *result);
 
 /* A conditional's branches, in scratch(), each with the `<=` marks that its operand gives it. Fits
  * the operands to them. */

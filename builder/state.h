@@ -17,6 +17,7 @@ typedef struct op_notes {
   /* A check is kept if the op with this index is needed, which at first is the check itself. */
   size_t kept_with;
   bool is_always_kept;
+  bool holds_checks; /* Some are kept with this op. */
 } op_notes;
 
 struct hlo_builder {

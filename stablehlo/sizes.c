@@ -38,8 +38,12 @@ static hlo_op *with_bound(hlo_builder *builder, hlo_op *size, int64_t bound) {
 
 hlo_op *size_within_type(hlo_builder *builder, hlo_op *size, const hlo_shape *type, int dimension) {
   int64_t declared = type->dims[dimension];
-  if (!dim_is_dynamic(type, dimension))
-    return hlo_constant_int(builder, declared > INT32_MAX ? HLO_S64 : HLO_S32, declared);
+  if (!dim_is_dynamic(type, dimension)) {
+    hlo_op *fixed = hlo_constant_int(builder, declared > INT32_MAX ? HLO_S64 : HLO_S32, declared);
+    if (builder_checks(builder))
+      require_equal_sizes(builder, size, fixed, "a size is {0}, but its type declares {1}");
+    return fixed;
+  }
   if (declared == MLIR_UNBOUNDED || declared >= upper_bound_of(builder, size)) return size;
   return with_bound(builder, size, declared);
 }

@@ -123,7 +123,8 @@ static hlo_op *broadcast_like(hlo_builder *builder, hlo_op *x, hlo_op *like,
   extent extents[MAX_RANK];
   read_places(checked_array(builder, x), dimensions, rank, places);
   extents_of_array(builder, like, extents);
-  return broadcast_checked(builder, x, extents, rank, places);
+  hlo_op *result = broadcast_checked(builder, x, extents, rank, places);
+  return result == x ? x : filler_only_along(builder, result, filler_dimensions(builder, like));
 }
 
 hlo_op *hlo_broadcast_like(hlo_builder *builder, hlo_op *x, hlo_op *like,

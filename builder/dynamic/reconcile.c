@@ -77,13 +77,31 @@ hlo_op *hlo_conform(hlo_builder *builder, hlo_op *x, const hlo_shape *shape) {
   RETURN_OP(builder, conform_to(builder, x, shape));
 }
 
-static const hlo_computation *conformed_branch(hlo_builder *builder, const hlo_computation *branch,
-                                               const hlo_op *operand, const hlo_shape *shape) {
-  if (shape_equal(branch->root->shape, shape)) return branch;
+const hlo_computation *conformed_callee(hlo_builder *builder, const hlo_computation *callee,
+                                        const hlo_shape *result) {
+  if (shape_equal(callee->root->shape, result)) return callee;
   hlo_builder *wrapper =
-      hlo_builder_new(arena_printf(scratch(), "%s.padded", branch->name), builder);
-  hlo_op *result = hlo_call(wrapper, branch, OPS(hlo_parameter(wrapper, 0, operand->shape, NULL)));
-  return hlo_build_computation(wrapper, conform_to(wrapper, result, shape));
+      hlo_builder_new(arena_printf(scratch(), "%s.padded", callee->name), builder);
+  hlo_op **parameters = NEW_ARRAY(scratch(), hlo_op *, callee->parameter_count);
+  for (size_t i = 0; i < callee->parameter_count; i++)
+    parameters[i] = hlo_parameter(wrapper, (int64_t)i, callee->parameters[i]->shape, NULL);
+  hlo_op *value = hlo_call(wrapper, callee, parameters, callee->parameter_count);
+  return hlo_build_computation(wrapper, hlo_conform(wrapper, value, result));
+}
+
+const hlo_shape *with_bounds_of(const hlo_shape *shape, const hlo_shape *other, bool may_lower) {
+  if (shape->rank != other->rank || shape->count != other->count || shape_compatible(shape, other))
+    return shape;
+  const hlo_shape **elements = NEW_ARRAY(scratch(), const hlo_shape *, shape->count);
+  for (size_t i = 0; i < shape->count; i++)
+    elements[i] = with_bounds_of(shape->elements[i], other->elements[i], may_lower);
+  if (shape->count) return shape_tuple(scratch(), elements, shape->count);
+  hlo_shape bounded = *shape;
+  for (int d = 0; d < shape->rank; d++)
+    if (set_has(shape->dynamic & other->dynamic, d))
+      bounded.dims[d] = may_lower ? other->dims[d] : greater(shape->dims[d], other->dims[d]);
+  shape_check(&bounded);
+  return shape_keep(scratch(), bounded);
 }
 
 static hlo_op *dynamic_switch(hlo_builder *builder, hlo_op *selector,
@@ -103,7 +121,7 @@ static hlo_op *dynamic_switch(hlo_builder *builder, hlo_op *selector,
         join_shapes(builder, branches[0]->root->shape, branches[i]->root->shape, what), what);
   }
   for (size_t i = 0; !are_compatible && i < count; i++)
-    branches[i] = conformed_branch(builder, branches[i], operands[i], shape);
+    branches[i] = conformed_callee(builder, branches[i], shape);
   return add_conditional(builder, selector, branches, operands, count);
 }
 

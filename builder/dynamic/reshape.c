@@ -78,7 +78,8 @@ static hlo_op *reshape_to_extents(hlo_builder *builder, hlo_op *x, const extent 
   int64_t held = shape_element_count(x->shape), needed = shape_element_count(&shape);
   if (held == needed || (!shape.dynamic && !x->shape->dynamic))
     return add_dynamic_reshape(builder, x, extents, rank);
-  if (!held || !needed) return zeros_of_extents(builder, shape.type, extents, rank);
+  if (!held || !needed)
+    return filler_only_along(builder, zeros_of_extents(builder, shape.type, extents, rank), 0);
   return reshape_through_rows(builder, x, extents, &shape);
 }
 

@@ -77,7 +77,11 @@ void pad_rule(shape_query *q) {
           is_moderate(pad.low) && is_moderate(pad.high) &&
               pad.interior <= MAX_ELEMENTS / (size.bound > 1 ? size.bound - 1 : 1),
           "the padding of dimension %d is too large", d);
-    size = dim_with(q, SIZE_ADD, spread(q, size, pad.interior), pad.low + pad.high);
+    size = spread(q, size, pad.interior);
+    if (pad.low + pad.high < 0)
+      REQUIRE(q, SIZES_CHECKED, dim_fixed(q, -pad.low - pad.high), SIZE_AT_MOST, size,
+              "the padding takes {0} elements from dimension {2}, which has {1}", d);
+    size = dim_with(q, SIZE_ADD, size, pad.low + pad.high);
     CHECK(q, size.bound >= 0, "the padding makes dimension %d negative", d);
     result_set(q, d, dim_with(q, SIZE_MAXIMUM, size, 0));
   }

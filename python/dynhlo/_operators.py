@@ -59,6 +59,19 @@ def shift_right(x: Operand, y: Operand) -> Op:
     return (ops.shift_right_logical if x.shape.type[0] == "u" else ops.shift_right_arithmetic)(x, y)
 
 
+def _repeated_to(x: Op, other: Op, d: int) -> Op:
+    """x, with the other's size in a dimension in which its own turns out to be 1."""
+    least, most = x.size_range(d)
+    own, wanted = x.size(d), other.size(d)
+    excess = own - wanted
+    are_equal = excess.lower_bound() == excess.upper_bound() == 0
+    if are_equal or not least <= 1 <= most or other.size_range(d) == (1, 1):
+        return x
+    sizes = [x.size(k) for k in range(x.ndim)]
+    sizes[d] = ops.select(own == 1, wanted, own)
+    return ops.broadcast_to(x, sizes)
+
+
 @building
 def matmul(x: Operand, y: Operand) -> Op:
     x, y = alike(x, y)
@@ -68,8 +81,9 @@ def matmul(x: Operand, y: Operand) -> Op:
         return ops.dot_general(x, y, ([0], [-2]))
     if x.ndim == 2:
         return ops.transpose(ops.dot_general(x, y, ([1], [-2])), [*range(1, y.ndim - 1), 0, -1])
-    if x.ndim != y.ndim:
-        raise InvalidError(f"{x.shape} @ {y.shape} has unequal batch dimensions; broadcast first")
+    x, y = with_new_axes(x, range(y.ndim - x.ndim)), with_new_axes(y, range(x.ndim - y.ndim))
+    for d in range(x.ndim - 2):
+        x, y = _repeated_to(x, y, d), _repeated_to(y, x, d)
     return ops.dot_general(x, y, ([-1], [-2]), (range(x.ndim - 2), range(x.ndim - 2)))
 
 
@@ -84,10 +98,15 @@ def reshape(x: Op, sizes: Sequence[Any]) -> Op:
 
 def with_new_axes(x: Op, places: Sequence[int]) -> Op:
     """x with dimensions of size 1 at these places of the result."""
-    kept = [d for d in range(x.ndim + len(places)) if d not in places]
-    sizes = dict(zip(kept, x.shape.dims, strict=True))
-    dims = [sizes.get(d, 1) for d in range(x.ndim + len(places))]
-    return ops.broadcast_in_dim(x, dims, kept) if places else x
+    if not places:
+        return x
+    # A broadcast would make filler, which adapts to a size of 0. A plain reshape cannot tell a new
+    # dimension from a `<=1`, and knows no sizes in an array that is empty at its bounds.
+    is_plain = all(x.shape.dims) and all(x.shape.dims[d] > 1 for d in x.shape.dynamic)
+    sizes: list[Any] = [n if is_plain else x.size(d) for d, n in enumerate(x.shape.dims)]
+    for place in sorted(places):
+        sizes.insert(place, 1)
+    return (ops.reshape if is_plain else ops.reshape_to)(x, sizes)
 
 
 def _dimensions(x: Op, axis: Axes) -> list[int]:

@@ -56,6 +56,10 @@ static hlo_op *lower_dynamic_gather(const site *at) {
     int64_t place = windows < indexing.window_dim_count ? indexing.window_dims[windows++] : -1;
     if (place < 0 || place >= type->rank) fail(HLO_INVALID, "`offset_dims` do not fit the result");
     sizes[d] = size_within_type(builder, sizes[d], type, (int)place);
+    if (builder_checks(builder))
+      hlo_check_range(builder, sizes[d], hlo_constant_int(builder, HLO_S32, 0),
+                      hlo_get_dimension_size(builder, at->in[0], d),
+                      "dynamic_gather: a slice of size {0} does not fit in the size {2}");
     if (dim_is_dynamic(type, place))
       sizes[d] = size_within_operand(builder, sizes[d], at->in[0], d);
   }

@@ -164,7 +164,7 @@ def range(start: Operand, limit: Operand | None = None, step: Operand = 1) -> Op
 
 @building
 def reshape_to(x: Operand, sizes: Sizes) -> Op:
-    """x's actual elements under new sizes, of which one may be -1. Extra elements are 0."""
+    """x's actual elements under new sizes, of which one may be -1."""
     return emit("reshape_to", as_op(x), vector(sizes))
 
 
