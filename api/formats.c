@@ -110,18 +110,12 @@ hlo_error *hlo_module_load(const char *path, const hlo_read_options *options, hl
   return error_about(blamed, error);
 }
 
-static void check_writable(hlo_format format) {
-  check_format(format);
-  if (format == HLO_FORMAT_STABLEHLO)
-    fail(HLO_UNSUPPORTED, "StableHLO can only be read; write HLO text (.hlo) or a proto (.pb)");
-}
-
 static byte_string module_bytes(const hlo_module *module, hlo_format format) {
   REQUIRE_ARGUMENT(module);
-  check_writable(format);
+  check_format(format);
   if (format == HLO_FORMAT_PROTO) return proto_write_module(module);
   text out = {.memory = scratch()};
-  print_module(&out, module);
+  (format == HLO_FORMAT_STABLEHLO ? stablehlo_write : print_module)(&out, module);
   return (byte_string){out.at, out.size};
 }
 
@@ -151,10 +145,14 @@ hlo_error *hlo_module_save(const hlo_module *module, hlo_format format, const ch
   return error_about(path, trap_end(&attempt));
 }
 
-static hlo_literal *read_literal(byte_string source, hlo_format format) {
+static void check_literal_format(hlo_format format) {
   check_format(format);
   if (format == HLO_FORMAT_STABLEHLO)
     fail(HLO_UNSUPPORTED, "a literal is in HLO syntax or a proto, not StableHLO");
+}
+
+static hlo_literal *read_literal(byte_string source, hlo_format format) {
+  check_literal_format(format);
   if (format == HLO_FORMAT_PROTO || (!format && looks_like_proto(source)))
     return proto_read_literal(source);
   return parse_literal(source, NULL);
@@ -167,7 +165,7 @@ hlo_error *hlo_literal_read(const void *bytes, size_t size, hlo_format format,
 
 static byte_string literal_bytes(const hlo_literal *literal, hlo_format format) {
   REQUIRE_ARGUMENT(literal);
-  check_writable(format);
+  check_literal_format(format);
   if (format == HLO_FORMAT_PROTO) return proto_write_literal(literal);
   text out = {.memory = scratch()};
   print_literal(&out, literal);

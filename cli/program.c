@@ -86,8 +86,6 @@ hlo_module *load_module(const invocation *call) {
 
 const char *module_output_path(const invocation *call) {
   const char *path = output_path(required_flag(call, "--output"));
-  if (has_suffix(path, ".mlir"))
-    usage_error(call, "StableHLO can only be read; write HLO text (.hlo) or a proto (.pb)");
   check_writable(path);
   return path;
 }

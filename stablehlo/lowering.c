@@ -55,9 +55,10 @@ static void collect_functions(lowering *state, const mlir_region *region) {
 
 void lowering_start(lowering *state, mlir_module *module, const char *file) {
   static const lowering_rule *const tables[] = {
-      algebra_lowerings,     control_lowerings,  custom_call_lowerings, effect_lowerings,
-      elementwise_lowerings, indexing_lowerings, movement_lowerings,    random_lowerings,
-      reduction_lowerings,   size_lowerings,     special_lowerings,     window_lowerings};
+      algebra_lowerings, collective_lowerings,  control_lowerings,  custom_call_lowerings,
+      effect_lowerings,  elementwise_lowerings, indexing_lowerings, movement_lowerings,
+      random_lowerings,  reduction_lowerings,   size_lowerings,     special_lowerings,
+      window_lowerings};
   *state = (lowering){
       .module = module, .name = "main", .file = file, .replica_count = 1, .partition_count = 1};
   state->values = NEW_ARRAY(scratch(), lowered_value, module->value_count);

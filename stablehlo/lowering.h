@@ -6,6 +6,7 @@
 
 #include "builder/builder.h"
 #include "builder/inference/inference.h"
+#include "hlo/annotations.h"
 #include "stablehlo/mlir/mlir.h"
 
 #include <string.h>
@@ -60,10 +61,10 @@ struct lowering_rule {
 };
 
 /* Each ends with a row that has no name. */
-extern const lowering_rule control_lowerings[], custom_call_lowerings[], effect_lowerings[],
-    elementwise_lowerings[], algebra_lowerings[], movement_lowerings[], indexing_lowerings[],
-    random_lowerings[], reduction_lowerings[], size_lowerings[], special_lowerings[],
-    window_lowerings[];
+extern const lowering_rule collective_lowerings[], control_lowerings[], custom_call_lowerings[],
+    effect_lowerings[], elementwise_lowerings[], algebra_lowerings[], movement_lowerings[],
+    indexing_lowerings[], random_lowerings[], reduction_lowerings[], size_lowerings[],
+    special_lowerings[], window_lowerings[];
 
 /* lowering.c */
 
@@ -143,6 +144,19 @@ const int64_t *site_list_or(const site *at, const char *name, size_t count, int6
 
 /* The value of an enumerator that the attribute table spells the same way. */
 int64_t site_enumerator(const site *at, const char *name, attribute table_row);
+
+/* rules/attributes.c: an HLO op with the attributes that the table of forms gives it, but for its
+ * slice, padding or window. Those come a column at a time, named by a member's offset; NULL if the
+ * op has no such column. */
+hlo_op site_attributes(const site *at, opcode code);
+const int64_t *site_column(const site *at, opcode code, size_t column, size_t count);
+
+string_pairs site_frontend_attributes(const site *at);
+
+/* For a form that requires one dimension. */
+static inline int64_t site_dimension(const site *at, opcode code) {
+  return site_attributes(at, code).dimensions.at[0];
+}
 
 /* sizes.c */
 

@@ -2,6 +2,7 @@
 #include "hlo/annotations.h"
 #include "hlo/text/hlo_text.h"
 #include "stablehlo/lowering.h"
+#include "stablehlo/signature.h"
 #include "stablehlo/stablehlo.h"
 
 #include <inttypes.h>
@@ -164,7 +165,10 @@ static void read_module(reading *input) {
   }
   builder_set_source(builder, NULL);
   hlo_op *root = packed_results(builder, lower_region_on(&state, builder, body, parameters));
-  hlo_module *module = builder_module(builder, hlo_build_computation(builder, root));
+  const hlo_computation *function = hlo_build_computation(builder, root);
+  const char *signature = site_text_or(&entry, SIGNATURE_KEY, NULL);
+  if (signature) function = with_nested_signature(builder, function, signature);
+  hlo_module *module = builder_module(builder, function);
   keep_device_counts(&state, module);
   input->module = hlo_module_retain(module);
 }

@@ -1,4 +1,4 @@
-/* StableHLO text, read into an ordinary bounded HLO module. */
+/* StableHLO, read into an ordinary bounded HLO module, and written from a static one. */
 #ifndef STABLEHLO_STABLEHLO_H
 #define STABLEHLO_STABLEHLO_H
 
@@ -8,5 +8,8 @@
 /* Raises on failure; the module is held by scratch(). `options` is normalised and not NULL. MLIR
  * bytecode and serialized exports are refused, with a message that says what to pass instead. */
 hlo_module *stablehlo_read(byte_string source, const hlo_read_options *options);
+
+/* Raises on a dynamic module, and on what StableHLO cannot say. */
+void stablehlo_write(text *out, const hlo_module *module);
 
 #endif

@@ -7,11 +7,12 @@ static int convert(const invocation *call) {
   return STATUS_OK;
 }
 
-const command convert_command = {.name = "convert",
-                                 .usage = "MODULE -o OUT",
-                                 .summary = "Writes a module as HLO text or as an HloModuleProto",
-                                 .example = "dynhlo convert model.mlir --bound 64 -o model.pb",
-                                 .least_operands = 1,
-                                 .most_operands = 1,
-                                 .flags = {module_output_flags, module_flags},
-                                 .run = convert};
+const command convert_command = {
+    .name = "convert",
+    .usage = "MODULE -o OUT",
+    .summary = "Writes a module as HLO text, an HloModuleProto or StableHLO text",
+    .example = "dynhlo convert model.mlir --bound 64 -o model.pb",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = {module_output_flags, module_flags},
+    .run = convert};

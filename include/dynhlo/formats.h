@@ -15,7 +15,7 @@ enum {
   HLO_FORMAT_AUTO = 0,     /* Told from the content when reading, and the path when saving. */
   HLO_FORMAT_TEXT = 1,     /* HLO text. */
   HLO_FORMAT_PROTO = 2,    /* HloModuleProto; HloProto and HloSnapshot are read too. */
-  HLO_FORMAT_STABLEHLO = 3 /* StableHLO text; read only. */
+  HLO_FORMAT_STABLEHLO = 3 /* StableHLO text; only static modules are written. */
 };
 
 typedef struct hlo_read_options {
@@ -45,11 +45,12 @@ HLO_API hlo_error *hlo_module_read(const void *bytes, size_t size, const hlo_rea
 HLO_API hlo_error *hlo_module_load(const char *path, const hlo_read_options *options,
                                    hlo_module **module);
 
-/* Writes a module to memory, as HLO text unless `format` is HLO_FORMAT_PROTO. */
+/* Writes a module to memory, in that format; HLO_FORMAT_AUTO means HLO text. */
 HLO_API hlo_error *hlo_module_write(const hlo_module *module, hlo_format format, char **bytes,
                                     size_t *size);
 
-/* Writes a module to a file. HLO_FORMAT_AUTO means a proto for `.pb`, and text otherwise. */
+/* Writes a module to a file. HLO_FORMAT_AUTO means a proto for `.pb`, StableHLO for `.mlir`, and
+ * HLO text otherwise. */
 HLO_API hlo_error *hlo_module_save(const hlo_module *module, hlo_format format, const char *path);
 
 /* Reads a literal: a LiteralProto, or in HLO syntax, such as "f32[2] {1, 2}". HLO_FORMAT_AUTO tells

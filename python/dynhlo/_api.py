@@ -201,7 +201,7 @@ _STRUCTS = {
 
 # Each name is its constant's, in lower case and without the prefix that its group shares.
 ENGINES = {"fast": 0, "reference": 1}
-FORMATS = {"auto": 0, "text": 1, "proto": 2}
+FORMATS = {"auto": 0, "text": 1, "proto": 2, "stablehlo": 3}
 QUESTIONS = {"lower_bound": 0, "upper_bound": 1, "constant_value": 2, "is_dynamic": 3}
 DIRECTIONS = {"eq": 0, "ne": 1, "ge": 2, "gt": 3, "le": 4, "lt": 5}
 FFT_TYPES = {"fft": 0, "ifft": 1, "rfft": 2, "irfft": 3}

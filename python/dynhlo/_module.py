@@ -93,8 +93,12 @@ class Module:
         """The module as a serialized HloModuleProto."""
         return bytes_from(lib.module_write, self._owner, FORMATS["proto"])
 
+    def stablehlo(self) -> str:
+        """The module as StableHLO text. It must have no dynamic dimension."""
+        return from_c_string(bytes_from(lib.module_write, self._owner, FORMATS["stablehlo"]))
+
     def save(self, path: Path) -> None:
-        """Writes a proto if the path ends in .pb, and else text."""
+        """Writes a proto if the path ends in .pb, StableHLO for .mlir, and else HLO text."""
         check(lib.module_save(self._owner, FORMATS["auto"], c_path(path)))
 
     def _prepare(self) -> Runner:

@@ -83,6 +83,9 @@ typedef struct mlir_module {
 /* Given a module's source, fills in the rest. */
 void mlir_parse(mlir_module *module);
 
+/* Whether the text is a dictionary and nothing more. */
+bool mlir_is_dictionary(byte_string source);
+
 /* Sets the module's `place`, and raises. */
 _Noreturn void mlir_fail(mlir_module *module, size_t at, hlo_code code, const char *format, ...)
     __attribute__((format(printf, 4, 5)));

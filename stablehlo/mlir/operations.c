@@ -199,3 +199,21 @@ void mlir_parse(mlir_module *module) {
   }
   mlir_require_resources(&parser);
 }
+
+static void parse_lone_dictionary(byte_string source) {
+  mlir_module module = {.source = source};
+  mlir_parser parser = mlir_parser_over(&module, source);
+  mlir_parse_dictionary(&parser);
+  mlir_require_resources(&parser);
+  if (parser.token_end != parser.end) mlir_expected(&parser, "the end");
+}
+
+bool mlir_is_dictionary(byte_string source) {
+  if (!source.size || source.at[0] != '{') return false;
+  trap attempt;
+  TRY (attempt) parse_lone_dictionary(source);
+  hlo_error *error = trap_end(&attempt);
+  if (hlo_error_code(error) == HLO_OUT_OF_MEMORY) raise_error(error);
+  hlo_error_free(error);
+  return !error;
+}

@@ -1,36 +1,30 @@
 /* Products, factorizations, Fourier transforms and batch normalization. */
+#include "stablehlo/forms.h"
 #include "stablehlo/lowering.h"
 
 factors factors_of(const site *at) {
   factors pair = {at->in[0], at->in[1]};
-  hlo_type left = pair.lhs->shape->type, right = pair.rhs->shape->type,
-           result = site_type(at, 0)->type;
+  hlo_type left = pair.lhs->shape->type, right = pair.rhs->shape->type;
   if (left == right) return pair;
-  /* An integer result wraps alike whether its factors have or not. */
-  bool wraps =
-      type_is(left, KINDS_BITS) && type_is(right, KINDS_BITS) && type_is(result, KINDS_INTEGER);
-  hlo_type common = wraps ? result : type_for_product(left, right);
+  hlo_type common = type_of_factors(left, right, site_type(at, 0)->type);
   pair.lhs = hlo_convert_element_type(at->builder, pair.lhs, common);
   pair.rhs = hlo_convert_element_type(at->builder, pair.rhs, common);
   return pair;
 }
 
-static hlo_dot_options dot_options(const site *at) {
-  int_list contracting = site_list(at, "lhs_contracting_dimensions");
-  int_list batch = site_list(at, "lhs_batching_dimensions");
+static hlo_dot_options dot_options(const site *at, dot_attributes dot) {
   return (hlo_dot_options){.struct_size = sizeof(hlo_dot_options),
-                           .lhs_contracting = contracting.at,
-                           .rhs_contracting =
-                               site_list_of(at, "rhs_contracting_dimensions", contracting.count),
-                           .contracting_count = contracting.count,
-                           .lhs_batch = batch.at,
-                           .rhs_batch = site_list_of(at, "rhs_batching_dimensions", batch.count),
-                           .batch_count = batch.count,
+                           .lhs_contracting = dot.lhs_contracting.at,
+                           .rhs_contracting = dot.rhs_contracting.at,
+                           .contracting_count = dot.lhs_contracting.count,
+                           .lhs_batch = dot.lhs_batch.at,
+                           .rhs_batch = dot.rhs_batch.at,
+                           .batch_count = dot.lhs_batch.count,
                            .result_type = site_type(at, 0)->type};
 }
 
 static hlo_op *lower_dot_general(const site *at) {
-  hlo_dot_options options = dot_options(at);
+  hlo_dot_options options = dot_options(at, site_attributes(at, OP_DOT).dot);
   factors pair = factors_of(at);
   return hlo_dot_general(at->builder, pair.lhs, pair.rhs, &options);
 }
@@ -44,33 +38,36 @@ static hlo_op *lower_dot(const site *at) {
 }
 
 static hlo_op *lower_ragged_dot(const site *at) {
-  hlo_dot_options options = dot_options(at);
+  dot_attributes dot = site_attributes(at, OP_RAGGED_DOT).dot;
+  if (dot.lhs_ragged.count != 1 || dot.rhs_group.count > 1)
+    fail(HLO_INVALID, "it takes one ragged dimension, and at most one group dimension");
+  hlo_dot_options options = dot_options(at, dot);
   factors pair = factors_of(at);
-  return hlo_ragged_dot(at->builder, pair.lhs, pair.rhs, at->in[2], &options,
-                        *site_list_of(at, "lhs_ragged_dimensions", 1),
-                        *site_list_or(at, "rhs_group_dimensions", 1, -1));
+  return hlo_ragged_dot(at->builder, pair.lhs, pair.rhs, at->in[2], &options, dot.lhs_ragged.at[0],
+                        dot.rhs_group.count ? dot.rhs_group.at[0] : -1);
 }
 
 static hlo_op *lower_fft(const site *at) {
-  int_list lengths = site_list(at, "fft_length");
-  hlo_fft_type type = (hlo_fft_type)site_enumerator(at, "fft_type", ATTRIBUTE_FFT_TYPE);
-  return hlo_fft(at->builder, at->in[0], type, lengths.at, lengths.count);
+  hlo_op op = site_attributes(at, OP_FFT);
+  return hlo_fft(at->builder, at->in[0], (hlo_fft_type)op.fft.type, op.fft.length.at,
+                 op.fft.length.count);
 }
 
 static hlo_op *lower_cholesky(const site *at) {
-  return hlo_cholesky(at->builder, at->in[0], site_flag(at, "lower"));
+  return hlo_cholesky(at->builder, at->in[0], site_attributes(at, OP_CHOLESKY).triangular.lower);
 }
 
 static hlo_op *lower_triangular_solve(const site *at) {
-  return hlo_triangular_solve(
-      at->builder, at->in[0], at->in[1], site_integer(at, "left_side") != 0,
-      site_integer(at, "lower") != 0, site_integer(at, "unit_diagonal") != 0,
-      (hlo_transposition)site_enumerator(at, "transpose_a", ATTRIBUTE_TRANSPOSE_A));
+  hlo_op op = site_attributes(at, OP_TRIANGULAR_SOLVE);
+  return hlo_triangular_solve(at->builder, at->in[0], at->in[1], op.triangular.left_side,
+                              op.triangular.lower, op.triangular.unit_diagonal,
+                              (hlo_transposition)op.triangular.transpose);
 }
 
 static hlo_op *lower_batch_norm(const site *at) {
-  double epsilon = mlir_float(at->lowering->module, site_attribute(at, "epsilon"));
-  int64_t feature = site_integer(at, "feature_index");
+  hlo_op op = site_attributes(at, OP_BATCH_NORM_TRAINING);
+  double epsilon = op.batch_norm.epsilon;
+  int64_t feature = op.batch_norm.feature_index;
   hlo_op **in = at->in;
   if (at->count == 3)
     return hlo_batch_norm_training(at->builder, in[0], in[1], in[2], epsilon, feature);

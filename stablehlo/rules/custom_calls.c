@@ -32,6 +32,17 @@ static const hlo_shape *shape_from_sizes(hlo_builder *builder, hlo_op *vector, h
   return shape_keep(scratch(), type);
 }
 
+static const hlo_literal *whole_literal(const site *at, const mlir_elements *elements) {
+  const hlo_literal *given = elements->literal;
+  if (!given || given->shape.rank == elements->type->rank) return given;
+  spend_on_bytes(at->lowering, shape_byte_size(elements->type));
+  hlo_literal *whole = literal_new(elements->type);
+  size_t each = type_size(given->shape.type);
+  for (size_t offset = 0; offset < shape_byte_size(elements->type); offset += each)
+    memcpy((char *)whole->data + offset, given->data, each);
+  return whole;
+}
+
 static hlo_op *lower_foreign_call(const site *at, const char *target, hlo_op *const *sizes) {
   size_t count = at->op->results.count;
   const hlo_shape **shapes = NEW_ARRAY(scratch(), const hlo_shape *, count);
@@ -49,6 +60,8 @@ static hlo_op *lower_foreign_call(const site *at, const char *target, hlo_op *co
     options.config = bytes.at;
     options.config_size = bytes.size;
   }
+  const mlir_attribute *literal = mlir_find(at->op->attributes, "mhlo.literal");
+  if (literal && literal->elements) options.literal = whole_literal(at, literal->elements);
   const mlir_attribute *names = mlir_find(at->op->attributes, "called_computations");
   VECTOR(const hlo_computation *) callees = {0};
   for (size_t i = 0; names && i < names->items.count; i++) {
@@ -85,7 +98,7 @@ static hlo_op **take_size_operands(site *at) {
 static const mlir_op *with_fields_of(const site *at, const char *name) {
   const mlir_op *op = at->op;
   const mlir_attribute *dictionary = mlir_find(op->attributes, name);
-  if (!dictionary) return op;
+  if (!dictionary || !dictionary->items.count) return op;
   mlir_op *copy = arena_copy(scratch(), op, 1, sizeof *op);
   copy->attributes.capacity = copy->attributes.count; /* So that a push leaves the original be. */
   mlir_add_attributes(copy, dictionary->items);
@@ -103,6 +116,7 @@ static hlo_op *lower_custom_call(const site *given) {
   if (!rule || rule == at.rule || rule->operand_count == UNLOWERED)
     return lower_foreign_call(&at, target, sizes);
   at.op = with_fields_of(&at, is_op ? "mhlo.attributes" : "mhlo.backend_config");
+  at.op = with_fields_of(&at, "backend_config");
   return apply_lowering_rule(at, rule);
 }
 

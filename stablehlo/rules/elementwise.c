@@ -14,7 +14,7 @@ static hlo_op *lower_constant_like(const site *at) {
 }
 
 static hlo_op *lower_compare(const site *at) {
-  int64_t direction = site_enumerator(at, "comparison_direction", ATTRIBUTE_DIRECTION);
+  int64_t direction = site_attributes(at, OP_COMPARE).compare.direction;
   bool has_order = strcmp(site_text_or(at, "compare_type", "NOTYPE"), "NOTYPE") != 0;
   bool is_total = has_order && site_enumerator(at, "compare_type", ATTRIBUTE_ORDER) == ORDER_TOTAL;
   return hlo_compare(at->builder, at->in[0], at->in[1], (hlo_direction)direction, is_total);
@@ -24,7 +24,13 @@ static hlo_op *lower_select(const site *at) {
   return hlo_select(at->builder, at->in[0], at->in[1], at->in[2]);
 }
 
+/* A clamp may be one of our range checks, which fails the run rather than change a value. */
 static hlo_op *lower_clamp(const site *at) {
+  op_annotations notes = {.frontend_attributes = site_frontend_attributes(at)};
+  hlo_op clamp = op_blank(OP_CLAMP);
+  clamp.annotations = &notes;
+  read_checks(&clamp);
+  if (clamp.range_check) return builder_add_on(at->builder, &clamp, at->in, 3);
   return hlo_clamp(at->builder, at->in[0], at->in[1], at->in[2]);
 }
 
@@ -52,8 +58,9 @@ static hlo_op *lower_bitcast_convert(const site *at) {
 }
 
 static hlo_op *lower_reduce_precision(const site *at) {
-  return hlo_reduce_precision(at->builder, at->in[0], site_integer(at, "exponent_bits"),
-                              site_integer(at, "mantissa_bits"));
+  hlo_op op = site_attributes(at, OP_REDUCE_PRECISION);
+  return hlo_reduce_precision(at->builder, at->in[0], op.precision.exponent_bits,
+                              op.precision.mantissa_bits);
 }
 
 static hlo_op *lower_map(const site *at) {

@@ -1,47 +1,34 @@
 /* Ops that take positions at run time. */
 #include "stablehlo/lowering.h"
 
-typedef struct indexing_names {
-  const char *window_dims, *collapsed_dims, *index_map, *operand_batching, *index_batching;
-} indexing_names;
-
-static const indexing_names gather_names = {"offset_dims", "collapsed_slice_dims",
-                                            "start_index_map", "operand_batching_dims",
-                                            "start_indices_batching_dims"},
-                            scatter_names = {"update_window_dims", "inserted_window_dims",
-                                             "scatter_dims_to_operand_dims", "input_batching_dims",
-                                             "scatter_indices_batching_dims"};
-
-static hlo_indexing indexing_of(const site *at, const indexing_names *names) {
-  int_list window = site_list(at, names->window_dims), map = site_list(at, names->index_map);
-  int_list collapsed = site_list(at, names->collapsed_dims);
-  int_list batching = site_list(at, names->operand_batching);
+static hlo_indexing indexing_of(indexing_attributes given) {
   return (hlo_indexing){
       .struct_size = sizeof(hlo_indexing),
-      .window_dims = window.at,
-      .window_dim_count = window.count,
-      .collapsed_dims = collapsed.at,
-      .collapsed_dim_count = collapsed.count,
-      .index_map = map.at,
-      .index_map_count = map.count,
-      .operand_batching_dims = batching.at,
-      .index_batching_dims = site_list_of(at, names->index_batching, batching.count),
-      .batching_dim_count = batching.count,
-      .index_vector_dim = site_integer_or(at, "index_vector_dim", 0),
-      .indices_are_sorted = site_flag(at, "indices_are_sorted"),
-      .unique_indices = site_flag(at, "unique_indices"),
+      .window_dims = given.window_dims.at,
+      .window_dim_count = given.window_dims.count,
+      .collapsed_dims = given.collapsed_dims.at,
+      .collapsed_dim_count = given.collapsed_dims.count,
+      .index_map = given.index_map.at,
+      .index_map_count = given.index_map.count,
+      .operand_batching_dims = given.operand_batching.at,
+      .index_batching_dims = given.index_batching.at,
+      .batching_dim_count = given.operand_batching.count,
+      .index_vector_dim = given.index_vector_dim,
+      .indices_are_sorted = given.indices_are_sorted,
+      .unique_indices = given.unique_indices,
   };
 }
 
 static hlo_op *lower_gather(const site *at) {
-  hlo_indexing indexing = indexing_of(at, &gather_names);
-  int_list sizes = site_list(at, "slice_sizes");
-  return hlo_gather(at->builder, at->in[0], at->in[1], &indexing, sizes.at, sizes.count);
+  indexing_attributes given = site_attributes(at, OP_GATHER).indexing;
+  hlo_indexing indexing = indexing_of(given);
+  return hlo_gather(at->builder, at->in[0], at->in[1], &indexing, given.slice_sizes.at,
+                    given.slice_sizes.count);
 }
 
 static hlo_op *lower_dynamic_gather(const site *at) {
   hlo_builder *builder = at->builder;
-  hlo_indexing indexing = indexing_of(at, &gather_names);
+  hlo_indexing indexing = indexing_of(site_attributes(at, OP_GATHER).indexing);
   int_list collapsed = {indexing.collapsed_dims, indexing.collapsed_dim_count};
   int_list batching = {indexing.operand_batching_dims, indexing.batching_dim_count};
   const hlo_shape *type = site_type(at, 0);
@@ -71,7 +58,7 @@ static hlo_op *lower_scatter(const site *at) {
   if (at->count % 2 == 0)
     fail(HLO_INVALID, "scatter takes arrays, indices and an update per array");
   size_t count = at->count / 2;
-  hlo_indexing indexing = indexing_of(at, &scatter_names);
+  hlo_indexing indexing = indexing_of(site_attributes(at, OP_SCATTER).indexing);
   const hlo_computation *combiner = lower_computation(at, site_region(at, 0));
   hlo_op **inputs = promoted_for(at->builder, combiner, at->in, count);
   hlo_op **updates = promoted_for(at->builder, combiner, at->in + count + 1, count);
@@ -79,8 +66,10 @@ static hlo_op *lower_scatter(const site *at) {
 }
 
 static hlo_op *lower_dynamic_slice(const site *at) {
-  return hlo_dynamic_slice(at->builder, at->in[0], at->in + 1,
-                           site_list_of(at, "slice_sizes", at->count - 1), at->count - 1);
+  int_list sizes = site_attributes(at, OP_DYNAMIC_SLICE).slice_sizes;
+  if (sizes.count != at->count - 1)
+    fail(HLO_INVALID, "it has %zu starts, but needs %zu", at->count - 1, sizes.count);
+  return hlo_dynamic_slice(at->builder, at->in[0], at->in + 1, sizes.at, sizes.count);
 }
 
 static hlo_op *lower_dynamic_update_slice(const site *at) {

@@ -15,7 +15,7 @@ static hlo_op *lower_broadcast(const site *at) {
 
 /* A `?` in the result is the operand's dimension that lands there. */
 static hlo_op *lower_broadcast_in_dim(const site *at) {
-  const int64_t *places = site_list_of(at, "broadcast_dimensions", operand_rank(at));
+  const int64_t *places = site_attributes(at, OP_BROADCAST).dimensions.at;
   const hlo_shape *shape = at->in[0]->shape;
   hlo_shape type = *site_type(at, 0);
   if (!shape->dynamic && !type.dynamic)
@@ -34,16 +34,16 @@ static hlo_op *lower_broadcast_in_dim(const site *at) {
 
 static hlo_op *lower_dynamic_broadcast(const site *at) {
   return hlo_broadcast_to(at->builder, at->in[0], result_sizes(at, 1),
-                          site_list_of(at, "broadcast_dimensions", operand_rank(at)));
+                          site_attributes(at, OP_BROADCAST).dimensions.at);
 }
 
 static hlo_op *lower_iota(const site *at) {
-  return hlo_iota(at->builder, site_bounded_type(at, 0), site_integer(at, "iota_dimension"));
+  return hlo_iota(at->builder, site_bounded_type(at, 0), site_dimension(at, OP_IOTA));
 }
 
 static hlo_op *lower_dynamic_iota(const site *at) {
   return hlo_iota_to(at->builder, site_type(at, 0)->type, result_sizes(at, 0),
-                     site_integer(at, "iota_dimension"));
+                     site_dimension(at, OP_IOTA));
 }
 
 static hlo_op *lower_reshape(const site *at) {
@@ -75,25 +75,25 @@ static hlo_op *lower_dynamic_reshape(const site *at) {
 }
 
 static hlo_op *lower_transpose(const site *at) {
-  int_list order = site_list(at, "permutation");
+  int_list order = site_attributes(at, OP_TRANSPOSE).dimensions;
   return hlo_transpose(at->builder, at->in[0], order.at, order.count);
 }
 
 static hlo_op *lower_reverse(const site *at) {
-  site_attribute(at, "dimensions"); /* No type would show that it is missing. */
-  int_list dimensions = site_list(at, "dimensions");
+  int_list dimensions = site_attributes(at, OP_REVERSE).dimensions;
   return hlo_rev(at->builder, at->in[0], dimensions.at, dimensions.count);
 }
 
 static hlo_op *lower_concatenate(const site *at) {
-  return hlo_concat_in_dim(at->builder, at->in, at->count, site_integer(at, "dimension"));
+  return hlo_concat_in_dim(at->builder, at->in, at->count, site_dimension(at, OP_CONCATENATE));
 }
 
 static hlo_op *lower_slice(const site *at) {
   size_t rank = operand_rank(at);
-  return hlo_slice(at->builder, at->in[0], site_list_of(at, "start_indices", rank),
-                   site_list_of(at, "limit_indices", rank), site_list_of(at, "strides", rank),
-                   rank);
+  return hlo_slice(at->builder, at->in[0],
+                   site_column(at, OP_SLICE, offsetof(slice_dimension, start), rank),
+                   site_column(at, OP_SLICE, offsetof(slice_dimension, limit), rank),
+                   site_column(at, OP_SLICE, offsetof(slice_dimension, stride), rank), rank);
 }
 
 /* With strides of 1 this is a window, whose sizes are often known though its place is not. */
@@ -122,9 +122,10 @@ static hlo_op *lower_real_dynamic_slice(const site *at) {
 
 static hlo_op *lower_pad(const site *at) {
   size_t rank = operand_rank(at);
-  return hlo_pad(at->builder, at->in[0], at->in[1], site_list_of(at, "edge_padding_low", rank),
-                 site_list_of(at, "edge_padding_high", rank),
-                 site_list_of(at, "interior_padding", rank), rank);
+  return hlo_pad(at->builder, at->in[0], at->in[1],
+                 site_column(at, OP_PAD, offsetof(pad_dimension, low), rank),
+                 site_column(at, OP_PAD, offsetof(pad_dimension, high), rank),
+                 site_column(at, OP_PAD, offsetof(pad_dimension, interior), rank), rank);
 }
 
 /* Amounts that come from data get a bound, which a run checks. It is as high as the limits on

@@ -5,11 +5,7 @@
 #include <math.h>
 
 static hlo_rng_algorithm algorithm_of(const site *at) {
-  static const char *const names[] = {"DEFAULT", "THREE_FRY", "PHILOX"};
-  const char *name = site_text(at, "rng_algorithm");
-  for (size_t i = 0; i < COUNT_OF(names); i++)
-    if (!strcmp(name, names[i])) return (hlo_rng_algorithm)i;
-  fail(HLO_INVALID, "`rng_algorithm` cannot be %s", name);
+  return (hlo_rng_algorithm)site_attributes(at, OP_RNG_BIT_GENERATOR).generator;
 }
 
 static hlo_op *lower_bit_generator(const site *at) {
@@ -210,15 +206,12 @@ static hlo_op *normal_values(draw *d, hlo_op *mean, hlo_op *deviation) {
 /* For run-time sizes, HLO's rng draws only a state, from which the elements follow. */
 static hlo_op *lower_rng(const site *at) {
   hlo_builder *b = at->builder;
-  const char *distribution = site_text(at, "rng_distribution");
-  bool is_normal = !strcmp(distribution, "NORMAL");
-  if (!is_normal && strcmp(distribution, "UNIFORM") != 0)
-    fail(HLO_INVALID, "`rng_distribution` cannot be %s", distribution);
+  bool is_normal = site_attributes(at, OP_RNG).distribution == DISTRIBUTION_NORMAL;
   const hlo_shape *type = site_type(at, 0), *first = site_array(at, 0);
   if (!shape_is_scalar(first) || !shape_equal(first, site_array(at, 1)) ||
       !type_is(first->type, is_normal ? KIND_FLOAT : KINDS_REAL))
-    fail(HLO_INVALID, "a %s distribution takes two %s scalars of one type", distribution,
-         is_normal ? "float" : "real");
+    fail(HLO_INVALID, "a %s distribution takes two %s scalars of one type",
+         is_normal ? "NORMAL" : "UNIFORM", is_normal ? "float" : "real");
   hlo_op *sizes = sizes_within_type(b, at->in[2], type);
   if (!type->dynamic)
     return (is_normal ? hlo_rng_normal : hlo_rng_uniform)(b, at->in[0], at->in[1], type);

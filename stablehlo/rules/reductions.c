@@ -21,20 +21,21 @@ reduction reduction_of(const site *at, const hlo_computation *reducer, size_t op
 
 static hlo_op *lower_reduce(const site *at) {
   reduction r = reduction_of(at, lower_computation(at, site_region(at, 0)), at->count);
-  int_list dimensions = site_list(at, "dimensions");
+  int_list dimensions = site_attributes(at, OP_REDUCE).dimensions;
   return hlo_reduce(at->builder, r.inputs, r.initial, r.count, r.reducer, dimensions.at,
                     dimensions.count);
 }
 
 static hlo_op *lower_sort(const site *at) {
-  int64_t dimension = site_integer_or(at, "dimension", -1);
+  hlo_op op = site_attributes(at, OP_SORT);
+  int64_t dimension = op.dimensions.count ? op.dimensions.at[0] : -1;
   if (dimension < 0) dimension += site_array(at, 0)->rank;
   return hlo_sort(at->builder, at->in, at->count, lower_computation(at, site_region(at, 0)),
-                  dimension, site_flag(at, "is_stable"));
+                  dimension, op.is_stable);
 }
 
 static hlo_op *lower_top_k(const site *at) {
-  return hlo_top_k(at->builder, at->in[0], site_integer(at, "k"),
+  return hlo_top_k(at->builder, at->in[0], site_attributes(at, OP_TOPK).topk.k,
                    site_integer_or(at, "largest", 1) != 0);
 }
 

@@ -1,31 +1,31 @@
 /* Sliding windows. HLO's have a fixed size and padding; StableHLO may compute both at run time. */
 #include "stablehlo/lowering.h"
 
-/* Padding is written as rows of low and high. */
-static hlo_window window_of(const site *at, size_t rank, const char *base_dilations,
-                            const char *window_dilations) {
-  const int64_t *padding = site_list_or(at, "padding", 2 * rank, 0);
+static hlo_window window_of(const site *at, opcode code, size_t rank) {
+#define COLUMN(member) site_column(at, code, offsetof(window_dimension, member), rank)
+  const int64_t *edges = COLUMN(padding_low), *reversed = COLUMN(reversal);
   int64_t *low = NEW_ARRAY(scratch(), int64_t, rank), *high = NEW_ARRAY(scratch(), int64_t, rank);
-  for (size_t d = 0; d < rank; d++) low[d] = padding[2 * d], high[d] = padding[2 * d + 1];
+  int32_t *reversals = reversed ? NEW_ARRAY(scratch(), int32_t, rank) : NULL;
+  for (size_t d = 0; d < rank; d++) {
+    low[d] = edges[2 * d];
+    high[d] = edges[2 * d + 1];
+    if (reversals) reversals[d] = reversed[d] != 0;
+  }
   return (hlo_window){.struct_size = sizeof(hlo_window),
                       .rank = rank,
-                      .strides = site_list_or(at, "window_strides", rank, 1),
+                      .sizes = COLUMN(size),
+                      .strides = COLUMN(stride),
                       .padding_low = low,
                       .padding_high = high,
-                      .base_dilations = site_list_or(at, base_dilations, rank, 1),
-                      .window_dilations = site_list_or(at, window_dilations, rank, 1)};
-}
-
-static hlo_window pooling_window(const site *at) {
-  size_t rank = (size_t)site_array(at, 0)->rank;
-  hlo_window window = window_of(at, rank, "base_dilations", "window_dilations");
-  window.sizes = site_list_or(at, "window_dimensions", rank, 1);
-  return window;
+                      .base_dilations = COLUMN(base_dilation),
+                      .window_dilations = COLUMN(window_dilation),
+                      .reversals = reversals};
+#undef COLUMN
 }
 
 static hlo_op *lower_reduce_window(const site *at) {
   reduction r = reduction_of(at, lower_computation(at, site_region(at, 0)), at->count);
-  hlo_window window = pooling_window(at);
+  hlo_window window = window_of(at, OP_REDUCE_WINDOW, (size_t)site_array(at, 0)->rank);
   return hlo_reduce_window(at->builder, r.inputs, r.initial, r.count, r.reducer, &window);
 }
 
@@ -43,7 +43,7 @@ static const hlo_computation *comparing_promoted(const site *at, const hlo_compu
 static hlo_op *lower_select_and_scatter(const site *at) {
   const hlo_computation *select = lower_computation(at, site_region(at, 0));
   const hlo_computation *scatter = lower_computation(at, site_region(at, 1));
-  hlo_window window = pooling_window(at);
+  hlo_window window = window_of(at, OP_SELECT_AND_SCATTER, (size_t)site_array(at, 0)->rank);
   hlo_op *in[3];
   for (int i = 0; i < 3; i++) in[i] = *promoted_for(at->builder, scatter, &at->in[i], 1);
   if (in[0] != at->in[0])
@@ -263,6 +263,7 @@ static const int64_t *dimensions_by_role(const site *at, const char *first, cons
 }
 
 static hlo_conv_options convolution_options(const site *at, size_t count) {
+  hlo_op op = site_attributes(at, OP_CONVOLUTION);
   return (hlo_conv_options){
       .struct_size = sizeof(hlo_conv_options),
       .input_dims = dimensions_by_role(at, "input_batch_dimension", "input_feature_dimension",
@@ -272,8 +273,8 @@ static hlo_conv_options convolution_options(const site *at, size_t count) {
                              "kernel_input_feature_dimension", "kernel_spatial_dimensions", count),
       .output_dims = dimensions_by_role(at, "output_batch_dimension", "output_feature_dimension",
                                         "output_spatial_dimensions", count),
-      .feature_group_count = site_integer_or(at, "feature_group_count", 1),
-      .batch_group_count = site_integer_or(at, "batch_group_count", 1),
+      .feature_group_count = op.feature_group_count,
+      .batch_group_count = op.batch_group_count,
       .result_type = site_type(at, 0)->type};
 }
 
@@ -301,11 +302,7 @@ static hlo_op *lower_convolution(const site *at) {
   if (site_array(at, 0)->rank < 2) fail(HLO_INVALID, "its input needs at least two dimensions");
   size_t count = (size_t)site_array(at, 0)->rank - 2;
   hlo_conv_options options = convolution_options(at, count);
-  hlo_window window = window_of(at, count, "lhs_dilation", "rhs_dilation");
-  const int64_t *reversed = site_list_or(at, "window_reversal", count, 0);
-  int32_t reversals[MAX_RANK];
-  for (size_t d = 0; d < count; d++) reversals[d] = reversed[d] != 0;
-  window.reversals = reversals;
+  hlo_window window = window_of(at, OP_CONVOLUTION, count);
   factors pair = factors_of(at);
   if (at->count == 3)
     pair.lhs = with_computed_padding(at, pair.lhs, options.input_dims + 2, &window);

@@ -84,7 +84,6 @@ Test(command, refused_input_has_status_1_and_keeps_the_output) {
 
 Test(command, a_bad_output_path_is_refused_before_the_module_is_read) {
   dynhlo("run absent.hlo -o y.csv", 2, "!must end in .npy");
-  dynhlo("convert absent.hlo -o m.mlir", 2, "!StableHLO can only be read");
   cr_assert(mkdir("folder", 0777) == 0 && symlink("nothing", "link") == 0);
   for (const char *const *name = ARGS("run", "convert", "grad", "graph", "reduce --test false");
        *name; name++) {

@@ -30,13 +30,17 @@ static hlo_module *read_or_null(const void *bytes, size_t size, hlo_format forma
 }
 
 /* Whatever was read can be written, and what we write we can read. Takes over the module. */
-static void write_and_read_back(hlo_module *module) {
-  for (hlo_format format = HLO_FORMAT_TEXT; module && format <= HLO_FORMAT_PROTO; format++) {
+static void write_and_read_back(hlo_module *module, bool is_from_stablehlo) {
+  for (hlo_format format = HLO_FORMAT_TEXT; module && format <= HLO_FORMAT_STABLEHLO; format++) {
     char *bytes;
     size_t size;
     hlo_module *again = NULL;
     hlo_error_free(hlo_module_write(module, format, &bytes, &size));
-    if (bytes) forbid(try_read(bytes, size, format, &again), "reading what was written");
+    hlo_error *error = bytes ? try_read(bytes, size, format, &again) : NULL;
+    if (format == HLO_FORMAT_STABLEHLO && !is_from_stablehlo)
+      hlo_error_free(error); /* That reader gives meaning to targets which others take on trust. */
+    else
+      forbid(error, "reading what was written");
     hlo_module_release(again);
     hlo_free(bytes);
   }
@@ -44,14 +48,14 @@ static void write_and_read_back(hlo_module *module) {
 }
 
 static void fuzz_text(const uint8_t *bytes, size_t size) {
-  write_and_read_back(read_or_null(bytes, size, HLO_FORMAT_TEXT));
+  write_and_read_back(read_or_null(bytes, size, HLO_FORMAT_TEXT), false);
 }
 
 /* The other readers can make modules that text cannot, so theirs are run as well. */
 static void read_run_and_write(const uint8_t *bytes, size_t size, hlo_format format) {
   hlo_module *module = read_or_null(bytes, size, format);
   if (module) run_and_compare(module, hash_bytes(0, bytes, size));
-  write_and_read_back(module);
+  write_and_read_back(module, format == HLO_FORMAT_STABLEHLO);
 }
 
 static void fuzz_proto(const uint8_t *bytes, size_t size) {
@@ -102,7 +106,7 @@ static void fuzz_transforms(const uint8_t *bytes, size_t size) {
   hlo_builder_free(b);
   hlo_module_release(module);
   if (transformed) run_and_compare(transformed, size);
-  write_and_read_back(transformed);
+  write_and_read_back(transformed, false);
 }
 
 const fuzz_target fuzz_targets[] = {{"text", fuzz_text, 1},

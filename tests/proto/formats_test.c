@@ -24,7 +24,9 @@ Test(formats, the_path_picks_the_format_written_and_the_content_the_format_read)
   expect_identity("m.pb");
   expect_identity("m.hlo");
   expect_identity("proto.txt");
-  FAILS(hlo_module_save(module, HLO_FORMAT_AUTO, "m.mlir"), "m.mlir: StableHLO can only be read");
+  OK(hlo_module_save(module, HLO_FORMAT_AUTO, "m.mlir"));
+  cr_assert_eq(strncmp(get_file("m.mlir").at, "module @same", 12), 0);
+  expect_identity("m.mlir");
   FAILS(hlo_module_save(module, 9, "m.hlo"), "9 is not a format");
   FAILS(hlo_module_save(NULL, HLO_FORMAT_AUTO, "m.hlo"), "`module` is NULL");
   FAILS(hlo_module_save(module, HLO_FORMAT_AUTO, NULL), "`path` is NULL");

@@ -44,6 +44,15 @@ def test_load_takes_text_bytes_and_paths(tmp_path):
     assert repr(module).endswith("(x: f32[<=4], y: f32[<=4]) -> f32[<=4]>")
 
 
+def test_writes_stablehlo(tmp_path):
+    module = dynhlo.load(ADD.replace("<=4", "2"))
+    module.save(tmp_path / "add.mlir")
+    assert (tmp_path / "add.mlir").read_text() == module.stablehlo()
+    same(dynhlo.load(tmp_path / "add.mlir")(y=[1, 2], x=[3, 4]), np.float32([4, 6]), strict=True)
+    with pytest.raises(dynhlo.UnsupportedError, match="dynhlo pad"):
+        dynhlo.load(ADD).stablehlo()
+
+
 def test_bounds_of_stablehlo():
     same(dynhlo.load(STABLEHLO, bound=3)([[1, 2]]), [[-1, -2]])
     shape = dynhlo.load(STABLEHLO, bound=3, bounds={(0, 0): 9}).entry.root.shape
