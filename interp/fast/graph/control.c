@@ -1,5 +1,6 @@
 /* Loops and branches. Their regions refer to the nodes around them, so only what changes is moved
  * in and out, through NODE_MERGE nodes. */
+#include "interp/fast/graph/growth.h"
 #include "interp/fast/graph/lower.h"
 
 #include <string.h>
@@ -71,6 +72,23 @@ static node *merge_branch_size(graph *g, node *branch, const node_vector *result
   return size;
 }
 
+static node *merge_branch_array(graph *g, node *branch, const node_vector *results, size_t index,
+                                int axis) {
+  node *dims[MAX_RANK];
+  for (int d = 0; d < results[0].at[index]->rank; d++)
+    dims[d] = merge_branch_size(g, branch, results, index, d);
+  list_as_stored(dims, axis);
+  node *merged = new_merge(g, branch, branch->region_count, results[0].at[index], dims);
+  merge_set_growth(merged, axis);
+  for (size_t b = 0; b < branch->region_count; b++) {
+    region *outer = g->current;
+    (g->current = branch->regions[b])->is_open = true;
+    add_move(&g->current->finish, merged, b, array_as_stored(g, results[b].at[index], axis));
+    close_region(g, g->current, outer);
+  }
+  return array_as_declared(g, merged, axis);
+}
+
 lowered graph_of_conditional(graph *g, const hlo_op *op, const lowered *operands) {
   size_t count = op->callee_count;
   node *index = operands[0].array;
@@ -82,21 +100,19 @@ lowered graph_of_conditional(graph *g, const hlo_op *op, const lowered *operands
   region *outer = g->current;
   node *branch = new_control(g, NODE_BRANCH, op, array_in_memory(g, index), count);
   node_vector *results = NEW_ARRAY(scratch(), node_vector, count);
+  int *axes = NULL;
   for (size_t b = 0; b < count; b++) {
     branch->regions[b] = graph_open_region(g);
     results[b] = flatten_in_memory(g, graph_of_computation(g, op->callees[b], &operands[1 + b]));
+    if (!b) axes = NEW_ARRAY(scratch(), int, results[0].count);
+    for (size_t i = 0; i < results[0].count; i++)
+      if (!b || axes[i] == NO_GROWTH) axes[i] = growth_axis(g, results[b].at[i]);
     close_region(g, branch->regions[b], outer);
   }
   place_control(g, branch);
   node **merged = NEW_ARRAY(scratch(), node *, results[0].count);
-  for (size_t i = 0; i < results[0].count; i++) {
-    node *dims[MAX_RANK];
-    for (int d = 0; d < results[0].at[i]->rank; d++)
-      dims[d] = merge_branch_size(g, branch, results, i, d);
-    merged[i] = new_merge(g, branch, count, results[0].at[i], dims);
-    for (size_t b = 0; b < count; b++)
-      add_move(&branch->regions[b]->finish, merged[i], b, results[b].at[i]);
-  }
+  for (size_t i = 0; i < results[0].count; i++)
+    merged[i] = merge_branch_array(g, branch, results, i, axes[i]);
   return lowered_assemble(op->shape, &merged);
 }
 
@@ -105,10 +121,12 @@ lowered graph_of_conditional(graph *g, const hlo_op *op, const lowered *operands
 typedef struct array_guess {
   bool is_invariant, has_changed;
   uint32_t changing_dims;
+  int growth_axis;
 } array_guess;
 
 typedef struct loop_guess {
   int failures;
+  bool knows_growth;
   array_guess arrays[];
 } loop_guess;
 
@@ -124,6 +142,7 @@ static loop_guess *guess_for(graph *g, const hlo_op *op, shape_vector shapes, no
   bool is_flat =
       root->opcode == OP_TUPLE && op->shape->depth == 1 && op->shape->count == shapes.count;
   for (size_t i = 0; i < shapes.count; i++) {
+    guess->arrays[i].growth_axis = NO_GROWTH;
     guess->arrays[i].is_invariant = is_flat && is_element_of_parameter(root->operands[i]) &&
                                     root->operands[i]->tuple_index == (int64_t)i;
     for (int d = 0; d < shapes.at[i]->rank; d++)
@@ -138,6 +157,7 @@ typedef struct loop_builder {
   shape_vector shapes;
   loop_guess *guess;
   node *loop, **initial, **state, **next;
+  node **merges; /* What holds each array of the state that is not invariant. */
 } loop_builder;
 
 static node *guessed_state(graph *g, const loop_builder *l, size_t i) {
@@ -150,7 +170,10 @@ static node *guessed_state(graph *g, const loop_builder *l, size_t i) {
     dims[d] = new_merge(g, l->loop, 2, NULL, NULL);
     dims[d]->bound = l->shapes.at[i]->dims[d];
   }
-  return new_merge(g, l->loop, 2, initial, dims);
+  list_as_stored(dims, guess.growth_axis);
+  l->merges[i] = new_merge(g, l->loop, 2, initial, dims);
+  merge_set_growth(l->merges[i], guess.growth_axis);
+  return array_as_declared(g, l->merges[i], guess.growth_axis);
 }
 
 /* Leaves the loop's region open and current. */
@@ -202,6 +225,18 @@ static bool check_guess(const loop_builder *l) {
   return false;
 }
 
+/* Looks once for the arrays that grow. Returns whether the body must be built again for them. */
+static bool finds_growth(const loop_builder *l) {
+  bool found = false;
+  for (size_t i = 0; !l->guess->knows_growth && i < l->shapes.count; i++) {
+    array_guess *guess = &l->guess->arrays[i];
+    if (!guess->is_invariant) guess->growth_axis = growth_between(l->state[i], l->next[i]);
+    found |= guess->growth_axis != NO_GROWTH;
+  }
+  l->guess->knows_growth = true;
+  return found;
+}
+
 /* Moves are made one after another, so none may read the state that another writes. */
 static node *apart_from_state(graph *g, const loop_builder *l, node *from) {
   const node *base = array_base(from);
@@ -232,7 +267,9 @@ static node *carry_array(graph *g, const loop_builder *l, size_t i) {
     dims[d] = set_has(l->guess->arrays[i].changing_dims, d)
                   ? carry(g, l, state->dims[d], next->dims[d], NULL)
                   : state->dims[d];
-  return carry(g, l, state, next, dims);
+  int axis = l->guess->arrays[i].growth_axis;
+  list_as_stored(dims, axis);
+  return carry(g, l, l->merges[i], array_as_stored(g, next, axis), dims);
 }
 
 /* The loop's regions must be closed, or an initial value could merge with a node inside them. */
@@ -240,7 +277,7 @@ static void enter_array(graph *g, const loop_builder *l, size_t i) {
   if (l->guess->arrays[i].is_invariant) return;
   move_vector *enter = &l->loop->regions[0]->enter;
   node *state = l->state[i], *initial = array_in_memory(g, l->initial[i]);
-  add_move(enter, state, 0, initial);
+  add_move(enter, l->merges[i], 0, array_as_stored(g, initial, l->guess->arrays[i].growth_axis));
   for (int d = 0; d < state->rank; d++)
     if (set_has(l->guess->arrays[i].changing_dims, d))
       add_move(enter, state->dims[d], 0, initial->dims[d]);
@@ -315,10 +352,11 @@ lowered graph_of_while(graph *g, const hlo_op *op, lowered state) {
   shape_collect_arrays(op->shape, &l.shapes);
   l.guess = guess_for(g, op, l.shapes, initial.at);
   l.state = NEW_ARRAY(scratch(), node *, initial.count);
+  l.merges = NEW_ARRAY(scratch(), node *, initial.count);
   node **final = NEW_ARRAY(scratch(), node *, initial.count);
   for (bool holds = false; !holds;) {
     build_body(g, &l);
-    holds = check_guess(&l);
+    holds = check_guess(&l) && !finds_growth(&l);
     for (size_t i = 0; holds && i < initial.count; i++) final[i] = carry_array(g, &l, i);
     close_region(g, l.loop->regions[0], outer);
     close_region(g, l.loop->regions[1], outer);
@@ -330,5 +368,8 @@ lowered graph_of_while(graph *g, const hlo_op *op, lowered state) {
     enter_array(g, &l, i);
   }
   place_control(g, l.loop);
+  for (size_t i = 0; i < initial.count; i++)
+    if (!l.guess->arrays[i].is_invariant)
+      final[i] = array_as_declared(g, final[i], l.guess->arrays[i].growth_axis);
   return lowered_assemble(op->shape, &final);
 }

@@ -33,6 +33,7 @@ typedef enum node_kind {
   NODE_COPY,        /* An array, which is cut or extended with zeros to the node's sizes. */
   NODE_DETACH,      /* An array, copied into memory that it shares with nothing. */
   NODE_CONCATENATE, /* Arrays, along dimension `number`. */
+  NODE_EXTEND,      /* The same along dimension 0, in place if there is room: see growth.h. */
   NODE_PAD,         /* An array and the padding value. */
   NODE_UPDATE,      /* An array, the update, its offset, and a term that cancels it if not 0. */
   NODE_KERNEL,      /* The op's operands, as it reads them, then any NODE_PACK. `data` runs it. */
@@ -231,6 +232,7 @@ node *array_dense(graph *g, node *array);
 node *array_copy(graph *g, node *array, node **dims);
 
 node *array_detach(graph *g, node *array);
+node *array_detach_at(graph *g, node *array, node **dims);
 
 /* `dims` must not exceed the array's. Lazy arrays are computed at the new sizes only. */
 node *array_cut(graph *g, node *array, node **dims);
@@ -241,6 +243,7 @@ node *array_resize(graph *g, node *array, node **dims);
 /* `dims` must hold as many elements as the array has. */
 node *array_reshape(graph *g, node *array, node **dims, int rank);
 node *array_transpose(graph *g, node *array, const int64_t *order);
+node *array_reverse(graph *g, node *array, int_list dimensions);
 
 /* Dimension i of the array becomes dimension places[i]. */
 node *array_broadcast(graph *g, node *array, node **dims, int rank, const int64_t *places);

@@ -1,5 +1,6 @@
 /* The gathers and scatters that have simpler forms: those of one window are a slice and an update,
  * and a gather along one axis, or along leading ones, is a lookup, which can be fused. */
+#include "interp/fast/graph/growth.h"
 #include "interp/fast/graph/lower.h"
 
 /* Whether the op has static operands and one index vector. */
@@ -204,7 +205,13 @@ node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands) {
   if (has_one_window(op, operands)) return gather_one_window(g, op, operands);
   node *table = operands[0], *indices = operands[1];
   if (!array_is_dense(table) || array_base(table)->kind == NODE_IOTA) return NULL;
-  if (is_along_one_axis(op, table, indices)) return look_up(g, op, &op->indexing, table, indices);
+  if (is_along_one_axis(op, table, indices)) {
+    node *found = look_up(g, op, &op->indexing, table, indices);
+    /* Fused into a later op, it would keep a stack alive past the push that overwrites its top. */
+    bool reads_stack = shape_element_count(operand_shape(op, 1)) == 1 &&
+                       growth_axis(g, table) == op->indexing.index_map.at[0];
+    return reads_stack ? array_detach(g, found) : found;
+  }
   return is_along_leading_axes(op, table, indices) ? look_up_merged(g, op, table, indices) : NULL;
 }
 

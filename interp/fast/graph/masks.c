@@ -67,8 +67,7 @@ const hlo_op *mask_sorted_by(const matcher *m, const hlo_op *op) {
   return holds ? mask : NULL;
 }
 
-/* A size that counts a mask comes from its tally, for this op and all later ones. */
-static node *cut_to_count(const matcher *m) {
+node *cut_to_count(const matcher *m) {
   const hlo_op *sum = source_of(m, m->op->operands[1]), *array = source_of(m, m->op->operands[0]);
   const hlo_op *mask = converted_mask(m, operand_of(m, sum, OP_REDUCE, 0));
   if (!mask || !sums_integers(m, sum)) return NULL;
@@ -92,21 +91,9 @@ static node *as_positions(node *indices) {
   return base->kind == NODE_KERNEL && base->data == &positions_kernel ? base : NULL;
 }
 
-static node *take_by_mask(const matcher *m) {
+node *take_by_mask(const matcher *m) {
   node *indices = value_of(m, m->op->operands[1]), *positions = as_positions(indices);
   if (!positions || !is_take(m, m->op)) return NULL;
   return compress(m, positions->inputs[1], indices->dims[0], value_of(m, m->op->operands[0]),
                   (int)m->op->indexing.index_map.at[0]);
-}
-
-node *graph_of_pattern(const matcher *m) {
-  node *found;
-  switch (m->op->opcode) {
-  case OP_SET_DIMENSION_SIZE: found = cut_to_count(m); break;
-  case OP_GATHER: return take_by_mask(m);
-  case OP_SCATTER:
-  case OP_GET_TUPLE_ELEMENT: found = graph_of_unique(m); break;
-  default: return NULL;
-  }
-  return found ? found : graph_of_tensorflow_unique(m);
 }

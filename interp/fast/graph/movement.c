@@ -1,4 +1,5 @@
 /* The ops that only move elements. Most become views. */
+#include "interp/fast/graph/growth.h"
 #include "interp/fast/graph/lower.h"
 
 #include <string.h>
@@ -23,11 +24,11 @@ static void advance(graph *g, strided *view, int d, node *count) {
   view->offset = term_sum(g, view->offset, term_product(g, count, view->strides[d]));
 }
 
-static node *lower_reverse(graph *g, const hlo_op *op, node *array) {
+node *array_reverse(graph *g, node *array, int_list dimensions) {
   strided view;
   strided_of(g, array, &view);
-  for (size_t i = 0; i < op->dimensions.count; i++) {
-    int d = (int)op->dimensions.at[i];
+  for (size_t i = 0; i < dimensions.count; i++) {
+    int d = (int)dimensions.at[i];
     advance(g, &view, d, term_difference(g, view.dims[d], g->one));
     view.strides[d] = term_difference(g, g->zero, view.strides[d]);
   }
@@ -59,6 +60,7 @@ static node *pick_from_concatenation(graph *g, node *vector, int64_t index) {
 node *array_detach_from_state(graph *g, const hlo_op *op, node *slice) {
   const node *base = array_base(slice);
   bool is_state = base->kind == NODE_MERGE || base->kind == NODE_UPDATE ||
+                  base->kind == NODE_EXTEND ||
                   (base->kind == NODE_KERNEL && base->op->opcode == OP_SCATTER);
   int64_t whole = shape_element_count(operand_shape(op, 0));
   bool is_worth_it = whole > SMALL_ELEMENTS && shape_element_count(op->shape) <= whole / 8;
@@ -96,18 +98,25 @@ static node *lower_dynamic_slice(graph *g, const resolution *sizes) {
 
 node *array_update(graph *g, const hlo_op *op, node *target, node *update, node *const *starts,
                    node *cancels) {
+  int axis = growth_axis(g, target);
+  node *stored_starts[MAX_RANK];
+  memcpy(stored_starts, starts, (size_t)target->rank * sizeof *starts);
+  list_as_stored(stored_starts, axis);
+  target = array_as_stored(g, target, axis);
+  update = array_as_stored(g, update, axis);
   strided window = {.offset = g->zero, .rank = target->rank};
   for (int d = 0; d < target->rank; d++) window.dims[d] = target->dims[d];
   strided_make_dense(g, &window);
-  move_to_window(g, &window, starts, update->dims);
+  move_to_window(g, &window, stored_starts, update->dims);
   node *inputs[] = {array_in_memory(g, target), array_in_memory(g, update), window.offset, cancels};
-  return graph_add(g, &(node){.kind = NODE_UPDATE,
-                              .type = target->type,
-                              .op = op,
-                              .inputs = inputs,
-                              .input_count = COUNT_OF(inputs),
-                              .dims = target->dims,
-                              .rank = target->rank});
+  node *updated = graph_add(g, &(node){.kind = NODE_UPDATE,
+                                       .type = target->type,
+                                       .op = op,
+                                       .inputs = inputs,
+                                       .input_count = COUNT_OF(inputs),
+                                       .dims = target->dims,
+                                       .rank = target->rank});
+  return array_as_declared(g, updated, axis);
 }
 
 static node *lower_update(graph *g, const resolution *sizes) {
@@ -170,6 +179,8 @@ static node *fold_concatenation(graph *g, const node *n) {
 
 node *array_concatenate(graph *g, const hlo_op *op, node **parts, size_t count, node **dims) {
   if (count == 1) return parts[0];
+  node *grown = grow_by_parts(g, op, parts, count, (int)op->dimensions.at[0], dims);
+  if (grown) return grown;
   for (size_t i = 0; i < count; i++) parts[i] = array_in_memory(g, parts[i]);
   node made = {.kind = NODE_CONCATENATE,
                .type = op->shape->type,
@@ -201,6 +212,8 @@ static node *lower_pad(graph *g, resolution *sizes) {
   for (size_t d = 0; d < op->padding.count; d++)
     is_identity &= !op->padding.at[d].low && !op->padding.at[d].high && !op->padding.at[d].interior;
   if (is_identity) return operands[0];
+  node *grown = grow_by_padding(g, op, operands[0], operands[1], sizes->dims);
+  if (grown) return grown;
   node *inputs[] = {array_in_memory(g, operands[0]), array_in_memory(g, operands[1])};
   return graph_add(g, &(node){.kind = NODE_PAD,
                               .type = op->shape->type,
@@ -262,7 +275,7 @@ node *graph_of_movement(graph *g, resolution *sizes) {
   case OP_BROADCAST:
     return array_broadcast(g, operands[0], sizes->dims, sizes->rank, op->dimensions.at);
   case OP_TRANSPOSE: return array_transpose(g, operands[0], op->dimensions.at);
-  case OP_REVERSE: return lower_reverse(g, op, operands[0]);
+  case OP_REVERSE: return array_reverse(g, operands[0], op->dimensions);
   case OP_SLICE: return lower_slice(g, sizes);
   case OP_DYNAMIC_SLICE: return lower_dynamic_slice(g, sizes);
   case OP_DYNAMIC_UPDATE_SLICE: return lower_update(g, sizes);

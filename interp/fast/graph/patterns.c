@@ -116,3 +116,30 @@ bool is_put(const hlo_op *op) {
   const hlo_computation *combiner = op->callees[0];
   return combiner->op_count == 2 && combiner->root == combiner->parameters[1];
 }
+
+/* A bound is raised by padding the end of a dimension, and then cutting it back to its size. */
+static node *with_raised_bound(const matcher *m) {
+  const hlo_op *pad = m->op->operands[0];
+  if (pad->opcode != OP_PAD) return NULL;
+  int64_t axis = m->op->dimensions.at[0];
+  for (size_t d = 0; d < pad->padding.count; d++) {
+    pad_dimension by = pad->padding.at[d];
+    if (by.low || by.interior || ((int64_t)d == axis ? by.high < 0 : by.high)) return NULL;
+  }
+  node *array = value_of(m, pad->operands[0]), *size = value_of(m, m->op->operands[1]);
+  return size->kind == NODE_FROM_TERM && size->inputs[0] == array->dims[axis] ? array : NULL;
+}
+
+node *graph_of_pattern(const matcher *m) {
+  node *found;
+  switch (m->op->opcode) {
+  case OP_SET_DIMENSION_SIZE:
+    if (!(found = with_raised_bound(m))) found = cut_to_count(m);
+    break;
+  case OP_GATHER: return take_by_mask(m);
+  case OP_SCATTER:
+  case OP_GET_TUPLE_ELEMENT: found = graph_of_unique(m); break;
+  default: return NULL;
+  }
+  return found ? found : graph_of_tensorflow_unique(m);
+}

@@ -16,6 +16,9 @@ typedef struct matcher {
 
 /* patterns.c */
 
+/* The value of m->op if that ends a pattern, or else NULL. */
+node *graph_of_pattern(const matcher *m);
+
 node *value_of(const matcher *m, const hlo_op *op);
 
 /* The op from before any that changed nothing. */
@@ -58,8 +61,10 @@ bool is_put(const hlo_op *op);
 
 /* masks.c */
 
-/* The value of m->op if that ends a pattern, or else NULL. */
-node *graph_of_pattern(const matcher *m);
+/* The value of a set-dimension-size and of a gather, or NULL. The first also makes a size that
+ * counts a mask come from its tally, for this op and all later ones. */
+node *cut_to_count(const matcher *m);
+node *take_by_mask(const matcher *m);
 
 /* For a pred vector: the term that counts where it holds, those positions, and the slices of a
  * table at them, or NULL where a lookup does as well. */

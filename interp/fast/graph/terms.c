@@ -59,6 +59,7 @@ node *term_product(graph *g, node *a, node *b) {
   multiply_by(&all, a);
   multiply_by(&all, b);
   if (!all.count || !all.coefficient) return term_constant(g, (int64_t)all.coefficient);
+  if (all.count == 1 && all.coefficient == 1) return all.at[0];
   int64_t bound;
   if (a->bound < 0 || b->bound < 0 || __builtin_mul_overflow(a->bound, b->bound, &bound))
     bound = INT64_MAX;

@@ -1,5 +1,5 @@
 /* The algebra of views: what moves no data, and the copies for what must. */
-#include "interp/fast/graph/graph.h"
+#include "interp/fast/graph/growth.h"
 
 #include <string.h>
 
@@ -161,7 +161,11 @@ static node *add_copy(graph *g, node_kind kind, node *array, node **dims) {
 }
 
 node *array_copy(graph *g, node *array, node **dims) { return add_copy(g, NODE_COPY, array, dims); }
-node *array_detach(graph *g, node *array) { return add_copy(g, NODE_DETACH, array, array->dims); }
+node *array_detach(graph *g, node *array) { return array_detach_at(g, array, array->dims); }
+
+node *array_detach_at(graph *g, node *array, node **dims) {
+  return add_copy(g, NODE_DETACH, array, dims);
+}
 
 node *array_dense(graph *g, node *array) {
   array = array_in_memory(g, array);
@@ -237,7 +241,9 @@ node *array_resize(graph *g, node *array, node **dims) {
   for (int d = 0; d < array->rank; d++)
     cut[d] = term_is_at_most(dims[d], array->dims[d]) ? dims[d] : array->dims[d];
   array = array_cut(g, array, cut);
-  return terms_equal(cut, dims, array->rank) ? array : array_copy(g, array, dims);
+  if (terms_equal(cut, dims, array->rank)) return array;
+  node *grown = grow_to_sizes(g, array, dims);
+  return grown ? grown : array_copy(g, array, dims);
 }
 
 /* Walks both shapes from the last dimension, in groups of equal size. A group has strides if its

@@ -18,6 +18,7 @@ const char *step_label(const step *s) {
   case STEP_DETACH: return "copy";
   case STEP_SMALL_CONCATENATE:
   case STEP_CONCATENATE: return "concatenate";
+  case STEP_EXTEND: return "extend";
   case STEP_PAD: return "pad";
   case STEP_UPDATE:
   case STEP_CONTIGUOUS_UPDATE: return "update";

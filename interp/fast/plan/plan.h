@@ -94,6 +94,7 @@ typedef enum step_kind {
   STEP_DETACH,      /* The same, in memory of its own. */
   STEP_SHARE,       /* out[0] shares the memory of in[0], a whole array. Neither is in the frame. */
   STEP_CONCATENATE, /* Along `axis`. */
+  STEP_EXTEND,      /* The same along axis 0. It may share memory with one of `in`. */
   STEP_PAD,         /* The pad `op` of in[0] with the scalar in[1]. */
   /* in[0], with in[1] written at the offset terms[0] unless terms[1] is not 0. */
   STEP_UPDATE,

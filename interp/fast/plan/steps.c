@@ -201,6 +201,7 @@ bool step_of_node(planner *p, const node *n, step *s) {
   case NODE_COPY: *s = copy_step(p, STEP_COPY, n, n->inputs[0]); break;
   case NODE_DETACH: *s = copy_step(p, STEP_DETACH, n, n->inputs[0]); break;
   case NODE_CONCATENATE: *s = concatenate_step(p, n); break;
+  case NODE_EXTEND: *s = plain_step(p, STEP_EXTEND, n); break;
   case NODE_PAD: *s = plain_step(p, STEP_PAD, n); break;
   case NODE_UPDATE: *s = update_step(p, n); break;
   case NODE_KERNEL:

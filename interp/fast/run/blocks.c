@@ -1,5 +1,6 @@
 #include "interp/fast/run/blocks.h"
 
+#include "hlo/base/machine.h"
 #include "hlo/base/memory.h"
 #include "hlo/base/trap.h"
 
@@ -33,6 +34,14 @@ void uncounted_free(void *memory) {
   memory_budget *budget = memory_use_budget(NULL);
   memory_free(memory);
   memory_use_budget(budget);
+}
+
+size_t memory_left(void) {
+  memory_budget *budget = memory_use_budget(NULL);
+  memory_use_budget(budget);
+  if (!budget) return SIZE_MAX;
+  uint64_t limit = budget->limit ? budget->limit : machine_memory();
+  return limit > budget->used ? limit - budget->used : 0;
 }
 
 static size_t capacity_of(size_t size_class) {
@@ -116,7 +125,8 @@ block *block_take(block_pool *pool, size_t size) {
     taken->size_class = wanted;
   }
   taken->references = 1;
-  taken->size = size;
+  taken->front = 0;
+  taken->back = taken->size = size;
   pool->busy_bytes += capacity_of(taken->size_class);
   if (pool->busy_bytes > pool->most_busy_bytes) pool->most_busy_bytes = pool->busy_bytes;
   return taken;

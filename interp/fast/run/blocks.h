@@ -11,12 +11,14 @@ typedef struct block_pool block_pool;
 typedef struct block {
   size_t references;
   size_t size;        /* As asked for. */
+  size_t front, back; /* No array lies before the one offset, or from the other on. */
   struct block *next; /* Its user's to set, while it is in use. */
   block_pool *pool;
   size_t size_class, most_waiting;
 } block;
 
 enum { BLOCK_HEADER = 64 };
+_Static_assert(sizeof(block) <= BLOCK_HEADER, "a block's data follows its header");
 
 /* Aligned as memory_allocate's. */
 static inline char *block_data(block *taken) { return (char *)taken + BLOCK_HEADER; }
@@ -35,6 +37,9 @@ void pool_start_run(block_pool *pool, uint64_t limit);
 
 /* A block with one reference. Raises on failure. */
 block *block_take(block_pool *pool, size_t size);
+
+/* The most that can be taken before the run passes its limit, or the machine's. */
+size_t memory_left(void);
 
 /* Drops a reference. */
 void block_release(block *taken);

@@ -27,6 +27,7 @@ static step_function *const routines[ROUTINE_COUNT] = {
     [STEP_DETACH] = run_copy,
     [STEP_SHARE] = run_share,
     [STEP_CONCATENATE] = run_concatenate,
+    [STEP_EXTEND] = run_extend,
     [STEP_PAD] = run_pad,
     [STEP_UPDATE] = run_update,
     [STEP_CONTIGUOUS_UPDATE] = run_contiguous_update,

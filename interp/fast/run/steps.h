@@ -25,6 +25,9 @@ step_function run_kernel_in_frame, run_tile_kernel, run_small_reduce, run_small_
 /* copy_steps.c */
 step_function run_copy, run_share, run_concatenate, run_pad, run_update, run_contiguous_update;
 
+/* extend_step.c */
+step_function run_extend;
+
 /* Copies what fits, and fills the rest of the dense `to` with zeros. May change both views. */
 void copy_fitted(workspace *w, array_view *to, array_view *from);
 
