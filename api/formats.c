@@ -2,6 +2,7 @@
 #include "dynhlo/formats.h"
 
 #include "api/call.h"
+#include "dynhlo/builder.h"
 #include "hlo/base/memory.h"
 #include "hlo/text/hlo_text.h"
 #include "io/file.h"
@@ -41,16 +42,12 @@ static bool starts_as_binary(byte_string source) {
   return memchr(source.at, 0, source.size < 8 ? source.size : 8);
 }
 
-/* What jax.export serializes is a flatbuffer around MLIR bytecode. */
-static bool holds_mlir_bytecode(byte_string source) {
-  return starts_as_binary(source) && memmem(source.at, source.size, "ML\xefR", 4);
-}
-
 static hlo_format format_of(byte_string source) {
   if (looks_like_proto(source)) return HLO_FORMAT_PROTO;
-  if (looks_like_mlir(source) || holds_mlir_bytecode(source)) return HLO_FORMAT_STABLEHLO;
+  if (looks_like_mlir(source) || looks_like_export(source)) return HLO_FORMAT_STABLEHLO;
   if (starts_as_binary(source))
-    fail(HLO_INVALID, "this is not a module, which is a proto, or HLO or StableHLO text in UTF-8");
+    fail(HLO_INVALID, "this is not a module, which is a proto, MLIR bytecode, a serialized export, "
+                      "or HLO or StableHLO text in UTF-8");
   return HLO_FORMAT_TEXT;
 }
 
@@ -71,6 +68,26 @@ static hlo_module *read_proto_module(byte_string source) {
   return proto_read_module(parts.module);
 }
 
+static void free_builder(void *builder) { hlo_builder_free(builder); }
+static void release_module(void *module) { hlo_module_release(module); }
+
+/* A module of the computation with this name, and of those that it calls. */
+static hlo_module *with_entry(hlo_module *module, const char *name) {
+  if (!name) return module;
+  name += *name == '%';
+  if (!strcmp(module->entry->name, name)) return module;
+  for (size_t i = 0; i < module->computation_count; i++) {
+    if (strcmp(module->computations[i]->name, name) != 0) continue;
+    hlo_builder *builder = hlo_builder_new(name, NULL);
+    arena_defer(scratch(), free_builder, builder);
+    hlo_import(builder, module);
+    raise_if(hlo_build_module(builder, module->computations[i], &module));
+    arena_defer(scratch(), release_module, module);
+    return module;
+  }
+  fail(HLO_INVALID, "there is no computation `%s`; the entry is `%s`", name, module->entry->name);
+}
+
 /* Text readers name the input themselves, with a line and column, so they clear `*blamed`. */
 static hlo_module *read_module(const char *path, const void *bytes, size_t size,
                                const hlo_read_options *given, const char *volatile *blamed) {
@@ -83,10 +100,15 @@ static hlo_module *read_module(const char *path, const void *bytes, size_t size,
       path ? file_bytes(file_read(path, MAX_MODULE_FILE_BYTES)) : bytes_given(bytes, size);
   if (!source.size) fail(HLO_INVALID, "the input is empty");
   hlo_format format = options.format ? options.format : format_of(source);
-  if (format == HLO_FORMAT_PROTO) return read_proto_module(source);
+  bool is_export = format == HLO_FORMAT_STABLEHLO && looks_like_export(source);
+  if (options.vjp_order < 0) fail(HLO_INVALID, "the order of a VJP is not negative");
+  if (options.vjp_order && !is_export) fail(HLO_INVALID, "only a serialized export holds a VJP");
+  if (format == HLO_FORMAT_PROTO) return with_entry(read_proto_module(source), options.entry);
+  if (format == HLO_FORMAT_STABLEHLO) return stablehlo_read(source, &options, blamed);
   *blamed = NULL;
-  return format == HLO_FORMAT_TEXT ? parse_module(source, options.name)
-                                   : stablehlo_read(source, &options);
+  hlo_module *module = parse_module(source, options.name);
+  *blamed = options.name;
+  return with_entry(module, options.entry);
 }
 
 static hlo_error *read_or_load(const char *path, const void *bytes, size_t size,

@@ -8,7 +8,12 @@
 #include <unistd.h>
 
 const flag module_flags[] = {
-    {"--bound", "N", "Bounds each `?` of a StableHLO parameter; PARAM:DIM=N bounds one"}, {0}};
+    {"--bound", "N", "Bounds each `?` of a StableHLO parameter; PARAM:DIM=N bounds one"},
+    {"--entry", "NAME", "The function or computation to take, where there are several"},
+    {"--platforms", "LIST",
+     "What a JAX export's StableHLO is for, as in cuda,cpu; takes the CPU's part"},
+    {"--vjp-order", "N", "Takes the VJP of this order from a serialized JAX export"},
+    {0}};
 
 const flag module_output_flags[] = {
     {"--output", "OUT", "Where to write: a proto if it ends in .pb, else HLO text; - for stdout"},
@@ -55,7 +60,11 @@ static bool read_one_bound(const char *rest, int64_t *triple) {
 
 static hlo_read_options read_options_from(const invocation *call) {
   int64_t *triples = allocate(call->flag_count, 3 * sizeof *triples);
-  hlo_read_options options = {.struct_size = sizeof options, .bounds = triples};
+  hlo_read_options options = {.struct_size = sizeof options,
+                              .bounds = triples,
+                              .entry = flag_text(call, "--entry"),
+                              .platforms = flag_text(call, "--platforms"),
+                              .vjp_order = flag_integer(call, "--vjp-order", 0, INT32_MAX, 0)};
   const char *written;
   for (size_t i = 0; (written = flag_occurrence(call, "--bound", i)); i++) {
     const char *rest = written;

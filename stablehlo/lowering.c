@@ -62,7 +62,7 @@ void lowering_start(lowering *state, mlir_module *module, const char *file) {
   *state = (lowering){
       .module = module, .name = "main", .file = file, .replica_count = 1, .partition_count = 1};
   state->values = NEW_ARRAY(scratch(), lowered_value, module->value_count);
-  state->ops_left = module->source.size / TEXT_BYTES_PER_OP + MAX_INLINED_OPS;
+  state->ops_left = module->text_size / TEXT_BYTES_PER_OP + MAX_INLINED_OPS;
   state->rules = state->functions = (map){.memory = scratch()};
   for (size_t i = 0; i < COUNT_OF(tables); i++)
     for (const lowering_rule *rule = tables[i]; rule->name; rule++) {
@@ -137,7 +137,7 @@ hlo_op *apply_lowering_rule(site at, const lowering_rule *rule) {
 _Noreturn static void fail_on_unknown_op(const lowering *state, const mlir_op *op) {
   const char *dot = strchr(op->name, '.');
   if (!strncmp(op->name, "vhlo.", 5))
-    fail(HLO_UNSUPPORTED, "this is versioned HLO; pass the StableHLO text that "
+    fail(HLO_UNSUPPORTED, "this is versioned HLO as text; pass its bytecode, or the text that "
                           "`stablehlo-opt --vhlo-legalize-to-stablehlo` makes of it");
   const char *guess =
       dot ? closest_word(dot + 1, state->rule_names.at, state->rule_names.count) : NULL;

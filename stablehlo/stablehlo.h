@@ -3,11 +3,12 @@
 #define STABLEHLO_STABLEHLO_H
 
 #include "dynhlo/formats.h"
-#include "hlo/ir.h"
+#include "stablehlo/export/export.h"
 
-/* Raises on failure; the module is held by scratch(). `options` is normalised and not NULL. MLIR
- * bytecode and serialized exports are refused, with a message that says what to pass instead. */
-hlo_module *stablehlo_read(byte_string source, const hlo_read_options *options);
+/* Raises on failure; the module is held by scratch(). `options` is normalised and not NULL. Clears
+ * `*blamed` at the point from which errors name the input themselves, with a place in it. */
+hlo_module *stablehlo_read(byte_string source, const hlo_read_options *options,
+                           const char *volatile *blamed);
 
 /* Raises on a dynamic module, and on what StableHLO cannot say. */
 void stablehlo_write(text *out, const hlo_module *module);

@@ -35,6 +35,16 @@ typedef struct hlo_read_options {
   /* The most bytes that reading may hold at once, the file and the module included. The default is
    * the memory of the machine or container. */
   uint64_t memory_limit;
+  /* The function or computation to take. The default is HLO's ENTRY, or StableHLO's @main or else
+   * its only public function. */
+  const char *entry;
+  /* StableHLO from jax.export: the platforms that it was exported for, in order, as in "cuda,cpu".
+   * Only the CPU's branches are then read, and the platform's index is no parameter. The default is
+   * what a serialized export says. */
+  const char *platforms;
+  /* A serialized export: takes its VJP of this order, and not the function. A VJP's parameters are
+   * the function's and then a cotangent for each result; it gives a cotangent for each argument. */
+  int64_t vjp_order;
 } hlo_read_options;
 
 /* Reads and verifies a module from memory. */

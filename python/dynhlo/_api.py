@@ -166,6 +166,7 @@ _CALLBACKS = {
 _STRUCTS = {
     "read_options": """
         format:i name:s bound:l bounds:p bound_count:z arguments:p argument_count:z memory_limit:u
+        entry:s platforms:s vjp_order:l
     """,
     "arrays_options": "memory_limit:u copy:i map:l",
     "match_options": "cast:i",

@@ -6,7 +6,7 @@ import ast
 import itertools
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,10 +40,40 @@ def _is_key(dtype: Any) -> bool:
     return bool(jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key))
 
 
-def _key_data(key: Any) -> Any:
+def _is_float0(dtype: Any) -> bool:
     import jax
 
-    return jax.random.key_data(key) if has_own_type(key) and _is_key(key.dtype) else key
+    return bool(dtype == jax.dtypes.float0)
+
+
+def _key_data(key: Any, wanted: Any) -> Any:
+    """Keys of two kinds may have data of one shape, so only their types tell them apart."""
+    import jax
+
+    _require_type(key, wanted)
+    return jax.random.key_data(key)
+
+
+def _float0_data(value: Any, wanted: Any) -> Any:
+    """float0 has no values, and a module has pred in its place."""
+    _require_type(value, wanted)
+    return np.zeros(value.shape, bool)
+
+
+def _require_type(value: Any, wanted: Any) -> None:
+    given = value.dtype if has_own_type(value) else type(value).__name__
+    if str(given) != str(wanted):
+        raise InvalidError(f"an argument must be of type {wanted}, not {given}")
+
+
+def _as_key(data: Any, dtype: Any) -> Any:
+    import jax
+
+    return jax.random.wrap_key_data(data, impl=jax.random.key_impl(jax.numpy.zeros((), dtype)))
+
+
+def _as_float0(data: Any, dtype: Any) -> Any:
+    return np.zeros(np.shape(data), dtype)
 
 
 class JaxFunction:
@@ -55,13 +85,20 @@ class JaxFunction:
     def __init__(self, module: Module, exported: Any) -> None:
         self.module = module
         self._exported = exported
-        self._leaves = [(i, exported.in_avals[i].dtype) for i in exported.module_kept_var_idx]
-        self._keys_in = {i for i, dtype in self._leaves if _is_key(dtype)}
-        self._keys_out = [
-            (i, a.dtype) for i, a in enumerate(exported.out_avals) if _is_key(a.dtype)
+        kept = [(i, exported.in_avals[i].dtype) for i in exported.module_kept_var_idx]
+        self._inputs = [
+            (
+                i,
+                dtype,
+                _key_data if _is_key(dtype) else _float0_data if _is_float0(dtype) else _narrowed,
+            )
+            for i, dtype in kept
         ]
-        platforms = exported.platforms
-        self._platform = [platforms.index("cpu")] if len(platforms) > 1 else []
+        self._outputs = [
+            (i, aval.dtype, _as_key if _is_key(aval.dtype) else _as_float0)
+            for i, aval in enumerate(exported.out_avals)
+            if _is_key(aval.dtype) or _is_float0(aval.dtype)
+        ]
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
         """Runs on pytrees of arrays, and returns a pytree of numpy arrays."""
@@ -70,15 +107,10 @@ class JaxFunction:
         leaves, tree = jax.tree_util.tree_flatten((arguments, named))
         if tree != self._exported.in_tree:
             raise TypeError(f"(args, kwargs) must be {self._exported.in_tree}, not {tree}")
-        flat = [
-            _key_data(leaves[i]) if i in self._keys_in else _narrowed(leaves[i], dtype)
-            for i, dtype in self._leaves
-        ]
-        result = self.module(*self._platform, *flat)
+        result = self.module(*[convert(leaves[i], dtype) for i, dtype, convert in self._inputs])
         results = list(result) if isinstance(result, tuple) else [result]
-        for i, dtype in self._keys_out:
-            implementation = jax.random.key_impl(jax.numpy.zeros((), dtype))
-            results[i] = jax.random.wrap_key_data(results[i], impl=implementation)
+        for i, dtype, convert in self._outputs:
+            results[i] = convert(results[i], dtype)
         return self._exported.out_tree.unflatten(results)
 
     def with_options(self, **options: Unpack[Options]) -> JaxFunction:
@@ -105,7 +137,7 @@ def _narrowed(value: Any, wanted: Any) -> Any:
     return narrow
 
 
-def _export(function: Any, examples: tuple[Any, ...]) -> Any:
+def _export(function: Any, examples: tuple[Any, ...], targets: Iterable[str]) -> Any:
     import jax
 
     leaves = jax.tree_util.tree_leaves(examples)
@@ -123,8 +155,17 @@ def _export(function: Any, examples: tuple[Any, ...]) -> Any:
         return jax.ShapeDtypeStruct(shape, dtype_of(type_name(parts[1])))
 
     jitted = function if hasattr(function, "lower") else jax.jit(function)
-    specifications = jax.tree_util.tree_map(specification, examples)
-    return jax.export.export(jitted, platforms=["cpu"])(*specifications)
+    # JAX has no public way to ask which arguments are static.
+    static = getattr(getattr(jitted, "_jit_info", None), "static_argnums", ())
+    specifications = [
+        x
+        if i in static or i - len(examples) in static
+        else jax.tree_util.tree_map(specification, x)
+        for i, x in enumerate(examples)
+    ]
+    # JAX allows only the targets that it promises to keep, but here dynhlo provides them.
+    unchecked = [jax.export.DisabledSafetyCheck.custom_call(name) for name in ("ALL", *targets)]
+    return jax.export.export(jitted, platforms=["cpu"], disabled_checks=unchecked)(*specifications)
 
 
 def _size_at_bounds(size: Any, bound: Bound) -> int:
@@ -167,8 +208,9 @@ def from_jax(
     """Converts a JAX function, a `jax.export.Exported`, or the bytes of a serialized one.
 
     A function needs an example of each argument: a pytree of arrays, `jax.ShapeDtypeStruct`s, or
-    shapes such as "f32[batch,3]". `bound` is the most that every symbolic size can be, or a mapping
-    from each symbol to its own.
+    shapes such as "f32[batch,3]". A static argument of a jitted function is given here, and not in
+    calls. `bound` is the most that every symbolic size can be, or a mapping from each symbol to its
+    own.
     """
     import jax
     import jax.export
@@ -178,16 +220,20 @@ def from_jax(
     is_exported = isinstance(function, jax.export.Exported)
     if is_exported and examples:
         raise TypeError("an export has its shapes already, and takes no examples")
-    exported = function if is_exported else _export(function, examples)
+    exported = (
+        function if is_exported else _export(function, examples, options.get("custom_calls") or ())
+    )
     if exported.ordered_effects:
         raise UnsupportedError("the function has ordered effects, which only JAX can run")
-    has_choice = len(exported.platforms) > 1
-    if has_choice and "cpu" not in exported.platforms:
-        raise UnsupportedError(f"the export is for {exported.platforms}, and not for the CPU")
+    platforms = list(exported.platforms)
+    runs_anywhere = jax.export.DisabledSafetyCheck.platform() in exported.disabled_safety_checks
+    if runs_anywhere and "cpu" not in platforms:
+        platforms[0] = "cpu"
     bounds = {
         (number, d): _size_at_bounds(size, bound)
-        for number, leaf in enumerate(exported.module_kept_var_idx, start=has_choice)
+        for number, leaf in enumerate(exported.module_kept_var_idx)
         for d, size in enumerate(exported.in_avals[leaf].shape)
         if jax.export.is_symbolic_dim(size)
     }
-    return JaxFunction(load(exported.mlir_module(), bounds=bounds, **options), exported)
+    module = load(exported.mlir_module_serialized, bounds=bounds, platforms=platforms, **options)
+    return JaxFunction(module, exported)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -164,14 +164,19 @@ def load(
     *,
     bound: int | None = None,
     bounds: Mapping[tuple[int, int], int] | None = None,
+    entry: str | None = None,
+    platforms: Sequence[str] | None = None,
+    vjp_order: int = 0,
     read_memory_limit: int | None = None,
     **settings: Unpack[Options],
 ) -> Module:
-    """Reads HLO text, an HLO proto or StableHLO text, from a path, a string or bytes.
+    """Reads HLO text, an HLO proto, StableHLO or a serialized JAX export, from a path or memory.
 
     A string is a module's text if it has several lines, or has a `{` and names no file. `bound`
     limits every `?` dimension of StableHLO's parameters, and `bounds` single ones, as in
-    `{(parameter, dimension): bound}`. `read_memory_limit` is the most bytes that reading may hold.
+    `{(parameter, dimension): bound}`. `entry` names the function to take. `platforms` are those
+    that JAX exported bare StableHLO for, of which the CPU's part is taken. `vjp_order` takes a
+    serialized export's VJP. `read_memory_limit` is the most bytes that reading may hold.
     """
     triples = integers(n for (number, d), most in (bounds or {}).items() for n in (number, d, most))
     read = options(
@@ -179,6 +184,9 @@ def load(
         bound=bound,
         bounds=triples,
         bound_count=len(triples) // 3,
+        entry=entry,
+        platforms=platforms if isinstance(platforms, str | None) else ",".join(platforms),
+        vjp_order=vjp_order,
         memory_limit=positive(read_memory_limit, "read_memory_limit"),
     )
     if isinstance(source, str) and _is_text(source):

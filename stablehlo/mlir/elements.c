@@ -2,8 +2,6 @@
 #include "hlo/text/hlo_text.h"
 #include "stablehlo/mlir/parser.h"
 
-#include <limits.h>
-
 /* A resource's bytes follow those of its alignment. */
 enum { RESOURCE_HEADER_BYTES = 4 };
 
@@ -86,19 +84,12 @@ static const hlo_literal *decode_hex(mlir_parser *parser, byte_string string, si
   if (string.size < 2 + 2 * skipped || string.size % 2 || memcmp(string.at, "0x", 2) != 0)
     SYNTAX_ERROR(parser, string.at, "expected 0x and pairs of hexadecimal digits");
   const char *digits = string.at + 2 + 2 * skipped;
-  size_t given = string.size / 2 - 1 - skipped, wanted = shape_byte_size(type);
-  bool is_pred = type->type == HLO_PRED;
-  /* Older versions of MLIR pack eight booleans in a byte. */
-  bool is_packed = is_pred && given != wanted && given == (wanted + 7) / 8;
-  if (given != wanted && !is_packed && given != type_size(type->type))
-    SYNTAX_ERROR(parser, string.at, "%s takes %zu bytes, but %zu are given", mlir_type_string(type),
-                 wanted, given);
-  hlo_literal *literal = given == wanted || is_packed ? literal_new(type) : new_splat(type->type);
-  int bits = is_pred ? 1 : type_table[type->type].bits;
-  uint8_t *bytes = literal->data, mask = bits < CHAR_BIT ? (1 << bits) - 1 : UINT8_MAX;
-  for (size_t i = 0, size = shape_byte_size(&literal->shape); i < size; i++)
-    bytes[i] = mask & (is_packed ? hex_byte(parser, digits + i / 8 * 2) >> i % 8
-                                 : hex_byte(parser, digits + 2 * i));
+  size_t given = string.size / 2 - 1 - skipped;
+  hlo_literal *literal =
+      mlir_literal_for_bytes(parser->module, mlir_offset(parser, string.at), type, given);
+  uint8_t *bytes = literal->data;
+  for (size_t i = 0; i < given; i++) bytes[i] = hex_byte(parser, digits + 2 * i);
+  mlir_unpack_bytes(literal, given);
   return literal;
 }
 
@@ -107,8 +98,7 @@ static mlir_elements *parse_elements_type(mlir_parser *parser) {
   const char *at = mlir_place(parser);
   mlir_elements *elements = NEW(scratch(), mlir_elements);
   elements->type = mlir_parse_type(parser);
-  if (!shape_is_array(elements->type) || elements->type->dynamic)
-    SYNTAX_ERROR(parser, at, "a constant's type must be a tensor of static shape");
+  mlir_require_static_tensor(parser->module, mlir_offset(parser, at), elements->type);
   return elements;
 }
 

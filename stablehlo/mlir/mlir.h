@@ -65,7 +65,7 @@ typedef struct mlir_region {
 typedef struct mlir_op {
   const char *name; /* With its dialect. */
   size_t at;
-  int32_t line;
+  int32_t line; /* 0 in bytecode. */
   mlir_values operands, results;
   mlir_values captures; /* Values from outside that its regions use. */
   mlir_attributes attributes;
@@ -78,10 +78,17 @@ typedef struct mlir_module {
   volatile size_t place; /* What is being worked on, for whoever catches an error. */
   mlir_region top;
   size_t value_count;
+  size_t text_size; /* For bytecode, about what it would be. */
 } mlir_module;
 
-/* Given a module's source, fills in the rest. */
+bool mlir_is_bytecode(byte_string source);
+
+/* Given a module's source, text or bytecode, these fill in the rest. */
 void mlir_parse(mlir_module *module);
+void mlir_decode(mlir_module *module);
+
+/* The op at a place, or NULL. Never raises. */
+const mlir_op *mlir_op_at(const mlir_region *region, size_t place);
 
 /* Whether the text is a dictionary and nothing more. */
 bool mlir_is_dictionary(byte_string source);
@@ -108,6 +115,9 @@ const char *mlir_text(mlir_module *module, const mlir_attribute *attribute);
 
 /* A number counts as a scalar. NULL for any other kind. */
 const mlir_elements *mlir_elements_of(const mlir_attribute *attribute);
+
+/* As it was written, or else as it could have been. */
+byte_string mlir_attribute_text(mlir_module *module, const mlir_attribute *attribute);
 
 /* As in "f32[?,3]", in scratch(). */
 const char *mlir_type_string(const hlo_shape *type);

@@ -185,7 +185,7 @@ mlir_parser mlir_parser_over(mlir_module *module, byte_string part) {
 }
 
 void mlir_parse(mlir_module *module) {
-  *module = (mlir_module){.source = module->source};
+  *module = (mlir_module){.source = module->source, .text_size = module->source.size};
   mlir_parser parser = mlir_parser_over(module, module->source);
   while (mlir_place(&parser) < parser.end) {
     if (*parser.at == '#')

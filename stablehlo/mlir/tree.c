@@ -58,31 +58,3 @@ mlir_attribute mlir_weighed(mlir_attribute attribute, size_t own_bytes) {
   attribute.weight = (size_t)weight;
   return attribute;
 }
-
-void mlir_set_bounds(mlir_module *module, hlo_shape *type, mlir_attribute encoding) {
-  const mlir_attribute *bounds =
-      encoding.kind == MLIR_RECORD ? mlir_find(encoding.items, "bounds") : &encoding;
-  if (!bounds || bounds->kind != MLIR_LIST || bounds->items.count != (size_t)type->rank)
-    mlir_fail(module, encoding.at, HLO_INVALID,
-              "expected #stablehlo.bounds<...>, with an entry for each dimension");
-  for (int d = 0; d < type->rank; d++) {
-    const mlir_attribute *bound = &bounds->items.at[d];
-    if (spells(bound->text, "?")) continue;
-    int64_t value = mlir_integer(module, bound);
-    if (!dim_is_dynamic(type, d) || value < 0)
-      mlir_fail(module, bound->at, HLO_INVALID,
-                "a bound belongs to a `?` dimension, and is not negative");
-    if (value > MAX_DYNAMIC_BOUND)
-      mlir_fail(module, bound->at, HLO_LIMIT, "this bound is above the limit of %lld",
-                (long long)MAX_DYNAMIC_BOUND);
-    type->dims[d] = value;
-  }
-}
-
-void mlir_require_fewer_elements(mlir_module *module, size_t at, const hlo_shape *type) {
-  int64_t count = 1;
-  for (int d = 0; d < type->rank; d++)
-    if (type->dims[d] > 0 &&
-        (__builtin_mul_overflow(count, type->dims[d], &count) || count > MAX_ELEMENTS))
-      mlir_fail(module, at, HLO_LIMIT, "this type has too many elements");
-}

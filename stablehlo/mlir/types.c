@@ -1,37 +1,18 @@
 /* MLIR's types, as shapes. */
 #include "stablehlo/mlir/parser.h"
 
-/* MLIR writes f8E4M3FN for f8e4m3fn, i8 or si8 for s8, and ui8 for u8. */
-static hlo_type element_type_named(byte_string word) {
-  if (spells(word, "i1")) return HLO_PRED;
-  if (spells(word, "index")) return HLO_S64;
-  char name[24];
-  if (word.size < 2 || word.size > sizeof name) return HLO_NO_TYPE;
-  size_t size = 0;
-  for (size_t i = 0; i < word.size; i++) {
-    char letter = word.at[i];
-    if (letter == 'i' && i == 1) continue;
-    name[size++] = letter == 'i' ? 's' : letter >= 'A' && letter <= 'Z' ? letter | 32 : letter;
-  }
-  hlo_type type = type_named(name, size);
-  return type_is(type, KINDS_INTEGER | KIND_FLOAT) ? type : HLO_NO_TYPE;
-}
-
 static hlo_type parse_real_type(mlir_parser *parser) {
   if (!mlir_at_word(parser)) mlir_expected(parser, "a type");
   byte_string word = mlir_word(parser);
-  hlo_type type = element_type_named(word);
-  if (!type) SYNTAX_ERROR(parser, word.at, "unknown type `%.*s`", (int)word.size, word.at);
-  return type;
+  return mlir_element_type(parser->module, mlir_offset(parser, word.at), word);
 }
 
 static hlo_type parse_complex_type(mlir_parser *parser) {
   mlir_expect(parser, "<");
-  const char *at = mlir_place(parser);
-  hlo_type part = parse_real_type(parser);
-  if (part != HLO_F32 && part != HLO_F64) SYNTAX_ERROR(parser, at, "expected f32 or f64");
+  size_t at = mlir_offset(parser, mlir_place(parser));
+  hlo_type type = mlir_complex_type(parser->module, at, parse_real_type(parser));
   mlir_expect(parser, ">");
-  return type_complex_of(part);
+  return type;
 }
 
 static const hlo_shape *parse_dialect_type(mlir_parser *parser) {
@@ -46,10 +27,7 @@ static const hlo_shape *parse_dialect_type(mlir_parser *parser) {
   const hlo_shape *aliased = map_get(&parser->type_aliases, name.at, name.size);
   if (aliased) return aliased;
   if (name.size > 6 && !memcmp(name.at, "quant.", 6))
-    FAIL_IN_TEXT(
-        parser, name.at - 1, HLO_UNSUPPORTED,
-        "quantized types are not supported; pass the module with integer arithmetic in their "
-        "place, as `stablehlo-opt --stablehlo-legalize-quant-to-math` writes it");
+    mlir_refuse_quantized(parser->module, mlir_offset(parser, name.at - 1));
   SYNTAX_ERROR(parser, name.at - 1, "unknown type `!%.*s`", (int)name.size, name.at);
 }
 
@@ -57,8 +35,7 @@ static hlo_shape parse_tensor_type(mlir_parser *parser) {
   hlo_shape type = {0};
   mlir_expect(parser, "<");
   const char *start = mlir_place(parser);
-  if (mlir_peek(parser) == '*')
-    FAIL_IN_TEXT(parser, start, HLO_UNSUPPORTED, "every tensor's rank must be given");
+  if (mlir_peek(parser) == '*') mlir_refuse_unranked(parser->module, mlir_offset(parser, start));
   while (mlir_peek(parser) == '?' || mlir_at_number(parser)) {
     if (type.rank == MAX_RANK)
       FAIL_IN_TEXT(parser, start, HLO_LIMIT, "more than %d dimensions", MAX_RANK);

@@ -75,6 +75,16 @@ const char *mlir_text(mlir_module *module, const mlir_attribute *attribute) {
   return attribute->text.at;
 }
 
+const mlir_op *mlir_op_at(const mlir_region *region, size_t place) {
+  for (size_t i = 0; i < region->ops.count; i++) {
+    const mlir_op *op = region->ops.at[i], *found = op->at == place ? op : NULL;
+    for (size_t k = 0; k < op->regions.count && !found; k++)
+      found = mlir_op_at(&op->regions.at[k], place);
+    if (found) return found;
+  }
+  return NULL;
+}
+
 op_source mlir_locate(mlir_location location) {
   const char *name = location.source.name;
   for (int hops = 0; location.alias && hops < MLIR_MAX_NESTING; hops++) {

@@ -55,7 +55,9 @@ static hlo_op *lower_foreign_call(const site *at, const char *target, hlo_op *co
   const mlir_attribute *config = mlir_find(at->op->attributes, "mhlo.backend_config");
   if (!config) config = mlir_find(at->op->attributes, "backend_config");
   if (config) {
-    byte_string bytes = config->kind == MLIR_TEXT ? config->text : config->written;
+    byte_string bytes = config->kind == MLIR_TEXT
+                            ? config->text
+                            : mlir_attribute_text(at->lowering->module, config);
     spend_on_bytes(at->lowering, bytes.size);
     options.config = bytes.at;
     options.config_size = bytes.size;

@@ -112,6 +112,7 @@ static void fuzz_transforms(const uint8_t *bytes, size_t size) {
 const fuzz_target fuzz_targets[] = {{"text", fuzz_text, 1},
                                     {"proto", fuzz_proto, 0},
                                     {"stablehlo", fuzz_stablehlo, 1},
+                                    {"bytecode", fuzz_stablehlo, 0},
                                     {"arrays", fuzz_arrays, 0},
                                     {"run", fuzz_run, 1},
                                     {"transforms", fuzz_transforms, 1},

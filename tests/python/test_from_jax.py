@@ -93,3 +93,74 @@ def test_random_keys():
 
 def test_no_results():
     assert dynhlo.from_jax(lambda x: None, 1.0)(2.0) is None
+
+
+def test_only_the_branches_for_the_cpu_are_read():
+    a, b = np.float32([[2, 1], [1, 3]]), np.float32([4, 7])
+    for platforms in ["cpu", "cuda"], ["tpu", "rocm", "cpu"]:
+        exported = jax.export.export(jax.jit(jnp.linalg.solve), platforms=platforms)(a, b)
+        f = dynhlo.from_jax(exported)
+        assert_allclose(f(a, b), [1, 2], rtol=1e-6)
+        assert f.module.parameter_names == ("a", "b")
+
+
+@pytest.mark.parametrize("platforms", [["tpu"], ["tpu", "cuda"]])
+def test_an_export_for_other_platforms(platforms):
+    f = jax.jit(lambda x: jax.lax.platform_dependent(x, tpu=jnp.negative, default=jnp.square))
+    with pytest.raises(dynhlo.UnsupportedError, match="not for the CPU"):
+        dynhlo.from_jax(jax.export.export(f, platforms=platforms)(3.0))
+    unchecked = [jax.export.DisabledSafetyCheck.platform()]
+    exported = jax.export.export(f, platforms=platforms, disabled_checks=unchecked)(3.0)
+    assert dynhlo.from_jax(exported)(3.0) == exported.call(3.0) == -3
+
+
+def test_ffi_targets():
+    def scale(x, config):
+        assert config == b'{by = 3 : i32, how = "a\\22"}'
+        return x * 3
+
+    x = np.int32([1, 2])
+    call = jax.ffi.ffi_call("scale", jax.ShapeDtypeStruct(x.shape, x.dtype))
+    f = dynhlo.from_jax(
+        lambda x: call(x, by=np.int32(3), how='a"'), x, custom_calls={"scale": scale}
+    )
+    assert f(x).tolist() == [3, 6]
+
+
+def test_float0_both_ways():
+    n, x = np.int32([1, 2]), np.float32([3, 4])
+    exported = jax.export.export(jax.jit(lambda n, x: (n + 1, n * x)))(n, x).vjp()
+    arguments = n, x, np.zeros(2, jax.dtypes.float0), x
+    got, want = dynhlo.from_jax(exported)(*arguments), exported.call(*arguments)
+    assert (got[0].dtype, got[0].shape) == (jax.dtypes.float0, (2,))
+    assert_same(got[1], want[1])
+    nothing = arguments[2]
+    assert dynhlo.from_jax(lambda x: x, nothing)(nothing).dtype == jax.dtypes.float0
+
+
+def test_a_key_must_be_of_its_kind():
+    key = jax.random.key(1, impl="rbg")
+    f = dynhlo.from_jax(jax.random.key_data, key)
+    assert_same(f(key), jax.random.key_data(key))
+    for other in jax.random.key(1, impl="unsafe_rbg"), jax.random.key_data(key), 1:
+        with pytest.raises(dynhlo.InvalidError, match="must be of type key<rbg>"):
+            f(other)
+
+
+@pytest.mark.parametrize("how", ["twice", "f32[2]", ("a", "b[")])
+def test_static_arguments_are_not_shapes(how):
+    jitted = jax.jit(lambda x, given: x * 2 if given == how else x, static_argnums=1)
+    assert dynhlo.from_jax(jitted, "s32[n]", how, bound=4)(np.int32([1, 2])).tolist() == [2, 4]
+
+
+def test_a_serialized_export_loads_with_all_its_arguments_and_its_vjp():
+    pytest.importorskip("flatbuffers")
+    x = np.float32([1, 2])
+    exported = jax.export.export(jax.jit(lambda x, unused, *, k: x**3))(x, 1, k=x)
+    data = exported.serialize(vjp_order=2)
+    f = dynhlo.load(data)
+    assert f.parameter_names == ("x", "arg1", "k")
+    assert f(x, 1, k=x).tolist() == [1, 8]
+    assert dynhlo.load(data, vjp_order=1)(x, 1, x, [1, 1])[0].tolist() == [3, 12]
+    second = dynhlo.load(data, vjp_order=2)(x, 1, x, [1, 1], [1, 1], False, [0, 0])
+    assert second[0].tolist() == [6, 12]

@@ -199,8 +199,6 @@ Test(syntax, errors_show_the_line) {
 
 Test(syntax, files_of_other_kinds) {
   EXPECT_REFUSED("module {}", "no function @main");
-  EXPECT_REFUSED("ML\xefR\rStableHLO_v1.9.0", "this is MLIR bytecode; pass StableHLO text");
-  EXPECT_REFUSED("\x1c\x01\x02ML\xefR", "jax.export.deserialize(data).mlir_module()");
   EXPECT_REFUSED("HloModule m", "expected an op");
   EXPECT_REFUSED("func.func @main() { }", "must end with a return");
   EXPECT_REFUSED("#a = \"b", "never ends");
