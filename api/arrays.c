@@ -33,8 +33,10 @@ static hlo_arrays *keep_entries(array_list entries, const char *path) {
   for (size_t i = 0; i < entries.count; i++) {
     named_array entry = entries.at[i];
     entry.name = copy_string(&arrays->memory, entry.name);
-    literal_hold(&arrays->memory, entry.value);
-    PUSH(&arrays->memory, arrays->entries, entry);
+    entry.refusal = copy_string(&arrays->memory, entry.refusal);
+    if (entry.value) literal_hold(&arrays->memory, entry.value);
+    array_list *list = entry.value ? &arrays->entries : &arrays->skipped;
+    PUSH(&arrays->memory, *list, entry);
   }
   *unfinished = NULL;
   return arrays;
@@ -112,6 +114,9 @@ static hlo_arrays *load_arrays(const char *path, const hlo_arrays_options *given
   const hlo_literal *contents = (maps ? file_map : file_read)(path, MAX_ELEMENTS);
   array_list entries = read_entries(path, contents);
   check_names_differ(entries);
+  for (const named_array *entry = entries.at; entry && entry < entries.at + entries.count; entry++)
+    if (entry->refusal && (!options.skip_unsupported || position_in_name(entry->name) >= 0))
+      fail(HLO_UNSUPPORTED, "%s", entry->refusal);
   return keep_entries(numbered_first(entries), path);
 }
 

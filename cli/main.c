@@ -16,7 +16,8 @@ static void print_overview(FILE *out) {
         out);
   for (const command *const *each = commands; *each; each++)
     fprintf(out, "  %-9s %s\n", (*each)->name, (*each)->summary);
-  fputs("\nA MODULE is HLO text, StableHLO text, or an HloModuleProto, HloProto or HloSnapshot.\n"
+  fputs("\nA MODULE is HLO text, StableHLO text or bytecode, a serialized jax.export, or an\n"
+        "HloModuleProto, HloProto or HloSnapshot.\n"
         "`dynhlo COMMAND --help` describes a command, and `dynhlo --version` gives the version.\n"
         "The exit status is 0 on success, 1 on refused input or failure, and 2 on wrong usage.\n\n"
         "Example:\n  dynhlo run model.hlo 'f32[3] {1, 2, 3}'\n",

@@ -140,7 +140,8 @@ static hlo_arrays *load_input(const invocation *call, const char *operand, size_
         "'s32[2] {1, 2}'",
         number, operand);
   if (exists || !starts_with_shape(operand)) {
-    hlo_arrays_options options = {.struct_size = sizeof options, .map = has_flag(call, "--map")};
+    hlo_arrays_options options = {
+        .struct_size = sizeof options, .map = has_flag(call, "--map"), .skip_unsupported = true};
     must(hlo_arrays_load(path, &options, &arrays));
     return hold_arrays(arrays);
   }

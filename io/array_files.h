@@ -11,6 +11,7 @@ typedef struct named_array {
   hlo_literal *value;
   /* numpy saves most one-byte types of ml_dtypes as plain bytes, which are read as u8. */
   bool is_untyped;
+  const char *refusal; /* Why an entry of an archive has no value; or NULL. */
 } named_array;
 
 typedef struct array_list {

@@ -157,6 +157,11 @@ static _Noreturn void fail_unmatched(const matcher *match, const char *path, nam
 static void match_names(matcher *match, const struct hlo_arrays *list) {
   name_list unmatched = {0};
   bool has_match = false;
+  for (size_t i = 0; i < list->skipped.count; i++) {
+    const named_array *skipped = &list->skipped.at[i];
+    if (parameter_named(match, (listed_array){list, skipped}))
+      fail(HLO_UNSUPPORTED, "%s: %s", list->path, skipped->refusal);
+  }
   for (size_t i = 0; i < list->entries.count; i++) {
     listed_array array = {list, &list->entries.at[i]};
     if (!has_real_name(array.entry)) {

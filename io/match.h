@@ -8,7 +8,8 @@
 struct hlo_arrays {
   arena memory; /* Holds all below. */
   array_list entries;
-  const char *path; /* For errors; may be NULL. */
+  array_list skipped; /* These have only a name and a refusal. */
+  const char *path;   /* For errors; may be NULL. */
 };
 
 /* N for a name that only gives a position, as "arr_N" and "N" do; else -1. */

@@ -129,7 +129,7 @@ named_array npy_read(const hlo_literal *contents) {
   int_list order = {fortran_order, description.is_fortran ? (size_t)shape->rank : 0};
   hlo_literal *stored =
       description.is_big_endian ? swap_bytes(shape, data) : array_in_file(contents, shape, data);
-  return (named_array){NULL, array_from_stored(stored, order), description.is_untyped};
+  return (named_array){NULL, array_from_stored(stored, order), description.is_untyped, NULL};
 }
 
 byte_string npy_header(const hlo_literal *array) {

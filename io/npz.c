@@ -29,12 +29,20 @@ static void read_retained(const zip_entry *entry, named_array *array) {
   hlo_literal_retain(array->value);
 }
 
+static void free_error(void *error) { hlo_error_free(error); }
+
 static named_array read_entry(const zip_entry *entry) {
   named_array *array = NEW(scratch(), named_array);
   trap attempt;
   TRY (attempt) read_retained(entry, array);
-  raise_if(error_about(entry->name, trap_end(&attempt)));
-  literal_adopt(array->value);
+  hlo_error *error = error_about(entry->name, trap_end(&attempt));
+  if (hlo_error_code(error) == HLO_UNSUPPORTED) {
+    arena_defer(scratch(), free_error, error);
+    *array = (named_array){.refusal = hlo_error_message(error)};
+  } else {
+    raise_if(error);
+    literal_adopt(array->value);
+  }
   if (has_extension(entry->name, ".npy")) entry->name[strlen(entry->name) - strlen(".npy")] = 0;
   array->name = entry->name;
   return *array;

@@ -37,12 +37,15 @@ bool looks_like_safetensors(byte_string source) {
 
 static void delete_json(void *json) { cJSON_Delete(json); }
 
-static hlo_type read_dtype(const cJSON *entry) {
+/* HLO_NO_TYPE if it has none of ours, and then `refusal` says so. */
+static hlo_type read_dtype(const cJSON *entry, const char **refusal) {
   const char *dtype = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(entry, "dtype"));
   if (!dtype) fail(HLO_INVALID, "%s has no dtype", entry->string);
   for (hlo_type type = 0; type < TYPE_COUNT; type++)
     if (dtypes[type] && strcmp(dtypes[type], dtype) == 0) return type;
-  fail(HLO_UNSUPPORTED, "%s has the dtype %.32s, which is not supported", entry->string, dtype);
+  *refusal = arena_printf(scratch(), "%s has the dtype %.32s, which is not supported",
+                          entry->string, dtype);
+  return HLO_NO_TYPE;
 }
 
 static int_list read_sizes(const cJSON *entry, const char *key) {
@@ -59,9 +62,11 @@ static int_list read_sizes(const cJSON *entry, const char *key) {
 }
 
 /* `unclaimed` keeps entries that overlap from making copies of more than the file holds. */
-static hlo_literal *read_entry(const hlo_literal *contents, byte_string data, const cJSON *entry,
-                               size_t *unclaimed) {
-  hlo_type type = read_dtype(entry);
+static named_array read_entry(const hlo_literal *contents, byte_string data, const cJSON *entry,
+                              size_t *unclaimed) {
+  named_array array = {.name = entry->string};
+  hlo_type type = read_dtype(entry, &array.refusal);
+  if (!type) return array;
   int_list dims = read_sizes(entry, "shape"), offsets = read_sizes(entry, "data_offsets");
   hlo_shape shape = shape_array(type, dims.at, dims.count);
   if (offsets.count != 2 || offsets.at[0] > offsets.at[1] || (uint64_t)offsets.at[1] > data.size)
@@ -73,7 +78,9 @@ static hlo_literal *read_entry(const hlo_literal *contents, byte_string data, co
          entry->string, shape_string(&shape), shape_byte_size(&shape), size);
   if (size > *unclaimed) fail(HLO_INVALID, "the data_offsets of the entries overlap");
   *unclaimed -= size;
-  return array_from_stored(array_in_file(contents, &shape, data.at + offsets.at[0]), (int_list){0});
+  array.value =
+      array_from_stored(array_in_file(contents, &shape, data.at + offsets.at[0]), (int_list){0});
+  return array;
 }
 
 /* cJSON allocates for itself, so the most that it can take is charged to the memory limit. */
@@ -103,9 +110,7 @@ array_list safetensors_read(const hlo_literal *contents) {
   array_list arrays = {0};
   for (const cJSON *entry = table->child; entry; entry = entry->next)
     if (strcmp(entry->string, "__metadata__") != 0)
-      PUSH(scratch(), arrays,
-           (named_array){.name = entry->string,
-                         .value = read_entry(contents, data, entry, &unclaimed)});
+      PUSH(scratch(), arrays, read_entry(contents, data, entry, &unclaimed));
   memory_refund(charged);
   return arrays;
 }

@@ -28,6 +28,9 @@ typedef struct hlo_arrays_options {
    * it. The caller then sees to it that the file is not cut short or rewritten in place during the
    * call, or while any of them lives. Saving over it with this library is safe. */
   int64_t map;
+  /* A flag. Leaves out named entries of types that HLO lacks, such as strings. One of them is then
+   * an error only in hlo_arrays_match, and only if it is named after a parameter. */
+  int64_t skip_unsupported;
 } hlo_arrays_options;
 
 /* Reads a file, whose format is told from its content. A snapshot gives its arguments. Entries

@@ -12,10 +12,12 @@ extern "C" {
 
 typedef int32_t hlo_format;
 enum {
-  HLO_FORMAT_AUTO = 0,     /* Told from the content when reading, and the path when saving. */
-  HLO_FORMAT_TEXT = 1,     /* HLO text. */
-  HLO_FORMAT_PROTO = 2,    /* HloModuleProto; HloProto and HloSnapshot are read too. */
-  HLO_FORMAT_STABLEHLO = 3 /* StableHLO text; only static modules are written. */
+  HLO_FORMAT_AUTO = 0,  /* Told from the content when reading, and the path when saving. */
+  HLO_FORMAT_TEXT = 1,  /* HLO text. */
+  HLO_FORMAT_PROTO = 2, /* HloModuleProto; HloProto and HloSnapshot are read too. */
+  /* StableHLO text, of which only static modules are written. Bytecode and JAX's serialized exports
+   * are read too. */
+  HLO_FORMAT_STABLEHLO = 3
 };
 
 typedef struct hlo_read_options {

@@ -168,7 +168,7 @@ _STRUCTS = {
         format:i name:s bound:l bounds:p bound_count:z arguments:p argument_count:z memory_limit:u
         entry:s platforms:s vjp_order:l
     """,
-    "arrays_options": "memory_limit:u copy:i map:l",
+    "arrays_options": "memory_limit:u copy:i map:l skip_unsupported:l",
     "match_options": "cast:i",
     "compile_options": "engine:i threads:i strict:i isa:s registry:p memory_limit:u",
     "run_options": """

@@ -22,9 +22,11 @@ from ._native import (
 from ._shape import Shape
 
 
-def _open(path: Path, map: bool, copy: bool, memory_limit: int | None) -> Handle:
+def _open(path: Path, map: bool, copy: bool, memory_limit: int | None, skip: bool) -> Handle:
     limit = positive(memory_limit, "read_memory_limit")
-    settings = options("arrays_options", memory_limit=limit, map=map, copy=copy)
+    settings = options(
+        "arrays_options", memory_limit=limit, map=map, copy=copy, skip_unsupported=skip
+    )
     return Handle(output_of(lib.arrays_load, c_path(path), settings), lib.arrays_free)
 
 
@@ -37,7 +39,7 @@ def load_arrays(
     too; the file must then not be cut short or rewritten in place while they live.
     `read_memory_limit` is the most bytes that reading may hold, a mapped file aside.
     """
-    arrays, values = _open(path, map, copy, read_memory_limit), {}
+    arrays, values = _open(path, map, copy, read_memory_limit, skip=False), {}
     for i in range(lib.arrays_count(arrays)):
         name = from_c_string(lib.arrays_name(arrays, i)) or f"arr_{i}"
         values[name] = taken_value(lib.literal_retain(lib.arrays_value(arrays, i)), views=True)
@@ -54,10 +56,11 @@ def load_arguments(
 ) -> dict[str, Any]:
     """Finds read-only arguments for a module in array files, and gives them by their keywords.
 
-    An entry "a.b" is for the parameter `params['a']['b']`. `cast` converts element types. The other
-    keywords act on each file as in `load_arrays`.
+    An entry "a.b" is for the parameter `params['a']['b']`. One that is for no parameter is ignored,
+    whatever its type. `cast` converts element types. The other keywords act on each file as in
+    `load_arrays`.
     """
-    files = [_open(path, map, copy, read_memory_limit) for path in paths]
+    files = [_open(path, map, copy, read_memory_limit, skip=True) for path in paths]
     names = module.parameter_names
     lists, found = pointers(file.pointer for file in files), (c_void_p * len(names))()
     settings = options("match_options", cast=cast)

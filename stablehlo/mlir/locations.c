@@ -71,3 +71,34 @@ mlir_location mlir_parse_location(mlir_parser *parser) {
   mlir_expect(parser, ")");
   return location;
 }
+
+/* As in `model.py:4:9`, perhaps before the `,` or `)` of a list. */
+static bool at_bare_location(const mlir_parser *parser) {
+  enum { LONGEST = 256 };
+  const char *start = parser->at, *end = start;
+  while (end < parser->end && end - start < LONGEST && !strchr(" \r\n%,()", *end)) end++;
+  for (int part = 0; part < 2; part++) {
+    const char *digits_end = end;
+    while (end > start && end[-1] >= '0' && end[-1] <= '9') end--;
+    if (end == digits_end || end == start || *--end != ':') return false;
+  }
+  return true;
+}
+
+/* A quoted name is an op's if its operands follow. */
+static bool at_bare_name(mlir_parser ahead) {
+  if (mlir_peek(&ahead) != '"') return false;
+  mlir_quoted(&ahead);
+  return !mlir_accept(&ahead, "(") || !strchr("%)", mlir_peek(&ahead));
+}
+
+mlir_location mlir_parse_trailing_location(mlir_parser *parser) {
+  const char *before = parser->token_end, *at = mlir_place(parser);
+  mlir_parser ahead = *parser;
+  if (!memchr(before, '\n', (size_t)(at - before)) &&
+      (at_bare_location(parser) || at_bare_name(ahead) || mlir_accept(&ahead, "[unknown]")))
+    FAIL_IN_TEXT(parser, at, HLO_UNSUPPORTED,
+                 "this location is in the pretty form, which not even MLIR reads back; print the "
+                 "module without pretty_debug_info or --mlir-pretty-debuginfo");
+  return mlir_parse_location(parser);
+}

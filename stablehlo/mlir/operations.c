@@ -46,7 +46,7 @@ mlir_arguments mlir_parse_arguments(mlir_parser *parser) {
     }
     argument.value = mlir_new_value(parser->module, mlir_parse_type(parser));
     if (mlir_peek(parser) == '{') argument.value->attributes = mlir_parse_dictionary(parser);
-    argument.value->location = mlir_parse_location(parser);
+    argument.value->location = mlir_parse_trailing_location(parser);
     PUSH(scratch(), arguments, argument);
   }
   return arguments;
@@ -112,7 +112,7 @@ static mlir_op *parse_op(mlir_parser *parser) {
       *start == '"' ? parse_generic(parser, op) : mlir_parse_pretty(parser, op, result_count);
   parser->open_ops.count--;
   parser->function_level = outer_level;
-  op->location = mlir_parse_location(parser);
+  op->location = mlir_parse_trailing_location(parser);
 
   if (names.count && types.count != result_count)
     mlir_fail(parser->module, op->at, HLO_INVALID, "%zu results are named, but %zu have a type",

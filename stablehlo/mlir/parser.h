@@ -105,6 +105,9 @@ mlir_attribute mlir_number_attribute(mlir_parser *parser, byte_string number, hl
 /* Nothing, unless `loc(` comes next. */
 mlir_location mlir_parse_location(mlir_parser *parser);
 
+/* The same after an op or an argument, where it also knows the form that cannot be read. */
+mlir_location mlir_parse_trailing_location(mlir_parser *parser);
+
 /* Where an alias's location is kept. It may be used before it is defined. */
 mlir_location *mlir_location_alias(mlir_parser *parser, byte_string name);
 

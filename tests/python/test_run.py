@@ -385,3 +385,20 @@ def test_transforms_keep_the_keywords():
           return %y : tensor<f32> }""")
     same(dynhlo.vmap(dynhlo.grad(f, "w"), 2)(x=[3, 4], w=[1, 2]), ([3, 8], [3, 4]))
     same(dynhlo.jacobian(f, "x")(x=3, w=2), 2)
+
+
+def test_an_entry_of_a_foreign_type_matters_only_to_its_parameter(tmp_path):
+    f, x = dynhlo.trace(lambda x: x, "s32[2]"), np.int32([1, 2])
+    np.savez(tmp_path / "a.npz", x=x, name="resnet", notes=np.array([None]))
+    assert f(**dynhlo.load_arguments(f, tmp_path / "a.npz")).tolist() == [1, 2]
+    with pytest.raises(dynhlo.UnsupportedError, match="name.npy"):
+        dynhlo.load_arrays(tmp_path / "a.npz")
+    np.savez(tmp_path / "named.npz", x="resnet")
+    np.savez(tmp_path / "numbered.npz", "resnet", x)
+    for name in "named.npz", "numbered.npz":
+        with pytest.raises(dynhlo.UnsupportedError, match="not an HLO element type"):
+            dynhlo.load_arguments(f, tmp_path / name)
+    table = b"""{"x": {"dtype": "I32", "shape": [2], "data_offsets": [0, 8]},
+                 "new": {"dtype": "F5", "shape": [0], "data_offsets": [8, 8]}}"""
+    (tmp_path / "a.safetensors").write_bytes(len(table).to_bytes(8, "little") + table + x.tobytes())
+    assert list(dynhlo.load_arguments(f, tmp_path / "a.safetensors")) == ["x"]

@@ -197,6 +197,16 @@ Test(syntax, errors_show_the_line) {
                  "only one block");
 }
 
+Test(syntax, pretty_locations_are_named) {
+  EXPECT_REFUSED("func.func @main(%x: tensor<f32> \"x\") { return }", "pretty_debug_info");
+  EXPECT_REFUSED("func.func @main(%x: tensor<f32> /a/b.py:1:2) { return }", "pretty_debug_info");
+  EXPECT_REFUSED("func.func @main() { return [unknown] }", "pretty_debug_info");
+  EXPECT_REFUSED("func.func @main() { return } \"f\"(b.py:1:2)", "pretty_debug_info");
+  EXPECT_MLIR("func.func @main() { %x = stablehlo.constant dense<1> : tensor<i8> "
+              "\"func.return\"(%x) : (tensor<i8>) -> () }",
+              NO_ARGS, "s8[] 1");
+}
+
 Test(syntax, files_of_other_kinds) {
   EXPECT_REFUSED("module {}", "no function @main");
   EXPECT_REFUSED("HloModule m", "expected an op");
