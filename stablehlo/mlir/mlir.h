@@ -116,9 +116,6 @@ const char *mlir_text(mlir_module *module, const mlir_attribute *attribute);
 /* A number counts as a scalar. NULL for any other kind. */
 const mlir_elements *mlir_elements_of(const mlir_attribute *attribute);
 
-/* As it was written, or else as it could have been. */
-byte_string mlir_attribute_text(mlir_module *module, const mlir_attribute *attribute);
-
 /* As in "f32[?,3]", in scratch(). */
 const char *mlir_type_string(const hlo_shape *type);
 

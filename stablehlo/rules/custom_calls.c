@@ -1,5 +1,6 @@
 /* Custom-calls: those that stand for an op, shape assertions, and those that HLO keeps. */
 #include "stablehlo/lowering.h"
+#include "stablehlo/write/configuration.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -55,9 +56,8 @@ static hlo_op *lower_foreign_call(const site *at, const char *target, hlo_op *co
   const mlir_attribute *config = mlir_find(at->op->attributes, "mhlo.backend_config");
   if (!config) config = mlir_find(at->op->attributes, "backend_config");
   if (config) {
-    byte_string bytes = config->kind == MLIR_TEXT
-                            ? config->text
-                            : mlir_attribute_text(at->lowering->module, config);
+    byte_string bytes =
+        config->kind == MLIR_TEXT ? config->text : configuration_text(at->lowering->module, config);
     spend_on_bytes(at->lowering, bytes.size);
     options.config = bytes.at;
     options.config_size = bytes.size;
