@@ -23,7 +23,11 @@ static hlo_op *copy_bitcast(hlo_builder *builder, const hlo_op *op, hlo_op *x) {
   }
   x = hlo_transpose(builder, hlo_reshape(builder, x, sizes, (size_t)to->rank), places,
                     (size_t)to->rank);
-  return hlo_bitcast_convert_type(builder, x, to->type);
+  if (from->type == to->type) return x;
+  hlo_op cast = op_blank(OP_BITCAST_CONVERT);
+  cast.shape = to;
+  cast.pred_is_byte = true;
+  return builder_add_on(builder, &cast, &x, 1);
 }
 
 /* Whether the op's rule would take its old shape for the new one, whatever the operands. */

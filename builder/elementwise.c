@@ -6,18 +6,20 @@ hlo_op *add_elementwise(hlo_builder *builder, opcode code, hlo_op *const *operan
   return add_broadcasting(builder, &op, operands, count);
 }
 
-static hlo_op *compare(hlo_builder *builder, hlo_op *x, hlo_op *y, hlo_direction direction,
-                       bool total_order) {
+hlo_op *add_comparison(hlo_builder *builder, hlo_op *x, hlo_op *y, int64_t direction,
+                       int64_t order) {
   hlo_op op = op_blank(OP_COMPARE);
   op.compare.direction = direction;
-  if (total_order && type_is(checked_shape(builder, x)->type, KINDS_INEXACT))
-    op.compare.order = ORDER_TOTAL;
+  op.compare.order = order;
+  if (!compare_orders_nans(&op) || !type_is(checked_shape(builder, x)->type, KINDS_INEXACT))
+    op.compare.order = ORDER_DEFAULT;
   return add_broadcasting(builder, &op, OPS(x, y));
 }
 
 hlo_op *hlo_compare(hlo_builder *builder, hlo_op *x, hlo_op *y, hlo_direction direction,
                     int32_t total_order) {
-  RETURN_OP(builder, compare(builder, x, y, direction, total_order));
+  RETURN_OP(builder,
+            add_comparison(builder, x, y, direction, total_order ? ORDER_TOTAL : ORDER_DEFAULT));
 }
 
 #define OPERANDS_1(name, code)                                                                     \
@@ -30,7 +32,7 @@ hlo_op *hlo_compare(hlo_builder *builder, hlo_op *x, hlo_op *y, hlo_direction di
   }
 #define COMPARISON(name, direction)                                                                \
   hlo_op *name(hlo_builder *builder, hlo_op *x, hlo_op *y) {                                       \
-    RETURN_OP(builder, compare(builder, x, y, direction, false));                                  \
+    RETURN_OP(builder, add_comparison(builder, x, y, direction, ORDER_DEFAULT));                   \
   }
 
 #define SCALAR_OP(id, name, arity, kinds, flags, rule, function, ...)                              \
@@ -54,6 +56,10 @@ hlo_op *hlo_conj(hlo_builder *builder, hlo_op *x) { RETURN_OP(builder, conjugate
 
 hlo_op *hlo_select(hlo_builder *builder, hlo_op *predicate, hlo_op *on_true, hlo_op *on_false) {
   RETURN_OP(builder, add_elementwise(builder, OP_SELECT, OPS(predicate, on_true, on_false)));
+}
+
+hlo_op *hlo_fma(hlo_builder *builder, hlo_op *x, hlo_op *y, hlo_op *z) {
+  RETURN_OP(builder, add_elementwise(builder, OP_FMA, OPS(x, y, z)));
 }
 
 hlo_op *hlo_clamp(hlo_builder *builder, hlo_op *low, hlo_op *x, hlo_op *high) {

@@ -131,6 +131,10 @@ hlo_op *copy_keeping_meaning(hlo_builder *builder, const hlo_op *op, hlo_op *con
 hlo_op *add_broadcasting(hlo_builder *builder, hlo_op *op, hlo_op *const *operands, size_t count);
 hlo_op *add_elementwise(hlo_builder *builder, opcode code, hlo_op *const *operands, size_t count);
 
+/* An order that says nothing of the operands' type, as a total one of integers, is dropped. */
+hlo_op *add_comparison(hlo_builder *builder, hlo_op *x, hlo_op *y, int64_t direction,
+                       int64_t order);
+
 /* A scatter's combiner that keeps the updates of `count` inputs. */
 const hlo_computation *overwriter(hlo_builder *builder, hlo_op *const *inputs, size_t count);
 

@@ -30,6 +30,7 @@ typedef struct op_metadata {
   int64_t source_line, source_end_line, source_column, source_end_column; /* Each fits an int32. */
   int64_t stack_frame_id;                                                 /* So does this. */
   int_list profile_type;
+  byte_string metadata_payload;
 } op_metadata;
 
 typedef struct string_pair {
@@ -47,7 +48,8 @@ typedef struct mesh_axis {
 /* With no axes and one device, a mesh stands for that device. */
 typedef struct device_mesh {
   LIST_OF(mesh_axis) axes;
-  int_list device_ids; /* Empty for 0, 1, 2 and so on. */
+  int_list device_ids; /* Empty for 0, 1, 2 and so on, and where the iota lists give them. */
+  int_list iota_dims, iota_permutation;
 } device_mesh;
 
 typedef struct axis_reference {
@@ -66,6 +68,7 @@ typedef struct named_sharding {
   device_mesh mesh;
   LIST_OF(dimension_sharding) dimensions;
   axis_references replicated_axes, unreduced_axes, manual_axes;
+  int64_t reduction; /* That the unreduced axes await: a sum, maximum or minimum. */
 } named_sharding;
 
 enum {
@@ -135,6 +138,7 @@ typedef struct original_array {
 typedef struct original_value {
   bool is_synthetic_call;
   LIST_OF(original_array) leaves;
+  const char *call_hierarchy;
 } original_value;
 
 enum { API_VERSION_ORIGINAL = 1 };
@@ -173,10 +177,15 @@ typedef struct op_annotations {
   bool has_prefetch_index; /* copy-start */
   int64_t prefetch_index;
   int64_t is_associative; /* scan: a TRI_STATE. */
+  int64_t convolution_kind;
+  bool is_unstable; /* A topk that may give ties in any order. Ours never does. */
+
+  byte_string unknown_fields; /* Of its proto, as wire_unknown_fields gives them. */
 } op_annotations;
 
 typedef struct computation_annotations {
   const char *execution_thread; /* The default is "main". */
+  byte_string backend_config, unknown_fields;
 } computation_annotations;
 
 /* Ids count from 1, and 0 is none. They need not be in range. */
@@ -202,6 +211,7 @@ typedef struct module_annotations {
   const hlo_shape *entry_result;
   string_pairs frontend_attributes;
   stack_frame_tables stack_frames;
+  byte_string backend_config;
 
   /* The header's other attributes, which XLA's module proto has no place for, as they were written:
    * replica_count, num_partitions, allow_spmd_sharding_propagation_to_output and so on. */

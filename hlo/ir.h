@@ -49,7 +49,7 @@ typedef struct convolution_labels {
 
 /* Values of the enumerated attributes, with XLA's numbers where its protos have them. */
 enum { COMPARE_EQ, COMPARE_NE, COMPARE_GE, COMPARE_GT, COMPARE_LE, COMPARE_LT };
-enum { ORDER_DEFAULT, ORDER_FLOAT, ORDER_TOTAL, ORDER_SIGNED, ORDER_UNSIGNED };
+enum { ORDER_DEFAULT, ORDER_FLOAT, ORDER_TOTAL, ORDER_SIGNED, ORDER_UNSIGNED, ORDER_WEAK };
 enum { FFT_FORWARD, FFT_INVERSE, FFT_REAL, FFT_INVERSE_REAL };
 enum { TRANSPOSE_NONE = 1, TRANSPOSE_PLAIN, TRANSPOSE_ADJOINT };
 enum { DISTRIBUTION_UNIFORM = 1, DISTRIBUTION_NORMAL };
@@ -127,6 +127,7 @@ struct hlo_op {
     pad_list padding;
     int_list slice_sizes; /* dynamic-slice */
     bool is_stable;       /* sort */
+    bool pred_is_byte;    /* bitcast-convert, where its declared shapes say so */
     dot_attributes dot;
     indexing_attributes indexing;
     struct {
@@ -159,6 +160,7 @@ struct hlo_op {
       int_lists groups;   /* replica_groups, written out; or source_target_pairs. */
       int64_t channel_id; /* 0 for none. */
       bool use_global_device_ids, is_host_transfer;
+      bool has_dynamic_root; /* The last operand then gives each other one's root. */
     } collective;
     struct { /* convolution, reduce-window, select-and-scatter and custom-call */
       window window;
@@ -200,6 +202,7 @@ struct hlo_module {
   size_t computation_count;
   const hlo_computation *entry;
   const struct module_annotations *annotations;
+  const hlo_module *as_read;        /* What HLO's writers write, if module_finish added converts. */
   const hlo_op *volatile faulty_op; /* If module_finish raises: the op that failed to verify. */
 };
 
@@ -210,6 +213,22 @@ static inline const op_info *op_row(const hlo_op *op) { return &op_table[op->opc
 static inline const hlo_shape *operand_shape(const hlo_op *op, size_t index) {
   return op->operands[index]->shape;
 }
+
+/* The width of a bitcast-convert's operand or result type. */
+static inline int bitcast_width(const hlo_op *op, hlo_type type) {
+  return type == HLO_PRED && !op->pred_is_byte ? 1 : type_table[type].bits;
+}
+
+/* Whether a comparison orders floats otherwise than C's operators do. */
+static inline bool compare_orders_nans(const hlo_op *op) {
+  return op->compare.order == ORDER_TOTAL || op->compare.order == ORDER_WEAK;
+}
+
+/* XLA's words for an order, by ORDER_; the attribute table has those for its older `type`. */
+extern const char *const order_words[ORDER_WEAK + 1];
+
+/* Makes a comparison's order ORDER_DEFAULT if its operands' type has that order anyway. */
+void drop_usual_order(hlo_op *op);
 
 /* Whether the op must run, in its place in the order, even if nothing uses its value. */
 bool op_has_side_effect(const hlo_op *op);

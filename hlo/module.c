@@ -107,11 +107,23 @@ static void order_computations(hlo_module *module) {
   for (size_t i = 0; i < count; i++) module->computations[i]->index = i;
 }
 
-static void look_up_names(const hlo_computation *computation) {
+/* XLA's verifier takes a pred for a byte, as did our first release. No pair of shapes fits both. */
+static bool takes_pred_for_byte(const hlo_op *op) {
+  if (op->operand_count != 1) return false;
+  const hlo_shape *flags = operand_shape(op, 0), *other = op->shape;
+  if (flags->type != HLO_PRED) flags = op->shape, other = operand_shape(op, 0);
+  if (flags->type != HLO_PRED || other->type == HLO_PRED) return false;
+  int bits = type_table[other->type].bits;
+  if (bits <= 8) return other->rank == flags->rank + (bits < 8);
+  return flags->rank && flags->dims[flags->rank - 1] == bits / 8;
+}
+
+static void settle_implied(const hlo_computation *computation) {
   for (size_t i = 0; i < computation->op_count; i++) {
     hlo_op *op = computation->ops[i];
     if (op->opcode == OP_CUSTOM_CALL && op->custom.target)
       op->custom.builtin = target_named(op->custom.target);
+    if (op->opcode == OP_BITCAST_CONVERT) op->pred_is_byte = takes_pred_for_byte(op);
     read_checks(op);
   }
 }
@@ -131,7 +143,7 @@ void module_finish(hlo_module *module) {
   size_t leaves = 0;
   for (size_t i = 0; i < module->computation_count; i++) {
     order_ops(module->computations[i]);
-    look_up_names(module->computations[i]);
+    settle_implied(module->computations[i]);
     computation_finish(&module->memory, module->computations[i]);
     verify_ops(module, module->computations[i], &leaves);
   }

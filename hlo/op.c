@@ -19,6 +19,19 @@ hlo_op op_blank(opcode code) {
   return op;
 }
 
+const char *const order_words[] = {
+    [ORDER_DEFAULT] = "PARTIAL", [ORDER_TOTAL] = "TOTAL", [ORDER_WEAK] = "WEAK"};
+
+void drop_usual_order(hlo_op *op) {
+  if (!op->operand_count) return;
+  hlo_type type = operand_shape(op, 0)->type;
+  int64_t usual = type_is(type, KINDS_INEXACT) ? ORDER_FLOAT
+                  : type_is(type, KIND_SIGNED) ? ORDER_SIGNED
+                                               : ORDER_UNSIGNED;
+  if (op->compare.order == usual || (compare_orders_nans(op) && usual != ORDER_FLOAT))
+    op->compare.order = ORDER_DEFAULT;
+}
+
 bool op_has_side_effect(const hlo_op *op) {
   if (op_row(op)->flags & SIDE_EFFECT) return true;
   for (size_t i = 0; i < op->callee_count; i++)

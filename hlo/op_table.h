@@ -38,7 +38,7 @@ typedef enum attribute_kind {
 } attribute_kind;
 
 typedef struct attribute_info {
-  const char *name; /* In HLO text; NULL for those written inside the parentheses. */
+  const char *name; /* In HLO text; NULL for those in the parentheses, or that shapes imply. */
   attribute_kind kind;
   size_t offset;         /* In hlo_op. */
   bool is_required;      /* Otherwise it is left out of text when it has its default. */

@@ -25,6 +25,8 @@ const type_info type_table[TYPE_COUNT] = {
     [HLO_U32] = INTEGER("u32", KIND_UNSIGNED, 32),
     [HLO_U64] = INTEGER("u64", KIND_UNSIGNED, 64),
     [HLO_F4E2M1FN] = FLOAT("f4e2m1fn", 4, 2, 1, 1, FINITE),
+    [HLO_F6E2M3FN] = FLOAT("f6e2m3fn", 6, 2, 3, 1, FINITE),
+    [HLO_F6E3M2FN] = FLOAT("f6e3m2fn", 6, 3, 2, 3, FINITE),
     [HLO_F8E3M4] = FLOAT("f8e3m4", 8, 3, 4, 3, IEEE),
     [HLO_F8E4M3] = FLOAT("f8e4m3", 8, 4, 3, 7, IEEE),
     [HLO_F8E4M3FN] = FLOAT("f8e4m3fn", 8, 4, 3, 7, FN),
@@ -42,11 +44,13 @@ const type_info type_table[TYPE_COUNT] = {
     [HLO_TUPLE] = {.name = "tuple"},
     [HLO_OPAQUE] = {.name = "opaque"},
     [HLO_TOKEN] = {.name = "token"},
+    [XLA_BUFFER_TYPE] = {.name = "buffer"},
 };
 
 hlo_type type_named(const char *name, size_t length) {
   for (hlo_type type = HLO_PRED; type < TYPE_COUNT; type++)
-    if (strlen(type_name(type)) == length && memcmp(type_name(type), name, length) == 0)
+    if (type_is_valid(type) && strlen(type_name(type)) == length &&
+        memcmp(type_name(type), name, length) == 0)
       return type;
   return HLO_NO_TYPE;
 }

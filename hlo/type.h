@@ -39,10 +39,13 @@ typedef struct type_info {
   float_style style;
 } type_info;
 
-enum { TYPE_COUNT = HLO_F8E8M0FNU + 1 };
+/* XLA numbers its buffers among the types; they are none of ours. */
+enum { XLA_BUFFER_TYPE = 34, TYPE_COUNT = HLO_F6E2M3FN + 1 };
 extern const type_info type_table[TYPE_COUNT];
 
-static inline bool type_is_valid(int64_t type) { return type > HLO_NO_TYPE && type < TYPE_COUNT; }
+static inline bool type_is_valid(int64_t type) {
+  return type > HLO_NO_TYPE && type < TYPE_COUNT && type != XLA_BUFFER_TYPE;
+}
 static inline bool type_is(hlo_type type, int kinds) { return type_table[type].kind & kinds; }
 static inline size_t type_size(hlo_type type) { return (size_t)type_table[type].size; }
 static inline const char *type_name(hlo_type type) { return type_table[type].name; }

@@ -71,6 +71,7 @@ static field_path attribute_fields[ATTRIBUTE_COUNT] = {
     FIELD(CHANNEL_ID, "channel_id"),
     FIELD(IS_HOST_TRANSFER, "is_host_transfer"),
     FIELD(REPLICA_GROUPS, "collective_device_list.replica_groups"),
+    FIELD(HAS_DYNAMIC_ROOT, "has_dynamic_root"),
     FIELD(USE_GLOBAL_DEVICE_IDS, "use_global_device_ids"),
 };
 
@@ -156,6 +157,21 @@ static char *word_of_value(attribute id, int64_t value) {
   return (char *)(word ? word : "");
 }
 
+/* Older releases of XLA have only the type, and today's writes only the order. */
+static int64_t read_order(const Dynhlo__Instruction *message) {
+  const char *word = message->comparison_order;
+  if (!*word) return value_of_word(ATTRIBUTE_ORDER, message->comparison_type);
+  for (size_t i = 0; i < COUNT_OF(order_words); i++)
+    if (order_words[i] && strcmp(order_words[i], word) == 0) return (int64_t)i;
+  fail(HLO_UNSUPPORTED, "the comparison_order `%s` is unknown", word);
+}
+
+static void write_order(const hlo_op *op, Dynhlo__Instruction *message) {
+  int64_t order = op->compare.order;
+  if (order != ORDER_WEAK) message->comparison_type = word_of_value(ATTRIBUTE_ORDER, order);
+  if (compare_orders_nans(op)) message->comparison_order = (char *)order_words[order];
+}
+
 static const hlo_literal *read_literal(value_store *store, const Dynhlo__Literal *message) {
   return message ? literal_hold(store->memory, literal_from_message(store, message)) : NULL;
 }
@@ -196,6 +212,7 @@ static void read_attribute(value_store *store, const Dynhlo__Instruction *messag
                            attribute id) {
   static field_path older_groups = {.names = "replica_groups"};
   switch (id) {
+  case ATTRIBUTE_PRED_IS_BYTE: return;
   case ATTRIBUTE_VALUE: op->literal = read_literal(store, message->literal); return;
   case ATTRIBUTE_CUSTOM_CALL_LITERAL:
     op->custom.literal = read_literal(store, message->literal);
@@ -203,7 +220,7 @@ static void read_attribute(value_store *store, const Dynhlo__Instruction *messag
   case ATTRIBUTE_DIRECTION:
     op->compare.direction = value_of_word(id, message->comparison_direction);
     return;
-  case ATTRIBUTE_ORDER: op->compare.order = value_of_word(id, message->comparison_type); return;
+  case ATTRIBUTE_ORDER: op->compare.order = read_order(message); return;
   case ATTRIBUTE_SOURCE_TARGET_PAIRS:
     op->collective.groups = read_pairs(store->memory, message);
     return;
@@ -229,6 +246,7 @@ void attributes_from_message(value_store *store, const Dynhlo__Instruction *mess
 static void write_attribute(arena *memory, const hlo_op *op, attribute id,
                             Dynhlo__Instruction *message) {
   switch (id) {
+  case ATTRIBUTE_PRED_IS_BYTE: return;
   case ATTRIBUTE_VALUE:
     if (!op->literal) return;
     /* XLA wants the elements in the layout of the instruction. */
@@ -243,7 +261,7 @@ static void write_attribute(arena *memory, const hlo_op *op, attribute id,
   case ATTRIBUTE_DIRECTION:
     message->comparison_direction = word_of_value(id, op->compare.direction);
     return;
-  case ATTRIBUTE_ORDER: message->comparison_type = word_of_value(id, op->compare.order); return;
+  case ATTRIBUTE_ORDER: write_order(op, message); return;
   case ATTRIBUTE_SOURCE_TARGET_PAIRS: write_pairs(memory, op->collective.groups, message); return;
   case ATTRIBUTE_REPLICA_GROUPS:
     /* Groups by mesh axes are also written out, for the releases of XLA that lack them. */

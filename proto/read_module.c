@@ -122,21 +122,12 @@ static hlo_op **ops_with_ids(module_reader *reader, map *ops, int_list ids) {
   return found;
 }
 
-/* A proto spells out the order that text leaves to the operands' type. */
-static void drop_default_order(hlo_op *op) {
-  hlo_type type = operand_shape(op, 0)->type;
-  int64_t usual = type_is(type, KINDS_INEXACT) ? ORDER_FLOAT
-                  : type_is(type, KIND_SIGNED) ? ORDER_SIGNED
-                                               : ORDER_UNSIGNED;
-  if (op->compare.order == usual) op->compare.order = ORDER_DEFAULT;
-}
-
 static void link_op(module_reader *reader, map *ops, unlinked_op unlinked) {
   hlo_op *op = unlinked.op;
   reader->op_name = op->name;
   op->operands = ops_with_ids(reader, ops, unlinked.operands);
   op->operand_count = unlinked.operands.count;
-  if (op->opcode == OP_COMPARE && op->operand_count) drop_default_order(op);
+  if (op->opcode == OP_COMPARE) drop_usual_order(op);
   if (!unlinked.predecessors.count) return;
   op_annotations *annotations = (op_annotations *)op->annotations;
   annotations->control_predecessors.at = ops_with_ids(reader, ops, unlinked.predecessors);

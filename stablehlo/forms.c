@@ -26,6 +26,7 @@ static const char *const distributions[MAX_FIELD_WORDS] = {NULL, "UNIFORM", "NOR
       PAIRED("rhs_contracting_dimensions", RHS_CONTRACTING_DIMS)
 #define NORMALIZING NUMBER("epsilon", EPSILON), NUMBER("feature_index", FEATURE_INDEX)
 #define GLOBAL_IDS FIELD("use_global_device_ids", USE_GLOBAL_DEVICE_IDS, FIELD_UNIT)
+#define DYNAMIC_ROOT FIELD("has_dynamic_root", HAS_DYNAMIC_ROOT, FIELD_UNIT)
 #define FORM(id, spelling, ...) [OP_##id] = {.name = spelling, .fields = {__VA_ARGS__}}
 #define BARE(id, spelling) [OP_##id] = {.name = spelling}
 #define WITH_RECORD(id, spelling, record, kind, ...)                                               \
@@ -44,9 +45,9 @@ const op_form op_forms[OPCODE_COUNT] = {
          FIELD("broadcast_dimensions", DIMENSIONS, FIELD_PER_DIMENSION)),
     FORM(CHOLESKY, "stablehlo.cholesky", FIELD("lower", LOWER, 0)),
     BARE(CLAMP, "stablehlo.clamp"),
-    BARE(COLLECTIVE_BROADCAST, "stablehlo.collective_broadcast"),
+    FORM(COLLECTIVE_BROADCAST, "stablehlo.collective_broadcast", DYNAMIC_ROOT),
     BARE(COLLECTIVE_PERMUTE, "stablehlo.collective_permute"),
-    FORM(COLLECTIVE_REDUCE, "stablehlo.collective_reduce", GLOBAL_IDS),
+    FORM(COLLECTIVE_REDUCE, "stablehlo.collective_reduce", GLOBAL_IDS, DYNAMIC_ROOT),
     FORM(COMPARE, "stablehlo.compare",
          CHOICE("comparison_direction", DIRECTION, "comparison_direction", NULL)),
     FORM(CONCATENATE, "stablehlo.concatenate", DIMENSION("dimension", DIMENSIONS)),
@@ -63,6 +64,7 @@ const op_form op_forms[OPCODE_COUNT] = {
     BARE(DYNAMIC_UPDATE_SLICE, "stablehlo.dynamic_update_slice"),
     FORM(FFT, "stablehlo.fft", CHOICE("fft_type", FFT_TYPE, "fft_type", NULL),
          FIELD("fft_length", FFT_LENGTH, 0)),
+    BARE(FMA, "stablehlo.fma"),
     WITH_RECORD(GATHER, "stablehlo.gather", "dimension_numbers", "#stablehlo.gather",
          RECORDED("offset_dims", OFFSET_DIMS),
          RECORDED("collapsed_slice_dims", COLLAPSED_SLICE_DIMS),

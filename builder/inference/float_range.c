@@ -52,7 +52,7 @@ static cell or_nan(cell x, bool may_be_nan) {
 static cell compare_floats(const hlo_op *op, const cell *operands) {
   cell a = operands[0], b = operands[1], unknown = cell_unknown(HLO_PRED);
   int64_t direction = op->compare.direction;
-  bool total = op->compare.order == ORDER_TOTAL, apart = a.high < b.low || b.high < a.low;
+  bool total = compare_orders_nans(op), apart = a.high < b.low || b.high < a.low;
   if (total && (a.may_be_nan || b.may_be_nan || (spans_zero(a) && spans_zero(b)))) return unknown;
   if (direction != COMPARE_EQ && direction != COMPARE_NE) return at_corners(op, operands);
   return apart ? cell_of_integer(direction == COMPARE_NE) : unknown;
@@ -83,11 +83,13 @@ cell float_apply(const hlo_op *op, const cell *operands) {
   case OP_CONVERT: return convert_range(op, a);
   case OP_COMPARE: return compare_floats(op, operands);
   case OP_IS_FINITE: return a.may_be_nan || is_unbounded(a) ? unknown : cell_of_integer(1);
+  case OP_FMA:
   case OP_MULTIPLY: return or_nan(at_corners(op, operands), is_unbounded(a) || is_unbounded(b));
   case OP_DIVIDE: return spans_zero(b) ? unknown : at_corners(op, operands);
   case OP_RSQRT: return a.low > 0 ? at_corners(op, operands) : unknown;
   case OP_POWER: return a.low > 0 ? at_corners(op, operands) : unknown;
   case OP_SQRT:
+  case OP_LOG2:
   case OP_LOG: return from_least(op, a, 0);
   case OP_LOG_PLUS_ONE: return from_least(op, a, -1);
   case OP_ABS:

@@ -132,7 +132,23 @@ static bool permutes_in_place(const hlo_op *op, const hlo_shape *result) {
          op->operand_count == 4 && shape_compatible(operand_shape(op, 1), result);
 }
 
+/* The result is that of the op without its last operand. */
+static void dynamic_root_rule(shape_query *q) {
+  const hlo_op *op = q->op;
+  CHECK(q, op->operand_count > 1, "it needs data, and then their roots");
+  hlo_op data = *op;
+  data.collective.has_dynamic_root = false;
+  hlo_shape roots = shape_array(HLO_S32, &(int64_t){(int64_t)--data.operand_count}, 1);
+  CHECK(q, shape_compatible(operand_shape(op, data.operand_count), &roots),
+        "its last operand, the roots, must be %s", shape_string(&roots));
+  q->whole = shape_infer(q->memory, &data);
+}
+
 void collective_rule(shape_query *q) {
+  if (q->op->collective.has_dynamic_root) {
+    dynamic_root_rule(q);
+    return;
+  }
   CHECK(q, q->op->operand_count > 0, "it needs an operand");
   if (q->op->operand_count == 1)
     identity_rule(q);

@@ -66,11 +66,12 @@ void compare_rule(shape_query *q) {
       [ORDER_TOTAL] = KIND_FLOAT,
       [ORDER_SIGNED] = KIND_SIGNED,
       [ORDER_UNSIGNED] = KIND_UNSIGNED | KIND_PRED,
+      [ORDER_WEAK] = KIND_FLOAT,
   };
   int64_t direction = q->op->compare.direction, order = q->op->compare.order;
   CHECK(q, direction >= COMPARE_EQ && direction <= COMPARE_LT, "its direction is unknown");
   CHECK(q,
-        order >= ORDER_DEFAULT && order <= ORDER_UNSIGNED &&
+        order >= ORDER_DEFAULT && order <= ORDER_WEAK &&
             type_is(input(q, 0)->type, kinds_of_order[order]),
         "its comparison type does not suit %s", type_name(input(q, 0)->type));
   predicate_rule(q);

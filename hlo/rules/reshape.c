@@ -153,7 +153,10 @@ void set_dimension_size_rule(shape_query *q) {
 
 void bitcast_convert_rule(shape_query *q) {
   hlo_type to = declared_array(q)->type;
-  int from_bits = type_table[input(q, 0)->type].bits, to_bits = type_table[to].bits;
+  int from_bits = bitcast_width(q->op, input(q, 0)->type), to_bits = bitcast_width(q->op, to);
+  CHECK(q, from_bits % to_bits == 0 || to_bits % from_bits == 0,
+        "the widths of %s and %s do not divide each other", type_name(input(q, 0)->type),
+        type_name(to));
   int last = input(q, 0)->rank - 1;
   result_like(q, 0);
   q->out->type = to;

@@ -202,13 +202,12 @@ static bool accept_op_attribute(parser *p, draft *next, byte_string key) {
   return false;
 }
 
-/* Later releases of XLA write a comparison's `order` in place of its `type`. */
+/* Today's XLA writes a comparison's `order` in place of its `type`. */
 static bool accept_order(parser *p, draft *next, byte_string key) {
   hlo_op *op = next->op;
   if (op->opcode != OP_COMPARE || !word_equals(key, "order")) return false;
-  bool is_total = scan_choice(p->in, "an order", (const char *[]){"PARTIAL", "TOTAL"}, 2);
-  if (is_total && op->operand_count && type_is(operand_shape(op, 0)->type, KIND_FLOAT))
-    op->compare.order = ORDER_TOTAL;
+  op->compare.order = scan_choice(p->in, "an order", order_words, COUNT_OF(order_words));
+  drop_usual_order(op);
   return true;
 }
 
@@ -344,7 +343,7 @@ static hlo_op *wrap_in_async_start(parser *p, draft *next, const char *place) {
   notes->async_thread = NULL;
 
   hlo_computation *callee = new_computation(p, invent_name(p, "async_wrapped"), ops, count + 1);
-  computation_annotations thread = {outer->async_thread};
+  computation_annotations thread = {.execution_thread = outer->async_thread};
   callee->annotations = arena_copy(memory, &thread, 1, sizeof thread);
   start->callees = arena_copy(memory, &callee, 1, sizeof callee);
   start->callee_count = 1;

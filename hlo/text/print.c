@@ -48,6 +48,8 @@ static void emit_attributes(text *out, const hlo_op *op) {
     } else if (*which == ATTRIBUTE_REPLICA_GROUPS && op->opcode == OP_COLLECTIVE_BROADCAST &&
                !op->collective.groups.count) {
       text_add(out, ", replica_groups={}"); /* XLA requires it of this op alone. */
+    } else if (*which == ATTRIBUTE_ORDER && op->compare.order == ORDER_WEAK) {
+      text_printf(out, ", order=%s", order_words[ORDER_WEAK]); /* It has no `type`. */
     } else if (is_written_as_attribute(*which)) {
       emit_op_attribute(out, *which, op);
     }

@@ -11,7 +11,7 @@ static hlo_type scan_type(scanner *in) {
     fail(HLO_UNSUPPORTED, "buffer shapes, `b(...)`, are not supported");
   const char *names[TYPE_COUNT] = {0};
   for (hlo_type known = HLO_PRED; known < TYPE_COUNT; known++)
-    if (known != HLO_TUPLE) names[known] = type_name(known);
+    if (known != HLO_TUPLE && type_is_valid(known)) names[known] = type_name(known);
   scan_fail_unknown(in, "element type", word, names, TYPE_COUNT);
 }
 

@@ -43,6 +43,8 @@ HLO_API hlo_op *hlo_cosh(hlo_builder *builder, hlo_op *x);
 HLO_API hlo_op *hlo_erf(hlo_builder *builder, hlo_op *x);
 /* The exponential. */
 HLO_API hlo_op *hlo_exp(hlo_builder *builder, hlo_op *x);
+/* 2 to the power x. */
+HLO_API hlo_op *hlo_exp2(hlo_builder *builder, hlo_op *x);
 /* exp(x) - 1, accurate near 0. */
 HLO_API hlo_op *hlo_expm1(hlo_builder *builder, hlo_op *x);
 /* Rounds down. */
@@ -55,6 +57,8 @@ HLO_API hlo_op *hlo_is_finite(hlo_builder *builder, hlo_op *x);
 HLO_API hlo_op *hlo_log(hlo_builder *builder, hlo_op *x);
 /* log(1 + x), accurate near 0. */
 HLO_API hlo_op *hlo_log1p(hlo_builder *builder, hlo_op *x);
+/* The logarithm to base 2. */
+HLO_API hlo_op *hlo_log2(hlo_builder *builder, hlo_op *x);
 /* 1 / (1 + exp(-x)). */
 HLO_API hlo_op *hlo_logistic(hlo_builder *builder, hlo_op *x);
 /* -x. */
@@ -145,13 +149,17 @@ HLO_API hlo_op *hlo_conj(hlo_builder *builder, hlo_op *x);
 HLO_API hlo_op *hlo_select(hlo_builder *builder, hlo_op *predicate, hlo_op *on_true,
                            hlo_op *on_false);
 
+/* x * y + z on floats, rounded once. */
+HLO_API hlo_op *hlo_fma(hlo_builder *builder, hlo_op *x, hlo_op *y, hlo_op *z);
+
 /* min(max(x, low), high). */
 HLO_API hlo_op *hlo_clamp(hlo_builder *builder, hlo_op *low, hlo_op *x, hlo_op *high);
 
 /* Converts values. Integers wrap; floats round, and saturate when they become integers. */
 HLO_API hlo_op *hlo_convert_element_type(hlo_builder *builder, hlo_op *x, hlo_type type);
 
-/* Reinterprets bits. A narrower type adds a last dimension, and a wider one takes it away. */
+/* Reinterprets bits. A narrower type adds a last dimension, and a wider one takes it away. A
+ * pred is one bit wide. */
 HLO_API hlo_op *hlo_bitcast_convert_type(hlo_builder *builder, hlo_op *x, hlo_type type);
 
 /* Converts floats, rounding up or down as the unsigned integers in `random` decide. */

@@ -45,7 +45,9 @@ enum {
   HLO_S1 = 30,
   HLO_U1 = 31,
   HLO_F4E2M1FN = 32,
-  HLO_F8E8M0FNU = 33
+  HLO_F8E8M0FNU = 33,
+  HLO_F6E3M2FN = 35,
+  HLO_F6E2M3FN = 36
 };
 
 /* The type's name in HLO text, such as "f32", in static storage; NULL if there is no such type. */

@@ -57,6 +57,7 @@ static int option_value(const hlo_op *op, const char *name, const char *letters)
     if (strncmp(entry, name, strlen(name)) != 0) continue;
     const char *equals = entry + strlen(name) + strspn(entry + strlen(name), " ");
     long value = *equals == '=' ? strtol(equals + 1, NULL, 10) : 0;
+    if (*equals == '=' && !strncmp(equals + 1 + strspn(equals + 1, " "), "true", 4)) value = 1;
     if (letters ? value > 0 && value <= 'Z' && strchr(letters, (int)value)
                 : *equals == '=' && value >= 0 && value <= INT32_MAX)
       return (int)value;
@@ -90,7 +91,7 @@ typedef struct problem {
   lapack_call call;
   words operands, results;
   hlo_shape batch;
-  int64_t m, n, t;
+  int64_t m, n, t, w;
 } problem;
 
 static int option_named(const problem *p, const char *name) {
@@ -109,8 +110,8 @@ static bool has_full_vectors(const problem *p) {
 }
 
 static int64_t *free_size(problem *p, char letter) {
-  if (letter == 's') letter = option_named(p, "side") == 'L' ? 'm' : 'n';
-  return letter == 'm' ? &p->m : letter == 'n' ? &p->n : &p->t;
+  if (letter == 's') letter = option_named(p, "side") == 'L' || option_named(p, "left") ? 'm' : 'n';
+  return letter == 'm' ? &p->m : letter == 'n' ? &p->n : letter == 't' ? &p->t : &p->w;
 }
 
 static int64_t size_named(problem *p, char letter) {
@@ -145,7 +146,7 @@ static void tie_size(const problem *p, bool strict, int64_t *tied, int64_t size)
 
 /* Dimensions that share a name are cut to the least. */
 static void find_sizes(problem *p, const hlo_shape *operands, bool strict) {
-  p->m = p->n = p->t = INT64_MAX;
+  p->m = p->n = p->t = p->w = INT64_MAX;
   for (int d = 0; d < p->batch.rank; d++) p->batch.dims[d] = INT64_MAX;
   for (size_t i = 0; i < p->operands.count; i++) {
     for (int d = 0; d < operands[i].rank; d++) {
@@ -257,6 +258,7 @@ static void solve_batches(run_context *run, problem *p, hlo_literal *const *oper
   call->n = (int)p->n;
   call->k = (int)lesser(p->m, p->n);
   call->t = (int)lesser(p->t, INT32_MAX);
+  call->w = (int)lesser(p->w, INT32_MAX);
   for (int64_t batch = 0, batches = shape_element_count(&p->batch); batch < batches; batch++) {
     run_spend(run, p->m * p->n * call->k);
     for (size_t i = 0; i < p->operands.count; i++)

@@ -12,21 +12,21 @@ typedef struct lapack_call {
   const hlo_op *op;
   void *symbol;
   hlo_type type;
-  int m, n, k, t; /* The sizes that signatures name. */
+  int m, n, k, t, w; /* The sizes that signatures name. */
   int options[LAPACK_MOST_OPTIONS];
   void *in[LAPACK_MOST_ARRAYS], *out[LAPACK_MOST_ARRAYS];
 } lapack_call;
 
 /* A signature has a word per array: its type (T the target's, R its real and C its complex
  * counterpart, I s32), then a letter for each dimension after the batch ones.
- *   m, n, t  as the operands have them   k  the lesser of m and n   p  n - 1
+ *   m, n, t, w  as the operands have them   k  the lesser of m and n   p  n - 1
  *   s        m on the left side, else n  u, v  m and n for full singular vectors, else k
  * A result written =N is operand N, overwritten. */
 typedef struct lapack_routine {
   const char *real_name, *complex_name;
   const char *operands, *real_results, *complex_results; /* The last is NULL if it is the same. */
   struct {
-    const char *name, *letters; /* No letters: any number. */
+    const char *name, *letters; /* No letters: any number, or a truth value. */
   } options[LAPACK_MOST_OPTIONS];
   /* It iterates, and on NaNs or infinities may never end, or end the process. Its last result is
    * its status. */

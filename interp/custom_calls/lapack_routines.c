@@ -169,6 +169,18 @@ static void orgqr(lapack_call *c) {
       scalar_store(c->type, c->in[0], j * m + row, (scalar){.c = NAN});
 }
 
+static void ormqr(lapack_call *c) {
+  int *length = c->options[0] ? &c->m : &c->n;
+  if (c->t > *length || c->t > c->w)
+    fail_at(c->op, HLO_RUN_FAILED, "a matrix of %d by %d cannot hold %d reflectors", *length, c->w,
+            c->t);
+  char side = c->options[0] ? 'L' : 'R', transpose = !c->options[1]  ? 'N'
+                                                     : is_complex(c) ? 'C'
+                                                                     : 'T';
+  invoke_with_workspace(c, ARGUMENTS(&side, &transpose, &c->m, &c->n, &c->t, c->in[0], length,
+                                     c->in[1], c->in[2], &c->m, WORKSPACE, &(int){0}));
+}
+
 static void syevd(lapack_call *c) {
   int reals = 1 + 5 * c->n + 2 * c->n * c->n, integers = 3 + 5 * c->n;
   invoke_with_workspace(c, ARGUMENTS(OPTION(c, 0), OPTION(c, 1), &c->n, c->in[0], &c->n, c->out[1],
@@ -266,6 +278,7 @@ const lapack_routine lapack_routines[] = {
     {"getrf", "getrf", "Tmn", "=0 Ik I", NULL, {{0}}, false, getrf},
     {"gtsv",  "gtsv",  "Tm Tm Tm Tmn", "=0 =1 =2 =3 I", NULL, {{0}}, false, gtsv},
     {"orgqr", "ungqr", "Tmn Tt", "=0", NULL, {{0}}, false, orgqr},
+    {"ormqr", "unmqr", "Tsw Tt Tmn", "=2", NULL, {{"left", NULL}, {"transpose", NULL}}, false, ormqr},
     {"potrf", "potrf", "Tnn", "=0 I", NULL, {{"uplo", "LU"}}, false, potrf},
     {"syevd", "heevd", "Tnn", "=0 Rn I", NULL, {{"mode", "VN"}, {"uplo", "LU"}}, true, syevd},
     {"sytrd", "hetrd", "Tnn", "=0 Rn Rp Tp I", NULL, {{"uplo", "LU"}}, false, sytrd},

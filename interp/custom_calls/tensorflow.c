@@ -108,7 +108,8 @@ static window_dimension *own_window(hlo_op *op) {
 }
 
 static hlo_op as_written_reduce_window(const hlo_op *op) {
-  hlo_op reduction = builtin_as(op, OP_REDUCE_WINDOW);
+  bool is_gradient = op_target(op) == TARGET_SELECT_AND_SCATTER_SAME;
+  hlo_op reduction = builtin_as(op, is_gradient ? OP_SELECT_AND_SCATTER : OP_REDUCE_WINDOW);
   reduction.window = op->window;
   reduction.callees = op->callees;
   reduction.callee_count = op->callee_count;
@@ -128,6 +129,19 @@ static void check_reduce_window(const hlo_op *op) {
   shape_infer(scratch(), &reduction);
   reduction = as_reduce_window(op, operand_shape(op, 0));
   op_verify(&reduction);
+}
+
+/* The written padding need not give as many windows as the source has, so it cannot be verified. */
+static void check_select_and_scatter(const hlo_op *op) {
+  bool fits = op->operand_count == 3 && op->window.count == (size_t)operand_shape(op, 0)->rank;
+  for (size_t d = 0; fits && d < op->window.count; d++) {
+    window_dimension along = op->window.at[d];
+    fits = along.size > 0 && along.stride > 0 && along.base_dilation == 1 &&
+           along.window_dilation == 1 && greater(along.size, along.stride) <= MAX_ELEMENTS;
+  }
+  builtin_require(op, fits, "an array, a source, an initial value, and a window with no dilation");
+  hlo_op scatter = as_reduce_window(op, operand_shape(op, 0));
+  op_verify(&scatter);
 }
 
 static hlo_literal *reduce_window(run_context *run, const hlo_op *op,
@@ -223,5 +237,6 @@ static hlo_literal *convolve(run_context *run, const hlo_op *op, hlo_literal *co
 const builtin_target convolution_target = {check_convolution, convolve},
                      pad_to_static_target = {check_pad_to_static, pad_to_static},
                      reduce_window_target = {check_reduce_window, reduce_window},
+                     select_and_scatter_target = {check_select_and_scatter, reduce_window},
                      set_bound_target = {check_set_bound, set_bound},
                      slice_to_dynamic_target = {check_slice_to_dynamic, slice_to_dynamic};

@@ -39,6 +39,17 @@ static double complex log_plus_one(double complex z) {
   return complex_from(log1p(squared_distance_less_one(x, y)) / 2, atan2(y, 1 + x));
 }
 
+static double complex two_to_the(double complex z) {
+  if (cimag(z) == 0) return complex_from(exp2(creal(z)), cimag(z));
+  return cexp(complex_from(creal(z) * M_LN2, cimag(z) * M_LN2));
+}
+
+static double complex binary_log(double complex z) {
+  double complex natural = clog(z);
+  return complex_from(cimag(z) == 0 ? log2(fabs(creal(z))) : creal(natural) / M_LN2,
+                      cimag(natural) / M_LN2);
+}
+
 static double complex logistic(double complex z) {
   if (creal(z) >= 0) return 1 / plus_real(cexp(-z), 1);
   double complex power = cexp(z);

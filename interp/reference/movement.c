@@ -123,12 +123,14 @@ hlo_literal *static_pad(const static_op *task) {
 static int bits_per_byte(hlo_type type) { return (int)lesser(type_table[type].bits, 8); }
 
 /* Elements narrower than a byte are held one to a byte, but count as packed, lowest bits first. */
-static hlo_literal *reinterpreted(run_context *run, hlo_literal *array, const hlo_shape *shape) {
-  int from_bits = bits_per_byte(array->shape.type), to_bits = bits_per_byte(shape->type);
-  if (shape->type == HLO_PRED && array->shape.type != HLO_PRED) {
+static hlo_literal *reinterpreted(run_context *run, hlo_literal *array, const hlo_shape *shape,
+                                  int pred_bits) {
+  int from_bits = array->shape.type == HLO_PRED ? pred_bits : bits_per_byte(array->shape.type);
+  int to_bits = shape->type == HLO_PRED ? pred_bits : bits_per_byte(shape->type);
+  if (shape->type == HLO_PRED && array->shape.type != HLO_PRED && pred_bits == 8) {
     hlo_shape bytes = *shape;
     bytes.type = HLO_U8;
-    return array_converted(run, reinterpreted(run, array, &bytes), HLO_PRED);
+    return array_converted(run, reinterpreted(run, array, &bytes, pred_bits), HLO_PRED);
   }
   bool is_aligned = (uintptr_t)array->data % type_size(shape->type) == 0;
   if (from_bits == to_bits && is_aligned) return viewed_as(array, shape);
@@ -146,7 +148,8 @@ static hlo_literal *reinterpreted(run_context *run, hlo_literal *array, const hl
 }
 
 hlo_literal *static_bitcast_convert(const static_op *task) {
-  return reinterpreted(task->run, task->operands[0], task->shape);
+  return reinterpreted(task->run, task->operands[0], task->shape,
+                       bitcast_width(task->op, HLO_PRED));
 }
 
 static void major_to_minor(const hlo_shape *declared, int64_t *order) {
@@ -168,5 +171,5 @@ hlo_literal *static_bitcast(const static_op *task) {
   major_to_minor(task->op->shape, order);
   hlo_shape physical = *task->shape;
   for (int d = 0; d < physical.rank; d++) physical.dims[d] = task->shape->dims[order[d]];
-  return array_untransposed(task->run, reinterpreted(task->run, memory, &physical), order);
+  return array_untransposed(task->run, reinterpreted(task->run, memory, &physical, 8), order);
 }

@@ -31,6 +31,7 @@ int scalar_total_order(hlo_type type, scalar a, scalar b) {
 
 static bool compare(const hlo_op *op, hlo_type type, scalar a, scalar b) {
   int sign = op->compare.order == ORDER_TOTAL ? scalar_total_order(type, a, b) : order(type, a, b);
+  if (sign == UNORDERED && op->compare.order == ORDER_WEAK) sign = !!isnan(a.f) - !!isnan(b.f);
   switch (op->compare.direction) {
   case COMPARE_EQ: return sign == 0;
   case COMPARE_NE: return sign != 0;
@@ -147,6 +148,17 @@ static scalar stochastic_convert(const hlo_op *op, double value, uint64_t random
   return scalar_convert(HLO_F64, op->shape->type, (scalar){.f = value});
 }
 
+/* Below f64 the product is exact, and the sum is rounded to odd, so that rounding it again to the
+ * type gives what one rounding would. */
+static scalar fused_multiply_add(hlo_type type, double a, double b, double c) {
+  scalar sum = {.f = fma(a, b, c)};
+  if (type == HLO_F64 || !isfinite(sum.f) || sum.u & 1) return sum;
+  double product = a * b, added = sum.f - product;
+  double lost = (product - (sum.f - added)) + (c - added);
+  if (lost != 0) sum.f = nextafter(sum.f, copysign(INFINITY, lost));
+  return sum;
+}
+
 static scalar arithmetic(opcode code, hlo_type type, scalar a, scalar b) {
   if (type_is(type, KIND_FLOAT)) return (scalar){.f = float_arithmetic(code, a.f, b.f)};
   if (type_is(type, KINDS_BITS)) return (scalar){.u = integer_arithmetic(code, type, a, b)};
@@ -168,6 +180,7 @@ scalar reference_scalar(const hlo_op *op, const scalar *operands) {
   case OP_STOCHASTIC_CONVERT: return stochastic_convert(op, a.f, b.u);
   case OP_CLAMP: result = extreme(type, -1, extreme(type, 1, b, a), operands[2]); break;
   case OP_COMPLEX: result.c = complex_from(a.f, b.f); break;
+  case OP_FMA: result = fused_multiply_add(type, a.f, b.f, operands[2].f); break;
   case OP_MAXIMUM: result = extreme(type, 1, a, b); break;
   case OP_MINIMUM: result = extreme(type, -1, a, b); break;
   case OP_REDUCE_PRECISION:

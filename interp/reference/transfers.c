@@ -14,6 +14,10 @@ static bool is_start(const hlo_op *op) {
   return op->opcode == OP_ALL_GATHER_START || op->opcode == OP_COLLECTIVE_PERMUTE_START;
 }
 
+static size_t data_count(const hlo_op *op) {
+  return op->operand_count - op->collective.has_dynamic_root;
+}
+
 /* What a collective gives, which an asynchronous start keeps beside its operands. */
 static const hlo_shape *exchanged_shape(const hlo_op *op) {
   return is_start(op) ? op->shape->elements[1] : op->shape;
@@ -22,8 +26,8 @@ static const hlo_shape *exchanged_shape(const hlo_op *op) {
 /* Where no groups are written, only shapes tell that there are several devices. */
 static bool keeps_shapes(const hlo_op *op) {
   const hlo_shape *result = exchanged_shape(op);
-  if (op->operand_count == 1 && shape_compatible(result, operand_shape(op, 0))) return true;
-  if (!shape_is_tuple(result) || result->count != op->operand_count) return false;
+  if (data_count(op) == 1 && shape_compatible(result, operand_shape(op, 0))) return true;
+  if (!shape_is_tuple(result) || result->count != data_count(op)) return false;
   for (size_t i = 0; i < result->count; i++)
     if (!shape_compatible(result->elements[i], operand_shape(op, i))) return false;
   return true;
@@ -58,11 +62,19 @@ static hlo_literal *with_context(const hlo_shape *declared, hlo_literal *const *
 /* The operands as `declared` holds them: a lone one as it is, or all in a tuple. */
 static hlo_literal *bundled(const hlo_op *op, hlo_literal *const *operands,
                             const hlo_shape *declared) {
-  bool is_alone = op->operand_count == 1 && shape_compatible(declared, operand_shape(op, 0));
-  return is_alone ? operands[0] : literal_tuple(operands, op->operand_count);
+  bool is_alone = data_count(op) == 1 && shape_compatible(declared, operand_shape(op, 0));
+  return is_alone ? operands[0] : literal_tuple(operands, data_count(op));
+}
+
+static void check_roots(const hlo_op *op, const hlo_literal *roots) {
+  for (int64_t i = 0; i < shape_element_count(&roots->shape); i++)
+    if (index_at(roots, i) != 0)
+      fail_at(op, HLO_RUN_FAILED, "the root %" PRId64 " is not in its group, which has one device",
+              index_at(roots, i));
 }
 
 static hlo_literal *collective(const hlo_op *op, hlo_literal *const *operands) {
+  if (op->collective.has_dynamic_root) check_roots(op, operands[data_count(op)]);
   hlo_literal *value = bundled(op, operands, exchanged_shape(op));
   bool is_permute =
       op->opcode == OP_COLLECTIVE_PERMUTE || op->opcode == OP_COLLECTIVE_PERMUTE_START;

@@ -50,7 +50,7 @@ _FUNCTIONS = {
     "p(pp)": """
         build_computation import constant_literal zeros_like nonzero unique list_pop list_length
         list_stack list_concat abs acos acosh asin asinh atan atanh cbrt ceil clz cos cosh erf exp
-        expm1 floor imag is_finite log log1p logistic neg not population_count real round
+        exp2 expm1 floor imag is_finite log log1p log2 logistic neg not population_count real round
         round_nearest_even rsqrt sign sin sinh sqrt tan tanh conj copy domain optimization_barrier
         shape_to_string stop_gradient
     """,
@@ -84,7 +84,7 @@ _FUNCTIONS = {
     "p(ppplll)": "pad_in_dim",
     "p(ppplp)": "reduce_scatter",
     "p(pppp)": """
-        broadcast_to broadcast_like range slice_window update_window list_set select clamp
+        broadcast_to broadcast_like range slice_window update_window list_set select clamp fma
         dot_general while rng_uniform rng_normal all_reduce collective_reduce
     """,
     "p(ppppdl)": "batch_norm_training",

@@ -1,4 +1,5 @@
 /* Constants and element-wise ops. */
+#include "builder/parts.h"
 #include "stablehlo/lowering.h"
 
 static hlo_op *lower_constant(const site *at) {
@@ -16,8 +17,12 @@ static hlo_op *lower_constant_like(const site *at) {
 static hlo_op *lower_compare(const site *at) {
   int64_t direction = site_attributes(at, OP_COMPARE).compare.direction;
   bool has_order = strcmp(site_text_or(at, "compare_type", "NOTYPE"), "NOTYPE") != 0;
-  bool is_total = has_order && site_enumerator(at, "compare_type", ATTRIBUTE_ORDER) == ORDER_TOTAL;
-  return hlo_compare(at->builder, at->in[0], at->in[1], (hlo_direction)direction, is_total);
+  int64_t order = has_order ? site_enumerator(at, "compare_type", ATTRIBUTE_ORDER) : ORDER_DEFAULT;
+  return add_comparison(at->builder, at->in[0], at->in[1], direction, order);
+}
+
+static hlo_op *lower_fma(const site *at) {
+  return hlo_fma(at->builder, at->in[0], at->in[1], at->in[2]);
 }
 
 static hlo_op *lower_select(const site *at) {
@@ -143,6 +148,7 @@ const lowering_rule elementwise_lowerings[] = {
     {"arith.index_cast", 1, .lower = lower_integer_cast},
     {"arith.select", 3, .lower = lower_select},
     {"arith.trunci", 1, .lower = lower_integer_cast},
+    {"fma", 3, .lower = lower_fma},
     {"bitcast_convert", 1, .lower = lower_bitcast_convert},
     {"clamp", 3, .lower = lower_clamp},
     {"compare", 2, .lower = lower_compare},

@@ -82,13 +82,14 @@ static value_list write_synchronous(const written_op *at, opcode code, const hlo
   op.origin = at->op;
   op.is_annotated = result == at->op->shape;
   bool permutes = code == OP_COLLECTIVE_PERMUTE;
-  if (op.operands.count != op.results.count)
+  bool has_roots = plain.collective.has_dynamic_root;
+  if (op.operands.count - has_roots != op.results.count)
     fail_at(at->op, HLO_UNSUPPORTED, "StableHLO has no collective that works in place");
   if (code == OP_ALL_TO_ALL) add_parts(at->writer, &op, &plain);
   write_groups(add_key(&op.attributes, permutes ? "source_target_pairs" : "replica_groups"),
                plain.collective.groups, permutes ? 2 : 0);
   if (plain.collective.channel_id) add_channel(&op, DEVICE_TO_DEVICE);
-  if (!permutes && code != OP_REDUCE_SCATTER && code != OP_COLLECTIVE_BROADCAST)
+  if (has_roots || (!permutes && code != OP_REDUCE_SCATTER && code != OP_COLLECTIVE_BROADCAST))
     return write_statement(at->writer, &op);
 
   value_list results = {0};

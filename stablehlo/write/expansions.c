@@ -65,13 +65,23 @@ static hlo_op *bits_as(hlo_builder *b, hlo_op *x, hlo_type type) {
     x = hlo_concat_in_dim(b, OPS(hlo_real(b, x), hlo_imag(b, x)), 1);
   }
   hlo_type part = type_real_of(type);
-  int ratio = type_table[part].bits / type_table[x->shape->type].bits;
+  hlo_op cast = op_blank(OP_BITCAST_CONVERT);
+  int ratio = bitcast_width(&cast, part) / bitcast_width(&cast, x->shape->type);
   x = hlo_bitcast_convert_type(b, ratio > 1 ? in_rows_of(b, x, ratio) : x, part);
   if (part != type) {
     x = in_rows_of(b, x, 2);
     x = hlo_complex(b, hlo_slice_in_dim(b, x, 0, 1, 1, 1), hlo_slice_in_dim(b, x, 1, 2, 1, 1));
   }
   return hlo_reshape(b, x, DIMS(shape_element_count(x->shape)));
+}
+
+/* StableHLO's i1 is always one bit wide. */
+static hlo_op *cast_by_way_of_bytes(sketch *g, const hlo_op *op, op_vector x) {
+  hlo_op *bits = op->shape->type == HLO_PRED
+                     ? bits_as(g->builder, x.at[0], HLO_U8)
+                     : bits_as(g->builder, converted(g, x.at[0], HLO_U8), op->shape->type);
+  return hlo_reshape(g->builder, converted(g, bits, op->shape->type), op->shape->dims,
+                     (size_t)op->shape->rank);
 }
 
 static hlo_op *cast_complex_bits(sketch *g, const hlo_op *op, op_vector x) {
@@ -186,6 +196,7 @@ static expansion *own_expansion(const hlo_op *op) {
   case OP_BITCAST: return cast_memory;
   case OP_BITCAST_CONVERT:
     if (from == to) return unchanged;
+    if (op->pred_is_byte) return cast_by_way_of_bytes;
     return type_is(from, KIND_COMPLEX) || type_is(to, KIND_COMPLEX) ? cast_complex_bits : NULL;
   case OP_CONVERT:
     return type_is(from, KIND_COMPLEX) && !type_is(to, KIND_COMPLEX) ? from_complex : NULL;

@@ -119,8 +119,9 @@ static value_list write_conditional(const written_op *at) {
 
 static value_list write_compare(const written_op *at) {
   statement op = statement_of(at);
-  if (at->op->compare.order == ORDER_TOTAL)
-    text_add(add_key(&op.attributes, "compare_type"), "#stablehlo<comparison_type TOTALORDER>");
+  if (compare_orders_nans(at->op))
+    text_printf(add_key(&op.attributes, "compare_type"), "#stablehlo<comparison_type %s>",
+                attribute_table[ATTRIBUTE_ORDER].words[at->op->compare.order]);
   return write_statement(at->writer, &op);
 }
 

@@ -28,6 +28,8 @@ Test(ops, element_wise_functions_make_their_opcodes) {
                {hlo_cosh, "cosh"},
                {hlo_erf, "erf"},
                {hlo_exp, "exponential"},
+               {hlo_exp2, "exp2"},
+               {hlo_log2, "log2"},
                {hlo_expm1, "exponential-minus-one"},
                {hlo_floor, "floor"},
                {hlo_imag, "imag"},
@@ -136,6 +138,9 @@ Test(ops, conversions) {
   GIVES(hlo_convert_element_type(b, constant("f32[2] {2.7, 300}"), HLO_U8), NO_ARGS,
         "u8[2] {2, 255}");
   GIVES(hlo_bitcast_convert_type(b, constant("u16[] 513"), HLO_U8), NO_ARGS, "u8[2] {1, 2}");
+  GIVES(hlo_bitcast_convert_type(b, constant("u2[] 2"), HLO_PRED), NO_ARGS, "pred[2] {0, 1}");
+  GIVES(hlo_fma(b, constant("f32[2] {1, 2}"), constant("f32[] 3"), constant("f32[] 1")), NO_ARGS,
+        "f32[2] {4, 7}");
   GIVES(hlo_stochastic_convert_type(b, constant("f32[2] {1.5, 1.5}"),
                                     constant("u32[2] {0, 4294967295}"), HLO_S32),
         NO_ARGS, "s32[2] {2, 1}");

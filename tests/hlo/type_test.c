@@ -30,17 +30,18 @@ Test(small_floats, have_their_published_ranges) {
     hlo_type type;
     double largest;
     int least_exponent;
-  } formats[] = {{HLO_F16, 65504, -24},        {HLO_BF16, 0x1.fep127, -133},
-                 {HLO_F8E5M2, 57344, -16},     {HLO_F8E4M3, 240, -9},
-                 {HLO_F8E4M3FN, 448, -9},      {HLO_F8E4M3FNUZ, 240, -10},
-                 {HLO_F8E4M3B11FNUZ, 30, -13}, {HLO_F8E5M2FNUZ, 57344, -17},
-                 {HLO_F8E3M4, 15.5, -6},       {HLO_F4E2M1FN, 6, -1}};
+  } formats[] = {
+      {HLO_F16, 65504, -24},        {HLO_BF16, 0x1.fep127, -133}, {HLO_F8E5M2, 57344, -16},
+      {HLO_F8E4M3, 240, -9},        {HLO_F8E4M3FN, 448, -9},      {HLO_F8E4M3FNUZ, 240, -10},
+      {HLO_F8E4M3B11FNUZ, 30, -13}, {HLO_F8E5M2FNUZ, 57344, -17}, {HLO_F8E3M4, 15.5, -6},
+      {HLO_F4E2M1FN, 6, -1},        {HLO_F6E2M3FN, 7.5, -3},      {HLO_F6E3M2FN, 28, -4}};
   for (size_t i = 0; i < COUNT_OF(formats); i++) {
     hlo_type type = formats[i].type;
     uint32_t top = small_float_encode(type, formats[i].largest);
     cr_expect_eq(small_float_decode(type, top), formats[i].largest, "%s", type_name(type));
     double beyond = small_float_decode(type, small_float_encode(type, 2 * formats[i].largest));
-    cr_expect(type == HLO_F4E2M1FN ? beyond == 6 : !isfinite(beyond), "%s", type_name(type));
+    cr_expect(type_table[type].bits < 8 ? beyond == formats[i].largest : !isfinite(beyond), "%s",
+              type_name(type));
     cr_expect_eq(small_float_decode(type, 1), ldexp(1, formats[i].least_exponent), "%s",
                  type_name(type));
   }

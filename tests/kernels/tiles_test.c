@@ -24,7 +24,7 @@ static hlo_op *op_on(opcode code, hlo_type type, hlo_type result) {
 
 static bool is_exact(opcode code) {
   int_list exact =
-      INTS(OP_ABS, OP_ADD, OP_CEIL, OP_CLAMP, OP_CONVERT, OP_DIVIDE, OP_FLOOR, OP_MAXIMUM,
+      INTS(OP_ABS, OP_ADD, OP_CEIL, OP_CLAMP, OP_CONVERT, OP_DIVIDE, OP_FLOOR, OP_FMA, OP_MAXIMUM,
            OP_MINIMUM, OP_MULTIPLY, OP_NEGATE, OP_REMAINDER, OP_ROUND_NEAREST_AFZ,
            OP_ROUND_NEAREST_EVEN, OP_SELECT, OP_SIGN, OP_SQRT, OP_SUBTRACT);
   return int_list_find(exact, code) >= 0;
@@ -133,6 +133,8 @@ KERNEL_TEST(tiles, compares_agree_with_the_reference) {
       check_every_form(seed, op);
       op->compare.order = ORDER_TOTAL;
       if (type_is(types[t], KIND_FLOAT)) check_every_form(seed, op);
+      op->compare.order = ORDER_WEAK;
+      if (type_is(types[t], KIND_FLOAT)) check_every_form(seed, op);
     }
 }
 
@@ -164,7 +166,7 @@ KERNEL_TEST(tiles, own_polynomials_are_within_a_few_ulp) {
   for (int i = 0; i < COUNT; i++)
     values[i] = (float)((2 * random_unit(seed) - 1) * (double)PICK(seed, 1, 4, 10, 110));
   int_list codes = INTS(OP_EXPONENTIAL, OP_EXPONENTIAL_MINUS_ONE, OP_TANH, OP_LOGISTIC, OP_ERF,
-                        OP_LOG, OP_LOG_PLUS_ONE);
+                        OP_LOG, OP_LOG_PLUS_ONE, OP_EXP2);
   for (size_t i = 0; i < codes.count; i++)
     check_tile(op_on((opcode)codes.at[i], HLO_F32, HLO_F32), 0, (void *[3]){values}, COUNT);
 }

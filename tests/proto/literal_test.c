@@ -70,6 +70,7 @@ static hlo_error *write_and_read(void *literal) {
 Test(literal, every_type_survives_small_and_large) {
   uint64_t seed = 1;
   for (hlo_type type = 1; type < TYPE_COUNT; type++) {
+    if (!type_is_valid(type)) continue;
     if (!hlo_type_size(type)) continue;
     hlo_literal *tuple, *parts[] = {random_literal(&seed, type, (int64_t[]){3, 2}, 2),
                                     random_literal(&seed, type, (int64_t[]){5000}, 1), NULL};

@@ -20,6 +20,8 @@ ONES, ZEROS = np.ones(3, "f4"), np.zeros(3, "f4")
 CASES = {
     "compare(-0.0, v * 0, 'LT', total_order=True)": [True] * 4,
     "select(v > 2, 1.5, 0)": [1.5, 0, 1.5, 0],
+    "fma(v, 2, 1)": 2 * V + 1,
+    "log2(exp2(v))": V,
     "clamp(1, v, 2)": [2, 1, 2, 1],
     "bitcast_convert_type(v, np.int32)": V.view("i4"),
     "stochastic_convert_type(v, np.zeros(4, 'u4'), 's8')": V,

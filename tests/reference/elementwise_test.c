@@ -401,3 +401,59 @@ Test(elementwise, a_dynamic_size_of_one_repeats) {
         "ROOT y = add(a, b)",
         "s32[2] {2, 3}", 0);
 }
+
+Test(elementwise, base_two_is_exact_on_powers) {
+  GIVES("x = f32[5] constant({-149, -1, 0, 127, 128})\n"
+        "e = exp2(x)\n"
+        "l = log2(e)\n"
+        "ROOT t = tuple(e, l)",
+        "(f32[5] {1e-45, 0.5, 1, 1.7014118e38, inf}, f32[5] {-149, -1, 0, 127, inf})", 0);
+  GIVES("z = c128[2] constant({(3, 1), (-8, 0)})\n"
+        "e = exp2(z)\n"
+        "l = log2(z)\n"
+        "ROOT t = tuple(e, l)",
+        "(c128[2] {(6.15391121, 5.11169021), (0.00390625, 0)}, "
+        "c128[2] {(1.66096405, 0.46418793), (3, 4.53236014)})",
+        1e-7);
+}
+
+/* Each product lies halfway between two floats, and the addend is far too small for a wider sum. */
+Test(elementwise, fma_rounds_once) {
+  GIVES("x = f32[3] constant({4097, 4097, 4097})\n"
+        "z = f32[3] constant({1e-30, -1e-30, -16785408})\n"
+        "ROOT r = fma(x, x, z)",
+        "f32[3] {16785410, 16785408, 1}", 0);
+  GIVES("x = bf16[3] constant({17, 17, 17})\n"
+        "z = bf16[3] constant({1e-30, -1e-30, -288})\n"
+        "ROOT r = fma(x, x, z)",
+        "bf16[3] {290, 288, 1}", 0);
+}
+
+/* As XLA:CPU has it. */
+Test(elementwise, weak_order_ties_zeros_and_puts_nans_last) {
+  GIVES("x = f32[5] constant({-nan, -0.0, inf, nan, 1})\n"
+        "y = f32[5] constant({nan, 0, -nan, 1, 2})\n"
+        "a = compare(x, y), direction=LT, type=WEAKORDER\n"
+        "b = compare(x, y), direction=EQ, type=WEAKORDER\n"
+        "c = compare(x, y), direction=GE, type=WEAKORDER\n"
+        "ROOT t = tuple(a, b, c)",
+        "(pred[5] {0, 0, 1, 0, 1}, pred[5] {1, 1, 0, 0, 0}, pred[5] {1, 1, 0, 1, 0})", 0);
+  GIVES("less {\n a = f32[] parameter(0)\n b = f32[] parameter(1)\n"
+        " ROOT c = compare(a, b), direction=LT, type=WEAKORDER\n}\n"
+        "ENTRY e {\n x = f32[4] constant({2, -nan, 1, inf})\n"
+        " ROOT s = sort(x), dimensions={0}, to_apply=less\n}",
+        "f32[4] {1, 2, inf, nan}", 0);
+}
+
+Test(elementwise, a_pred_is_one_bit_unless_shapes_make_it_a_byte) {
+  GIVES("x = pred[8] constant({1, 0, 1, 0, 0, 0, 0, 0})\n"
+        "packed = u8[] bitcast-convert(x)\n"
+        "bits = pred[8] bitcast-convert(packed)\n"
+        "bytes = u8[8] bitcast-convert(x)\n"
+        "word = u64[] bitcast-convert(x)\n"
+        "flag = pred[] bitcast-convert(packed)\n"
+        "ROOT t = tuple(packed, bits, bytes, word, flag)",
+        "(u8[] 5, pred[8] {1, 0, 1, 0, 0, 0, 0, 0}, u8[8] {1, 0, 1, 0, 0, 0, 0, 0}, u64[] 65537, "
+        "pred[] true)",
+        0);
+}

@@ -58,7 +58,7 @@ Test(round_trip, every_opcode_is_read_and_written) {
     const char *type = row->kinds & KIND_FLOAT ? "f32" : "s32";
     char line[100], source[200];
     snprintf(line, sizeof line, "%%y = %s[2] %s(%s)\n", type, row->name,
-             row->arity == 1 ? "%x" : "%x, %x");
+             &"%x, %x, %x"[4 * (3 - row->arity)]);
     snprintf(source, sizeof source, "e { x = %s[2] parameter(0) %s }", type, line);
     EXPECT_HOLDS(reprinted(source), line);
     EXPECT_HOLDS(by_way_of_proto(source), row->name);

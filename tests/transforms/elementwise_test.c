@@ -24,7 +24,7 @@ LAWS(elementwise, exponential, BOTH(UNARY, "exponential", ANY),
      BOTH(UNARY, "exponential-minus-one", ANY), BOTH(UNARY, "log", POSITIVE),
      BOTH(UNARY, "log-plus-one", POSITIVE), BOTH(UNARY, "logistic", ANY), UNARY("f64", "erf", ANY),
      BOTH(UNARY, "sqrt", POSITIVE), BOTH(UNARY, "rsqrt", POSITIVE), BOTH(UNARY, "cbrt", POSITIVE),
-     BOTH(BINARY, "power", POSITIVE))
+     BOTH(BINARY, "power", POSITIVE), BOTH(UNARY, "exp2", ANY), BOTH(UNARY, "log2", POSITIVE))
 
 LAWS(elementwise, parts_and_steps, BOTH(UNARY, "abs", ANY), BOTH(UNARY, "sign", ANY),
      BOTH(UNARY, "negate", ANY), BOTH(UNARY, "real", ANY), BOTH(UNARY, "imag", ANY),
@@ -42,6 +42,9 @@ LAWS(elementwise, arithmetic, BOTH(BINARY, "add", ANY), BOTH(BINARY, "subtract",
      BINARY("f64", "minimum", ANY), {"square", "x = f64[<=3] parameter(0); y = multiply(x, x)"})
 
 #define THREE "x = f64[<=3] parameter(0); y = f64[<=3] parameter(1); z = f64[<=3] parameter(2);"
+
+LAWS(elementwise, fused, {"fma", THREE "r = fma(x, y, z)"},
+     {"fma of a square", THREE "r = fma(x, x, z)"})
 
 LAWS(elementwise, choices, {"clamp", THREE "r = clamp(x, y, z)"},
      {"clamp by scalars", "a = f64[] parameter(0); x = f64[<=3] parameter(1); b = f64[] "

@@ -68,8 +68,8 @@ hlo_op *differentiate_instead(jvp_site *s, const hlo_computation *equal);
 
 _Noreturn void refuse_derivative(const hlo_op *op, const char *why);
 
-jvp_rule jvp_unary, jvp_abs, jvp_sign, jvp_add, jvp_multiply, jvp_divide, jvp_remainder, jvp_power,
-    jvp_atan2, jvp_extremum, jvp_clamp, jvp_map;
+jvp_rule jvp_unary, jvp_abs, jvp_sign, jvp_add, jvp_multiply, jvp_fma, jvp_divide, jvp_remainder,
+    jvp_power, jvp_atan2, jvp_extremum, jvp_clamp, jvp_map;
 jvp_rule jvp_reduce, jvp_reduce_window, jvp_select_and_scatter, jvp_scatter, jvp_sort, jvp_topk;
 jvp_rule jvp_cholesky, jvp_triangular_solve, jvp_potrf, jvp_getrf, jvp_eigh;
 jvp_rule jvp_while, jvp_conditional, linearize_while, linearize_conditional;

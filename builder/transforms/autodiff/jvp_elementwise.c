@@ -50,10 +50,12 @@ hlo_op *jvp_unary(jvp_site *s) {
   case OP_ERF:
     return hlo_mul(b, dx,
                    hlo_mul(b, hlo_exp(b, hlo_neg(b, hlo_mul(b, x, x))), number(s, x, M_2_SQRTPI)));
+  case OP_EXP2: return hlo_mul(b, dx, hlo_mul(b, z, number(s, x, M_LN2)));
   case OP_EXPONENTIAL: return hlo_mul(b, dx, z);
   case OP_EXPONENTIAL_MINUS_ONE: return hlo_mul(b, dx, hlo_add(b, z, one));
   case OP_LOG: return hlo_div(b, dx, x);
   case OP_LOG_PLUS_ONE: return hlo_div(b, dx, hlo_add(b, x, one));
+  case OP_LOG2: return hlo_div(b, dx, hlo_mul(b, x, number(s, x, M_LN2)));
   case OP_LOGISTIC: return hlo_mul(b, dx, hlo_mul(b, z, hlo_sub(b, one, z)));
   case OP_RSQRT: return hlo_mul(b, dx, hlo_mul(b, hlo_div(b, z, x), number(s, x, -0.5)));
   case OP_SINE: return hlo_mul(b, dx, hlo_cos(b, x));
@@ -92,6 +94,13 @@ hlo_op *jvp_multiply(jvp_site *s) {
   if (s->x[0] == s->x[1] && s->dx[0] == s->dx[1])
     return hlo_mul(b, s->dx[0], hlo_add(b, s->x[0], s->x[0]));
   return tangent_sum(b, scaled(b, s->dx[0], s->x[1]), scaled(b, s->dx[1], s->x[0]));
+}
+
+hlo_op *jvp_fma(jvp_site *s) {
+  hlo_op *sum = as_read(s, s->dx[2]);
+  for (int i = 0; i < 2; i++)
+    sum = tangent_sum(s->b, sum, scaled(s->b, as_read(s, s->dx[i]), as_read(s, s->x[1 - i])));
+  return sum;
 }
 
 /* Frontends write the logistic function as 1 / (1 + exp(u)). Where that exp overflows, the chain

@@ -43,7 +43,7 @@ static int try_op(const hlo_op *op, const int *outcomes, const double *parameter
   case OP_SELECT:
     return a == IS_TRUE ? b : a == IS_FALSE ? outcomes[op->operands[2]->index] : IS_OTHER;
   case OP_COMPARE:
-    if (!are_alike || op->compare.order == ORDER_TOTAL) return IS_OTHER;
+    if (!are_alike || compare_orders_nans(op)) return IS_OTHER;
     return IS_FALSE + holds(op->compare.direction, parameters[a], parameters[b]);
   case OP_MAXIMUM:
   case OP_MINIMUM:

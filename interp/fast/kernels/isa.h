@@ -5,10 +5,13 @@
 #include "interp/fast/kernels/strides.h"
 
 /* A compare's variant is its direction, plus this for a float's total order. */
-enum { VARIANT_TOTAL_ORDER = 8 };
+enum { VARIANT_TOTAL_ORDER = 8, VARIANT_WEAK_ORDER = 16 };
+
+/* An fma rounded to odd, which can then be rounded to f16 or bf16 as if but once. */
+enum { VARIANT_TO_ODD = 1 };
 
 /* A pair's variant is this plus its second opcode. */
-enum { VARIANT_PAIR = 16 };
+enum { VARIANT_PAIR = 24 };
 
 /* Tables of both kinds end with a zeroed row. Sets of types have a bit for each. */
 typedef struct tile_row {

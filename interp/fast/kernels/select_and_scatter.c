@@ -132,7 +132,7 @@ const array_kernel *prepare_select_and_scatter_kernel(arena *memory, const kerne
   const hlo_op *select = computation_as_binary_op(op->callees[0]);
   const hlo_op *scatter = computation_as_binary_op(op->callees[1]);
   hlo_type stored = op->shape->type, type = type_widened(stored);
-  if (!select || select->opcode != OP_COMPARE || select->compare.order == ORDER_TOTAL ||
+  if (!select || select->opcode != OP_COMPARE || compare_orders_nans(select) ||
       select->compare.direction == COMPARE_EQ || select->compare.direction == COMPARE_NE ||
       !scatter || scatter->opcode != OP_ADD || (type != HLO_F32 && type != HLO_F64) ||
       operand_shape(op, 0)->type != stored || operand_shape(op, 1)->type != stored ||

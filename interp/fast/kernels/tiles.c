@@ -150,6 +150,7 @@ static const tile_kernel *widened_kernel(arena *memory, const kernel_isa *isa,
   tile_request wide = request;
   if (is_half(wide.type)) wide.type = HLO_F32;
   if (is_half(wide.result)) wide.result = HLO_F32;
+  if (request.code == OP_FMA) wide.variant = VARIANT_TO_ODD;
   /* Rounding twice would show, unless the first step is exact wherever the result is finite. */
   bool exact_in_f32 = type_size(wide.type) < 4 || wide.type == HLO_F32 ||
                       (request.result == HLO_F16 && wide.type != HLO_F64);
@@ -217,6 +218,7 @@ const tile_kernel *tile_prepare(arena *memory, const kernel_isa *isa, const hlo_
     request.variant = (int)op->compare.direction;
     if (op->compare.order == ORDER_TOTAL && type_is(request.type, KINDS_INEXACT))
       request.variant += VARIANT_TOTAL_ORDER;
+    if (op->compare.order == ORDER_WEAK) request.variant += VARIANT_WEAK_ORDER;
   }
   const tile_kernel *found = find_kernel(memory, isa, request);
   if (found) return found;

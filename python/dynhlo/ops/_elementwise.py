@@ -13,8 +13,9 @@ from .._shape import type_code
 __all__ = [
     "abs", "acos", "acosh", "add", "and_", "asin", "asinh", "atan", "atan2", "atanh",
     "bitcast_convert_type", "cbrt", "ceil", "clamp", "clz", "compare", "complex", "conj",
-    "convert_element_type", "cos", "cosh", "div", "eq", "erf", "exp", "expm1", "floor", "ge", "gt",
-    "imag", "is_finite", "le", "log", "log1p", "logistic", "lt", "max", "min", "mul", "mulhi", "ne",
+    "convert_element_type", "cos", "cosh", "div", "eq", "erf", "exp", "exp2", "expm1", "floor",
+    "fma", "ge", "gt", "imag", "is_finite", "le", "log", "log1p", "log2", "logistic", "lt", "max",
+    "min", "mul", "mulhi", "ne",
     "neg", "not_", "or_", "population_count", "pow", "real", "reduce_precision", "rem", "round",
     "round_nearest_even", "rsqrt", "select", "shift_left", "shift_right_arithmetic",
     "shift_right_logical", "sign", "sin", "sinh", "sqrt", "stochastic_convert_type", "sub", "tan",
@@ -54,12 +55,14 @@ cos = _unary("cos", "The cosine.")
 cosh = _unary("cosh", "The hyperbolic cosine.")
 erf = _unary("erf", "The error function.")
 exp = _unary("exp", "The exponential.")
+exp2 = _unary("exp2", "2 to the power x.")
 expm1 = _unary("expm1", "exp(x) - 1, accurate near 0.")
 floor = _unary("floor", "Rounds down.")
 imag = _unary("imag", "The imaginary part.")
 is_finite = _unary("is_finite", "Whether it is neither infinite nor NaN.")
 log = _unary("log", "The natural logarithm.")
 log1p = _unary("log1p", "log(1 + x), accurate near 0.")
+log2 = _unary("log2", "The logarithm to base 2.")
 logistic = _unary("logistic", "1 / (1 + exp(-x)).")
 neg = _unary("neg", "-x.")
 not_ = _unary("not_", "Flips every bit.")
@@ -115,6 +118,12 @@ def compare(x: Operand, y: Operand, direction: str, *, total_order: bool = False
 def select(predicate: Operand, on_true: Operand, on_false: Operand) -> Op:
     """`on_true` where the predicate holds, and `on_false` elsewhere."""
     return emit("select", as_op(predicate), *alike(on_true, on_false))
+
+
+@building
+def fma(x: Operand, y: Operand, z: Operand) -> Op:
+    """x * y + z on floats, rounded once."""
+    return emit("fma", *alike(x, y, z))
 
 
 @building

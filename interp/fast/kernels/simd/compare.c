@@ -27,6 +27,13 @@
   COMPARE_FORM(X, LE, VARIANT_TOTAL_ORDER, F, 0,                                                   \
                RANK(S, max, bits_of_##F(a)) <= RANK(S, max, bits_of_##F(b)))
 
+/* In the weak order, NaNs are equal to each other and above all else. */
+#define WEAK_ORDER(X, F)                                                                           \
+  COMPARE_FORM(X, EQ, VARIANT_WEAK_ORDER, F, 0, (a == b) | ((a != a) & (b != b)))                  \
+  COMPARE_FORM(X, NE, VARIANT_WEAK_ORDER, F, 0, (a != b) & ((a == a) | (b == b)))                  \
+  COMPARE_FORM(X, LT, VARIANT_WEAK_ORDER, F, 0, !(a >= b) & (a == a))                              \
+  COMPARE_FORM(X, LE, VARIANT_WEAK_ORDER, F, 0, (a <= b) | (b != b))
+
 #define SELECT_FORM(X, U, scalars)                                                                 \
   X(SELECT_##U##_##scalars, OP_SELECT, 0, scalars, 3, U, pred, U, c ^ ((b ^ c) & (a ? (U)-1 : 0)))
 
@@ -40,6 +47,8 @@
   EQUALITY(X, f32)                                                                                 \
   ORDER(X, f32)                                                                                    \
   TOTAL_ORDER(X, f32, s32, INT32_MAX)                                                              \
+  WEAK_ORDER(X, f32)                                                                               \
+  WEAK_ORDER(X, f64)                                                                               \
   EQUALITY(X, f64)                                                                                 \
   ORDER(X, f64)                                                                                    \
   TOTAL_ORDER(X, f64, s64, INT64_MAX)                                                              \

@@ -18,6 +18,8 @@
   BINARY(X, MINIMUM, F, minimum_##F(a, b))                                                         \
   FORM(X, CLAMP, F, 3, 0, minimum_##F(maximum_##F(a, b), c))                                       \
   FORM(X, CLAMP, F, 3, 5, minimum_##F(maximum_##F(a, b), c))                                       \
+  FORM(X, FMA, F, 3, 0, fma##f(a, b, c))                                                           \
+  FORM(X, FMA, F, 3, 4, fma##f(a, b, c))                                                           \
   UNARY(X, NEGATE, F, -a)                                                                          \
   UNARY(X, ABS, F, fabs##f(a))                                                                     \
   UNARY(X, SIGN, F, a > 0 ? 1 : a < 0 ? -1 : a)                                                    \
@@ -38,7 +40,19 @@
   PAIR(X, ADD, MULTIPLY, F, (a + b) * c)                                                           \
   PAIR(X, SUBTRACT, MULTIPLY, F, (a - b) * c)
 
-#define ROWS(X) ARITHMETIC(X, f32, f) ARITHMETIC(X, f64, )
+ALWAYS_INLINE f32 fma_to_odd(f64 a, f64 b, f64 c) {
+  f64 product = a * b, sum = product + c, added = sum - product;
+  f32 rounded = (f32)sum;
+  f64 lost = (sum - rounded) + ((product - (sum - added)) + (c - added));
+  f64 outward = lost * rounded;
+  u32 toward_zero = bits_of_f32(rounded) - (outward < 0);
+  return f32_of_bits(toward_zero | (outward < 0) | (outward > 0));
+}
+
+#define ROWS(X)                                                                                    \
+  ARITHMETIC(X, f32, f)                                                                            \
+  ARITHMETIC(X, f64, )                                                                             \
+  X(FMA_TO_ODD, OP_FMA, VARIANT_TO_ODD, 0, 3, f32, f32, f32, fma_to_odd(a, b, c))
 
 ROWS(TILE_FUNCTION)
 const tile_row PER_ISA(float_rows)[] = {ROWS(TILE_ROW){0}};

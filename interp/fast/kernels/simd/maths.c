@@ -35,23 +35,35 @@ ALWAYS_INLINE f32 at_least(f32 limit, f32 x) { return limit > x ? limit : x; }
 /* exp(x) is 2^n * (1 + exp_fraction(x)), where exp_rounded(x) is ROUNDER + n. */
 ALWAYS_INLINE f32 exp_rounded(f32 x) { return multiply_add(x, (f32)M_LOG2E, ROUNDER); }
 
-ALWAYS_INLINE f32 exp_fraction(f32 x) {
-  f32 n = exp_rounded(x) - ROUNDER;
-  f32 r = multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x));
+ALWAYS_INLINE f32 expm1_near_zero(f32 r) {
   f32 tail = cubic(r, multiply_add(0.00138825178f, r, 0.00836653821f), 0.0416672006f, 0.166665435f,
                    0.49999997f);
   return multiply_add(r * r, tail, r);
 }
 
+ALWAYS_INLINE f32 exp_fraction(f32 x) {
+  f32 n = exp_rounded(x) - ROUNDER;
+  return expm1_near_zero(multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x)));
+}
+
 /* Only the low 9 bits of n count. */
 ALWAYS_INLINE f32 power_of_two(u32 n) { return f32_of_bits((n << 23) + bits_of_f32(1)); }
 
-/* Scaling in two steps reaches infinity and the subnormals. */
+/* 2^n * (1 + fraction). Scaling in two steps reaches infinity and the subnormals. */
+ALWAYS_INLINE f32 scaled(u32 n, f32 fraction) {
+  f32 half_scale = power_of_two(n >> 1);
+  return multiply_add(fraction, half_scale, half_scale) * power_of_two(n - (n >> 1));
+}
+
 ALWAYS_INLINE f32 exp_f32(f32 x) {
   x = copysignf(at_most(150, fabsf(x)), x);
-  u32 n = bits_of_f32(exp_rounded(x));
-  f32 half_scale = power_of_two(n >> 1);
-  return multiply_add(exp_fraction(x), half_scale, half_scale) * power_of_two(n - (n >> 1));
+  return scaled(bits_of_f32(exp_rounded(x)), exp_fraction(x));
+}
+
+ALWAYS_INLINE f32 exp2_f32(f32 x) {
+  x = copysignf(at_most(200, fabsf(x)), x);
+  f32 rounded = x + ROUNDER;
+  return scaled(bits_of_f32(rounded), expm1_near_zero((x - (rounded - ROUNDER)) * (f32)M_LN2));
 }
 
 /* Past the range of one scale, subtracting 1 changes nothing. */
@@ -113,6 +125,7 @@ ALWAYS_INLINE f32 log1p_f32(f32 x) {
 #define OWN_ROWS(X)                                                                                \
   UNARY(X, EXPONENTIAL, f32, exp_f32(a))                                                           \
   UNARY(X, EXPONENTIAL_MINUS_ONE, f32, expm1_f32(a))                                               \
+  UNARY(X, EXP2, f32, exp2_f32(a))                                                                 \
   UNARY(X, TANH, f32, tanh_f32(a))                                                                 \
   UNARY(X, LOGISTIC, f32, logistic_f32(a))                                                         \
   UNARY(X, ERF, f32, erf_f32(a))                                                                   \
@@ -191,6 +204,7 @@ static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u1
   SLEEF(X, ASINH, F, 1, fabs(x) > 1e18, asinh, u10)                                                \
   SLEEF(X, ACOSH, F, 1, fabs(x) > 1e18, acosh, u10)                                                \
   SLEEF(X, ATANH, F, 1, false, atanh, u10)                                                         \
+  SLEEF(X, LOG2, F, 1, false, log2, u10)                                                           \
   SLEEF(X, CBRT, F, 1, false, cbrt, u10)                                                           \
   SLEEF(X, POWER, F, 2, sizeof(F) == 8 && isinf(y), pow, u10)
 
@@ -199,6 +213,7 @@ static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u1
   EITHER_TYPE(X, f64)                                                                              \
   SLEEF(X, EXPONENTIAL, f64, 1, x > 709, exp, u10)                                                 \
   SLEEF(X, EXPONENTIAL_MINUS_ONE, f64, 1, false, expm1, u10)                                       \
+  SLEEF(X, EXP2, f64, 1, x > 1023, exp2, u10)                                                      \
   SLEEF(X, TANH, f64, 1, false, tanh, u35)                                                         \
   SLEEF(X, ERF, f64, 1, false, erf, u10)                                                           \
   SLEEF(X, LOG, f64, 1, false, log, u35)                                                           \
