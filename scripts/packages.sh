@@ -1,7 +1,7 @@
 # Sourced by the other scripts: the Debian packages that each job needs, and how to get them.
 
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config protobuf-c-compiler libprotobuf-c-dev
-  libsleef-dev zlib1g-dev libcjson-dev liblapack3)
+  libsleef-dev zlib1g-dev libcjson-dev libopenblas0)
 TEST_PACKAGES=(libcriterion-dev graphviz)
 
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }

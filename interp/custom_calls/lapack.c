@@ -6,31 +6,16 @@
 #include "interp/reference/arrays.h"
 
 #include <complex.h>
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define LIBRARY_NAME "liblapack.so.3"
 
 /* LAPACK counts in 32 bits, and some routines' workspaces are several times their matrix. */
 enum { LARGEST_MATRIX = 1 << 27, NOT_FINITE = -4 };
 
-static void *library;
-static void open_library(void) { library = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL); }
-
-static void *find_symbol(const hlo_op *op, const char *name) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, open_library);
-  void *symbol = library ? dlsym(library, name) : NULL;
-  if (!symbol)
-    fail_at(op, HLO_UNSUPPORTED,
-            "%s needs LAPACK, but " LIBRARY_NAME " %s; on Debian and Ubuntu install liblapack3",
-            op->custom.target, library ? "lacks that routine" : "could not be loaded");
-  return symbol;
-}
+/* Elements. On fewer, the library's threads cost more than they gain. */
+enum { WORTH_THREADS = 256 * 256 };
 
 /* A target's name is lapack_<type letter><routine>_ffi. */
 static const lapack_routine *routine_named(const char *target, hlo_type *type) {
@@ -69,13 +54,8 @@ static int option_value(const hlo_op *op, const char *name, const char *letters)
 
 int lapack_option(const hlo_op *op, const char *name) { return option_value(op, name, NULL); }
 
-typedef struct words {
-  const char *at[LAPACK_MOST_ARRAYS];
-  size_t count;
-} words;
-
-static words split(const char *signature) {
-  words list = {0};
+static lapack_words split(const char *signature) {
+  lapack_words list = {0};
   for (; *signature; signature += strspn(signature, " ")) {
     list.at[list.count++] = signature;
     signature += strcspn(signature, " ");
@@ -85,23 +65,14 @@ static words split(const char *signature) {
 
 static int own_rank(const char *word) { return (int)strcspn(word, " ") - 1; }
 
-/* An op read against its routine's signature, at either its bounds or its actual sizes. */
-typedef struct problem {
-  const lapack_routine *routine;
-  lapack_call call;
-  words operands, results;
-  hlo_shape batch;
-  int64_t m, n, t, w;
-} problem;
-
-static int option_named(const problem *p, const char *name) {
+static int option_named(const lapack_problem *p, const char *name) {
   for (int i = 0; i < LAPACK_MOST_OPTIONS && p->routine->options[i].name; i++)
     if (strcmp(p->routine->options[i].name, name) == 0) return p->call.options[i];
   return 0;
 }
 
 /* Where the vectors are not computed, their declared shapes may be either full or thin. */
-static bool has_full_vectors(const problem *p) {
+static bool has_full_vectors(const lapack_problem *p) {
   const hlo_op *op = p->call.op;
   if (option_named(p, "mode") != 'N') return option_named(p, "mode") == 'A';
   const hlo_shape *u = op->shape->elements[2], *v = op->shape->elements[3];
@@ -109,35 +80,44 @@ static bool has_full_vectors(const problem *p) {
   return u->dims[last] == u->dims[last - 1] && v->dims[last] == v->dims[last - 1];
 }
 
-static int64_t *free_size(problem *p, char letter) {
-  if (letter == 's') letter = option_named(p, "side") == 'L' || option_named(p, "left") ? 'm' : 'n';
-  return letter == 'm' ? &p->m : letter == 'n' ? &p->n : letter == 't' ? &p->t : &p->w;
+static const char *spelled_out(const lapack_problem *p, const char *word) {
+  return word[0] == '=' ? p->operands.at[word[1] - '0'] : word;
 }
 
-static int64_t size_named(problem *p, char letter) {
+char lapack_size_name(const lapack_problem *p, const char *word, int dimension) {
+  char letter = spelled_out(p, word)[1 + dimension];
   switch (letter) {
-  case 'k': return lesser(p->m, p->n);
-  case 'p': return greater(p->n - 1, 0);
-  case 'u': return has_full_vectors(p) ? p->m : lesser(p->m, p->n);
-  case 'v': return has_full_vectors(p) ? p->n : lesser(p->m, p->n);
-  default: return *free_size(p, letter);
+  case 's': return option_named(p, "side") == 'L' || option_named(p, "left") ? 'm' : 'n';
+  case 'u': return has_full_vectors(p) ? 'm' : 'k';
+  case 'v': return has_full_vectors(p) ? 'n' : 'k';
+  default: return letter;
   }
 }
 
-static hlo_shape shape_named(problem *p, const char *word) {
-  if (word[0] == '=') word = p->operands.at[word[1] - '0'];
+static int64_t *free_size(lapack_problem *p, char name) {
+  return name == 'm' ? &p->m : name == 'n' ? &p->n : name == 't' ? &p->t : &p->w;
+}
+
+static int64_t size_named(lapack_problem *p, char name) {
+  if (name == 'k') return lesser(p->m, p->n);
+  return name == 'p' ? greater(p->n - 1, 0) : *free_size(p, name);
+}
+
+static hlo_shape shape_named(lapack_problem *p, const char *word) {
+  word = spelled_out(p, word);
   hlo_type real = type_real_of(p->call.type);
   hlo_shape shape = p->batch;
   shape.type = word[0] == 'T'   ? p->call.type
                : word[0] == 'R' ? real
                : word[0] == 'C' ? type_complex_of(real)
                                 : HLO_S32;
-  for (int d = 0; d < own_rank(word); d++) shape_append(&shape, size_named(p, word[1 + d]), false);
+  for (int d = 0; d < own_rank(word); d++)
+    shape_append(&shape, size_named(p, lapack_size_name(p, word, d)), false);
   shape_check(&shape);
   return shape;
 }
 
-static void tie_size(const problem *p, bool strict, int64_t *tied, int64_t size) {
+static void tie_size(const lapack_problem *p, bool strict, int64_t *tied, int64_t size) {
   if (strict && *tied != INT64_MAX && *tied != size)
     fail_at(p->call.op, HLO_RUN_FAILED, "sizes %" PRId64 " and %" PRId64 " must be equal%s", *tied,
             size, p->call.op->size_checks ? "" : " in a strict run");
@@ -145,22 +125,27 @@ static void tie_size(const problem *p, bool strict, int64_t *tied, int64_t size)
 }
 
 /* Dimensions that share a name are cut to the least. */
-static void find_sizes(problem *p, const hlo_shape *operands, bool strict) {
+static void find_sizes(lapack_problem *p, const int64_t *const *operand_dims, bool strict) {
   p->m = p->n = p->t = p->w = INT64_MAX;
   for (int d = 0; d < p->batch.rank; d++) p->batch.dims[d] = INT64_MAX;
   for (size_t i = 0; i < p->operands.count; i++) {
-    for (int d = 0; d < operands[i].rank; d++) {
+    const char *word = p->operands.at[i];
+    for (int d = 0, rank = operand_shape(p->call.op, i)->rank; d < rank; d++) {
       int own = d - p->batch.rank;
-      tie_size(p, strict, own < 0 ? &p->batch.dims[d] : free_size(p, p->operands.at[i][1 + own]),
-               operands[i].dims[d]);
+      int64_t *tied = own < 0 ? &p->batch.dims[d] : free_size(p, lapack_size_name(p, word, own));
+      tie_size(p, strict, tied, operand_dims[i][d]);
     }
   }
   if (p->m == INT64_MAX) p->m = p->n;
   if (p->t == INT64_MAX) p->t = 0;
 }
 
-static problem read_problem(const hlo_op *op) {
-  problem p = {.call = {.op = op}};
+void lapack_take_sizes(lapack_problem *p, const int64_t *const *operand_dims) {
+  find_sizes(p, operand_dims, false);
+}
+
+lapack_problem lapack_read(const hlo_op *op) {
+  lapack_problem p = {.call = {.op = op}};
   const lapack_routine *routine = p.routine = routine_named(op->custom.target, &p.call.type);
   if (!routine) fail_unknown_target(op);
   bool differs = type_is(p.call.type, KIND_COMPLEX) && routine->complex_results;
@@ -178,13 +163,13 @@ static problem read_problem(const hlo_op *op) {
   for (int i = 0; i < LAPACK_MOST_OPTIONS && routine->options[i].name; i++)
     p.call.options[i] = option_value(op, routine->options[i].name, routine->options[i].letters);
   const char *name = op->custom.target + strlen("lapack_");
-  p.call.symbol = find_symbol(op, arena_string(scratch(), name, strlen(name) - strlen("ffi")));
+  p.call.symbol = lapack_symbol(op, arena_string(scratch(), name, strlen(name) - strlen("ffi")));
   return p;
 }
 
 /* A dimension that can vary may have any bound; the run checks its size. */
-static void check_array(problem *largest, problem *least, const char *role, size_t index,
-                        const char *word, const hlo_shape *declared) {
+static void check_array(lapack_problem *largest, lapack_problem *least, const char *role,
+                        size_t index, const char *word, const hlo_shape *declared) {
   hlo_shape expected = shape_named(largest, word), smallest = shape_named(least, word);
   for (int d = 0; d < expected.rank && d < declared->rank; d++)
     if (dim_is_dynamic(declared, d) || smallest.dims[d] != expected.dims[d])
@@ -196,14 +181,16 @@ static void check_array(problem *largest, problem *least, const char *role, size
 }
 
 static void check(const hlo_op *op) {
-  problem largest = read_problem(op), least = largest;
+  lapack_problem largest = lapack_read(op), least = largest;
   hlo_shape shapes[LAPACK_MOST_ARRAYS] = {{0}};
+  const int64_t *dims[LAPACK_MOST_ARRAYS];
+  for (size_t i = 0; i < LAPACK_MOST_ARRAYS; i++) dims[i] = shapes[i].dims;
   for (size_t i = 0; i < op->operand_count; i++) shapes[i] = *operand_shape(op, i);
-  find_sizes(&largest, shapes, false);
+  find_sizes(&largest, dims, false);
   for (size_t i = 0; i < op->operand_count; i++)
     for (int d = 0; d < shapes[i].rank; d++)
       if (dim_is_dynamic(&shapes[i], d)) shapes[i].dims[d] = 0;
-  find_sizes(&least, shapes, false);
+  find_sizes(&least, dims, false);
   for (size_t i = 0; i < op->operand_count; i++)
     check_array(&largest, &least, "operand", i, least.operands.at[i], operand_shape(op, i));
   for (size_t i = 0; i < least.results.count; i++)
@@ -212,7 +199,7 @@ static void check(const hlo_op *op) {
 }
 
 /* Turns a batch of row-major matrices into column-major ones, and back. */
-static hlo_literal *flipped(run_context *run, const problem *p, hlo_literal *array) {
+static hlo_literal *flipped(run_context *run, const lapack_problem *p, hlo_literal *array) {
   int rank = array->shape.rank;
   if (rank - p->batch.rank < 2) return array;
   int64_t order[MAX_RANK];
@@ -220,38 +207,39 @@ static hlo_literal *flipped(run_context *run, const problem *p, hlo_literal *arr
   return array_transposed(run, array, order);
 }
 
-static int64_t own_size(const problem *p, const hlo_literal *array) {
+static int64_t own_size(const lapack_problem *p, const hlo_literal *array) {
   return size_between(&array->shape, p->batch.rank, array->shape.rank);
 }
 
 /* Looks only at the triangle that the routine reads, if it reads only one. */
-static bool is_finite(const problem *p) {
+static bool is_finite(const lapack_problem *p) {
   int uplo = option_named(p, "uplo");
+  hlo_type type = p->call.type;
   for (int64_t column = 0; column < p->n; column++) {
-    for (int64_t row = uplo == 'L' ? column : 0; row < (uplo == 'U' ? column + 1 : p->m); row++) {
-      scalar value = scalar_load(p->call.type, p->call.in[0], column * p->m + row);
-      if (type_is(p->call.type, KIND_COMPLEX)) value = (scalar){.f = cabs(value.c)};
-      if (!isfinite(scalar_narrow(type_real_of(p->call.type), value).f)) return false;
+    int64_t top = column * p->m;
+    int64_t begin = top + (uplo == 'L' ? column : 0), end = top + (uplo == 'U' ? column + 1 : p->m);
+    if (!lapack_are_finite(type, p->call.in[0], begin, end)) return false;
+    for (int64_t i = begin; type_is(type, KIND_COMPLEX) && i < end; i++) {
+      scalar magnitude = {.f = cabs(scalar_load(type, p->call.in[0], i).c)};
+      if (!isfinite(scalar_narrow(type_real_of(type), magnitude).f)) return false;
     }
   }
   return true;
 }
 
-static void mark_failed(const problem *p, hlo_literal *const *results, int64_t batch) {
+static void mark_failed(lapack_problem *p) {
   for (size_t i = 0; i < p->results.count; i++) {
-    int64_t size = own_size(p, results[i]);
+    hlo_shape shape = shape_named(p, p->results.at[i]);
     scalar filler = {.c = __builtin_complex((double)NAN, (double)NAN)};
-    if (results[i]->shape.type == HLO_S32) filler.s = i + 1 == p->results.count ? NOT_FINITE : 0;
-    for (int64_t j = 0; j < size; j++) literal_set(results[i], batch * size + j, filler);
+    if (shape.type == HLO_S32) filler.s = i + 1 == p->results.count ? NOT_FINITE : 0;
+    for (int64_t j = size_between(&shape, p->batch.rank, shape.rank); j--;)
+      scalar_store(shape.type, p->call.out[i], j, filler);
   }
 }
 
-static void solve_batches(run_context *run, problem *p, hlo_literal *const *operands,
-                          hlo_literal *const *results) {
+void lapack_begin(lapack_problem *p, run_context *run, int threads, int64_t largest) {
   lapack_call *call = &p->call;
-  int64_t longest = greater(p->m, p->n);
-  for (size_t i = 0; i < p->results.count; i++) longest = greater(longest, own_size(p, results[i]));
-  if (longest > LARGEST_MATRIX || own_size(p, operands[0]) > LARGEST_MATRIX)
+  if (greater(largest, greater(p->m, p->n)) > LARGEST_MATRIX)
     fail_at(call->op, HLO_LIMIT, "LAPACK takes matrices of at most %d elements", LARGEST_MATRIX);
   call->run = run;
   call->m = (int)p->m;
@@ -259,24 +247,36 @@ static void solve_batches(run_context *run, problem *p, hlo_literal *const *oper
   call->k = (int)lesser(p->m, p->n);
   call->t = (int)lesser(p->t, INT32_MAX);
   call->w = (int)lesser(p->w, INT32_MAX);
+  call->threads = largest < WORTH_THREADS ? 1 : threads;
+}
+
+void lapack_solve(lapack_problem *p) {
+  run_spend(p->call.run, p->m * p->n * p->call.k);
+  arena_mark mark = arena_position(scratch());
+  if (p->routine->needs_finite && !is_finite(p))
+    mark_failed(p);
+  else
+    p->routine->call(&p->call);
+  arena_rewind(scratch(), mark);
+}
+
+static void solve_batches(run_context *run, lapack_problem *p, hlo_literal *const *operands,
+                          hlo_literal *const *results) {
+  int64_t largest = own_size(p, operands[0]);
+  for (size_t i = 0; i < p->results.count; i++) largest = greater(largest, own_size(p, results[i]));
+  lapack_begin(p, run, 1, largest);
   for (int64_t batch = 0, batches = shape_element_count(&p->batch); batch < batches; batch++) {
-    run_spend(run, p->m * p->n * call->k);
     for (size_t i = 0; i < p->operands.count; i++)
-      call->in[i] = element_address(operands[i], batch * own_size(p, operands[i]));
+      p->call.in[i] = element_address(operands[i], batch * own_size(p, operands[i]));
     for (size_t i = 0; i < p->results.count; i++)
-      call->out[i] = element_address(results[i], batch * own_size(p, results[i]));
-    arena_mark mark = arena_position(scratch());
-    if (p->routine->needs_finite && !is_finite(p))
-      mark_failed(p, results, batch);
-    else
-      p->routine->call(call);
-    arena_rewind(scratch(), mark);
+      p->call.out[i] = element_address(results[i], batch * own_size(p, results[i]));
+    lapack_solve(p);
   }
 }
 
 /* An empty matrix may still have a full set of singular vectors on one side, or columns to order.
  */
-static void fill_for_empty(const problem *p, const char *word, hlo_literal *result) {
+static void fill_for_empty(const lapack_problem *p, const char *word, hlo_literal *result) {
   int64_t size = own_size(p, result), count = shape_element_count(&result->shape);
   for (int64_t i = 0; i < count; i++) {
     if (own_rank(word) == 2 && i % size % (p->m + p->n + 1) == 0)
@@ -287,10 +287,10 @@ static void fill_for_empty(const problem *p, const char *word, hlo_literal *resu
 }
 
 static hlo_literal *solve(run_context *run, const hlo_op *op, hlo_literal *const *given) {
-  problem p = read_problem(op);
-  hlo_shape shapes[LAPACK_MOST_ARRAYS] = {{0}};
-  for (size_t i = 0; i < p.operands.count; i++) shapes[i] = given[i]->shape;
-  find_sizes(&p, shapes, run->strict || op->size_checks);
+  lapack_problem p = lapack_read(op);
+  const int64_t *dims[LAPACK_MOST_ARRAYS] = {0};
+  for (size_t i = 0; i < p.operands.count; i++) dims[i] = given[i]->shape.dims;
+  find_sizes(&p, dims, run->strict || op->size_checks);
   hlo_literal *operands[LAPACK_MOST_ARRAYS] = {0}, *results[LAPACK_MOST_ARRAYS] = {0};
   for (size_t i = 0; i < p.operands.count; i++) {
     hlo_shape shape = shape_named(&p, p.operands.at[i]);

@@ -13,6 +13,8 @@ typedef struct lapack_call {
   void *symbol;
   hlo_type type;
   int m, n, k, t, w; /* The sizes that signatures name. */
+  int threads;       /* The most that the library may use. */
+  int workspace;     /* What the routine asked for at these sizes, or 0 before it has been asked. */
   int options[LAPACK_MOST_OPTIONS];
   void *in[LAPACK_MOST_ARRAYS], *out[LAPACK_MOST_ARRAYS];
 } lapack_call;
@@ -36,5 +38,48 @@ typedef struct lapack_routine {
 
 /* Ends with a row that has no names. */
 extern const lapack_routine lapack_routines[];
+
+/* Whether the elements begin..end are, in both parts if they are complex. */
+bool lapack_are_finite(hlo_type type, const void *array, int64_t begin, int64_t end);
+
+/* lapack.c */
+
+typedef struct lapack_words {
+  const char *at[LAPACK_MOST_ARRAYS];
+  size_t count;
+} lapack_words;
+
+/* An op read against its routine's signature. Its sizes are left for whoever runs it to set. */
+typedef struct lapack_problem {
+  const lapack_routine *routine;
+  lapack_call call;
+  lapack_words operands, results;
+  hlo_shape batch;
+  int64_t m, n, t, w;
+} lapack_problem;
+
+/* Raises if the op does not fit its routine, or the library lacks that. */
+lapack_problem lapack_read(const hlo_op *op);
+
+/* Which of m, n, t, w, k and p a word has as its dimension, counted from after the batch ones. */
+char lapack_size_name(const lapack_problem *p, const char *word, int dimension);
+
+/* Sets m, n, t and w from the sizes of operands that agree. */
+void lapack_take_sizes(lapack_problem *p, const int64_t *const *operand_dims);
+
+/* Readies `call` for matrices that are not empty, given the elements in the largest array of one
+ * problem. Raises if those are too many. */
+void lapack_begin(lapack_problem *p, run_context *run, int threads, int64_t largest);
+
+/* Solves the problem that `call` points to. Results that are no operand must start as zeros. */
+void lapack_solve(lapack_problem *p);
+
+/* lapack_library.c */
+
+/* Opens the library on first need. Raises, naming the op, if it or the symbol is missing. */
+void *lapack_symbol(const hlo_op *op, const char *name);
+
+/* Calls `function`, which must not raise, while the library keeps to so many threads. */
+void lapack_with_threads(int threads, void (*function)(void *), void *argument);
 
 #endif

@@ -25,6 +25,7 @@ typedef void fortran_routine(void *, void *, void *, void *, void *, void *, voi
 typedef struct fortran_call {
   fortran_routine *routine;
   void *arguments[MOST_ARGUMENTS];
+  int threads;
 } fortran_call;
 
 static void call_fortran(void *context) {
@@ -34,18 +35,22 @@ static void call_fortran(void *context) {
                 a[13], a[14], a[15], a[16], a[17]);
 }
 
+static void call_with_threads(void *context) {
+  lapack_with_threads(((const fortran_call *)context)->threads, call_fortran, context);
+}
+
 /* Once a matrix is worth sharing among threads, OpenBLAS takes megabytes of stack. */
 static void invoke(const lapack_call *call, void *const *arguments) {
   enum { SMALL_MATRIX = 64 * 64 };
-  fortran_call prepared = {.routine = (fortran_routine *)call->symbol};
+  fortran_call prepared = {.routine = (fortran_routine *)call->symbol, .threads = call->threads};
   size_t count = 0;
   for (size_t i = 0; i < MOST_ARGUMENTS; i++)
     if (arguments[i]) prepared.arguments[count++] = arguments[i];
   while (count < MOST_ARGUMENTS) prepared.arguments[count++] = (void *)1;
   if (call->m * call->n <= SMALL_MATRIX)
-    call_fortran(&prepared);
+    call_with_threads(&prepared);
   else
-    call_on_large_stack(call_fortran, &prepared);
+    call_on_large_stack(call_with_threads, &prepared);
 }
 
 static void *elements(hlo_type type, size_t count) {
@@ -56,20 +61,23 @@ static void *elements(hlo_type type, size_t count) {
 static char workspace_marker;
 #define WORKSPACE &workspace_marker, &workspace_marker
 
-/* Asks the routine how much workspace it wants, then runs it. */
-static void invoke_with_workspace(const lapack_call *call, void **arguments) {
+/* Asks the routine how much workspace it wants, once for a batch, then runs it. */
+static void invoke_with_workspace(lapack_call *call, void **arguments) {
   void **work = arguments;
   while (*work != &workspace_marker) work++;
-  work[0] = elements(call->type, 1);
-  int *size = work[1] = NEW(scratch(), int);
-  *size = -1;
-  invoke(call, arguments);
-  /* An answer in single precision may have been rounded down. */
-  double wanted = scalar_load(type_real_of(call->type), work[0], 0).f * (1 + 0x1p-22) + 1;
-  if (!(wanted >= 1 && wanted < INT32_MAX))
-    fail_at(call->op, HLO_LIMIT, "the matrix is too large for LAPACK's workspace");
-  *size = (int)wanted;
-  work[0] = elements(call->type, (size_t)*size);
+  if (!call->workspace) {
+    work[0] = elements(call->type, 1);
+    work[1] = &call->workspace;
+    call->workspace = -1;
+    invoke(call, arguments);
+    /* An answer in single precision may have been rounded down. */
+    double wanted = scalar_load(type_real_of(call->type), work[0], 0).f * (1 + 0x1p-22) + 1;
+    if (!(wanted >= 1 && wanted < INT32_MAX))
+      fail_at(call->op, HLO_LIMIT, "the matrix is too large for LAPACK's workspace");
+    call->workspace = (int)wanted;
+  }
+  work[0] = arena_allocate_uninitialized(scratch(), (size_t)call->workspace, type_size(call->type));
+  work[1] = &call->workspace;
   invoke(call, arguments);
 }
 
@@ -80,7 +88,7 @@ static void *real_workspace(const lapack_call *call, size_t count) {
   return is_complex(call) ? elements(type_real_of(call->type), count) : NULL;
 }
 
-static bool are_finite(hlo_type type, const void *array, int64_t begin, int64_t end) {
+bool lapack_are_finite(hlo_type type, const void *array, int64_t begin, int64_t end) {
   bool is_single = type == HLO_F32 || type == HLO_C64;
   int parts = type == HLO_C64 || type == HLO_C128 ? 2 : 1;
   for (int64_t i = parts * begin; i < parts * end; i++)
@@ -95,14 +103,14 @@ static bool suits_any_blas(const lapack_call *c, int64_t size) {
   double least = type_real_of(c->type) == HLO_F32 ? FLT_MIN : DBL_MIN;
   for (int64_t column = 0; column < size; column++) {
     int64_t top = column * size, diagonal = top + column;
-    if (!are_finite(c->type, c->in[0], is_lower ? diagonal + !has_pivots : top,
-                    is_lower ? top + size : diagonal + has_pivots))
+    if (!lapack_are_finite(c->type, c->in[0], is_lower ? diagonal + !has_pivots : top,
+                           is_lower ? top + size : diagonal + has_pivots))
       return false;
     scalar pivot = scalar_load(c->type, c->in[0], diagonal);
     if (has_pivots && fabs(pivot.f) < least && (!is_complex(c) || fabs(cimag(pivot.c)) < least))
       return false;
   }
-  return are_finite(c->type, c->in[1], 0, (int64_t)c->m * c->n);
+  return lapack_are_finite(c->type, c->in[1], 0, (int64_t)c->m * c->n);
 }
 
 /* It sees the matrices transposed, so the side and the triangle are the other ones. */
@@ -160,8 +168,8 @@ static void orgqr(lapack_call *c) {
   int64_t m = c->m;
   bool *is_spoiled = NEW_ARRAY(scratch(), bool, (size_t)c->t);
   for (int64_t j = 0; j < c->t; j++)
-    is_spoiled[j] = !are_finite(c->type, c->in[0], j * m + j + 1, (j + 1) * m) ||
-                    !are_finite(c->type, c->in[1], j, j + 1);
+    is_spoiled[j] = !lapack_are_finite(c->type, c->in[0], j * m + j + 1, (j + 1) * m) ||
+                    !lapack_are_finite(c->type, c->in[1], j, j + 1);
   invoke_with_workspace(
       c, ARGUMENTS(&c->m, &c->n, &c->t, c->in[0], &c->m, c->in[1], WORKSPACE, &(int){0}));
   for (int64_t j = 0; j < c->t; j++)

@@ -66,6 +66,9 @@ bool fast_has_kernel(opcode code, hlo_type type) {
   case OP_REDUCE:
   case OP_REDUCE_WINDOW:
     return type == HLO_F16 || type == HLO_BF16 || tile_reducer_for(isa, OP_MAXIMUM, type);
+  case OP_CHOLESKY:
+  case OP_TRIANGULAR_SOLVE: return type == HLO_F32 || type == HLO_F64;
+  case OP_RAGGED_DOT: return kernel_exists(isa, OP_DOT, type);
   case OP_CONVOLUTION: return type_is(type, KINDS_REAL) && kernel_exists(isa, OP_DOT, type);
   case OP_DOT: return kernel_exists(isa, code, type);
   default:

@@ -8,6 +8,7 @@
 
 extern const reducer_row wide_reducer_rows[];
 extern const product_kernels wide_products_f32, wide_products_f64, wide_products_u32;
+extern const triangle_kernels wide_triangles_f32, wide_triangles_f64;
 
 void run_trapped(void (*body)(uint64_t *seed)) {
   const char *chosen = getenv("KERNEL_SEED");
@@ -38,6 +39,8 @@ const kernel_isa *const *test_isas(void) {
   wide.products[0] = &wide_products_f32;
   wide.products[1] = &wide_products_f64;
   wide.products[2] = &wide_products_u32;
+  wide.triangles[0] = &wide_triangles_f32;
+  wide.triangles[1] = &wide_triangles_f64;
   isas[count] = &wide;
   return isas;
 }
@@ -214,6 +217,11 @@ static void check_on(const kernel_case *test, uint64_t seed, const kernel_isa *i
 }
 
 void check_kernel(uint64_t *seed, test_values values, const char *text) {
+  check_kernel_after(seed, values, text, NULL);
+}
+
+void check_kernel_after(uint64_t *seed, test_values values, const char *text,
+                        operand_editor *edit) {
   arena_mark mark = arena_position(scratch());
   kernel_case test = {text, root_of(text), .values = values};
   for (size_t i = 0; i < test.op->operand_count; i++) {
@@ -227,6 +235,7 @@ void check_kernel(uint64_t *seed, test_values values, const char *text) {
       fill_values(seed, operand->shape->type, test.operands[i]->data,
                   shape_element_count(operand->shape), values);
   }
+  if (edit) edit(seed, test.operands);
   hlo_literal *want = reference_evaluate(&(run_context){0}, test.op, test.operands);
   bool is_tuple = shape_is_tuple(&want->shape);
   test.result_count = is_tuple ? want->shape.count : 1;

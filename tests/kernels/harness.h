@@ -54,6 +54,10 @@ const hlo_op *root_of(const char *text);
  */
 void check_kernel(uint64_t *seed, test_values values, const char *text);
 
+/* The same, once `edit` has had its way with the operands' random values. */
+typedef void operand_editor(uint64_t *seed, hlo_literal *const *operands);
+void check_kernel_after(uint64_t *seed, test_values values, const char *text, operand_editor *edit);
+
 void expect_no_kernel(const char *text);
 
 /* How many windows of `window_size` fit along a dimension of `size`, padded and dilated. */

@@ -43,7 +43,7 @@ static lowered lower_literal(graph *g, const hlo_literal *literal) {
   return (lowered){.elements = elements, .count = shape->count};
 }
 
-static node *output_of(graph *g, node *producer, hlo_type type, node **dims, int rank) {
+node *output_of(graph *g, node *producer, hlo_type type, node **dims, int rank) {
   node *output = graph_new(g, &(node){.kind = NODE_OUTPUT,
                                       .type = type,
                                       .op = producer->op,
@@ -250,6 +250,10 @@ static lowered lower_op(graph *g, const hlo_op *op, const lowered *operands) {
     if (custom_call_is_identity(op, g->registry)) return operands[0];
     if (custom_call_builtin(op, g->registry) == TARGET_TOP_K)
       return lower_array_op(g, op, operands);
+    if (target_is(custom_call_builtin(op, g->registry), LAPACK)) {
+      lowered value = graph_of_lapack(g, op, operands);
+      if (value.array || value.count) return value;
+    }
     break;
   case OP_SCAN: break;
   default:

@@ -33,6 +33,12 @@ void shape_collect_arrays(const hlo_shape *shape, shape_vector *arrays);
  * wherever they are declared `<=` or `any_can_vary`. */
 void add_outputs(graph *g, node *producer, shape_vector shapes, node **dims, bool any_can_vary);
 
+/* One of the `outputs` of a node. */
+node *output_of(graph *g, node *producer, hlo_type type, node **dims, int rank);
+
+/* lapack.c: a LAPACK target as a kernel, or no value if a result could pass its declared sizes. */
+lowered graph_of_lapack(graph *g, const hlo_op *op, const lowered *operands);
+
 /* resolve.c */
 
 /* The sizes of an op that has a size rule, as terms. */
@@ -44,6 +50,10 @@ typedef struct resolution {
   int rank;
   node *dims[MAX_RANK];
 } resolution;
+
+/* Fails a run in which the two terms do not meet the requirement. */
+void graph_require(graph *g, const hlo_op *op, const size_requirement *requirement, node *a,
+                   node *b);
 
 /* Also adds the checks that the rule requires. */
 void resolve_sizes(graph *g, const hlo_op *op, node *const *operands, resolution *out);

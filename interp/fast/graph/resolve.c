@@ -37,10 +37,10 @@ static node *fold_term(const site *at, const size_term *term, node *const *folde
   }
 }
 
-static void add_check(graph *g, const hlo_op *op, const size_requirement *requirement,
-                      node *const *folded) {
-  node *sizes[] = {folded[requirement->a->index], folded[requirement->b->index]};
-  if (sizes[0] == sizes[1]) return;
+void graph_require(graph *g, const hlo_op *op, const size_requirement *requirement, node *a,
+                   node *b) {
+  node *sizes[] = {a, b};
+  if (a == b) return;
   graph_add(g, &(node){.kind = NODE_CHECK_SIZES,
                        .op = op,
                        .number = requirement->relation,
@@ -65,8 +65,10 @@ void resolve_sizes(graph *g, const hlo_op *op, node *const *operands, resolution
   node **folded = out->terms = NEW_ARRAY(scratch(), node *, rule->terms.count);
   for (size_t i = 0; i < rule->terms.count; i++)
     folded[i] = fold_term(&at, rule->terms.at[i], folded);
-  for (size_t i = 0; i < rule->requirements.count; i++)
-    add_check(g, op, &rule->requirements.at[i], folded);
+  for (size_t i = 0; i < rule->requirements.count; i++) {
+    const size_requirement *needed = &rule->requirements.at[i];
+    graph_require(g, op, needed, folded[needed->a->index], folded[needed->b->index]);
+  }
   for (int d = 0; d < out->rank; d++) out->dims[d] = folded[rule->result[d]->index];
 }
 

@@ -8,7 +8,9 @@ typedef const array_kernel *kernel_family(arena *memory, const kernel_isa *isa, 
 
 kernel_family prepare_dot_kernel, prepare_convolution_kernel, prepare_reduce_window_kernel,
     prepare_select_and_scatter_kernel, prepare_argmax_kernel, prepare_sort_kernel,
-    prepare_topk_kernel, prepare_gather_kernel, prepare_scatter_kernel, prepare_fft_kernel;
+    prepare_topk_kernel, prepare_gather_kernel, prepare_scatter_kernel, prepare_fft_kernel,
+    prepare_ragged_dot_kernel, prepare_cholesky_kernel, prepare_lu_kernel, prepare_solve_kernel,
+    prepare_lapack_kernel;
 
 /* Has the reference compute a call whose values turn out not to suit its kernel. */
 void kernel_ask_reference(const hlo_op *op, const kernel_context *context, const kernel_call *call);

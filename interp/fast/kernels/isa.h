@@ -123,6 +123,8 @@ typedef struct compaction_kernels {
   void (*compact)(const compaction *job);
 } compaction_kernels;
 
+typedef struct triangle_kernels triangle_kernels;
+
 enum { TILE_TABLES = 6, PRODUCT_TYPES = 3 };
 
 struct kernel_isa {
@@ -131,7 +133,8 @@ struct kernel_isa {
   const reducer_row *reducers;
   best_row_function *best_row_f32, *best_row_f64;
   const product_kernels *products[PRODUCT_TYPES];
-  const fourier_kernels *fourier; /* For f32, then f64. */
+  const fourier_kernels *fourier;       /* For f32, then f64. */
+  const triangle_kernels *triangles[2]; /* Likewise. */
   const compaction_kernels *compaction;
 };
 

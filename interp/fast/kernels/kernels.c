@@ -5,18 +5,22 @@ const array_kernel *kernel_prepare(arena *memory, const kernel_isa *isa, const h
   for (size_t i = 0; i < op->callee_count; i++)
     if (op->callees[i]->has_side_effect) return NULL;
   switch (op->opcode) {
+  case OP_CHOLESKY: return prepare_cholesky_kernel(memory, isa, op);
   case OP_CONVOLUTION: return prepare_convolution_kernel(memory, isa, op);
   case OP_CUSTOM_CALL:
+    if (target_is(op_target(op), LAPACK)) return prepare_lapack_kernel(memory, isa, op);
     return op_target(op) == TARGET_TOP_K ? prepare_topk_kernel(memory, isa, op) : NULL;
   case OP_DOT: return prepare_dot_kernel(memory, isa, op);
   case OP_FFT: return prepare_fft_kernel(memory, isa, op);
   case OP_GATHER: return prepare_gather_kernel(memory, isa, op);
+  case OP_RAGGED_DOT: return prepare_ragged_dot_kernel(memory, isa, op);
   case OP_REDUCE: return prepare_argmax_kernel(memory, isa, op);
   case OP_REDUCE_WINDOW: return prepare_reduce_window_kernel(memory, isa, op);
   case OP_SCATTER: return prepare_scatter_kernel(memory, isa, op);
   case OP_SELECT_AND_SCATTER: return prepare_select_and_scatter_kernel(memory, isa, op);
   case OP_SORT: return prepare_sort_kernel(memory, isa, op);
   case OP_TOPK: return prepare_topk_kernel(memory, isa, op);
+  case OP_TRIANGULAR_SOLVE: return prepare_solve_kernel(memory, isa, op);
   default: return NULL;
   }
 }

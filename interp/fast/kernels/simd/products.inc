@@ -1,13 +1,5 @@
 /* The product_kernels of one element type, T. */
-#define TYPED(name) JOIN(name, T)
-#define V TYPED(vector)
-#define LANES ((int64_t)(VECTOR_BYTES / sizeof(T)))
 #define WIDTH (PANEL_VECTORS * LANES)
-#define FUSED TYPED(FUSED)
-#define AT(pointer) (*(V *)(pointer))
-#define SPLAT(value) ((value) - (V){0})
-
-typedef T V __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(T)), may_alias));
 
 ALWAYS_INLINE void TYPED(put)(T *out, V sum, bool accumulates) {
   if (accumulates) sum += AT(out);

@@ -11,6 +11,7 @@ const kernel_isa PER_ISA(isa) = {
     .best_row_f32 = PER_ISA(best_row_f32),
     .best_row_f64 = PER_ISA(best_row_f64),
     .products = {&PER_ISA(products_f32), &PER_ISA(products_f64), &PER_ISA(products_u32)},
+    .triangles = {&PER_ISA(triangles_f32), &PER_ISA(triangles_f64)},
     .fourier = PER_ISA(fourier),
     .compaction = &PER_ISA(compaction_kernels),
 };
