@@ -32,9 +32,14 @@ bool has_spare_bits_set(const hlo_shape *shape, const void *data) {
   int bits = shape->type == HLO_PRED ? 1 : type_table[shape->type].bits;
   if (bits >= 8) return false;
   const uint8_t *bytes = data;
-  uint8_t used = 0;
-  for (size_t i = 0, size = shape_byte_size(shape); i < size; i++) used |= bytes[i];
-  return used >> bits != 0;
+  uint64_t used = 0, words[4];
+  size_t i = 0, size = shape_byte_size(shape);
+  for (; i + sizeof words <= size; i += sizeof words) {
+    memcpy(words, bytes + i, sizeof words);
+    used |= words[0] | words[1] | words[2] | words[3];
+  }
+  for (; i < size; i++) used |= bytes[i];
+  return used & UINT64_C(0x0101010101010101) * (uint8_t)(0xff << bits);
 }
 
 hlo_literal *array_from_stored(hlo_literal *stored, int_list minor_to_major) {

@@ -170,3 +170,14 @@ TRAPPED_TEST(patterns, near_misses_of_unique) {
   expect_near_misses_agree(seed, tensorflow_unique_text(HLO_S32, 17),
                            "one = s32[] constant(1)  next = add(i, one)");
 }
+
+TRAPPED_TEST(patterns, one_place_of_a_fixed_axis_is_a_view) {
+  const char *program = "ENTRY main { x = f32[<=70,3,<=2] parameter(0)  at = s32[] parameter(1)"
+                        "  column = gather(x, at), offset_dims={0,1}, collapsed_slice_dims={1},"
+                        "    start_index_map={1}, index_vector_dim=0, slice_sizes={70,1,2}"
+                        "  kept = gather(x, at), offset_dims={0,1,2}, collapsed_slice_dims={},"
+                        "    start_index_map={1}, index_vector_dim=0, slice_sizes={70,1,2}"
+                        "  ROOT y = tuple(column, kept) }";
+  cr_expect_null(strstr(expect_agreement(seed, program, 20), "elementwise"));
+  expect_near_misses_agree(seed, program, NULL);
+}

@@ -18,7 +18,8 @@ static void run(const array_kernel *kernel, const kernel_context *context,
 
 static void check_compaction(uint64_t *seed, const kernel_context *context) {
   int64_t length = random_between(seed, 0, PICK(seed, 70, 700, 30000, 30000, 600000));
-  int64_t lines = length > 30000 ? 1 : PICK(seed, 1, 1, 3), size = PICK(seed, 1, 2, 4, 4, 8, 16);
+  int64_t lines = length > 30000 ? 1 : PICK(seed, 1, 1, 3),
+          size = PICK(seed, 1, 1, 2, 2, 4, 4, 8, 8, 3, 6, 12, 16, 28, 32);
   int64_t held = PICK(seed, length, length, length + 3, length / 2, 0);
   int64_t percent = PICK(seed, 0, 1, 8, 50, 97, 100), total = 0;
   array_view in[] = {fresh(HLO_PRED, INTS(length)), fresh(HLO_S32, INTS(TALLY_LENGTH)),
@@ -41,7 +42,7 @@ static void check_compaction(uint64_t *seed, const kernel_context *context) {
       wrong +=
           !!memcmp(element_at(kept.data, line * total + next, (size_t)size),
                    held ? element_at(in[2].data, line * held + lesser(i, held - 1), (size_t)size)
-                        : (char[16]){0},
+                        : (char[32]){0},
                    (size_t)size);
   }
   cr_assert_eq(wrong, 0, "on %s", context->isa->name);
@@ -49,7 +50,7 @@ static void check_compaction(uint64_t *seed, const kernel_context *context) {
 
 KERNEL_TEST(selection, keeps_what_the_mask_holds) {
   for (const kernel_isa *const *isa = test_isas(); *isa; isa++)
-    for (int i = 0; i < 80; i++) {
+    for (int i = 0; i < 150; i++) {
       arena_mark mark = arena_position(scratch());
       kernel_context context = test_context(*isa, 1 + i % 3);
       check_compaction(seed, &context);
@@ -89,6 +90,13 @@ KERNEL_TEST(selection, numbers_keys_by_first_appearance) {
                    PICK(seed, 1, 7, 3000, 200000),
                    (uint64_t)PICK(seed, 1, 4096, type == HLO_U64 ? INT64_C(1) << 32 : 77));
   }
+}
+
+KERNEL_TEST(selection, numbers_close_keys_of_either_sign) {
+  for (int i = 0; i < 20; i++)
+    check_distinct(seed, (hlo_type)PICK(seed, HLO_S32, HLO_S64, HLO_U32, HLO_U64),
+                   random_between(seed, 1, 9000), PICK(seed, 2, 700, 5000),
+                   (uint64_t)PICK(seed, -1, -3, 1, INT32_MAX));
 }
 
 KERNEL_TEST(selection, survives_keys_that_all_collide) {

@@ -64,6 +64,24 @@ static bool is_along_one_axis(const hlo_op *op, const node *table, const node *i
   return true;
 }
 
+/* One place along an axis that is never empty, as in x[:, 0], is a view. NULL for other gathers. */
+static node *gather_one_place(graph *g, const hlo_op *op, node *const *operands) {
+  const indexing_attributes *numbers = &op->indexing;
+  node *table = operands[0], *starts[MAX_RANK], *dims[MAX_RANK], *kept[MAX_RANK];
+  if (numbers->window_dims.count != (size_t)op->shape->rank ||
+      !is_along_one_axis(op, table, operands[1]))
+    return NULL;
+  int axis = (int)numbers->index_map.at[0], rank = 0;
+  if (!term_is_constant(table->dims[axis]) || !table->dims[axis]->number) return NULL;
+  find_starts(g, op, operands[1], starts);
+  for (int d = 0; d < table->rank; d++) {
+    dims[d] = d == axis ? g->one : table->dims[d];
+    if (int_list_find(numbers->collapsed_dims, d) < 0) kept[rank++] = dims[d];
+  }
+  node *window = array_detach_from_state(g, op, array_window(g, table, starts, dims));
+  return array_reshape(g, window, kept, rank);
+}
+
 /* A lookup's dimensions are the table's, with the indices' own in place of the axis. */
 typedef struct lookup_layout {
   int rank, index_rank; /* The second counts up to the last of the indices' own. */
@@ -203,7 +221,8 @@ node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands) {
   if (!shape_element_count(op->shape) || int_list_find(op->indexing.slice_sizes, 0) >= 0)
     return NULL;
   if (has_one_window(op, operands)) return gather_one_window(g, op, operands);
-  node *table = operands[0], *indices = operands[1];
+  node *table = operands[0], *indices = operands[1], *view = gather_one_place(g, op, operands);
+  if (view) return view;
   if (!array_is_dense(table) || array_base(table)->kind == NODE_IOTA) return NULL;
   if (is_along_one_axis(op, table, indices)) {
     node *found = look_up(g, op, &op->indexing, table, indices);

@@ -46,14 +46,15 @@ static void run_tally(const array_kernel *self, const kernel_context *context,
 
 /* A gather gives a table's last element for the positions past it, or zeros if it has none. */
 static void keep_past_table(const mask_job *job, compaction *part) {
-  static const char zeros[16];
-  int64_t inside_end = clamped(job->table_length, part->begin, part->end);
-  int64_t past = job->simd->count(job->mask + inside_end, part->end - inside_end);
+  int64_t inside_end = clamped(job->table_length, part->begin, part->end), end = part->kept;
+  part->kept -= job->simd->count(job->mask + inside_end, part->end - inside_end);
   part->end = inside_end;
-  part->kept -= past;
-  tile_fill(element_at(part->out, part->kept, job->size),
-            job->table_length ? element_at(part->values, job->table_length - 1, job->size) : zeros,
-            job->size, past);
+  for (int64_t i = part->kept; i < end; i++)
+    if (job->table_length)
+      memcpy(element_at(part->out, i, job->size),
+             element_at(part->values, job->table_length - 1, job->size), job->size);
+    else
+      memset(element_at(part->out, i, job->size), 0, job->size);
 }
 
 static void keep_parts(void *context, int worker, int64_t begin, int64_t end) {

@@ -1,5 +1,5 @@
-/* Numbers keys in the order of their first appearance, with a hash table that grows with the
- * distinct ones. No result depends on the hash. */
+/* Numbers keys in the order of their first appearance. Integers that lie close together index a
+ * table. Others go into a hash table that grows with the distinct ones. */
 #include "hlo/base/machine.h"
 #include "interp/fast/kernels/selection.h"
 #include "interp/fast/kernels/strides.h"
@@ -8,6 +8,8 @@
 
 /* A table that fits the cache is kept emptier, since a second probe is a wrong branch. */
 enum { FIRST_BITS = 10, CACHED_BITS = 16, STRETCH = 256, LOOK_AHEAD = 16, PATIENCE = 16 };
+
+enum { MAX_SPAN_PER_KEY = 4 };
 
 /* A number is 1 more than the key's; 0 marks an empty slot. */
 typedef struct slot {
@@ -106,9 +108,7 @@ static int bits_to_hold(int64_t count) {
   return bits + (bits + 2 <= CACHED_BITS ? 2 : 1);
 }
 
-static void run_distinct(const array_kernel *self, const kernel_context *context,
-                         const kernel_call *call) {
-  (void)self;
+static void number_by_hash(const kernel_context *context, const kernel_call *call) {
   /* The golden ratio spreads runs of keys perfectly. If it suits these badly, chance takes over. */
   key_table t = {call->operands, call->results[0].data, call->results[1].data,
                  .multiplier = UINT64_C(0x9e3779b97f4a7c15)};
@@ -130,6 +130,58 @@ static void run_distinct(const array_kernel *self, const kernel_context *context
       number_keys(&t, begin, end, false);
     run_spend(context->run, 4 * (end - begin) + t.probes - probes);
   }
+}
+
+static uint64_t extreme_key(const kernel_context *context, const array_view *keys, opcode code) {
+  uint64_t extreme;
+  tile_reducer_for(context->isa, code, keys->type)
+      ->rows(&extreme, keys->data, 1, keys->dims[0], keys->dims[0]);
+  run_spend(context->run, keys->dims[0] / 8);
+  return key_at(&extreme, 0, type_size(keys->type) == 8);
+}
+
+/* `seen` has, for each key from `least` on, 1 more than its number, or 0. */
+ALWAYS_INLINE void number_close_keys(run_context *run, const kernel_call *call, uint64_t least,
+                                     uint32_t *seen, bool is_wide) {
+  const void *keys = call->operands->data;
+  uint8_t *is_first = call->results[0].data;
+  uint32_t *numbers = call->results[1].data, count = 0;
+  for (int64_t begin = 0, end, length = call->operands->dims[0]; begin < length; begin = end) {
+    end = lesser(begin + LONGEST_STRETCH, length);
+    memset(is_first + begin, 0, (size_t)(end - begin));
+    for (int64_t i = begin; i < end; i++) {
+      uint32_t *number = &seen[(uint32_t)(key_at(keys, i, is_wide) - least)];
+      if (!*number) *number = ++count, is_first[i] = true;
+      numbers[i] = *number - 1;
+    }
+    run_spend(run, end - begin);
+  }
+}
+
+/* Returns whether the keys span no more than a few times their count. */
+static bool number_by_index(const kernel_context *context, const kernel_call *call) {
+  const array_view *keys = call->operands;
+  if (!keys->dims[0] || type_is(keys->type, KIND_FLOAT)) return false;
+  bool is_wide = type_size(keys->type) == 8;
+  uint64_t least = extreme_key(context, keys, OP_MINIMUM);
+  uint64_t span =
+      (extreme_key(context, keys, OP_MAXIMUM) - least) & (is_wide ? UINT64_MAX : UINT32_MAX);
+  if (span > (uint64_t)lesser(MAX_SPAN_PER_KEY * keys->dims[0], INT32_MAX)) return false;
+  array_view seen;
+  int64_t length = (int64_t)span + 1;
+  view_set_dense(&seen, kernel_temporary(context, length, sizeof(uint32_t)), HLO_U32, &length, 1);
+  kernel_fill(context, &seen, NULL);
+  if (is_wide)
+    number_close_keys(context->run, call, least, seen.data, true);
+  else
+    number_close_keys(context->run, call, least, seen.data, false);
+  return true;
+}
+
+static void run_distinct(const array_kernel *self, const kernel_context *context,
+                         const kernel_call *call) {
+  (void)self;
+  if (!number_by_index(context, call)) number_by_hash(context, call);
 }
 
 const array_kernel distinct_kernel = {"distinct", run_distinct, .is_pattern = true};

@@ -108,7 +108,7 @@ typedef struct fourier_kernels {
   fourier_pass *of_one, *of_lanes;
 } fourier_kernels;
 
-/* Writes the `kept` elements, among begin..end, at which the mask holds. They have 1, 2, 4, 8 or 16
+/* Writes the `kept` elements, among begin..end, at which the mask holds. They have up to 32
  * bytes. Without `values`, they are their own s32 positions. */
 typedef struct compaction {
   void *out;

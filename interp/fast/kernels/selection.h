@@ -19,9 +19,7 @@ extern const array_kernel positions_kernel;
  * dimension is one that compress_takes. */
 extern const array_kernel compress_kernel;
 
-static inline bool compress_takes(int64_t bytes) {
-  return bytes > 0 && bytes <= 16 && !(bytes & (bytes - 1));
-}
+static inline bool compress_takes(int64_t bytes) { return bytes > 0 && bytes <= 32; }
 
 /* keys -> a mask of their first appearances, and for each key how many of those precede its own, as
  * s32. Keys have 32 or 64 bits and are equal if those are, but a NaN equals nothing. */

@@ -46,84 +46,113 @@ static int64_t count_true(const pred *mask, int64_t count) {
   return total;
 }
 
-/* Each keep_vector writes a whole vector: the elements of `in` that the low bits choose, or without
- * `in` their positions, and then anything. */
-#if defined(__AVX512BW__)
-#define HAS_VECTORS true
-
-ALWAYS_INLINE void keep_vector(void *out, const void *in, int64_t first, u32 bits, size_t size) {
-  __m512i lanes = in ? _mm512_loadu_si512(in)
-                     : _mm512_add_epi32(
-                           _mm512_set1_epi32((s32)first),
-                           _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
-  /* Some processors are very slow to compress straight into memory. */
-  _mm512_storeu_si512(out, size == 4 ? _mm512_mask_compress_epi32(lanes, (u16)bits, lanes)
-                                     : _mm512_mask_compress_epi64(lanes, (u8)bits, lanes));
-}
-#elif defined(__AVX2__)
-#define HAS_VECTORS true
-
-/* For each byte, the places of its set bits, as a nibble each. */
-#define PLACE(m, b) (((m) >> (b)&1u) * (b) << 4 * __builtin_popcount((m) & ((1u << (b)) - 1)))
+#ifdef __AVX2__
+/* For each byte, the places of its set bits, as a byte each. */
+#define PLACE(m, b) ((u64)((m) >> (b)&1) * (b) << 8 * __builtin_popcount((m) & ((1u << (b)) - 1)))
 #define PLACES(m)                                                                                  \
   (PLACE(m, 1) | PLACE(m, 2) | PLACE(m, 3) | PLACE(m, 4) | PLACE(m, 5) | PLACE(m, 6) | PLACE(m, 7))
 #define PLACES_4(m) PLACES(m), PLACES((m) + 1), PLACES((m) + 2), PLACES((m) + 3)
 #define PLACES_16(m) PLACES_4(m), PLACES_4((m) + 4), PLACES_4((m) + 8), PLACES_4((m) + 12)
 #define PLACES_64(m) PLACES_16(m), PLACES_16((m) + 16), PLACES_16((m) + 32), PLACES_16((m) + 48)
-static const u32 places[256] = {PLACES_64(0u), PLACES_64(64u), PLACES_64(128u), PLACES_64(192u)};
-static const u8 doubled_bits[16] = {0x00, 0x03, 0x0c, 0x0f, 0x30, 0x33, 0x3c, 0x3f,
-                                    0xc0, 0xc3, 0xcc, 0xcf, 0xf0, 0xf3, 0xfc, 0xff};
+static const u64 places[256] = {PLACES_64(0u), PLACES_64(64u), PLACES_64(128u), PLACES_64(192u)};
 
+/* The places of the halves of the chosen elements. */
+ALWAYS_INLINE __m128i places_of_halves(u32 bits) {
+  __m128i order = _mm_loadl_epi64((const void *)&places[bits]);
+  order = _mm_add_epi8(order, order);
+  return _mm_unpacklo_epi8(order, _mm_add_epi8(order, _mm_set1_epi8(1)));
+}
+
+/* Writes lanes_of(size) elements: those of `in` that the bits choose, or without `in` their
+ * positions, and then anything. */
 ALWAYS_INLINE void keep_vector(void *out, const void *in, int64_t first, u32 bits, size_t size) {
-  __m256i order =
-      _mm256_srlv_epi32(_mm256_set1_epi32((s32)places[size == 4 ? bits : doubled_bits[bits]]),
-                        _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
-  _mm256_storeu_si256(out, in ? _mm256_permutevar8x32_epi32(_mm256_loadu_si256(in), order)
-                              : _mm256_add_epi32(_mm256_and_si256(order, _mm256_set1_epi32(7)),
-                                                 _mm256_set1_epi32((s32)first)));
+  if (size == 1) {
+    __m128i order = _mm_loadl_epi64((const void *)&places[bits]);
+    _mm_storel_epi64(out, _mm_shuffle_epi8(_mm_loadl_epi64(in), order));
+  } else if (size == 2) {
+    _mm_storeu_si128(out, _mm_shuffle_epi8(_mm_loadu_si128(in), places_of_halves(bits)));
+  } else {
+#ifdef __AVX512F__
+    const __m512i steps = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    __m512i all =
+        in ? _mm512_loadu_si512(in) : _mm512_add_epi32(_mm512_set1_epi32((s32)first), steps);
+    /* Some processors are very slow to compress straight into memory. */
+    _mm512_storeu_si512(out, size == 4 ? _mm512_mask_compress_epi32(all, (u16)bits, all)
+                                       : _mm512_mask_compress_epi64(all, (u8)bits, all));
+#else
+    __m256i order = _mm256_cvtepu8_epi32(size == 4 ? _mm_loadl_epi64((const void *)&places[bits])
+                                                   : places_of_halves(bits));
+    _mm256_storeu_si256(out, in ? _mm256_permutevar8x32_epi32(_mm256_loadu_si256(in), order)
+                                : _mm256_add_epi32(order, _mm256_set1_epi32((s32)first)));
+#endif
+  }
+}
+
+ALWAYS_INLINE int lanes_of(size_t size) { return size < 4 ? 8 : VECTOR_BYTES / (int)size; }
+
+/* Keeps a whole word's elements, if vectors suit them, and may write a vector past those. */
+ALWAYS_INLINE bool keep_word(char *out, const char *in, int64_t first, u64 bits, size_t size) {
+  if (size > 8) return false;
+  UNROLLED for (int k = 0; k < WORD; k += lanes_of(size)) {
+    u32 chosen = (u32)(bits >> k) & ((1u << lanes_of(size)) - 1);
+    keep_vector(out, in ? element_at(in, first + k, size) : NULL, first + k, chosen, size);
+    out += (size_t)__builtin_popcount(chosen) * size;
+  }
+  return true;
 }
 #else
-#define HAS_VECTORS false
-#define keep_vector(...) (void)0
+#define keep_word(...) false
 #endif
 
-ALWAYS_INLINE void keep(const compaction *job, size_t size, bool of_positions) {
-  const int lanes = VECTOR_BYTES / (int)size;
-  const char *in = job->values;
+/* An element is one `piece`, or else two that overlap. Positions are kept if `in` is NULL. */
+ALWAYS_INLINE void keep(const compaction *job, const char *in, size_t piece, bool is_one_piece) {
+  const size_t size = is_one_piece ? piece : job->size;
   const pred *mask = job->mask;
   char *out = job->out;
   const char *end = element_at(out, job->kept, size);
   for (int64_t i = job->begin, last = job->end; i < last; i += WORD) {
     u64 bits = bits_of(mask + i, last - i);
+    if (!bits) continue;
     int count = __builtin_popcountll(bits);
-    if (HAS_VECTORS && (size == 4 || size == 8) && count > FEW_BITS && last - i >= WORD &&
-        end - out >= count * (int)size + VECTOR_BYTES) {
-      UNROLLED for (int k = 0; k < WORD; k += lanes) {
-        u32 chosen = (u32)(bits >> k) & ((1u << lanes % 32) - 1);
-        keep_vector(out, of_positions ? NULL : element_at(in, i + k, size), i + k, chosen, size);
-        out += (size_t)__builtin_popcount(chosen) * size;
-      }
+    char *next = out;
+    out += (size_t)count * size;
+    if (is_one_piece && count > FEW_BITS && last - i >= WORD && end - out >= VECTOR_BYTES &&
+        keep_word(next, in, i, bits, size))
+      continue;
+    if (in && count == WORD) {
+      memcpy(next, element_at(in, i, size), WORD * size);
       continue;
     }
-    for (; bits; bits &= bits - 1, out += size) {
+    for (; bits; bits &= bits - 1, next += size) {
       s32 position = (s32)i + __builtin_ctzll(bits);
-      copy_element(out, of_positions ? (char *)&position : element_at(in, position, size), size);
+      const char *from = in ? element_at(in, position, size) : (const char *)&position;
+      memcpy(next, from, piece);
+      if (!is_one_piece) memcpy(next + size - piece, from + size - piece, piece);
     }
   }
 }
 
 static void compact(const compaction *job) {
-  if (!job->values) {
-    keep(job, sizeof(s32), true);
-    return;
-  }
-  switch (job->size) {
-  case 1: keep(job, 1, false); break;
-  case 2: keep(job, 2, false); break;
-  case 4: keep(job, 4, false); break;
-  case 8: keep(job, 8, false); break;
-  default: keep(job, 16, false);
-  }
+  const char *in = job->values;
+  size_t size = job->size;
+  if (!in)
+    keep(job, NULL, sizeof(s32), true);
+  else if (size == 1)
+    keep(job, in, 1, true);
+  else if (size == 2)
+    keep(job, in, 2, true);
+  else if (size == 4)
+    keep(job, in, 4, true);
+  else if (size == 8)
+    keep(job, in, 8, true);
+  else if (size < 4)
+    keep(job, in, 2, false);
+  else if (size < 8)
+    keep(job, in, 4, false);
+  else if (size < 16)
+    keep(job, in, 8, false);
+  else
+    keep(job, in, 16, false);
 }
 
 const compaction_kernels PER_ISA(compaction_kernels) = {count_true, compact};
