@@ -126,8 +126,8 @@ static void begin_function(writer *w, text *out, const char *name) {
               name, array_shape(w), w->bound);
 }
 
-/* Without a seed, the first row is read before any change. Otherwise one version of the array is
- * read whole, after all of them. */
+/* Without a seed, only a row of the old array is read, after all changes. Otherwise one
+ * version of the array may be read whole then. */
 static const char *add_function(writer *w, const change *changes, int count, int depth) {
   text out = {.memory = scratch()};
   const char *name = FORMAT("f%d", w->names++), *y = "y", *read = NULL;
@@ -140,10 +140,13 @@ static const char *add_function(writer *w, const change *changes, int count, int
     if (w->seed && !random_between(w->seed, 0, 3)) read = y;
     y = add_change(w, &out, y, changes[i], depth);
   }
+  if (!read)
+    read =
+        add_ops(w, &out, "y", "{1} = dynamic-slice({0}, i, i, i), dynamic_slice_sizes={{7}}\n", "");
   text_printf(&out,
               "seen = reduce(%s, total), dimensions={0,1,2}, to_apply=sum  next = add(i, one)"
               "  ROOT r = tuple(next, seen, %s) }\n",
-              read ? read : "row", y);
+              read, y);
   text_add(&w->module, text_string(&out));
   return name;
 }

@@ -126,7 +126,7 @@ typedef struct array_guess {
 
 typedef struct loop_guess {
   int failures;
-  bool knows_growth;
+  bool knows_growth, has_growth;
   array_guess arrays[];
 } loop_guess;
 
@@ -234,6 +234,7 @@ static bool finds_growth(const loop_builder *l) {
     found |= guess->growth_axis != NO_GROWTH;
   }
   l->guess->knows_growth = true;
+  l->guess->has_growth |= found;
   return found;
 }
 
@@ -367,6 +368,7 @@ lowered graph_of_while(graph *g, const hlo_op *op, lowered state) {
     l.loop->is_required &= l.guess->arrays[i].is_invariant;
     enter_array(g, &l, i);
   }
+  if (l.guess->has_growth) put_reads_first(g, l.loop);
   place_control(g, l.loop);
   for (size_t i = 0; i < initial.count; i++)
     if (!l.guess->arrays[i].is_invariant)

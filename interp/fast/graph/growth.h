@@ -28,4 +28,7 @@ node *grow_by_parts(graph *g, const hlo_op *op, node **parts, size_t count, int 
 node *grow_by_padding(graph *g, const hlo_op *op, node *array, node *value, node **dims);
 node *grow_to_sizes(graph *g, node *array, node **dims);
 
+/* reads_first.c: reorders the body of a loop in which an array grows. */
+void put_reads_first(const graph *g, const node *loop);
+
 #endif
