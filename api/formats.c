@@ -106,7 +106,7 @@ static hlo_module *read_module(const char *path, const void *bytes, size_t size,
   if (format == HLO_FORMAT_PROTO) return with_entry(read_proto_module(source), options.entry);
   if (format == HLO_FORMAT_STABLEHLO) return stablehlo_read(source, &options, blamed);
   *blamed = NULL;
-  hlo_module *module = parse_module(source, options.name);
+  hlo_module *module = parse_module(source, &options);
   *blamed = options.name;
   return with_entry(module, options.entry);
 }

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 const flag module_flags[] = {
-    {"--bound", "N", "Bounds each `?` of a StableHLO parameter; PARAM:DIM=N bounds one"},
+    {"--bound", "N", "Bounds each `?` of a parameter; PARAM:DIM=N bounds one"},
     {"--entry", "NAME", "The function or computation to take, where there are several"},
     {"--platforms", "LIST",
      "What a JAX export's StableHLO is for, as in cuda,cpu; takes the CPU's part"},

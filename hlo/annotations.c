@@ -152,12 +152,23 @@ static void charge_devices(map *known, int64_t count) {
     fail(HLO_LIMIT, "the module's replica groups have more than %" PRId64 " members", limit);
 }
 
+/* A mesh's devices in order; empty for 0, 1, 2 and so on. */
+static int_list mesh_devices(arena *memory, map *known, const device_mesh *mesh, int64_t count) {
+  if (!mesh->iota_dims.count) return mesh->device_ids;
+  compact_groups all = {.group_count = 1,
+                        .group_size = count,
+                        .iota_dims = mesh->iota_dims,
+                        .iota_permutation = mesh->iota_permutation};
+  charge_devices(known, count);
+  return compact_groups_expand(memory, known, &all).at[0];
+}
+
 int_lists compact_groups_expand(arena *memory, map *known, const compact_groups *groups) {
   device_walk walk = {0};
   int64_t count = groups->mesh.axes.count ? walk_mesh(&walk, groups) : walk_iota(&walk, groups);
-  /* Listed devices take as much room in the input as here. */
-  if (groups->mesh.axes.count && groups->mesh.device_ids.count)
-    return write_out(memory, &walk, count, groups->mesh.device_ids);
+  int_list ids =
+      groups->mesh.axes.count ? mesh_devices(memory, known, &groups->mesh, count) : (int_list){0};
+  if (ids.count) return write_out(memory, &walk, count, ids);
 
   int_lists *lists = map_get(known, &walk, sizeof walk);
   if (!lists) {

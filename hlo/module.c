@@ -1,6 +1,7 @@
 /* A module's lifetime, and the ordering and checking of what a reader has put in one. */
 #include "hlo/annotations.h"
 #include "hlo/base/memory.h"
+#include "hlo/mixed_precision.h"
 #include "hlo/shape_rule.h"
 
 static void release_module(void *module) { hlo_module_release(module); }
@@ -140,11 +141,13 @@ static void verify_ops(hlo_module *module, const hlo_computation *computation, s
 void module_finish(hlo_module *module) {
   if (!module->entry) fail(HLO_INVALID, "the module has no entry computation");
   order_computations(module);
-  size_t leaves = 0;
   for (size_t i = 0; i < module->computation_count; i++) {
     order_ops(module->computations[i]);
     settle_implied(module->computations[i]);
     computation_finish(&module->memory, module->computations[i]);
-    verify_ops(module, module->computations[i], &leaves);
   }
+  spell_out_mixed_precision(module);
+  size_t leaves = 0;
+  for (size_t i = 0; i < module->computation_count; i++)
+    verify_ops(module, module->computations[i], &leaves);
 }

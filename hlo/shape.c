@@ -1,6 +1,7 @@
 #include "hlo/shape.h"
 
 #include "hlo/base/trap.h"
+#include "hlo/unbounded.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -156,8 +157,11 @@ void shape_write(text *out, const hlo_shape *shape) {
   text_add(out, type_name(shape->type));
   text_add_char(out, '[');
   for (int d = 0; d < shape->rank; d++)
-    text_printf(out, "%s%s%" PRId64, d ? "," : "", dim_is_dynamic(shape, d) ? "<=" : "",
-                shape->dims[d]);
+    if (dim_is_dynamic(shape, d) && shape->dims[d] == UNBOUNDED)
+      text_add(out, d ? ",?" : "?");
+    else
+      text_printf(out, "%s%s%" PRId64, d ? "," : "", dim_is_dynamic(shape, d) ? "<=" : "",
+                  shape->dims[d]);
   text_add_char(out, ']');
 }
 

@@ -23,8 +23,7 @@ static void check_expansion(zip_directory entries, size_t file_size) {
 /* The value outlives the trap that this runs in, which frees any copies made on the way. */
 static void read_retained(const zip_entry *entry, named_array *array) {
   const hlo_literal *contents = zip_extract(entry);
-  if (!looks_like_npy(file_bytes(contents)))
-    fail(HLO_INVALID, "it is not an npy file, so the archive is not an npz file");
+  if (!looks_like_npy(file_bytes(contents))) fail(HLO_UNSUPPORTED, "it is not an npy file");
   *array = npy_read(contents);
   hlo_literal_retain(array->value);
 }

@@ -4,6 +4,7 @@
 #include "io/array_files.h"
 
 #include <cjson/cJSON.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LENGTH_BYTES = 8, MAX_TABLE_BYTES = 100000000, DATA_ALIGNMENT = 64 };
@@ -31,25 +32,36 @@ static const char *const dtypes[TYPE_COUNT] = {
 };
 
 bool looks_like_safetensors(byte_string source) {
-  return source.size > LENGTH_BYTES && source.at[LENGTH_BYTES] == '{' &&
+  size_t at = LENGTH_BYTES;
+  while (at < source.size && memchr(" \t\r\n", source.at[at], 4)) at++;
+  return at < source.size && source.at[at] == '{' &&
          little_endian_load(source.at, LENGTH_BYTES) <= UINT32_MAX;
 }
 
 static void delete_json(void *json) { cJSON_Delete(json); }
 
+/* NULL if there is none. */
+static const cJSON *field_of(const cJSON *entry, const char *key) {
+  const cJSON *found = cJSON_GetObjectItemCaseSensitive(entry, key);
+  for (const cJSON *later = found ? found->next : NULL; later; later = later->next)
+    if (strcmp(later->string, key) == 0) fail(HLO_INVALID, "%s has two of %s", entry->string, key);
+  return found;
+}
+
 /* HLO_NO_TYPE if it has none of ours, and then `refusal` says so. */
 static hlo_type read_dtype(const cJSON *entry, const char **refusal) {
-  const char *dtype = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(entry, "dtype"));
+  const char *dtype = cJSON_GetStringValue(field_of(entry, "dtype"));
   if (!dtype) fail(HLO_INVALID, "%s has no dtype", entry->string);
   for (hlo_type type = 0; type < TYPE_COUNT; type++)
     if (dtypes[type] && strcmp(dtypes[type], dtype) == 0) return type;
+  if (strcmp(dtype, "F4") == 0) return HLO_F4E2M1FN; /* Only read; the first of a pair is low. */
   *refusal = arena_printf(scratch(), "%s has the dtype %.32s, which is not supported",
                           entry->string, dtype);
   return HLO_NO_TYPE;
 }
 
 static int_list read_sizes(const cJSON *entry, const char *key) {
-  const cJSON *list = cJSON_GetObjectItemCaseSensitive(entry, key);
+  const cJSON *list = field_of(entry, key);
   if (!cJSON_IsArray(list)) fail(HLO_INVALID, "%s has no %s", entry->string, key);
   VECTOR(int64_t) sizes = {0};
   for (const cJSON *item = list->child; item; item = item->next) {
@@ -61,26 +73,87 @@ static int_list read_sizes(const cJSON *entry, const char *key) {
   return (int_list){sizes.at, sizes.count};
 }
 
-/* `unclaimed` keeps entries that overlap from making copies of more than the file holds. */
-static named_array read_entry(const hlo_literal *contents, byte_string data, const cJSON *entry,
-                              size_t *unclaimed) {
-  named_array array = {.name = entry->string};
-  hlo_type type = read_dtype(entry, &array.refusal);
-  if (!type) return array;
+typedef struct table_entry {
+  const char *name, *refusal;
+  hlo_shape shape;
+  size_t begin, end;
+} table_entry;
+
+static table_entry read_entry(const cJSON *entry, size_t data_size) {
+  const char *refusal = NULL;
+  hlo_type type = read_dtype(entry, &refusal);
   int_list dims = read_sizes(entry, "shape"), offsets = read_sizes(entry, "data_offsets");
-  hlo_shape shape = shape_array(type, dims.at, dims.count);
-  if (offsets.count != 2 || offsets.at[0] > offsets.at[1] || (uint64_t)offsets.at[1] > data.size)
+  if (offsets.count != 2 || offsets.at[0] > offsets.at[1] || (uint64_t)offsets.at[1] > data_size)
     fail(HLO_INVALID, "the data_offsets %s of %s lie outside the file's %zu bytes of data",
-         int_list_string(offsets), entry->string, data.size);
-  size_t size = (size_t)(offsets.at[1] - offsets.at[0]);
-  if (size != shape_byte_size(&shape))
+         int_list_string(offsets), entry->string, data_size);
+  table_entry read = {entry->string, refusal, {0}, (size_t)offsets.at[0], (size_t)offsets.at[1]};
+  if (!type) return read;
+  hlo_shape shape = read.shape = shape_array(type, dims.at, dims.count);
+  size_t size = read.end - read.begin;
+  size_t bits = (size_t)shape_element_count(&shape) * (size_t)type_table[type].bits;
+  if (bits % 8)
+    fail(HLO_INVALID, "%s is %s, which ends within a byte", entry->string, shape_string(&shape));
+  if (size != bits / 8)
     fail(HLO_INVALID, "%s is %s, which takes %zu bytes, but its data_offsets span %zu",
-         entry->string, shape_string(&shape), shape_byte_size(&shape), size);
-  if (size > *unclaimed) fail(HLO_INVALID, "the data_offsets of the entries overlap");
-  *unclaimed -= size;
-  array.value =
-      array_from_stored(array_in_file(contents, &shape, data.at + offsets.at[0]), (int_list){0});
+         entry->string, shape_string(&shape), bits / 8, size);
+  return read;
+}
+
+static int by_offsets(const void *first, const void *second) {
+  const table_entry *a = *(table_entry *const *)first, *b = *(table_entry *const *)second;
+  if (a->begin != b->begin) return a->begin < b->begin ? -1 : 1;
+  return (a->end > b->end) - (a->end < b->end);
+}
+
+/* Each byte of the data belongs to one entry, so that a file can hide nothing. */
+static void check_coverage(const table_entry *entries, size_t count, size_t data_size) {
+  const table_entry **sorted = NEW_ARRAY(scratch(), const table_entry *, count + 1);
+  for (size_t i = 0; i < count; i++) sorted[i] = &entries[i];
+  qsort(sorted, count, sizeof *sorted, by_offsets);
+  size_t covered = 0;
+  for (size_t i = 0; i < count && sorted[i]->begin <= covered; covered = sorted[i++]->end)
+    if (sorted[i]->begin < covered)
+      fail(HLO_INVALID, "the data_offsets of %s and %s overlap", sorted[i - 1]->name,
+           sorted[i]->name);
+  if (covered < data_size) fail(HLO_INVALID, "byte %zu of the data belongs to no entry", covered);
+}
+
+static named_array read_array(const hlo_literal *contents, const char *data,
+                              const table_entry *entry) {
+  named_array array = {.name = entry->name, .refusal = entry->refusal};
+  const uint8_t *bytes = (const uint8_t *)data + entry->begin;
+  if (dtypes[entry->shape.type]) {
+    array.value = array_from_stored(array_in_file(contents, &entry->shape, data + entry->begin),
+                                    (int_list){0});
+  } else if (entry->shape.type == HLO_F4E2M1FN) {
+    array.value = literal_new(&entry->shape);
+    for (size_t i = 0; i < 2 * (entry->end - entry->begin); i++)
+      ((uint8_t *)array.value->data)[i] = bytes[i / 2] >> i % 2 * 4 & 15;
+  }
   return array;
+}
+
+static void check_metadata(const cJSON *metadata) {
+  bool is_valid = cJSON_IsObject(metadata) || cJSON_IsNull(metadata);
+  for (const cJSON *item = metadata->child; item; item = item->next)
+    is_valid &= cJSON_IsString(item);
+  if (!is_valid) fail(HLO_INVALID, "__metadata__ must map strings to strings");
+}
+
+/* What cJSON lets pass: control characters, bytes that are not UTF-8, and a NUL that cuts a name.
+ */
+static bool has_bad_character(byte_string json) {
+  bool is_quoted = false, is_escaped = false;
+  for (size_t i = 0, owed = 0; i < json.size; i++) {
+    uint8_t byte = (uint8_t)json.at[i];
+    if (((byte & 0xc0) == 0x80) != (owed > 0) || byte > 0xf4) return true;
+    owed = owed ? owed - 1 : (size_t)(byte >= 0xc0) + (byte >= 0xe0) + (byte >= 0xf0);
+    if (byte < ' ' && (is_quoted || !memchr("\t\r\n", byte, 3))) return true;
+    if (is_escaped && json.size - i >= 5 && !memcmp(json.at + i, "u0000", 5)) return true;
+    is_quoted ^= byte == '"' && !is_escaped;
+    is_escaped = byte == '\\' && !is_escaped;
+  }
+  return false;
 }
 
 /* cJSON allocates for itself, so the most that it can take is charged to the memory limit. */
@@ -101,16 +174,23 @@ array_list safetensors_read(const hlo_literal *contents) {
   size_t charged = most_parsed_bytes(json);
   memory_charge(charged);
   /* cJSON can look one byte past the length that it is given. */
-  cJSON *table = cJSON_Parse(arena_string(scratch(), json.at, json.size));
-  if (!table) fail(HLO_INVALID, "the safetensors header is not valid JSON");
+  const char *terminated = arena_string(scratch(), json.at, json.size);
+  cJSON *table = has_bad_character(json) ? NULL : cJSON_ParseWithOpts(terminated, NULL, true);
+  if (!table)
+    fail(HLO_INVALID, "the safetensors header is not valid JSON in UTF-8, or holds a NUL");
   arena_defer(scratch(), delete_json, table);
 
-  byte_string data = {json.at + json.size, source.size - LENGTH_BYTES - json.size};
-  size_t unclaimed = data.size;
-  array_list arrays = {0};
+  size_t data_size = source.size - LENGTH_BYTES - json.size;
+  VECTOR(table_entry) entries = {0};
   for (const cJSON *entry = table->child; entry; entry = entry->next)
-    if (strcmp(entry->string, "__metadata__") != 0)
-      PUSH(scratch(), arrays, read_entry(contents, data, entry, &unclaimed));
+    if (strcmp(entry->string, "__metadata__") == 0)
+      check_metadata(entry);
+    else
+      PUSH(scratch(), entries, read_entry(entry, data_size));
+  check_coverage(entries.at, entries.count, data_size);
+  array_list arrays = {0};
+  for (size_t i = 0; i < entries.count; i++)
+    PUSH(scratch(), arrays, read_array(contents, json.at + json.size, &entries.at[i]));
   memory_refund(charged);
   return arrays;
 }

@@ -4,16 +4,32 @@
 
 #include <string.h>
 
-static const bound_record metadata_record = {BINDINGS(
-    op_metadata, BIND(op_metadata, op_type, "op_type"), BIND(op_metadata, op_name, "op_name"),
-    BIND(op_metadata, source_file, "source_file"), BIND(op_metadata, source_line, "source_line"),
-    BIND(op_metadata, source_end_line, "source_end_line"),
-    BIND(op_metadata, source_column, "source_column"),
-    BIND(op_metadata, source_end_column, "source_end_column"),
-    BIND(op_metadata, deduplicated_name, "deduplicated_name"),
-    BIND(op_metadata, scheduling_name, "scheduling_name"),
-    BIND(op_metadata, stack_frame_id, "stack_frame_id"),
-    BIND(op_metadata, profile_type, "profile_type"))};
+static void finish_reading_metadata(value_store *store, const void *theirs, void *ours) {
+  const Dynhlo__Payload *payload = ((const Dynhlo__Metadata *)theirs)->metadata_payload;
+  if (payload) ((op_metadata *)ours)->metadata_payload = payload_read(store, payload);
+}
+
+static void finish_writing_metadata(arena *memory, const void *ours, void *theirs) {
+  byte_string bytes = ((const op_metadata *)ours)->metadata_payload;
+  if (!bytes.size) return;
+  Dynhlo__Payload *payload = message_new(memory, &dynhlo__payload__descriptor);
+  payload->source_case = DYNHLO__PAYLOAD__SOURCE_VALUE;
+  payload->value = (ProtobufCBinaryData){bytes.size, (uint8_t *)bytes.at};
+  ((Dynhlo__Metadata *)theirs)->metadata_payload = payload;
+}
+
+static const bound_record metadata_record = {
+    BINDINGS(op_metadata, BIND(op_metadata, op_type, "op_type"),
+             BIND(op_metadata, op_name, "op_name"), BIND(op_metadata, source_file, "source_file"),
+             BIND(op_metadata, source_line, "source_line"),
+             BIND(op_metadata, source_end_line, "source_end_line"),
+             BIND(op_metadata, source_column, "source_column"),
+             BIND(op_metadata, source_end_column, "source_end_column"),
+             BIND(op_metadata, deduplicated_name, "deduplicated_name"),
+             BIND(op_metadata, scheduling_name, "scheduling_name"),
+             BIND(op_metadata, stack_frame_id, "stack_frame_id"),
+             BIND(op_metadata, profile_type, "profile_type")),
+    .after_read = finish_reading_metadata, .after_write = finish_writing_metadata};
 
 static const bound_record pair_record = {
     BINDINGS(string_pair, BIND(string_pair, key, "key"), BIND(string_pair, value, "value"))};
@@ -23,7 +39,9 @@ static const bound_record mesh_axis_record = {
 
 static const bound_record mesh_record = {
     BINDINGS(device_mesh, BIND_STRUCT(device_mesh, axes, "axes", mesh_axis_record),
-             BIND(device_mesh, device_ids, "device_ids"))};
+             BIND(device_mesh, device_ids, "device_ids"),
+             BIND(device_mesh, iota_dims, "iota_transform.reshape_dims"),
+             BIND(device_mesh, iota_permutation, "iota_transform.transpose_perm"))};
 
 static const bound_record axis_record = {
     BINDINGS(axis_reference, BIND(axis_reference, axis, "mesh_axis_index"),
@@ -39,7 +57,8 @@ static const bound_record named_sharding_record = {
              BIND_STRUCT(named_sharding, dimensions, "dim_shardings", dimension_sharding_record),
              BIND_STRUCT(named_sharding, replicated_axes, "replicated_axes", axis_record),
              BIND_STRUCT(named_sharding, unreduced_axes, "unreduced_axes", axis_record),
-             BIND_STRUCT(named_sharding, manual_axes, "manual_axes", axis_record))};
+             BIND_STRUCT(named_sharding, manual_axes, "manual_axes", axis_record),
+             BIND(named_sharding, reduction, "reduction_op"))};
 
 static void finish_reading_sharding(value_store *store, const void *message, void *ours) {
   static binding named =
@@ -90,14 +109,14 @@ static const bound_record mesh_groups_record = {
     BINDINGS(compact_groups, BIND_STRUCT(compact_groups, mesh, "mesh", mesh_record),
              BIND_STRUCT(compact_groups, axes, "axes", axis_record))};
 
-/* At most one is set. Some releases of XLA know only the last, so an iota is written there. */
-enum { NEWER_IOTA_GROUPS, MESH_GROUPS, IOTA_GROUPS };
+/* At most one is set. Only older releases of XLA write the last. */
+enum { IOTA_GROUPS, MESH_GROUPS, OLDER_IOTA_GROUPS };
 static binding compact_forms[] = {
-    [NEWER_IOTA_GROUPS] = BIND_POINTER(op_annotations, compact_groups,
-                                       "iota_collective_device_list", iota_groups_record),
+    [IOTA_GROUPS] = BIND_POINTER(op_annotations, compact_groups, "iota_collective_device_list",
+                                 iota_groups_record),
     [MESH_GROUPS] = BIND_POINTER(op_annotations, compact_groups, "mesh_axes_replica_group_list",
                                  mesh_groups_record),
-    [IOTA_GROUPS] =
+    [OLDER_IOTA_GROUPS] =
         BIND_POINTER(op_annotations, compact_groups,
                      "collective_device_list.iota_replica_group_list", iota_groups_record)};
 
@@ -138,6 +157,7 @@ static const bound_record original_array_record = {
 
 static const bound_record original_value_record = {
     BINDINGS(original_value, BIND(original_value, is_synthetic_call, "is_synthetic_call"),
+             BIND(original_value, call_hierarchy, "call_hierarchy"),
              BIND_STRUCT(original_value, leaves, "elements", original_array_record))};
 
 static const bound_record op_annotations_record = {BINDINGS(
@@ -161,6 +181,7 @@ static const bound_record op_annotations_record = {BINDINGS(
     BIND_POINTER(op_annotations, domain_entry, "domain_entry_sharding", sharding_record),
     BIND_POINTER(op_annotations, domain_exit, "domain_exit_sharding", sharding_record),
     BIND(op_annotations, async_thread, "async_execution_thread"),
+    BIND(op_annotations, convolution_kind, "conv_kind"),
     BIND(op_annotations, is_composite, "is_composite"),
     BIND(op_annotations, is_associative, "is_associative"))};
 
@@ -225,6 +246,12 @@ void annotations_from_message(value_store *store, const Dynhlo__Instruction *mes
                               const hlo_op *op, op_annotations *annotations) {
   record_read(store, &op_annotations_record, message, annotations);
   read_binding(store, config_binding(op), message, annotations);
+  if (config_binding(op) && message->backend_config_payload)
+    annotations->backend_config = payload_read(store, message->backend_config_payload);
+  /* Our first release left the flag out of a stable topk. Unlike XLA, it left statistics out too.
+   */
+  annotations->is_unstable =
+      op->opcode == OP_TOPK && !message->is_stable && message->statistics_viz;
   read_binding(store, feed_binding(op), message, annotations);
   if (has_attribute(op, ATTRIBUTE_REPLICA_GROUPS))
     for (size_t i = 0; i < COUNT_OF(compact_forms); i++)
@@ -256,6 +283,9 @@ void annotations_to_message(arena *memory, const hlo_op *op, Dynhlo__Instruction
   if (groups)
     write_binding(memory, &compact_forms[groups->mesh.axes.count ? MESH_GROUPS : IOTA_GROUPS],
                   annotations, message);
+  if (op->opcode == OP_TOPK) message->is_stable = !annotations->is_unstable;
+  if (annotations->is_unstable && !message->statistics_viz)
+    message->statistics_viz = message_new(memory, &dynhlo__statistics__descriptor);
   if (annotations->permute_slice_sizes.count)
     write_permute_slices(memory, annotations->permute_slice_sizes, message);
   if (annotations->has_prefetch_index) {
@@ -264,6 +294,10 @@ void annotations_to_message(arena *memory, const hlo_op *op, Dynhlo__Instruction
   }
   add_defaults(memory, op, message);
 }
+
+const bound_record computation_annotations_record = {BINDINGS(
+    computation_annotations, BIND(computation_annotations, execution_thread, "execution_thread"),
+    BIND(computation_annotations, backend_config, "backend_config"))};
 
 static const bound_record location_record = {
     BINDINGS(file_location, BIND(file_location, file_name_id, "file_name_id"),
@@ -289,5 +323,6 @@ const bound_record module_annotations_record = {BINDINGS(
             NULL),
     BIND(module_annotations, entry_result, "host_program_shape.result"),
     BIND_STRUCT(module_annotations, frontend_attributes, "frontend_attributes.map", pair_record),
+    BIND(module_annotations, backend_config, "backend_config"),
     BIND_STRUCT(module_annotations, text_only, "text_only", pair_record),
     BIND_STRUCT(module_annotations, stack_frames, "stack_frame_index", frame_tables_record))};

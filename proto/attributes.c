@@ -93,6 +93,8 @@ static struct {
      {.names = RAGGED DOT "rhs_contracting_dimensions"}},
 };
 
+static field_path older_groups = {.names = "replica_groups"};
+
 static field_path *path_of(const hlo_op *op, attribute id) {
   for (size_t i = 0; i < COUNT_OF(exceptions); i++)
     if (exceptions[i].code == op->opcode && exceptions[i].id == id) return &exceptions[i].path;
@@ -210,7 +212,6 @@ static void check_attribute(const hlo_op *op, attribute id) {
 
 static void read_attribute(value_store *store, const Dynhlo__Instruction *message, hlo_op *op,
                            attribute id) {
-  static field_path older_groups = {.names = "replica_groups"};
   switch (id) {
   case ATTRIBUTE_PRED_IS_BYTE: return;
   case ATTRIBUTE_VALUE: op->literal = read_literal(store, message->literal); return;
@@ -223,6 +224,10 @@ static void read_attribute(value_store *store, const Dynhlo__Instruction *messag
   case ATTRIBUTE_ORDER: op->compare.order = read_order(message); return;
   case ATTRIBUTE_SOURCE_TARGET_PAIRS:
     op->collective.groups = read_pairs(store->memory, message);
+    return;
+  case ATTRIBUTE_BACKEND_CONFIG:
+    if (!message->backend_config_payload) break;
+    op->custom.config = payload_read(store, message->backend_config_payload);
     return;
   case ATTRIBUTE_CUSTOM_CALL_TARGET: op->custom.target = ""; break;
   case ATTRIBUTE_CHANNEL_ID: op->collective.channel_id = message->all_reduce_id; break;
@@ -239,6 +244,10 @@ static void read_attribute(value_store *store, const Dynhlo__Instruction *messag
 }
 
 void attributes_from_message(value_store *store, const Dynhlo__Instruction *message, hlo_op *op) {
+  if (message->sparsity_config.len)
+    fail(HLO_UNSUPPORTED, "XLA's `sparsity_config` is not supported");
+  if (message->block_scaling_config.len)
+    fail(HLO_UNSUPPORTED, "XLA's `block_scaling_config` is not supported");
   for (const attribute *id = op_row(op)->attributes; *id; id++)
     read_attribute(store, message, op, *id);
 }
@@ -264,10 +273,10 @@ static void write_attribute(arena *memory, const hlo_op *op, attribute id,
   case ATTRIBUTE_ORDER: write_order(op, message); return;
   case ATTRIBUTE_SOURCE_TARGET_PAIRS: write_pairs(memory, op->collective.groups, message); return;
   case ATTRIBUTE_REPLICA_GROUPS:
-    /* Groups by mesh axes are also written out, for the releases of XLA that lack them. */
-    if (annotations_of(op)->compact_groups && !annotations_of(op)->compact_groups->mesh.axes.count)
-      return;
-    break;
+    if (!annotations_of(op)->compact_groups) break;
+    /* Older releases of XLA ignore the compact forms, which displace the usual field. */
+    member_write(memory, &older_groups, member_of(id), op, message);
+    return;
   case ATTRIBUTE_WINDOW:
     if (op->opcode == OP_CUSTOM_CALL && !op->window.count) return;
     break;

@@ -2,6 +2,7 @@
 
 #include "proto/values.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 typedef const ProtobufCFieldDescriptor *field_info;
@@ -18,6 +19,17 @@ const bound_record int_list_record = {
 bool is_all_zero(const void *bytes, size_t size) {
   const char *at = bytes;
   return size == 0 || (at[0] == 0 && memcmp(at, at + 1, size - 1) == 0);
+}
+
+byte_string payload_read(value_store *store, const Dynhlo__Payload *message) {
+  if (message->source_case != DYNHLO__PAYLOAD__SOURCE_ID) {
+    size_t size = message->source_case ? message->value.len : 0;
+    return (byte_string){arena_string(store->memory, size ? (char *)message->value.data : "", size),
+                         size};
+  }
+  if ((uint64_t)message->id >= store->payloads.count)
+    fail(HLO_INVALID, "the module has no payload %" PRId64, message->id);
+  return store->payloads.at[message->id];
 }
 
 /* A byte per step, first step lowest: one more than the field's position in its message. Threads
@@ -64,6 +76,7 @@ static size_t our_size(bound_member member) {
 /* Of the types that our repeated fields have. */
 static size_t their_size(field_info field) {
   if (field->type == PROTOBUF_C_TYPE_INT64) return sizeof(int64_t);
+  if (field->type == PROTOBUF_C_TYPE_BYTES) return sizeof(ProtobufCBinaryData);
   bool is_pointer = field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_MESSAGE;
   return is_pointer ? sizeof(void *) : sizeof(int32_t);
 }

@@ -10,7 +10,8 @@
 /* Where values read from messages go. */
 typedef struct value_store {
   arena *memory;
-  map shapes; /* Equal arrays share one shape. */
+  map shapes;                    /* Equal arrays share one shape. */
+  LIST_OF(byte_string) payloads; /* The module's, in `memory`. */
 } value_store;
 
 /* What our side holds. If the field is repeated, it holds a LIST_OF these. */
@@ -87,6 +88,9 @@ void member_read(value_store *store, field_path *path, bound_member member, cons
                  void *ours);
 void member_write(arena *memory, field_path *path, bound_member member, const void *ours,
                   void *message);
+
+/* The bytes that a payload holds or stands for. */
+byte_string payload_read(value_store *store, const Dynhlo__Payload *message);
 
 bool is_all_zero(const void *bytes, size_t size);
 

@@ -15,5 +15,6 @@ void annotations_to_message(arena *memory, const hlo_op *op, Dynhlo__Instruction
 
 /* module_annotations as a Module, but for the schedule and `proto_only`. */
 extern const bound_record module_annotations_record;
+extern const bound_record computation_annotations_record;
 
 #endif

@@ -88,7 +88,7 @@ proto_parts proto_split(byte_string source) {
 }
 
 static hlo_literal *read_literal(unpacker *holder, byte_string source) {
-  value_store store = {scratch(), {.memory = scratch()}};
+  value_store store = {.memory = scratch(), .shapes = {.memory = scratch()}};
   return literal_from_message(&store, wire_unpack(holder, &dynhlo__literal__descriptor, source));
 }
 

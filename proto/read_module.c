@@ -1,3 +1,4 @@
+#include "hlo/text/names.h"
 #include "proto/module.h"
 #include "proto/op_fields.h"
 #include "proto/proto.h"
@@ -23,10 +24,6 @@ typedef struct module_reader {
   map known_groups;
   const char *computation_name, *op_name; /* What is being read, for errors. */
 } module_reader;
-
-static bool is_device_field(uint32_t number) {
-  return (number >= 10 && number <= 16) || number == 20;
-}
 
 /* Collects the payloads of one repeated field, and returns the rest of the message. */
 static byte_string split_off(byte_string source, uint32_t number, byte_strings *payloads) {
@@ -83,6 +80,7 @@ static void read_annotations(module_reader *reader, const Dynhlo__Instruction *m
   op_annotations annotations;
   memset(&annotations, 0, sizeof annotations);
   annotations_from_message(&reader->store, message, op, &annotations);
+  annotations.unknown_fields = wire_unknown_fields(memory, reader->unpacked);
   if (is_all_zero(&annotations, sizeof annotations) && !message->n_control_predecessor_ids) return;
   op->annotations = arena_copy(memory, &annotations, 1, sizeof annotations);
   op->source =
@@ -98,7 +96,10 @@ static unlinked_op read_op(module_reader *reader, byte_string source, map *ops) 
       wire_unpack(reader->unpacked, &dynhlo__instruction__descriptor, source);
   reader->op_name = keep_name(reader, message->name, "op", message->id);
   opcode code = opcode_named(message->opcode, strlen(message->opcode));
-  if (code == OPCODE_COUNT) fail(HLO_UNSUPPORTED, "unknown opcode `%s`", message->opcode);
+  if (code == OPCODE_COUNT) {
+    refuse_unsupported_name((byte_string){message->opcode, strlen(message->opcode)});
+    fail(HLO_UNSUPPORTED, "unknown opcode `%s`", message->opcode);
+  }
 
   hlo_op *op = NEW(reader->store.memory, hlo_op);
   *op = op_blank(code);
@@ -161,11 +162,10 @@ static unread_computation declare_computation(module_reader *reader, byte_string
   unread.id = message->id;
   unread.root_id = message->root_id;
   unread.computation->name = keep_name(reader, message->name, "computation", message->id);
-  if (*message->execution_thread && strcmp(message->execution_thread, "main") != 0) {
-    computation_annotations *annotations = NEW(reader->store.memory, computation_annotations);
-    annotations->execution_thread = keep_name(reader, message->execution_thread, "", 0);
-    unread.computation->annotations = annotations;
-  }
+  computation_annotations *annotations = NEW(reader->store.memory, computation_annotations);
+  record_read(&reader->store, &computation_annotations_record, message, annotations);
+  annotations->unknown_fields = wire_unknown_fields(reader->store.memory, reader->unpacked);
+  unread.computation->annotations = annotations;
   void **slot = map_slot(&reader->computations, &unread.id, sizeof unread.id);
   if (*slot) fail(HLO_INVALID, "two computations have the id %" PRId64, unread.id);
   *slot = unread.computation;
@@ -204,16 +204,9 @@ static void read_schedule(module_reader *reader, const Dynhlo__Schedule *message
   }
 }
 
-static byte_string device_fields(arena *memory, byte_string source) {
-  text kept = {.memory = memory};
-  for (wire_field field; wire_next(&source, &field);)
-    if (is_device_field(field.number)) text_append(&kept, field.whole.at, field.whole.size);
-  return (byte_string){kept.at, kept.size};
-}
-
 static void read_contents(module_reader *reader, byte_string source) {
   hlo_module *module = reader->module;
-  reader->store = (value_store){&module->memory, {.memory = scratch()}};
+  reader->store = (value_store){.memory = &module->memory, .shapes = {.memory = scratch()}};
   reader->computations = reader->sequences = reader->known_groups = (map){.memory = scratch()};
   reader->unpacked = unpacker_new();
   module->annotations = reader->annotations = NEW(&module->memory, module_annotations);
@@ -225,7 +218,9 @@ static void read_contents(module_reader *reader, byte_string source) {
   if (*message->name) module->name = keep_name(reader, message->name, "", 0);
   record_read(&reader->store, &module_annotations_record, message, reader->annotations);
   if (message->schedule) read_schedule(reader, message->schedule);
-  reader->annotations->proto_only = device_fields(&module->memory, rest);
+  reader->annotations->proto_only = wire_unknown_fields(&module->memory, reader->unpacked);
+  static binding payloads = BIND_AS(value_store, payloads, "payloads", BOUND_BYTES, NULL);
+  member_read(&reader->store, &payloads.path, payloads.member, message, &reader->store);
 
   unread_computation *unread = NEW_ARRAY(scratch(), unread_computation, sources.count);
   module->computations = NEW_ARRAY(&module->memory, hlo_computation *, sources.count);

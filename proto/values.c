@@ -22,6 +22,8 @@ static const bound_record layout_details_record = {
              BIND(layout_details, physical_shape, "physical_shape"))};
 
 static const layout_details *read_details(value_store *store, const Dynhlo__Layout *message) {
+  if (!is_all_zero(message->dim_level_types, message->n_dim_level_types * sizeof(int32_t)))
+    fail(HLO_UNSUPPORTED, "sparse layouts (`dim_level_types`) are not supported");
   layout_details details = {0};
   record_read(store, &layout_details_record, message, &details);
   if (details.tail_alignment == 1) details.tail_alignment = 0;
@@ -66,12 +68,14 @@ const hlo_shape *shape_from_message(value_store *store, const Dynhlo__Shape *mes
       elements[i] = shape_from_message(store, message->tuple_shapes[i]);
     return shape_tuple(store->memory, elements, message->n_tuple_shapes);
   }
+  if (message->element_type == XLA_BUFFER_TYPE)
+    fail(HLO_UNSUPPORTED, "buffer shapes, `b(...)`, are not supported");
   if (message->element_type >= TYPE_COUNT)
     fail(HLO_UNSUPPORTED, "XLA's element type number %d is not supported", message->element_type);
   for (size_t d = 0; d < message->n_dimensions; d++)
     if (message->dimensions[d] == INT64_MIN)
       fail(HLO_UNSUPPORTED, "a dimension is unbounded (`?`); give it a bound, or pass the program "
-                            "as StableHLO text with --bound");
+                            "as text with --bound");
   hlo_shape shape = shape_array(message->element_type, message->dimensions, message->n_dimensions);
   for (int d = 0; d < shape.rank && (size_t)d < message->n_is_dynamic_dimension; d++)
     shape_set_dim(&shape, d, shape.dims[d], message->is_dynamic_dimension[d]);
@@ -161,17 +165,50 @@ static hlo_literal *read_array(const hlo_shape *shape, const Dynhlo__Literal *me
   return array_from_stored(stored, order_of(shape));
 }
 
+/* A dynamic array's elements lie as they would at its bounds. */
+static hlo_literal *cut_to_sizes(hlo_literal *whole, const hlo_shape *declared,
+                                 const Dynhlo__Literal *message) {
+  if (!message->n_dynamic_sizes) return whole;
+  hlo_shape actual = whole->shape;
+  if (message->n_dynamic_sizes != (size_t)actual.rank)
+    fail(HLO_INVALID, "a literal of shape %s has %zu dynamic_sizes", shape_string(declared),
+         message->n_dynamic_sizes);
+  for (int d = 0; d < actual.rank; d++) {
+    if (dim_is_dynamic(declared, d)) actual.dims[d] = message->dynamic_sizes[d];
+    if (actual.dims[d] < 0 || actual.dims[d] > declared->dims[d])
+      fail(HLO_INVALID, "dimension %d of a literal of shape %s cannot have the size %" PRId64, d,
+           shape_string(declared), actual.dims[d]);
+  }
+  hlo_literal *cut = literal_new(&actual);
+  size_t width = type_size(actual.type), row_bytes = (size_t)actual.dims[actual.rank - 1] * width;
+  int64_t strides[MAX_RANK];
+  shape_strides(declared, strides);
+  for (size_t done = 0, total = shape_byte_size(&actual); done < total; done += row_bytes) {
+    int64_t offset = 0, row = (int64_t)(done / row_bytes);
+    for (int d = actual.rank - 1; d-- > 0; row /= actual.dims[d])
+      offset += row % actual.dims[d] * strides[d];
+    memcpy((char *)cut->data + done, (char *)whole->data + (size_t)offset * width, row_bytes);
+  }
+  return cut;
+}
+
 hlo_literal *literal_from_message(value_store *store, const Dynhlo__Literal *message) {
   const hlo_shape *shape = shape_from_message(store, message->shape);
   if (shape->type == HLO_OPAQUE) fail(HLO_UNSUPPORTED, "a literal cannot be opaque");
-  if (shape_is_array(shape)) return read_array(shape, message);
+  if (message->n_sparse_indices)
+    fail(HLO_UNSUPPORTED, "a literal's `sparse_indices` are not supported");
+  if (shape_is_array(shape)) return cut_to_sizes(read_array(shape, message), shape, message);
   if (!shape_is_tuple(shape)) return literal_new(shape);
 
   hlo_literal **elements = NEW_ARRAY(scratch(), hlo_literal *, message->n_tuple_literals);
-  for (size_t i = 0; i < message->n_tuple_literals; i++)
-    elements[i] = literal_from_message(store, message->tuple_literals[i]);
+  bool fits = message->n_tuple_literals == shape->count;
+  for (size_t i = 0; i < message->n_tuple_literals; i++) {
+    const Dynhlo__Literal *element = message->tuple_literals[i];
+    elements[i] = literal_from_message(store, element);
+    fits = fits && shape_compatible(shape_from_message(store, element->shape), shape->elements[i]);
+  }
   hlo_literal *tuple = literal_tuple(elements, message->n_tuple_literals);
-  if (!shape_compatible(&tuple->shape, shape))
+  if (!fits)
     fail(HLO_INVALID, "a literal of shape %s holds %s", shape_string(shape),
          shape_string(&tuple->shape));
   return tuple;

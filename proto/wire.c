@@ -91,6 +91,8 @@ struct unpacker {
   unpacked_block *blocks;
   char *next, *end;
   bool is_exhausted;
+  const ProtobufCMessageDescriptor *type; /* Of the last message. */
+  byte_string with_unknown;               /* That message, if it has a field that we lack. */
   _Alignas(16) char first[SHARED_BYTES];
 };
 
@@ -164,27 +166,34 @@ unpacker *unpacker_new(void) {
 enum { MAX_MESSAGE_DEPTH = MAX_TUPLE_DEPTH + 8, MAX_FIELDS = 128 };
 
 /* protobuf-c recurses without a limit, and merges a message that is given again and again in
- * quadratic time. No serializer repeats one. */
-static void check_structure(const ProtobufCMessageDescriptor *type, byte_string source, int depth) {
+ * quadratic time. No serializer repeats one. It also cuts a string at a NUL. Returns whether
+ * there is an unknown field. */
+static bool check_structure(const ProtobufCMessageDescriptor *type, byte_string source, int depth) {
   if (depth > MAX_MESSAGE_DEPTH)
     fail(HLO_LIMIT, "tuples are nested deeper than the limit of %d", MAX_TUPLE_DEPTH);
-  bool seen[MAX_FIELDS] = {0};
+  bool seen[MAX_FIELDS] = {0}, has_unknown = false;
   for (wire_field field; wire_next(&source, &field);) {
     const ProtobufCFieldDescriptor *known =
-        field.is_delimited ? protobuf_c_message_descriptor_get_field(type, field.number) : NULL;
-    if (!known || known->type != PROTOBUF_C_TYPE_MESSAGE) continue;
+        protobuf_c_message_descriptor_get_field(type, field.number);
+    has_unknown |= !known;
+    if (!known || !field.is_delimited) continue;
+    if (known->type == PROTOBUF_C_TYPE_STRING && memchr(field.payload.at, 0, field.payload.size))
+      fail(HLO_UNSUPPORTED, "the `%s` of a %s holds a NUL", known->name, type->short_name);
+    if (known->type != PROTOBUF_C_TYPE_MESSAGE) continue;
     if (known->label != PROTOBUF_C_LABEL_REPEATED && seen[known - type->fields])
       fail(HLO_INVALID, "the proto is damaged: a %s has two of `%s`", type->short_name,
            known->name);
     seen[known - type->fields] = true;
-    check_structure(known->descriptor, field.payload, depth + 1);
+    has_unknown |= check_structure(known->descriptor, field.payload, depth + 1);
   }
+  return has_unknown;
 }
 
 const void *wire_unpack(unpacker *holder, const ProtobufCMessageDescriptor *type,
                         byte_string source) {
   wire_check_size(source.size);
-  check_structure(type, source, 0);
+  holder->type = type;
+  holder->with_unknown = check_structure(type, source, 0) ? source : (byte_string){0};
   empty_unpacker(holder);
   ProtobufCAllocator allocator = {allocate_for_protobuf, free_nothing, holder};
   const void *message =
@@ -192,6 +201,69 @@ const void *wire_unpack(unpacker *holder, const ProtobufCMessageDescriptor *type
   if (holder->is_exhausted) memory_raise_refusal();
   if (!message) fail(HLO_INVALID, "the proto is damaged: a malformed %s", type->short_name);
   return message;
+}
+
+/* An element of a repeated field stays even if empty, so that the others keep their positions. */
+static bool collect_unknown(text *out, const ProtobufCMessageDescriptor *type, byte_string source) {
+  bool has_unknown = false;
+  for (wire_field field; wire_next(&source, &field);) {
+    const ProtobufCFieldDescriptor *known =
+        protobuf_c_message_descriptor_get_field(type, field.number);
+    if (!known) {
+      text_append(out, field.whole.at, field.whole.size);
+      has_unknown = true;
+    } else if (known->type == PROTOBUF_C_TYPE_MESSAGE) {
+      size_t before = out->size, opened = wire_open(out, field.number);
+      bool is_needed = collect_unknown(out, known->descriptor, field.payload);
+      if (!is_needed) out->size = opened;
+      wire_close(out, opened);
+      if (!is_needed && known->label != PROTOBUF_C_LABEL_REPEATED) out->size = before;
+      has_unknown |= is_needed;
+    }
+  }
+  return has_unknown;
+}
+
+byte_string wire_unknown_fields(arena *memory, const unpacker *holder) {
+  text out = {.memory = memory};
+  collect_unknown(&out, holder->type, holder->with_unknown);
+  return (byte_string){out.at, out.size};
+}
+
+/* The message in a field, made if it is absent; or NULL if there is no place for one. An empty
+ * payload would hide the bytes that we write in another field. */
+static void *inner_message(arena *memory, char *message, const ProtobufCFieldDescriptor *field,
+                           size_t position) {
+  void **slot = (void **)(message + field->offset);
+  if (field->label == PROTOBUF_C_LABEL_REPEATED)
+    return position < *(size_t *)(message + field->quantifier_offset) ? ((void **)*slot)[position]
+                                                                      : NULL;
+  if (!*slot && field->descriptor != &dynhlo__payload__descriptor)
+    *slot = message_new(memory, field->descriptor);
+  return *slot;
+}
+
+void wire_restore_unknown(arena *memory, void *message, byte_string unknown) {
+  if (!message || !unknown.size) return;
+  ProtobufCMessage *base = message;
+  VECTOR(ProtobufCMessageUnknownField) fields = {0};
+  uint32_t positions[MAX_FIELDS] = {0};
+  for (wire_field field; wire_next(&unknown, &field);) {
+    const ProtobufCFieldDescriptor *known =
+        protobuf_c_message_descriptor_get_field(base->descriptor, field.number);
+    if (known) {
+      size_t position = positions[known - base->descriptor->fields]++;
+      wire_restore_unknown(memory, inner_message(memory, message, known, position), field.payload);
+      continue;
+    }
+    uint64_t tag;
+    take_varint(&field.whole, &tag);
+    PUSH(memory, fields,
+         (ProtobufCMessageUnknownField){field.number, (ProtobufCWireType)(tag & 7),
+                                        field.whole.size, (uint8_t *)field.whole.at});
+  }
+  base->unknown_fields = fields.at;
+  base->n_unknown_fields = (unsigned)fields.count;
 }
 
 void *message_new(arena *memory, const ProtobufCMessageDescriptor *type) {

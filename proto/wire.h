@@ -35,6 +35,13 @@ unpacker *unpacker_new(void);
 const void *wire_unpack(unpacker *holder, const ProtobufCMessageDescriptor *type,
                         byte_string source);
 
+/* Of the last message unpacked: the fields that our schema lacks, at any depth, each within the
+ * otherwise empty messages that lead to it. Empty if there are none. */
+byte_string wire_unknown_fields(arena *memory, const unpacker *holder);
+
+/* Puts those back into a message of the same type. */
+void wire_restore_unknown(arena *memory, void *message, byte_string unknown);
+
 /* If the `size` bytes of an unpacked field are large enough to have a block of their own, keeps it
  * until wire_release_block(data), and returns true. */
 bool wire_adopt_block(const void *data, size_t size);

@@ -67,6 +67,7 @@ static void write_op(module_writer *writer, const hlo_op *op) {
     message.called_computation_ids[i] = id_of_computation(op->callees[callee_position(op, i)]);
   attributes_to_message(memory, op, &message);
   annotations_to_message(memory, op, &message);
+  wire_restore_unknown(memory, &message, annotations_of(op)->unknown_fields);
 
   size_t opened = wire_open(writer->out, COMPUTATION_INSTRUCTIONS);
   wire_append(writer->out, memory, &message);
@@ -92,7 +93,6 @@ static Dynhlo__ProgramShape *signature_of(module_writer *writer,
 
 static void write_computation(module_writer *writer, const hlo_computation *computation) {
   size_t opened = wire_open(writer->out, MODULE_COMPUTATIONS);
-  const char *thread = computation->annotations ? computation->annotations->execution_thread : NULL;
   arena_mark mark = arena_position(&writer->messages);
   Dynhlo__Computation message = DYNHLO__COMPUTATION__INIT;
   message.id = id_of_computation(computation);
@@ -100,7 +100,12 @@ static void write_computation(module_writer *writer, const hlo_computation *comp
   message.root_id = id_of_op(writer, computation->root);
   message.program_shape = signature_of(writer, computation);
   message.is_fusion_computation = writer->is_fused[computation->index];
-  message.execution_thread = (char *)(thread ? thread : "main");
+  message.execution_thread = "main";
+  if (computation->annotations) {
+    record_write(&writer->messages, &computation_annotations_record, computation->annotations,
+                 &message);
+    wire_restore_unknown(&writer->messages, &message, computation->annotations->unknown_fields);
+  }
   wire_append(writer->out, &writer->messages, &message);
   for (size_t i = 0; i < computation->op_count; i++) {
     write_op(writer, computation->ops[i]);
@@ -141,14 +146,14 @@ static void write_header(module_writer *writer) {
   }
   message.host_program_shape = signature;
   if (annotations->is_scheduled) message.schedule = schedule_of(writer);
+  wire_restore_unknown(&writer->messages, &message, annotations->proto_only);
   wire_append(writer->out, &writer->messages, &message);
-  if (annotations->proto_only.size)
-    text_append(writer->out, annotations->proto_only.at, annotations->proto_only.size);
 }
 
 static void free_messages(void *writer) { arena_free(&((module_writer *)writer)->messages); }
 
 void module_append_proto(text *out, const hlo_module *module) {
+  if (module->as_read) module = module->as_read;
   module_writer *writer = NEW(scratch(), module_writer);
   *writer = (module_writer){.module = module, .out = out};
   arena_defer(scratch(), free_messages, writer);

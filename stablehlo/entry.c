@@ -1,5 +1,7 @@
 #include "stablehlo/entry.h"
 
+#include "hlo/unbounded.h"
+
 #include <inttypes.h>
 
 typedef struct parameter {
@@ -36,66 +38,6 @@ const mlir_op *entry_function(lowering *state, const entry_request *input) {
          "pass --entry NAME, or set `entry` in the read options",
          count, public_names(state));
   return state->public_functions.at[0];
-}
-
-static int64_t default_bound(const entry_request *input, size_t number, int dimension,
-                             const hlo_shape *type, const hlo_literal *sample, const char *name) {
-  int64_t bound = input->options->bound;
-  if (sample && (!bound || input->prefers_samples)) {
-    int64_t size = sample->shape.dims[dimension] ? sample->shape.dims[dimension] : 1;
-    return bound && bound < size ? bound : size;
-  }
-  if (!bound)
-    fail(HLO_INVALID,
-         "dimension %d of parameter %zu (%s%s%s) has no bound; pass --bound N or --bound %zu:%d=N, "
-         "or set `bound` in the read options",
-         dimension, number, name ? name : "", name ? ": " : "", mlir_type_string(type), number,
-         dimension);
-  return bound;
-}
-
-static const hlo_shape *bounded_parameter(const entry_request *input, size_t number, hlo_shape type,
-                                          const hlo_literal *sample, const char *name) {
-  if (shape_is_tuple(&type)) {
-    const hlo_shape **elements = NEW_ARRAY(scratch(), const hlo_shape *, type.count);
-    for (size_t i = 0; i < type.count; i++) {
-      const hlo_literal *part = sample && i < sample->shape.count ? sample->elements[i] : NULL;
-      elements[i] = bounded_parameter(input, number, *type.elements[i], part, name);
-    }
-    return shape_tuple(scratch(), elements, type.count);
-  }
-  hlo_shape shape = type;
-  for (int d = 0; d < type.rank; d++) {
-    if (type.dims[d] != MLIR_UNBOUNDED) continue;
-    if (sample && sample->shape.rank != type.rank)
-      fail(HLO_INVALID, "parameter %zu is %s, but its argument is %s", number,
-           mlir_type_string(&type), shape_string(&sample->shape));
-    shape.dims[d] = default_bound(input, number, d, &type, sample, name);
-  }
-  return shape_keep(scratch(), shape);
-}
-
-static void check_bound(int64_t bound) {
-  if (bound < 0 || bound > MAX_DYNAMIC_BOUND)
-    fail(bound < 0 ? HLO_INVALID : HLO_LIMIT, "the bound %" PRId64 " does not lie in 0..%" PRId64,
-         bound, MAX_DYNAMIC_BOUND);
-}
-
-/* Gives the parameters the bounds that the caller gives for single dimensions. */
-static void apply_bounds(parameter_list parameters, const hlo_read_options *options) {
-  check_bound(options->bound);
-  for (size_t i = 0; i < options->bound_count; i++) {
-    const int64_t *triple = options->bounds + 3 * i, number = triple[0], dimension = triple[1];
-    if (number < 0 || (size_t)number >= parameters.count)
-      fail(HLO_INVALID, "a bound is given for parameter %" PRId64 ", but there are only %zu",
-           number, parameters.count);
-    hlo_shape *type = &parameters.at[number].type;
-    if (dimension < 0 || dimension >= type->rank || !dim_is_dynamic(type, dimension))
-      fail(HLO_INVALID, "parameter %" PRId64 " is %s, whose dimension %" PRId64 " is not a `?`",
-           number, mlir_type_string(type), dimension);
-    check_bound(triple[2]);
-    type->dims[dimension] = triple[2];
-  }
 }
 
 static const char *argument_name(lowering *state, const mlir_value *argument) {
@@ -192,11 +134,11 @@ op_list entry_arguments(lowering *state, const entry_request *input, const mlir_
     PUSH(scratch(), parameters,
          (parameter){.type = *body->arguments.at[i]->type, .name = names[i]});
   if (input->export && is_main) parameters = with_dropped(state, input->export, parameters);
-  apply_bounds(parameters, options);
+  check_given_bounds(options, parameters.count);
   for (size_t i = 0; i < parameters.count; i++) {
     const parameter *next = &parameters.at[i];
-    const hlo_literal *sample = i < options->argument_count ? options->arguments[i] : NULL;
-    const hlo_shape *shape = bounded_parameter(input, i, next->type, sample, next->name);
+    bound_request request = {options, i, next->name, input->prefers_samples, mlir_type_string};
+    const hlo_shape *shape = parameter_with_bounds(scratch(), &request, next->type);
     builder_set_source(builder, next->name ? &(op_source){.name = next->name} : NULL);
     hlo_op *op = hlo_parameter(builder, (int64_t)i, shape, arena_printf(scratch(), "arg%zu", i));
     if (!next->is_dropped) arguments.at[arguments.count++] = op;

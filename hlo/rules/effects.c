@@ -89,6 +89,8 @@ void copy_start_rule(shape_query *q) {
 
 void async_start_rule(shape_query *q) {
   const hlo_shape *declared = declared_result(q);
+  if (q->op->operand_count < q->op->callees[0]->parameter_count)
+    fail_at(q->op, HLO_UNSUPPORTED, "it lacks operands, and an async-update cannot bind them late");
   tuple_rule(q);
   CHECK(q, shape_compatible(q->whole, element_of(q, declared, 0)),
         "its result must start with the tuple of its operands");

@@ -40,6 +40,7 @@ static const field_syntax header_fields[] = {
     {"buffer_donor", &donors_syntax, AT(donors), NULL},
     {"entry_computation_layout", &entry_layout_syntax, 0, NULL},
     {"frontend_attributes", &frontend_attributes_syntax, AT(frontend_attributes), NULL},
+    {"backend_config", &config_syntax, AT(backend_config), NULL},
     {.name = "alias_passthrough_params"},
     {.name = "allow_spmd_sharding_propagation_to_parameters"},
     {.name = "allow_spmd_sharding_propagation_to_output"},
@@ -47,7 +48,6 @@ static const field_syntax header_fields[] = {
     {.name = "num_partitions"},
     {.name = "origin_recovery_table"},
     {.name = "debug_attributes"},
-    {.name = "backend_config"},
     {0}};
 
 static void scan_header_attributes(scanner *in, module_annotations *notes) {
@@ -148,11 +148,13 @@ void scan_module_header(scanner *in, hlo_module *module, module_annotations *not
   scan_stack_frames(in, &notes->stack_frames);
 }
 
-/* A pair may have come by way of a proto, so it is not trusted to be one value. */
+/* A pair may have come by way of a proto, so it is not trusted to be one value. Our first
+ * release stored the backend_config as one. */
 static void emit_kept(text *out, string_pair pair) {
   const char *key = readable_word(pair.key);
   const field_syntax *field = field_named(header_fields, (byte_string){key, strlen(key)});
-  if (!field || field->syntax || !pair.value || !is_one_value(pair.value))
+  if (!field || (field->syntax && field->syntax != &config_syntax) || !pair.value ||
+      !is_one_value(pair.value))
     fail(HLO_INVALID, "the module's attribute `%s` is unknown or malformed", key);
   text_printf(out, ", %s=%s", key, pair.value);
 }

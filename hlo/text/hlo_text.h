@@ -3,9 +3,10 @@
 #ifndef HLO_TEXT_HLO_TEXT_H
 #define HLO_TEXT_HLO_TEXT_H
 
+#include "dynhlo/formats.h"
 #include "hlo/ir.h"
 
-hlo_module *parse_module(byte_string source, const char *name);
+hlo_module *parse_module(byte_string source, const hlo_read_options *options);
 hlo_literal *parse_literal(byte_string source, const char *name);
 
 /* The shape is in `memory`. */

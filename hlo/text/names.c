@@ -63,3 +63,11 @@ void make_names_readable(const char **names, size_t count) {
     names[unsettled.at[i]] = name;
   }
 }
+
+void refuse_unsupported_name(byte_string name) {
+  static const char *const names[] = {"block_scaling_config", "dot-general", "shuffle",
+                                      "sparsity_config"};
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    if (name.size == strlen(names[i]) && !memcmp(name.at, names[i], name.size))
+      fail(HLO_UNSUPPORTED, "XLA's `%s` is not supported", names[i]);
+}

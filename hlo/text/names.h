@@ -2,6 +2,8 @@
 #ifndef HLO_TEXT_NAMES_H
 #define HLO_TEXT_NAMES_H
 
+#include "hlo/base/text.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -16,5 +18,8 @@ bool is_keyword(const char *word);
 
 /* Makes each name readable and distinct. The first to have a readable name keeps it. */
 void make_names_readable(const char **names, size_t count);
+
+/* Raises if an opcode or attribute is one of XLA's that changes a result, and that we lack. */
+void refuse_unsupported_name(byte_string name);
 
 #endif

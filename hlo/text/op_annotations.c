@@ -36,6 +36,7 @@ static const field_syntax metadata_fields[] = {METADATA(op_type, string),
                                                METADATA(deduplicated_name, string),
                                                METADATA(scheduling_name, string),
                                                METADATA(stack_frame_id, int32),
+                                               METADATA(metadata_payload, bytes),
                                                {"preserve_layout", &ignored_syntax, 0, NULL},
                                                {0}};
 
@@ -136,9 +137,9 @@ static void read_origin(scanner *in, void *value) {
   origin->is_synthetic_call = scan_accept_symbol(in, "[synthetic_call]");
   if (!origin->is_synthetic_call && scan_peek(in) != '}')
     scan_origin_tree(in, &leaves, position, 0);
-  if (scan_accept(in, ',')) { /* A call hierarchy, which only later releases of XLA know. */
+  if (scan_accept(in, ',')) {
     scan_expect(in, '[');
-    scan_bytes(in);
+    origin->call_hierarchy = scan_string(in);
     scan_expect(in, ']');
   }
   scan_expect(in, '}');
@@ -193,6 +194,11 @@ static void write_origin(text *out, const void *value) {
     text_add(out, origin->is_synthetic_call ? "[synthetic_call]" : "()");
   else
     emit_origin_tree(out, origin->leaves.at, origin->leaves.count, 0);
+  if (origin->call_hierarchy) {
+    text_add(out, ",[");
+    emit_string(out, origin->call_hierarchy);
+    text_add_char(out, ']');
+  }
   text_add_char(out, '}');
 }
 SYNTAX(origin, pointer_is_given);
@@ -270,7 +276,8 @@ ENUMERATION(algorithm, "an algorithm", "unset", "dot_any_f8_any_f8_f32",
             "dot_any_f8_any_f8_f32_fast_accum", "dot_f16_f16_f16", "dot_f16_f16_f32",
             "dot_bf16_bf16_bf16", "dot_bf16_bf16_f32", "dot_bf16_bf16_f32_x3",
             "dot_bf16_bf16_f32_x6", "dot_tf32_tf32_f32", "dot_tf32_tf32_f32_x3", "dot_f32_f32_f32",
-            "dot_f64_f64_f64", "dot_bf16_bf16_f32_x9")
+            "dot_f64_f64_f64", "dot_bf16_bf16_f32_x9", "dot_bf16_bf16_fp8x3", "dot_bf16_bf16_fp8x4")
+ENUMERATION(convolution_kind, "a kind of convolution", "unset", "fprop", "dgrad", "wgrad")
 
 static bool is_later_api(const void *value) {
   return *(const int64_t *)value > API_VERSION_ORIGINAL;
@@ -280,6 +287,12 @@ SYNTAX(tri_state, integer_is_given);
 SYNTAX(schedule, integer_is_given);
 SYNTAX(api_version, is_later_api);
 SYNTAX(algorithm, integer_is_given);
+SYNTAX(convolution_kind, integer_is_given);
+
+static void read_instability(scanner *in, void *value) { *(bool *)value = !scan_bool(in); }
+static void write_instability(text *out, const void *value) { (void)value, text_add(out, "false"); }
+static bool is_unstable(const void *value) { return *(const bool *)value; }
+SYNTAX(instability, is_unstable);
 
 #define ENUMERATION_LIST(name, element)                                                            \
   static int64_t next_##element(scanner *in) {                                                     \
@@ -444,7 +457,7 @@ SYNTAX(thread, is_other_thread);
 
 const field_syntax computation_fields[] = {
     {"execution_thread", &thread_syntax, offsetof(computation_annotations, execution_thread), NULL},
-    {"backend_config", &ignored_syntax, 0, NULL},
+    {"backend_config", &config_syntax, offsetof(computation_annotations, backend_config), NULL},
     {0}};
 
 #define ON(...) ((const opcode[]){__VA_ARGS__, OPCODE_COUNT})
@@ -456,6 +469,8 @@ const field_syntax op_annotation_fields[] = {
     {"operand_precision", &precisions_syntax, AT(operand_precision),
      ON(DOTS, OP_RAGGED_DOT, OP_CUSTOM_CALL)},
     {"algorithm", &algorithm_syntax, AT(precision_algorithm), ON(DOTS)},
+    {"convolution_kind", &convolution_kind_syntax, AT(convolution_kind), ON(OP_CONVOLUTION)},
+    {"is_stable", &instability_syntax, AT(is_unstable), ON(OP_TOPK)},
     {"operand_layout_constraints", &constraints_syntax, 0, ON(OP_CUSTOM_CALL)},
     {"output_to_operand_aliasing", &op_aliases_syntax, AT(output_aliasing),
      ON(OP_CUSTOM_CALL, OP_FUSION, OP_ASYNC_START, OP_ASYNC_UPDATE)},
@@ -483,13 +498,12 @@ const field_syntax op_annotation_fields[] = {
     {"metadata", &metadata_syntax, AT(metadata), NULL},
     {"backend_config", &config_syntax, AT(backend_config), NULL},
 
-    /* Only other releases of XLA write these. None changes a result. */
+    /* XLA itself keeps none of these. */
     {"calls", &ignored_syntax, 0, ON(OP_ASYNC_UPDATE, OP_ASYNC_DONE)},
     {"async_execution_thread", &ignored_syntax, 0, ON(OP_ASYNC_UPDATE, OP_ASYNC_DONE)},
     {"async_group_id", &ignored_syntax, 0, ON(OP_ASYNC_START, OP_ASYNC_UPDATE, OP_ASYNC_DONE)},
     {"outer_dimension_partitions", &ignored_syntax, 0, NULL},
     {"mode", &ignored_syntax, 0, ON(REDUCERS)},
-    {"is_stable", &ignored_syntax, 0, ON(OP_TOPK)},
     {0}};
 
 bool field_belongs_on(const field_syntax *field, opcode code) {

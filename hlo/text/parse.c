@@ -1,5 +1,8 @@
 #include "hlo/shape_rule.h"
 #include "hlo/text/syntax.h"
+#include "hlo/unbounded.h"
+
+#include <inttypes.h>
 
 typedef struct op_place {
   const hlo_op *op;
@@ -15,6 +18,7 @@ typedef struct signature {
 typedef struct parser {
   scanner *in;
   hlo_module *module;
+  const hlo_read_options *options;
   map computation_names;
   VECTOR(hlo_computation *) computations;
   size_t finished_count;     /* Of the computations, those ready for shape inference. */
@@ -80,6 +84,28 @@ static hlo_op *op_named(parser *p, const scope *body, byte_string name) {
   return op;
 }
 
+/* `tuple#1` stands for a get-tuple-element, which all its uses share. */
+static hlo_op *scan_elements_of(parser *p, scope *body, hlo_op *op, const char *name) {
+  scanner *in = p->in;
+  while (scan_accept_touching(in, '#')) {
+    const char *place = in->at;
+    uint64_t index = scan_digits(in);
+    if (index >= op->shape->count)
+      scan_fail(in, place, "%s has no element %" PRIu64, shape_string(op->shape), index);
+    void **slot = map_slot(&body->names, name, (size_t)(in->at - name));
+    if (!*slot) {
+      hlo_op *element = *slot = new_op(p, OP_GET_TUPLE_ELEMENT, op->shape->elements[index], name);
+      element->name = arena_printf(in->memory, "%s_%" PRIu64, op->name, index);
+      element->operands = arena_copy(in->memory, &op, 1, sizeof op);
+      element->operand_count = 1;
+      element->tuple_index = (int64_t)index;
+      PUSH(&in->temporary, body->ops, element);
+    }
+    op = *slot;
+  }
+  return op;
+}
+
 static hlo_op *scan_operand(parser *p, scope *body) {
   scanner *in = p->in;
   const char *place = scan_place(in);
@@ -97,7 +123,7 @@ static hlo_op *scan_operand(parser *p, scope *body) {
     p->depth--;
     return nested;
   }
-  hlo_op *op = op_named(p, body, name);
+  hlo_op *op = scan_elements_of(p, body, op_named(p, body, name), name.at);
   if (shape && shape != op->shape && !shape_compatible(shape, op->shape))
     scan_fail(in, place, "`%.*s` is %s, not %s", QUOTED(name), shape_string(op->shape),
               shape_string(shape));
@@ -108,6 +134,8 @@ static void scan_operands(parser *p, scope *body, hlo_op *op) {
   scanner *in = p->in;
   if (op->opcode == OP_PARAMETER || op->opcode == OP_CONSTANT) {
     if (!op->shape) scan_fail(in, in->at, "a %s needs its shape", op_row(op)->name);
+    if (op->opcode == OP_CONSTANT && shape_is_unbounded(op->shape))
+      scan_fail(in, in->at, "a constant cannot have a `?` dimension");
     scan_expect(in, '(');
     if (op->opcode == OP_PARAMETER)
       op->parameter_number = scan_integer(in);
@@ -227,6 +255,8 @@ static bool accept_annotation(parser *p, draft *next, byte_string key) {
 }
 
 static _Noreturn void fail_unknown_attribute(parser *p, const draft *next, byte_string key) {
+  p->in->at = key.at;
+  refuse_unsupported_name(key);
   callee_keys keys = callee_keys_of(next->op->opcode);
   const char *others[] = {keys.each[0], keys.each[1], keys.list, "control-predecessors"};
   VECTOR(const char *) names = {0};
@@ -301,6 +331,8 @@ static opcode scan_opcode(scanner *in, opcode *wrapped) {
     if (*wrapped != OPCODE_COUNT && op_table[*wrapped].arity) return steps[i].code;
   }
   if (type_named(word.at, word.size) && scan_peek(in) != '(') scan_expect(in, '[');
+  in->at = word.at;
+  refuse_unsupported_name(word);
   const char *names[OPCODE_COUNT];
   for (size_t i = 0; i < OPCODE_COUNT; i++) names[i] = op_table[i].name;
   scan_fail_unknown(in, "opcode", word, names, OPCODE_COUNT);
@@ -335,6 +367,8 @@ static hlo_op *wrap_in_async_start(parser *p, draft *next, const char *place) {
                                                                          : notes->backend_config,
                        .control_predecessors = notes->control_predecessors,
                        .original_value = notes->original_value,
+                       .statistics = notes->statistics,
+                       .statistic_to_visualize = notes->statistic_to_visualize,
                        .async_thread = notes->async_thread};
   start->annotations = outer;
   notes->sharding = NULL;
@@ -387,6 +421,8 @@ static hlo_op *scan_expression(parser *p, scope *body, const hlo_shape *shape, b
   op->name =
       name.size ? arena_string(in->memory, name.at, name.size) : invent_name(p, op_row(op)->name);
   if (!op->shape) {
+    if (in->has_unbounded)
+      scan_fail(in, place, "after a `?` dimension, every result needs its shape");
     finish_callees(p, op);
     op->shape = shape_infer(in->memory, op);
     p->tuple_leaves += op->shape->leaves;
@@ -467,9 +503,14 @@ static void scan_computation(parser *p) {
 
 /* Modules */
 
+static void bound_and_finish(parser *p) {
+  if (p->in->has_unbounded) module_set_bounds(p->module, p->options);
+  module_finish(p->module);
+}
+
 static void finish_module(parser *p) {
   trap attempt;
-  TRY (attempt) module_finish(p->module);
+  TRY (attempt) bound_and_finish(p);
   hlo_error *error = trap_end(&attempt);
   if (!error) return;
   p->in->at = NULL;
@@ -483,15 +524,19 @@ static void check_signatures(parser *p) {
   for (size_t i = 0; i < p->signatures.count; i++) {
     signature declared = p->signatures.at[i];
     const hlo_op *root = declared.computation->root;
-    if (!shape_compatible(declared.result, root->shape))
+    if (!shape_compatible(shape_bounded_like(scratch(), declared.result, root->shape, 0),
+                          root->shape))
       scan_fail(p->in, declared.place, "the signature gives %s, but the root `%s` is %s",
                 shape_string(declared.result), root->name, shape_string(root->shape));
   }
 }
 
 static void read_module(scanner *in, void *result) {
-  hlo_module *module = result;
-  parser p = {.in = in, .module = module, .computation_names = {.memory = &in->temporary}};
+  parser p = *(parser *)result;
+  hlo_module *module = p.module;
+  p.in = in;
+  p.computation_names.memory = &in->temporary;
+  in->takes_unbounded = true;
   module_annotations *notes = NEW(in->memory, module_annotations);
   module->annotations = notes;
   const char *header = scan_place(in);
@@ -511,8 +556,9 @@ static void read_module(scanner *in, void *result) {
               module->entry->name);
 }
 
-hlo_module *parse_module(byte_string source, const char *name) {
+hlo_module *parse_module(byte_string source, const hlo_read_options *options) {
   hlo_module *module = module_new();
-  scan_source(source, name, &module->memory, read_module, module);
+  scan_source(source, options->name, &module->memory, read_module,
+              &(parser){.module = module, .options = options});
   return module;
 }

@@ -32,11 +32,9 @@ static void emit_callees(const printer *p, const hlo_op *op) {
   if (is_list && op->callee_count) text_add_char(p->out, '}');
 }
 
-/* backend_config goes last, among the annotations. jaxlib 0.9 infers num_carries, as we do, and
- * refuses text that gives it. */
+/* backend_config goes last, among the annotations. */
 static bool is_written_as_attribute(attribute which) {
-  return attribute_table[which].name && which != ATTRIBUTE_BACKEND_CONFIG &&
-         which != ATTRIBUTE_NUM_CARRIES;
+  return attribute_table[which].name && which != ATTRIBUTE_BACKEND_CONFIG;
 }
 
 static void emit_attributes(text *out, const hlo_op *op) {
@@ -122,12 +120,14 @@ static void emit_computation(printer *p, const hlo_computation *computation, boo
   for (size_t i = 0; i < computation->op_count; i++)
     emit_op(p, as_written(computation->ops[i]), computation->ops[i] == computation->root);
   text_add_char(p->out, '}');
-  if (computation->annotations)
-    emit_attribute(p->out, computation_fields, computation->annotations);
+  for (const field_syntax *field = computation_fields; computation->annotations && field->name;
+       field++)
+    emit_attribute(p->out, field, computation->annotations);
   text_add_char(p->out, '\n');
 }
 
 void print_module(text *out, const hlo_module *module) {
+  if (module->as_read) module = module->as_read;
   size_t count = module->computation_count;
   printer p = {out, NEW_ARRAY(scratch(), const char *, count), NULL};
   for (size_t i = 0; i < count; i++) p.computation_names[i] = module->computations[i]->name;

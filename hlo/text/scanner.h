@@ -18,6 +18,7 @@ typedef struct scanner {
   map groups;               /* For compact_groups_expand. */
   const hlo_shape *last_shape;
   byte_string last_shape_text;
+  bool takes_unbounded, has_unbounded; /* Whether scan_shape may meet a `?`, and has. */
 } scanner;
 
 /* Calls `read`, in a trap of its own, on a scanner over `source`, and expects it to take all of it.

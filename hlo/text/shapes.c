@@ -1,4 +1,5 @@
 #include "hlo/text/syntax.h"
+#include "hlo/unbounded.h"
 
 #include <stddef.h>
 
@@ -196,21 +197,27 @@ bool scan_is_at_shape(scanner *in) {
   return is_shape;
 }
 
-hlo_shape scan_array_shape(scanner *in) {
+static hlo_shape scan_dimensions(scanner *in, bool takes_unbounded) {
   const char *place = scan_place(in);
   hlo_shape shape = {.type = scan_type(in)};
+  bool is_unbounded[MAX_RANK] = {0};
   for (size_t i = 0; scan_item(in, "[]", i); i++) {
-    if (scan_peek(in) == '?')
-      fail(HLO_UNSUPPORTED, "a dimension of HLO needs a bound: write `<=N` for `?`");
-    bool is_dynamic = scan_accept_symbol(in, "<=");
-    shape_append(&shape, scan_integer(in), is_dynamic);
+    if (scan_peek(in) == '?' && !takes_unbounded)
+      fail(HLO_UNSUPPORTED, "this dimension needs a bound: write `<=N` for `?`");
+    bool is_open = scan_accept(in, '?'), is_dynamic = is_open || scan_accept_symbol(in, "<=");
+    shape_append(&shape, is_open ? 0 : scan_integer(in), is_dynamic);
+    in->has_unbounded |= is_unbounded[i] = is_open;
   }
   const char *after = in->at;
   in->at = place;
   shape_check(&shape);
   in->at = after;
+  for (int d = 0; d < shape.rank; d++)
+    if (is_unbounded[d]) shape.dims[d] = UNBOUNDED;
   return shape;
 }
+
+hlo_shape scan_array_shape(scanner *in) { return scan_dimensions(in, false); }
 
 /* A `{` after a computation's result opens its body, not a layout. */
 static bool is_at_layout(scanner *in) {
@@ -251,7 +258,7 @@ static const hlo_shape *scan_nested_shape(scanner *in, int depth);
 
 static const hlo_shape *scan_new_shape(scanner *in, int depth) {
   if (scan_peek(in) != '(') {
-    hlo_shape shape = scan_array_shape(in);
+    hlo_shape shape = scan_dimensions(in, in->takes_unbounded);
     if (is_at_layout(in)) shape.layout = scan_layout(in, &shape);
     return shape_keep(in->memory, shape);
   }

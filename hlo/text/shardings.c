@@ -22,7 +22,6 @@ static void scan_iota(scanner *in, int_list *dims, int_list *permutation) {
 }
 
 static void emit_iota(text *out, int_list dims, int_list permutation) {
-  text_add(out, "<=");
   emit_integers(out, "[]", dims);
   if (dims.count < 2 || !permutation.count) return;
   text_add_char(out, 'T');
@@ -31,19 +30,13 @@ static void emit_iota(text *out, int_list dims, int_list permutation) {
 
 /* Meshes: mesh['x'=2,'y'=2], device_ids=(3,2,1,0) */
 
-static int_list scan_device_ids(scanner *in) {
+static void scan_device_ids(scanner *in, device_mesh *mesh) {
   scan_expect(in, '(');
-  if (scan_peek(in) != '[') {
-    int_list ids = scan_bare_integers(in);
-    scan_expect(in, ')');
-    return ids;
-  }
-  compact_groups all = {.group_count = 1, .group_size = 1};
-  scan_iota(in, &all.iota_dims, &all.iota_permutation);
+  if (scan_peek(in) == '[')
+    scan_iota(in, &mesh->iota_dims, &mesh->iota_permutation);
+  else
+    mesh->device_ids = scan_bare_integers(in);
   scan_expect(in, ')');
-  for (size_t i = 0; i < all.iota_dims.count; i++)
-    if (__builtin_mul_overflow(all.group_size, all.iota_dims.at[i], &all.group_size)) break;
-  return compact_groups_expand(in->memory, &in->groups, &all).at[0];
 }
 
 static bool accept_mesh(scanner *in, device_mesh *mesh) {
@@ -65,7 +58,7 @@ static bool accept_mesh(scanner *in, device_mesh *mesh) {
   SET_LIST(mesh->axes, axes);
   const char *after = in->at;
   if (scan_accept(in, ',') && scan_accept_word(in, "device_ids") && scan_accept(in, '='))
-    mesh->device_ids = scan_device_ids(in);
+    scan_device_ids(in, mesh);
   else
     in->at = after;
   return true;
@@ -89,9 +82,13 @@ static void emit_mesh(text *out, const device_mesh *mesh) {
     text_printf(out, "=%" PRId64, mesh->axes.at[i].size);
   }
   text_add_char(out, ']');
-  if (!mesh->device_ids.count) return;
-  text_add(out, ", device_ids=");
-  emit_integers(out, "()", mesh->device_ids);
+  if (!mesh->device_ids.count && !mesh->iota_dims.count) return;
+  text_add(out, ", device_ids=(");
+  if (mesh->iota_dims.count)
+    emit_iota(out, mesh->iota_dims, mesh->iota_permutation);
+  else
+    emit_integers(out, "", mesh->device_ids);
+  text_add_char(out, ')');
 }
 
 static axis_reference scan_axis(scanner *in, const device_mesh *mesh) {
@@ -159,6 +156,7 @@ void emit_compact_groups(text *out, const compact_groups *groups) {
     emit_axes(out, &groups->mesh, groups->axes, true);
   } else {
     emit_integers(out, "[]", INTS(groups->group_count, groups->group_size));
+    text_add(out, "<=");
     emit_iota(out, groups->iota_dims, groups->iota_permutation);
   }
 }
@@ -211,6 +209,9 @@ static void scan_dimension_shardings(scanner *in, named_sharding *named) {
   SET_LIST(named->dimensions, dimensions);
 }
 
+enum { REPLICATED, UNREDUCED, MANUAL };
+static const char *const reduction_words[] = {"sum", "max", "min"};
+
 static void scan_named_sharding(scanner *in, sharding *result, named_sharding *named) {
   static const char *const parts[] = {"replicated", "unreduced", "manual", "metadata"};
   axis_references *axes[] = {&named->replicated_axes, &named->unreduced_axes, &named->manual_axes};
@@ -221,11 +222,15 @@ static void scan_named_sharding(scanner *in, sharding *result, named_sharding *n
     }
     size_t part = (size_t)scan_choice(in, "a part of a sharding", parts, COUNT_OF(parts));
     bool has_value = scan_accept(in, '=');
+    if (has_value && part == UNREDUCED && scan_peek(in) != '{') {
+      named->reduction = scan_choice(in, "a reduction", reduction_words, COUNT_OF(reduction_words));
+      has_value = scan_peek(in) == '{';
+    }
     if (part == COUNT_OF(axes))
       scan_sharding_metadata(in, result);
     else if (has_value)
       *axes[part] = scan_axes(in, &named->mesh, NULL);
-    else if (axes[part] != &named->replicated_axes)
+    else if (part != REPLICATED)
       *axes[part] = every_axis(in->memory, &named->mesh);
   }
 }
@@ -237,7 +242,8 @@ static void emit_named_sharding(text *out, const named_sharding *named) {
   const char *const keys[] = {", replicated=", ", unreduced=", ", manual="};
   const axis_references axes[] = {named->replicated_axes, named->unreduced_axes,
                                   named->manual_axes};
-  if (!named->dimensions.count && !axes[0].count && !axes[1].count && !axes[2].count) {
+  if (!named->dimensions.count && !axes[REPLICATED].count && !axes[UNREDUCED].count &&
+      !axes[MANUAL].count) {
     text_add(out, ", replicated");
     return;
   }
@@ -250,6 +256,8 @@ static void emit_named_sharding(text *out, const named_sharding *named) {
   for (size_t i = 0; i < COUNT_OF(axes); i++) {
     if (!axes[i].count) continue;
     text_add(out, keys[i]);
+    if (i == UNREDUCED && named->reduction)
+      emit_choice(out, named->reduction, reduction_words, COUNT_OF(reduction_words));
     emit_axes(out, mesh, axes[i], true);
   }
 }
@@ -328,6 +336,7 @@ static sharding scan_leaf_sharding(scanner *in) {
 static void emit_tiling(text *out, const sharding *split) {
   text_add(out, "devices=");
   emit_integers(out, "[]", split->tile_dims);
+  if (split->iota_dims.count) text_add(out, "<=");
   if (split->iota_dims.count)
     emit_iota(out, split->iota_dims, split->iota_permutation);
   else

@@ -25,13 +25,13 @@ typedef struct hlo_read_options {
   hlo_format format;
   /* What errors call the input. The default is the path, where there is one. */
   const char *name;
-  /* StableHLO: the bound of every `?` dimension of a parameter that has no other. */
+  /* The bound of every `?` dimension of a parameter that has no other. */
   int64_t bound;
-  /* StableHLO: bounds of single dimensions, as `bound_count` triples of parameter number,
+  /* Bounds of single dimensions, as `bound_count` triples of parameter number,
    * dimension and bound. */
   const int64_t *bounds;
   size_t bound_count;
-  /* StableHLO: sample arguments, whose sizes bound the dimensions that are still unbounded. */
+  /* Sample arguments, whose sizes bound the dimensions that are still unbounded. */
   hlo_literal *const *arguments;
   size_t argument_count;
   /* The most bytes that reading may hold at once, the file and the module included. The default is

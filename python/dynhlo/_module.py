@@ -173,7 +173,7 @@ def load(
     """Reads HLO text, an HLO proto, StableHLO or a serialized JAX export, from a path or memory.
 
     A string is a module's text if it has several lines, or has a `{` and names no file. `bound`
-    limits every `?` dimension of StableHLO's parameters, and `bounds` single ones, as in
+    limits every `?` dimension of the parameters, and `bounds` single ones, as in
     `{(parameter, dimension): bound}`. `entry` names the function to take. `platforms` are those
     that JAX exported bare StableHLO for, of which the CPU's part is taken. `vjp_order` takes a
     serialized export's VJP. `read_memory_limit` is the most bytes that reading may hold.

@@ -5,9 +5,10 @@
 
 #include "hlo/base/map.h"
 #include "hlo/ir.h"
+#include "hlo/unbounded.h"
 
 /* Types are shapes. A `?` is a dynamic dimension, of this size unless the type gives it a bound. */
-enum { MLIR_UNBOUNDED = -1 };
+enum { MLIR_UNBOUNDED = UNBOUNDED };
 
 typedef enum mlir_kind {
   MLIR_OPAQUE, /* Of no concern to us. */

@@ -98,9 +98,9 @@ Test(arrays, npy_as_people_save_it) {
   expect_values(npy("'<f8'", "True", "(0, 3)", BYTES("")), ARGS("f64[0,3] {}"));
   expect_values(npy("'|b1'", "False", "(2,)", BYTES("\0\xff")), ARGS("pred[2] {0, 1}"));
   expect_values(npy("'<V2'", "False", "()", BYTES("\xc0\x3f")), ARGS("bf16[] 1.5"));
-  expect_values(
-      framed(BYTES("\x93NUMPY\2\0"), 4, "{\"shape\":(),\"descr\":\"|i1\"}", BYTES("\xff")),
-      ARGS("s8[] -1"));
+  expect_values(framed(BYTES("\x93NUMPY\2\0"), 4,
+                       "{\"shape\":(),\"descr\":\"|i1\",\"fortran_order\":False}", BYTES("\xff")),
+                ARGS("s8[] -1"));
 }
 
 Test(arrays, bad_npy_is_refused) {
@@ -193,10 +193,40 @@ static byte_string tensor(const char *dtype, const char *shape, const char *offs
                      BYTES("\1\2\0\3\0"));
 }
 
+#define ENTRY(name, dtype, shape, offsets)                                                         \
+  "\"" name "\":{\"dtype\":\"" dtype "\",\"shape\":" shape ",\"data_offsets\":" offsets "}"
+#define TWO_BYTES ENTRY("w", "U8", "[2]", "[0,2]")
+
 Test(arrays, safetensors_at_any_alignment) {
-  expect_values(tensor("I16", "[2]", "[1,5]"), ARGS("s16[2] {2, 3}"));
-  expect_values(tensor("I16", "[]", "[0,2]"), ARGS("s16[] 513"));
-  expect_values(tensor("F32", "[0]", "[5,5]"), ARGS("f32[0] {}"));
+  expect_values(
+      safetensors("\n {" ENTRY("a", "I16", "[2]", "[1,5]") "," ENTRY(
+                      "b", "F32", "[0]", "[5,5]") "," ENTRY("c", "F4", "[2]", "[0,1]") "} ",
+                  BYTES("\x72\2\0\3\0")),
+      ARGS("s16[2] {2, 3}", "f32[0] {}", "f4e2m1fn[2] {1, 6}"));
+}
+
+/* safetensors 0.8 refuses each. */
+Test(arrays, safetensors_hide_nothing) {
+  FAILS(load_and_free(safetensors("{" TWO_BYTES "}", BYTES("123"))), "byte 2 of the data");
+  FAILS(load_and_free(tensor("U8", "[4]", "[1,5]")), "byte 0 of the data");
+  FAILS(load_and_free(
+            safetensors("{" TWO_BYTES "," ENTRY("v", "U8", "[0]", "[1,1]") "}", BYTES("12"))),
+        "overlap");
+  FAILS(load_and_free(safetensors("{" TWO_BYTES "}x", BYTES("12"))), "not valid JSON");
+  FAILS(load_and_free(safetensors("{" ENTRY("\xff", "U8", "[0]", "[0,0]") "}", BYTES(""))),
+        "UTF-8");
+  FAILS(load_and_free(safetensors("{\"__metadata__\":{\"a\":1}}", BYTES(""))),
+        "strings to strings");
+  FAILS(load_and_free(tensor("U8", "[5],\"shape\":[1,5]", "[0,5]")), "two of shape");
+}
+
+/* As np.load does. */
+Test(arrays, npy_headers_are_python) {
+  expect_values(npy("'uint8'", "False", "(1,)", BYTES("\7\1")), ARGS("u8[1] {7}"));
+  expect_values(npy("'>h'", "False", "()", BYTES("\1\0")), ARGS("s16[] 256"));
+  FAILS(load_and_free(npy("'u1'", "False", "(1)", BYTES("\7"))), "malformed");
+  FAILS(load_and_free(npy("'u1'", "False", "(1 1)", BYTES("\7"))), "malformed");
+  FAILS(load_and_free(npy("'u1'", "False", "(1,)} {", BYTES("\7"))), "malformed");
 }
 
 Test(arrays, bad_safetensors_are_refused) {
@@ -205,7 +235,8 @@ Test(arrays, bad_safetensors_are_refused) {
   FAILS(load_and_free(tensor("U8", "[1]", "[-1,0]")), "whole numbers");
   FAILS(load_and_free(tensor("U8", "[1.5]", "[0,1]")), "whole numbers");
   FAILS(load_and_free(tensor("U8", "[3]", "[0,2]")), "takes 3 bytes");
-  FAILS(load_and_free(tensor("F4", "[2]", "[0,1]")), "dtype F4");
+  FAILS(load_and_free(tensor("F4", "[3]", "[0,2]")), "ends within a byte");
+  FAILS(load_and_free(tensor("F5", "[8]", "[0,5]")), "dtype F5");
   FAILS(load_and_free(tensor("U8", "3", "[0,3]")), "w has no shape");
   FAILS(load_and_free(safetensors("{\"w\":1}", BYTES(""))), "w has no dtype");
   FAILS(load_and_free(safetensors("{\"w\"", BYTES(""))), "not valid JSON");

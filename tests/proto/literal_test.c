@@ -124,3 +124,14 @@ Test(literal, nesting_that_would_overflow_the_stack_is_refused) {
   }
   expect_refusal((byte_string){bytes, DEPTH * LEVEL_BYTES}, "nested deeper");
 }
+
+Test(literal, dynamic_sizes_cut_an_array_that_lies_at_its_bounds) {
+  byte_string shape = JOIN(SHAPE(HLO_U8, "\2\3"), STRING(6, "\0\1"));
+  byte_string whole = JOIN(FIELD(1, shape), STRING(3, "\1\2\3\4\5\6")),
+              cut = JOIN(whole, STRING(34, "\2\2"));
+  expect_read(cut, "u8[2,2] {{1, 2}, {4, 5}}");
+  expect_read(JOIN(FIELD(1, number_field(2, HLO_TUPLE), FIELD(4, shape)), FIELD(10, cut)),
+              "(u8[2,2] {{1, 2}, {4, 5}})");
+  expect_refusal(JOIN(whole, STRING(34, "\2\4")), "cannot have the size 4");
+  expect_refusal(JOIN(whole, STRING(34, "\2")), "has 1 dynamic_sizes");
+}

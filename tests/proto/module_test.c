@@ -214,3 +214,63 @@ static void check_exhaustion(const hlo_module *module, byte_string proto) {
 }
 
 Test(module, any_allocation_may_fail) { for_each_sample(check_exhaustion); }
+
+Test(module, unknown_fields_keep_their_place_at_any_depth) {
+  byte_string in_metadata = JOIN(STRING(2, "neg"), number_field(900, 1)), in_op = STRING(901, "op");
+  byte_string in_second_frame = FIELD(4, number_field(1, 2), STRING(902, "frame"));
+  hlo_module *module =
+      read_module(negation(JOIN(FIELD(7, in_metadata), in_op),
+                           FIELD(17, FIELD(4, number_field(1, 1)), in_second_frame)));
+  byte_string again = written(module, HLO_FORMAT_PROTO);
+  cr_expect(holds(again, FIELD(7, in_metadata)) && holds(again, in_op));
+  cr_expect(holds(again, JOIN(FIELD(4, number_field(1, 1)), in_second_frame)));
+  expect_negation(again);
+  hlo_module_release(module);
+}
+
+Test(module, payloads_are_looked_up) {
+  byte_string of_y = JOIN(FIELD(99, number_field(2, 1)), FIELD(7, FIELD(20, number_field(2, 0))));
+  hlo_module *module = read_module(negation(of_y, JOIN(STRING(22, "note"), STRING(22, "config"))));
+  cr_expect(holds(written(module, HLO_FORMAT_TEXT),
+                  BYTES("metadata={metadata_payload=\"note\"}, backend_config=\"config\"")));
+  hlo_module_release(module);
+  expect_refusal(negation(of_y, STRING(22, "note")), "no payload 1");
+}
+
+static byte_string comparison_of_nans(byte_string order) {
+  byte_string x = FIELD(2, STRING(1, "x"), STRING(2, "parameter"), FIELD(3, SHAPE(HLO_F32, "")));
+  byte_string y = FIELD(2, STRING(1, "y"), STRING(2, "compare"), FIELD(3, SHAPE(HLO_PRED, "")),
+                        number_field(35, 1), STRING(36, "\0\0"), STRING(63, "EQ"), order);
+  return JOIN(STRING(1, "m"), FIELD(3, STRING(1, "main"), x, y, number_field(6, 1)));
+}
+
+Test(module, a_comparison_has_its_order_in_either_field) {
+  const byte_string orders[] = {STRING(102, "PARTIAL"), STRING(102, "TOTAL"), STRING(102, "WEAK"),
+                                STRING(72, "TOTALORDER")};
+  for (size_t i = 0; i < COUNT_OF(orders); i++) {
+    hlo_module *module = read_module(comparison_of_nans(orders[i]));
+    EXPECT_RUN(module, ARGS("f32[] nan"), i ? "pred[] true" : "pred[] false", 0);
+    cr_expect(!i || holds(written(module, HLO_FORMAT_PROTO), orders[i]));
+    hlo_module_release(module);
+  }
+  expect_refusal(comparison_of_nans(STRING(102, "LOOSE")), "comparison_order `LOOSE`");
+}
+
+Test(module, what_would_change_a_result_is_refused_by_name) {
+  expect_refusal(negation(FIELD(98, FIELD(1, number_field(1, 2))), NOTHING), "sparsity_config");
+  expect_refusal(negation(FIELD(101, FIELD(1, number_field(1, 2))), NOTHING),
+                 "block_scaling_config");
+  expect_refusal(module_with("shuffle", NOTHING, NOTHING), "`shuffle` is not supported");
+  expect_refusal(negation(FIELD(7, STRING(2, "a\0b")), NOTHING),
+                 "`op_name` of a Metadata holds a NUL");
+  expect_negation(negation(STRING(98, ""), NOTHING));
+}
+
+Test(module, iota_groups_are_written_where_each_release_looks) {
+  hlo_module *module = module_of(
+      "e { x = f32[2] parameter(0) y = f32[2] all-to-all(x), replica_groups=[2,2]<=[4] }");
+  byte_string iota = JOIN(number_field(1, 2), number_field(2, 2), STRING(3, "\4"), STRING(4, "\0"));
+  byte_string proto = written(module, HLO_FORMAT_PROTO);
+  cr_expect(holds(proto, FIELD(92, iota)) && holds(proto, FIELD(49, STRING(1, "\2\3"))));
+  hlo_module_release(module);
+}

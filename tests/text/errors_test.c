@@ -59,7 +59,7 @@ Test(errors, in_instructions) {
       {"y = bf61[4] copy(x)", "did you mean `bf16`?"},
       {"y = f32 copy(x)", "expected `[`, but found `copy`"},
       {"y = b(f32[4]) copy(x)", "buffer shapes"},
-      {"y = f32[?] copy(x)", "needs a bound"},
+      {"y = f32[?] copy(x)", "has no bound"},
       {"y = f32[-1] copy(x)", "m.hlo:3:5: "},
       {"y = f32[99999999999999999999] copy(x)", "does not fit in 64 bits"},
       {"y = f32[9223372036854775808] copy(x)", "does not fit in 64 bits"},

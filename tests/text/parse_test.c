@@ -143,7 +143,6 @@ Test(parse, what_other_releases_of_xla_write) {
       {"y = compare(x, x), direction=LT, order=PARTIAL", "direction=LT\n"},
       {"y = topk(x), k=1, is_stable=true", "k=1, largest=true\n"},
       {"y = f32[4]{} copy(x), metadata={preserve_layout=true}", "f32[4] copy(%x)\n"},
-      {"y = copy(x), origin={{\"a\"},[\"b\"]}", "origin={{\"a\"}}\n"},
       {"y = copy(x), origin={((), {\"a\"})}", "origin={((), {\"a\"})}\n"},
       {"y = copy(x), sharding={mesh['a'=2], manual}", "{mesh['a'=2], [], manual={'a'}}"},
       {"y = f32[] custom-call(), custom_call_target=\"f\", api_version=API_VERSION_UNSPECIFIED",
@@ -159,7 +158,7 @@ Test(parse, what_other_releases_of_xla_write) {
     EXPECT_HOLDS(reprinted(entry_with(lines[i][0])), lines[i][1]);
   EXPECT_HOLDS(reprinted("HloModule m, num_partitions=2, backend_config=\"a, b\", "
                          "allow_spmd_sharding_propagation_to_output={true,false}\n" SUM),
-               "m, num_partitions=2, backend_config=\"a, b\", "
+               "m, backend_config=\"a, b\", num_partitions=2, "
                "allow_spmd_sharding_propagation_to_output={true,false}\n");
 }
 

@@ -1,4 +1,4 @@
-/* jaxlib 0.9 reads each sample but other_releases.hlo, and prints the same attributes back. */
+/* XLA reads each sample, and prints the same attributes back. */
 #include "tests/support/files.h"
 #include "tests/text/support.h"
 
@@ -68,8 +68,7 @@ Test(round_trip, every_opcode_is_read_and_written) {
 Test(round_trip, every_attribute_is_in_a_sample) {
   for (attribute which = ATTRIBUTE_NONE + 1; which < ATTRIBUTE_COUNT; which++) {
     const char *name = attribute_table[which].name;
-    if (name && which != ATTRIBUTE_NUM_CARRIES)
-      cr_expect(any_sample_holds(", %s=", name), "no sample has %s", name);
+    if (name) cr_expect(any_sample_holds(", %s=", name), "no sample has %s", name);
   }
 }
 

@@ -22,7 +22,9 @@ hlo_error *read_text(const char *source, size_t size, hlo_module **module) {
   char *copy = memcpy(malloc(size + !size), source, size);
   *module = NULL;
   trap attempt;
-  TRY (attempt) *module = hlo_module_retain(parse_module((byte_string){copy, size}, "m.hlo"));
+  TRY (attempt)
+    *module = hlo_module_retain(
+        parse_module((byte_string){copy, size}, &(hlo_read_options){.name = "m.hlo"}));
   free(copy);
   return trap_end(&attempt);
 }

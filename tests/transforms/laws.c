@@ -32,7 +32,7 @@ static hlo_module *parsed(char *source, bool is_static) {
     if (is_static && in[0] == '<' && in[1] == '=') in += 2;
     *out++ = *in == ';' ? '\n' : *in;
   }
-  return parse_module((byte_string){source, (size_t)(out - source)}, NULL);
+  return parse_module((byte_string){source, (size_t)(out - source)}, &(hlo_read_options){0});
 }
 
 hlo_module *module_around(const char *entry, const char *callees) {

@@ -274,11 +274,23 @@ static hlo_op *lower_same_padding(sketch *sk, const hlo_op *op, op_vector x) {
   return hlo_conform(sk->builder, result, op->shape);
 }
 
+static hlo_op *lower_same_scatter(sketch *sk, const hlo_op *op, op_vector x) {
+  hlo_op plain = prototype_of(op);
+  plain.opcode = OP_SELECT_AND_SCATTER;
+  window_dimension *along = arena_copy(scratch(), op->window.at, op->window.count, sizeof *along);
+  plain.window.at = along;
+  uint32_t varying = set_same_paddings(along, x.at[0]->shape);
+  hlo_op *operands = hlo_tuple(sk->builder, x.at, x.count);
+  return hlo_conform(sk->builder, scatter_by_padding(sk->builder, &plain, along, varying, operands),
+                     op->shape);
+}
+
 static lowering *custom_call_lowering(const hlo_op *op) {
   static lowering *const by_target[TARGET_COUNT] = {
       [TARGET_CONVOLUTION_FORWARD] = lower_same_padding,
       [TARGET_PAD_TO_STATIC] = lower_pad_to_static,
       [TARGET_REDUCE_WINDOW_SAME] = lower_same_padding,
+      [TARGET_SELECT_AND_SCATTER_SAME] = lower_same_scatter,
       [TARGET_SLICE_TO_DYNAMIC] = lower_slice_to_dynamic,
       [TARGET_TOP_K] = lower_top_k,
       [TARGET_TRSM] = lower_trsm};

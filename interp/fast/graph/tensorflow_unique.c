@@ -122,7 +122,8 @@ node *graph_of_tensorflow_unique(const matcher *m) {
   if (!shape || m->g->budget <= 0) return NULL;
   m->g->budget -= COST_OF_MODEL;
   const char *source = tensorflow_unique_text(shape->type, shape->dims[0]);
-  const hlo_computation *model = parse_module((byte_string){source, strlen(source)}, NULL)->entry;
+  const hlo_computation *model =
+      parse_module((byte_string){source, strlen(source)}, &(hlo_read_options){0})->entry;
   comparison c = start_comparison(m, model);
   if (!is_like(c, model->root->operands[wants_numbers], m->op)) return NULL;
   const hlo_op *rows = c.matched[model->parameters[0]->index];
