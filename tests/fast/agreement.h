@@ -17,10 +17,10 @@ void run_in_trap(void (*body)(uint64_t *seed));
 
 /* On random arguments, the engines must give the same values or both fail. Returns the kinds of the
  * steps that ran, each followed by a space. */
-const char *expect_agreement(uint64_t *seed, const char *text, int runs);
+const char *expect_agreement(uint64_t *seed, const char *source, int runs);
 
 /* The same for each valid program with one digit or word changed, outside the words `kept`.
  */
-void expect_near_misses_agree(uint64_t *seed, const char *text, const char *kept);
+void expect_near_misses_agree(uint64_t *seed, const char *source, const char *kept);
 
 #endif

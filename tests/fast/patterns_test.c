@@ -56,6 +56,19 @@ TRAPPED_TEST(patterns, masks_are_compactions) {
   expect_no_sort(seed, applying(hlo_nonzero, "pred[4,5,6]"), "compact");
 }
 
+/* Inference knows that most of this mask is false, and so lowers the result's bound. */
+static hlo_op *nonzero_among_first(hlo_builder *b, hlo_op *x) {
+  hlo_op *is_early = hlo_lt(b, hlo_iota(b, x->shape, 0), hlo_constant_int(b, HLO_S32, 40));
+  return hlo_nonzero(b, hlo_and(b, is_early, hlo_gt(b, x, hlo_constant_int(b, HLO_S32, 0))));
+}
+
+TRAPPED_TEST(patterns, a_mask_that_is_partly_known_needs_no_sort) {
+  const char *program = applying(nonzero_among_first, "s32[127]");
+  cr_expect_not_null(strstr(program, "s32[<=40,1]"));
+  expect_no_sort(seed, program, "compact");
+  expect_near_misses_agree(seed, program, NULL);
+}
+
 TRAPPED_TEST(patterns, positions_past_a_short_table_are_clamped) {
   expect_no_sort(seed,
                  "less { a = s32[] parameter(0)  b = s32[] parameter(1)"

@@ -67,6 +67,18 @@ const hlo_op *mask_sorted_by(const matcher *m, const hlo_op *op) {
   return holds ? mask : NULL;
 }
 
+node *sort_by_mask(const matcher *m) {
+  graph *g = m->g;
+  node *mask = value_of(m, mask_sorted_by(m, m->op));
+  if (!mask || shape_is_tuple(m->op->shape)) return NULL;
+  node *positions = mask_positions(m, mask);
+  node *rest = term_difference(g, mask->dims[0], positions->dims[0]);
+  node *last_key = value_of(m, operand_of(m, operand_of(m, m->op, OP_SORT, 0), OP_SELECT, 2));
+  node *filler = array_constant(g, HLO_S32, NULL, 0, array_constant_data(last_key));
+  node *parts[] = {positions, array_broadcast(g, filler, &rest, 1, NULL)};
+  return array_concatenate(g, m->op, parts, COUNT_OF(parts), mask->dims);
+}
+
 node *cut_to_count(const matcher *m) {
   const hlo_op *sum = source_of(m, m->op->operands[1]), *array = source_of(m, m->op->operands[0]);
   const hlo_op *mask = converted_mask(m, operand_of(m, sum, OP_REDUCE, 0));

@@ -56,7 +56,8 @@ bool sorts_by_first(const matcher *m, const hlo_op *op, const node *length) {
   for (size_t i = 0; i < op->operand_count; i++)
     if (!has_length(m, op->operands[i], length)) return false;
   const hlo_computation *less = op->callees[0];
-  return is_comparison(less->root, COMPARE_LT) && less->root->operands[0] == less->parameters[0] &&
+  return less->op_count == less->parameter_count + 1 && is_comparison(less->root, COMPARE_LT) &&
+         less->root->operands[0] == less->parameters[0] &&
          less->root->operands[1] == less->parameters[1] &&
          (!type_is(operand_shape(op, 0)->type, KIND_FLOAT) ||
           less->root->compare.order == ORDER_TOTAL);
@@ -136,6 +137,7 @@ node *graph_of_pattern(const matcher *m) {
   case OP_SET_DIMENSION_SIZE:
     if (!(found = with_raised_bound(m))) found = cut_to_count(m);
     break;
+  case OP_SORT: return sort_by_mask(m);
   case OP_GATHER: return take_by_mask(m);
   case OP_SCATTER:
   case OP_GET_TUPLE_ELEMENT: found = graph_of_unique(m); break;

@@ -61,8 +61,9 @@ bool is_put(const hlo_op *op);
 
 /* masks.c */
 
-/* The value of a set-dimension-size and of a gather, or NULL. The first also makes a size that
- * counts a mask come from its tally, for this op and all later ones. */
+/* The value of a sort, a set-dimension-size and a gather, or NULL. The second also makes a size
+ * that counts a mask come from its tally, for this op and all later ones. */
+node *sort_by_mask(const matcher *m);
 node *cut_to_count(const matcher *m);
 node *take_by_mask(const matcher *m);
 
