@@ -14,9 +14,6 @@
 /* LAPACK counts in 32 bits, and some routines' workspaces are several times their matrix. */
 enum { LARGEST_MATRIX = 1 << 27, NOT_FINITE = -4 };
 
-/* Elements. On fewer, the library's threads cost more than they gain. */
-enum { WORTH_THREADS = 256 * 256 };
-
 /* A target's name is lapack_<type letter><routine>_ffi. */
 static const lapack_routine *routine_named(const char *target, hlo_type *type) {
   static const char prefix[] = "lapack_", letters[] = "sdcz";
@@ -247,31 +244,36 @@ void lapack_begin(lapack_problem *p, run_context *run, int threads, int64_t larg
   call->k = (int)lesser(p->m, p->n);
   call->t = (int)lesser(p->t, INT32_MAX);
   call->w = (int)lesser(p->w, INT32_MAX);
-  call->threads = largest < WORTH_THREADS ? 1 : threads;
+  lapack_hold_threads(largest < LAPACK_WORTH_THREADS ? 1 : threads);
 }
 
-void lapack_solve(lapack_problem *p) {
-  run_spend(p->call.run, p->m * p->n * p->call.k);
-  arena_mark mark = arena_position(scratch());
-  if (p->routine->needs_finite && !is_finite(p))
-    mark_failed(p);
-  else
+bool lapack_solve(lapack_problem *p) {
+  p->call.taken = 0;
+  bool is_solved = !p->routine->needs_finite || is_finite(p);
+  if (is_solved)
     p->routine->call(&p->call);
-  arena_rewind(scratch(), mark);
+  else
+    mark_failed(p);
+  return is_solved;
 }
 
 static void solve_batches(run_context *run, lapack_problem *p, hlo_literal *const *operands,
                           hlo_literal *const *results) {
   int64_t largest = own_size(p, operands[0]);
   for (size_t i = 0; i < p->results.count; i++) largest = greater(largest, own_size(p, results[i]));
+  arena_mark start = arena_position(scratch());
   lapack_begin(p, run, 1, largest);
+  arena_mark held = arena_position(scratch());
   for (int64_t batch = 0, batches = shape_element_count(&p->batch); batch < batches; batch++) {
     for (size_t i = 0; i < p->operands.count; i++)
       p->call.in[i] = element_address(operands[i], batch * own_size(p, operands[i]));
     for (size_t i = 0; i < p->results.count; i++)
       p->call.out[i] = element_address(results[i], batch * own_size(p, results[i]));
+    run_spend(run, p->m * p->n * p->call.k);
     lapack_solve(p);
+    arena_rewind(scratch(), held);
   }
+  arena_rewind(scratch(), start);
 }
 
 /* An empty matrix may still have a full set of singular vectors on one side, or columns to order.

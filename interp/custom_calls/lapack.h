@@ -6,6 +6,10 @@
 
 enum { LAPACK_MOST_ARRAYS = 6, LAPACK_MOST_OPTIONS = 4 };
 
+/* Elements. Up to the first, any thread has stack enough; below the second, the library's own
+ * threads cost more than they gain. */
+enum { LAPACK_SMALL_MATRIX = 64 * 64, LAPACK_WORTH_THREADS = 256 * 256 };
+
 /* One problem of a batch. Matrices are column-major and not empty; operands may be overwritten. */
 typedef struct lapack_call {
   run_context *run;
@@ -13,8 +17,11 @@ typedef struct lapack_call {
   void *symbol;
   hlo_type type;
   int m, n, k, t, w; /* The sizes that signatures name. */
-  int threads;       /* The most that the library may use. */
   int workspace;     /* What the routine asked for at these sizes, or 0 before it has been asked. */
+  /* If `lent` is set, the routine takes memory from there and not from scratch(). `taken` counts
+   * it. */
+  char *lent;
+  size_t taken;
   int options[LAPACK_MOST_OPTIONS];
   void *in[LAPACK_MOST_ARRAYS], *out[LAPACK_MOST_ARRAYS];
 } lapack_call;
@@ -68,18 +75,20 @@ char lapack_size_name(const lapack_problem *p, const char *word, int dimension);
 void lapack_take_sizes(lapack_problem *p, const int64_t *const *operand_dims);
 
 /* Readies `call` for matrices that are not empty, given the elements in the largest array of one
- * problem. Raises if those are too many. */
+ * problem, and holds the library to its threads. Raises if the elements are too many. */
 void lapack_begin(lapack_problem *p, run_context *run, int threads, int64_t largest);
 
-/* Solves the problem that `call` points to. Results that are no operand must start as zeros. */
-void lapack_solve(lapack_problem *p);
+/* Solves the problem that `call` points to, or returns false if its values ruled that out. Results
+ * that are no operand must start as zeros. After one small problem has been solved, others of its
+ * batch do not raise if they are lent what that one took; except for trsm. */
+bool lapack_solve(lapack_problem *p);
 
 /* lapack_library.c */
 
 /* Opens the library on first need. Raises, naming the op, if it or the symbol is missing. */
 void *lapack_symbol(const hlo_op *op, const char *name);
 
-/* Calls `function`, which must not raise, while the library keeps to so many threads. */
-void lapack_with_threads(int threads, void (*function)(void *), void *argument);
+/* Holds the library to so many threads, until scratch() is rewound. */
+void lapack_hold_threads(int threads);
 
 #endif

@@ -40,21 +40,18 @@ void *lapack_symbol(const hlo_op *op, const char *name) {
   return symbol;
 }
 
-static void enter_library(int threads) {
+static void release_threads(void *unused) {
+  (void)unused;
+  pthread_mutex_lock(&count_lock);
+  if (callers && !--callers && get_threads() != hosts_threads) set_threads(hosts_threads);
+  pthread_mutex_unlock(&count_lock);
+}
+
+void lapack_hold_threads(int threads) {
+  if (!set_threads) return;
   pthread_mutex_lock(&count_lock);
   if (!callers++) hosts_threads = get_threads();
   if (threads < get_threads()) set_threads(threads);
   pthread_mutex_unlock(&count_lock);
-}
-
-static void leave_library(void) {
-  pthread_mutex_lock(&count_lock);
-  if (!--callers && get_threads() != hosts_threads) set_threads(hosts_threads);
-  pthread_mutex_unlock(&count_lock);
-}
-
-void lapack_with_threads(int threads, void (*function)(void *), void *argument) {
-  if (set_threads) enter_library(threads);
-  function(argument);
-  if (set_threads) leave_library();
+  arena_defer(scratch(), release_threads, NULL);
 }

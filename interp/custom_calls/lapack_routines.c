@@ -25,7 +25,6 @@ typedef void fortran_routine(void *, void *, void *, void *, void *, void *, voi
 typedef struct fortran_call {
   fortran_routine *routine;
   void *arguments[MOST_ARGUMENTS];
-  int threads;
 } fortran_call;
 
 static void call_fortran(void *context) {
@@ -35,26 +34,27 @@ static void call_fortran(void *context) {
                 a[13], a[14], a[15], a[16], a[17]);
 }
 
-static void call_with_threads(void *context) {
-  lapack_with_threads(((const fortran_call *)context)->threads, call_fortran, context);
-}
-
 /* Once a matrix is worth sharing among threads, OpenBLAS takes megabytes of stack. */
 static void invoke(const lapack_call *call, void *const *arguments) {
-  enum { SMALL_MATRIX = 64 * 64 };
-  fortran_call prepared = {.routine = (fortran_routine *)call->symbol, .threads = call->threads};
+  fortran_call prepared = {.routine = (fortran_routine *)call->symbol};
   size_t count = 0;
   for (size_t i = 0; i < MOST_ARGUMENTS; i++)
     if (arguments[i]) prepared.arguments[count++] = arguments[i];
   while (count < MOST_ARGUMENTS) prepared.arguments[count++] = (void *)1;
-  if (call->m * call->n <= SMALL_MATRIX)
-    call_with_threads(&prepared);
+  if (call->m * call->n <= LAPACK_SMALL_MATRIX)
+    call_fortran(&prepared);
   else
-    call_on_large_stack(call_with_threads, &prepared);
+    call_on_large_stack(call_fortran, &prepared);
 }
 
-static void *elements(hlo_type type, size_t count) {
-  return arena_allocate(scratch(), count + 1, type_size(type));
+static void *uninitialized(lapack_call *call, hlo_type type, size_t count) {
+  size_t start = call->taken, size = (count + 1) * type_size(type);
+  call->taken += (size + 15) / 16 * 16;
+  return call->lent ? call->lent + start : arena_allocate_uninitialized(scratch(), size, 1);
+}
+
+static void *elements(lapack_call *call, hlo_type type, size_t count) {
+  return memset(uninitialized(call, type, count), 0, (count + 1) * type_size(type));
 }
 
 /* Among the arguments, WORKSPACE stands for `work` and `lwork`. */
@@ -66,7 +66,7 @@ static void invoke_with_workspace(lapack_call *call, void **arguments) {
   void **work = arguments;
   while (*work != &workspace_marker) work++;
   if (!call->workspace) {
-    work[0] = elements(call->type, 1);
+    work[0] = elements(call, call->type, 1);
     work[1] = &call->workspace;
     call->workspace = -1;
     invoke(call, arguments);
@@ -76,7 +76,7 @@ static void invoke_with_workspace(lapack_call *call, void **arguments) {
       fail_at(call->op, HLO_LIMIT, "the matrix is too large for LAPACK's workspace");
     call->workspace = (int)wanted;
   }
-  work[0] = arena_allocate_uninitialized(scratch(), (size_t)call->workspace, type_size(call->type));
+  work[0] = uninitialized(call, call->type, (size_t)call->workspace);
   work[1] = &call->workspace;
   invoke(call, arguments);
 }
@@ -84,8 +84,8 @@ static void invoke_with_workspace(lapack_call *call, void **arguments) {
 static bool is_complex(const lapack_call *call) { return type_is(call->type, KIND_COMPLEX); }
 
 /* The `rwork` that only complex routines take. */
-static void *real_workspace(const lapack_call *call, size_t count) {
-  return is_complex(call) ? elements(type_real_of(call->type), count) : NULL;
+static void *real_workspace(lapack_call *call, size_t count) {
+  return is_complex(call) ? elements(call, type_real_of(call->type), count) : NULL;
 }
 
 bool lapack_are_finite(hlo_type type, const void *array, int64_t begin, int64_t end) {
@@ -136,7 +136,7 @@ static void trsm(lapack_call *c) {
     solve_by_reference(c, *size);
     return;
   }
-  void *one = elements(c->type, 1);
+  void *one = elements(c, c->type, 1);
   scalar_store(c->type, one, 0, (scalar){.c = 1});
   invoke(c, ARGUMENTS(OPTION(c, 0), OPTION(c, 1), OPTION(c, 2), OPTION(c, 3), &c->m, &c->n, one,
                       c->in[0], size, c->in[1], &c->m));
@@ -166,7 +166,7 @@ static void orgqr(lapack_call *c) {
             c->t, c->n, c->m);
   /* OpenBLAS writes zeros when it scales a reflector by 0 or by NaN. */
   int64_t m = c->m;
-  bool *is_spoiled = NEW_ARRAY(scratch(), bool, (size_t)c->t);
+  bool *is_spoiled = elements(c, HLO_PRED, (size_t)c->t);
   for (int64_t j = 0; j < c->t; j++)
     is_spoiled[j] = !lapack_are_finite(c->type, c->in[0], j * m + j + 1, (j + 1) * m) ||
                     !lapack_are_finite(c->type, c->in[1], j, j + 1);
@@ -194,7 +194,7 @@ static void syevd(lapack_call *c) {
   invoke_with_workspace(c, ARGUMENTS(OPTION(c, 0), OPTION(c, 1), &c->n, c->in[0], &c->n, c->out[1],
                                      WORKSPACE, real_workspace(c, (size_t)reals),
                                      is_complex(c) ? &reals : NULL,
-                                     elements(HLO_S32, (size_t)integers), &integers, c->out[2]));
+                                     elements(c, HLO_S32, (size_t)integers), &integers, c->out[2]));
 }
 
 static void sytrd(lapack_call *c) {
@@ -207,10 +207,10 @@ static int *rows_of_vt(lapack_call *c) { return c->options[0] == 'A' ? &c->n : &
 static void gesdd(lapack_call *c) {
   size_t k = (size_t)c->k, longer = (size_t)c->m + (size_t)c->n - k;
   size_t reals = 7 * k + (c->options[0] == 'N' ? 0 : 3 * k * k + 2 * longer * k);
-  invoke_with_workspace(c,
-                        ARGUMENTS(OPTION(c, 0), &c->m, &c->n, c->in[0], &c->m, c->out[1], c->out[2],
-                                  &c->m, c->out[3], rows_of_vt(c), WORKSPACE,
-                                  real_workspace(c, reals), elements(HLO_S32, 8 * k), c->out[4]));
+  invoke_with_workspace(c, ARGUMENTS(OPTION(c, 0), &c->m, &c->n, c->in[0], &c->m, c->out[1],
+                                     c->out[2], &c->m, c->out[3], rows_of_vt(c), WORKSPACE,
+                                     real_workspace(c, reals), elements(c, HLO_S32, 8 * k),
+                                     c->out[4]));
 }
 
 static void gesvd(lapack_call *c) {
@@ -243,7 +243,7 @@ static void geev(lapack_call *c) {
                                        real_workspace(c, 2 * n), c->out[3]));
     return;
   }
-  void *left = elements(c->type, n * n), *right = elements(c->type, n * n);
+  void *left = elements(c, c->type, n * n), *right = elements(c, c->type, n * n);
   invoke_with_workspace(c, ARGUMENTS(OPTION(c, 0), OPTION(c, 1), &c->n, c->in[0], &c->n, c->out[0],
                                      c->out[1], left, &c->n, right, &c->n, WORKSPACE, c->out[4]));
   unpack_eigenvectors(c, left, c->out[2]);

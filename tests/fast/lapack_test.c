@@ -40,3 +40,18 @@ TRAPPED_TEST(lapack, sizes_are_tied_as_in_the_reference) {
 TRAPPED_TEST(lapack, a_result_is_held_to_its_bound) {
   expect_agreement(seed, program("(f64[<=2,<=3,<=3], f64[<=2,<=1])", "any", "geqrf", ""), 60);
 }
+
+TRAPPED_TEST(lapack, a_strict_run_refuses_a_matrix_that_is_not_square) {
+  hlo_module *module = module_of("ENTRY e { a = f32[<=3,<=3] parameter(0) ROOT r = (f32[<=3,<=3], "
+                                 "s32[]) custom-call(a), custom_call_target=\"lapack_spotrf_ffi\", "
+                                 "backend_config={uplo = 76} }");
+  hlo_executable *executable;
+  OK(hlo_compile(module, &(hlo_compile_options){sizeof(hlo_compile_options), .strict = true},
+                 &executable));
+  hlo_literal *wide = literal_of("f32[1,2] {{4, 1}}"), *result;
+  FAILS(hlo_run(executable, &wide, 1, NULL, &result),
+        "sizes 1 and 2 must be equal in a strict run");
+  hlo_literal_release(wide);
+  hlo_executable_release(executable);
+  hlo_module_release(module);
+}

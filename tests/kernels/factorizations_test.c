@@ -6,12 +6,13 @@
 /* On both sides of each tier's limit, and of each panel's width. */
 static int64_t some_size(uint64_t *seed, int round) {
   if (round % 16 == 15) return PICK(seed, 128, 131, 150, 200);
+  if (round % 8 == 0) return random_between(seed, 9, 17);
   return round % 2 ? random_between(seed, 0, 9) : random_between(seed, 9, 70);
 }
 
 static const char *some_batch(uint64_t *seed, int64_t size) {
-  return ARGS("", "2,", "", "3,2,", "0,",
-              "40,")[random_between(seed, 0, size > 70 ? 1 : 4 + (size < 20))];
+  int64_t last = size > 70 ? 1 : size < 20 ? 7 : 4;
+  return ARGS("", "2,", "", "3,2,", "0,", "21,", "3,7,", "11,")[random_between(seed, 0, last)];
 }
 
 static const char *matrices(const char *type, const char *batch, int64_t rows, int64_t columns) {
@@ -191,4 +192,22 @@ KERNEL_TEST(lapack_call, reads_any_strides) {
                         "c128[2,2,%ld]) custom-call(a), custom_call_target=\"lapack_zgeqrf_ffi\" }",
                         m, n, m, n, k));
   }
+}
+
+/* The first matrix is among them, so it cannot show what memory the routine takes. */
+static void spoil_some(uint64_t *seed, hlo_literal *const *operands) {
+  literal_set(operands[0], 0, (scalar){.f = NAN});
+  for (int i = 0; i < 20; i++)
+    literal_set(operands[0], random_between(seed, 0, 9 * 900 - 1), (scalar){.f = INFINITY});
+}
+
+KERNEL_TEST(lapack_call, shares_a_batch_among_threads) {
+  const char *start = "ENTRY e { a = f64[900,3,3] parameter(0) ROOT r = (f64[900,3,3], f64[900,3],";
+  check_kernel_after(seed, SMALL_INTEGERS,
+                     FORMAT("%s s32[900]) custom-call(a), %s }", start,
+                            target("f64", "syevd", "mode = 86, uplo = 76")),
+                     spoil_some);
+  check_kernel(seed, FRACTIONS,
+               FORMAT("%s f64[900,3,3], f64[900,3,3], s32[900]) custom-call(a), %s }", start,
+                      target("f64", "gesdd", "mode = 65")));
 }

@@ -27,7 +27,7 @@ typedef struct factor_job {
   const kernel_context *context;
   matrix_batch given, out;
   int32_t *pivots, *statuses;
-  int64_t rows, columns, steps, width, panels;
+  int64_t batches, rows, columns, steps, width, panels;
   bool is_tiny, shares_panels;
   char *buffers; /* One for each worker. */
   int64_t buffer_length;
@@ -162,10 +162,15 @@ static int64_t lu_in_panels(factoring *f) {
 }
 
 /* A NaN anywhere in the triangle reaches the last pivot. */
-static void spoil_if_failed(const factor_job *job, matrix_view out, int64_t status) {
+static void finish_matrix(const factor_job *job, int64_t batch, int64_t status) {
   static const float single = NAN;
   static const double twice = NAN;
+  if (!job->factor->is_op) {
+    job->statuses[batch] = (int32_t)status;
+    return;
+  }
   size_t size = job->out.size;
+  matrix_view out = matrix_in_batch(&job->out, batch);
   const void *last = matrix_from(out, job->rows - 1, job->rows - 1, size).data;
   bool is_single = size == sizeof single;
   if (status || isnan(is_single ? *(const float *)last : *(const double *)last))
@@ -192,10 +197,33 @@ static void factor_matrices(void *context, int worker, int64_t begin, int64_t en
       status = job->is_tiny ? kernels->cholesky_tiny(&f.out, &f.given, job->rows, factor->is_op)
                             : cholesky_in_panels(&f);
     }
-    if (factor->is_op)
-      spoil_if_failed(job, f.out, status);
-    else
-      job->statuses[batch] = (int32_t)status;
+    finish_matrix(job, batch, status);
+  }
+}
+
+static void factor_in_lanes(void *context, int worker, int64_t begin, int64_t end) {
+  const factor_job *job = context;
+  const factor_kernel *factor = job->factor;
+  const triangle_kernels *kernels = factor->kernels;
+  lane_matrices group = {
+      .size = job->rows,
+      .from_strides = {job->given.first.row_stride, job->given.first.column_stride},
+      .to_strides = {job->out.first.row_stride, job->out.first.column_stride}};
+  for (int64_t first = begin * kernels->lanes; first < end * kernels->lanes;
+       first += kernels->lanes) {
+    group.count = lesser(kernels->lanes, job->batches - first);
+    for (int64_t lane = 0; lane < group.count; lane++) {
+      group.from[lane] = matrix_in_batch(&job->given, first + lane).data;
+      group.to[lane] = matrix_in_batch(&job->out, first + lane).data;
+    }
+    uint32_t failed = factor->is_lu ? kernels->lu_lanes(&group, job->pivots + first * job->steps)
+                                    : kernels->cholesky_lanes(&group, factor->is_op);
+    for (int64_t lane = 0, batch = first; lane < group.count; lane++, batch++) {
+      if (set_has(failed, lane))
+        factor_matrices(context, worker, batch, batch + 1);
+      else
+        finish_matrix(job, batch, 0);
+    }
   }
 }
 
@@ -214,7 +242,7 @@ static void run_factor(const array_kernel *self, const kernel_context *context,
   job.statuses = factor->is_op ? NULL : call->results[1 + factor->is_lu].data;
   matrix_batch_of(&job.given, given, factor->transposes, kernels->size);
   matrix_batch_of(&job.out, call->results, factor->transposes, kernels->size);
-  int64_t batches = view_element_count(&job.out.batch);
+  int64_t batches = job.batches = view_element_count(&job.out.batch);
   if (!batches || !job.steps) {
     if (!factor->is_op) kernel_fill(context, &call->results[1 + factor->is_lu], NULL);
     return;
@@ -232,6 +260,9 @@ static void run_factor(const array_kernel *self, const kernel_context *context,
   }
   if (job.shares_panels)
     factor_matrices(&job, 0, 0, batches);
+  else if (job.rows == job.columns && job.rows <= LANE_MATRIX && batches >= kernels->lanes / 2 + 1)
+    parallel_for(context->run, context->threads, divide_up(batches, kernels->lanes),
+                 200 + 4 * (area * kernels->lanes + volume), factor_in_lanes, &job);
   else
     parallel_for(context->run, context->threads, batches,
                  50 + 16 * area + elimination_cost(kernels, volume / 4), factor_matrices, &job);

@@ -28,6 +28,17 @@ typedef struct elimination {
 /* Matrices up to this size need no panel. */
 enum { TINY_MATRIX = 8 };
 
+/* Up to this size, a batch of square matrices is factored with one in each lane. */
+enum { LANE_MATRIX = 16, MOST_LANES = 16 };
+
+/* Up to a vector's worth of a batch: where each matrix is read, and where it is written. */
+typedef struct lane_matrices {
+  int64_t count, size;
+  const void *from[MOST_LANES];
+  void *to[MOST_LANES];
+  int64_t from_strides[2], to_strides[2];
+} lane_matrices;
+
 /* Functions that give a status give 0, or the row that failed, counted from 1. */
 struct triangle_kernels {
   size_t size;
@@ -49,6 +60,10 @@ struct triangle_kernels {
                            bool clears);
   int64_t (*lu_tiny)(void *to, const matrix_view *from, int64_t rows, int64_t columns,
                      int32_t *pivots);
+
+  /* The same arithmetic. They give the set of lanes that failed, which must be done again. */
+  uint32_t (*cholesky_lanes)(const lane_matrices *matrices, bool clears);
+  uint32_t (*lu_lanes)(const lane_matrices *matrices, int32_t *pivots);
 };
 
 /* NULL but for f32 and f64. */

@@ -16,6 +16,8 @@ enum { TILE_ROWS = 4, VECTOR_BLOCK = 8 };
 #define CELL(matrix, row, column)                                                                  \
   ((T *)(matrix).data)[(row) * (matrix).row_stride + (column) * (matrix).column_stride]
 
+#define BLEND(mask, a, b) ((V)(((mask) & (MASK)(a)) | (~(mask) & (MASK)(b))))
+
 #define T f32
 #define T_BITS s32
 #define ROOT sqrtf

@@ -100,14 +100,13 @@ static void TYPED(eliminate_lanes)(T *columns, int64_t stride, int64_t lane, int
                                    int64_t end) {
   MASK numbers;
   UNROLLED for (int i = 0; i < LANES; i++) numbers[i] = i;
-  MASK before = numbers < (T_BITS)lane, own = numbers == (T_BITS)lane, after = ~(before | own);
+  MASK before = numbers < (T_BITS)lane, own = numbers == (T_BITS)lane;
   V negated = -AT(columns + pivot_row * stride);
   T pivot = columns[pivot_row * stride + lane], divisor = pivot == 0 ? 1 : pivot;
   for (int64_t row = pivot_row + 1; row < end; row++) {
     V old = AT(columns + row * stride), factor = SPLAT(columns[row * stride + lane] / divisor);
     V rest = FUSED(factor, negated, old);
-    AT(columns + row * stride) =
-        (V)(((MASK)old & before) | ((MASK)factor & own) | ((MASK)rest & after));
+    AT(columns + row * stride) = BLEND(before, old, BLEND(own, factor, rest));
   }
 }
 
@@ -277,6 +276,8 @@ static int64_t TYPED(lu_tiny)(void *to, const matrix_view *from, int64_t rows, i
   }
 }
 
+#include "interp/fast/kernels/simd/triangle_lanes.inc"
+
 const triangle_kernels PER_ISA(TYPED(triangles)) = {
     .size = sizeof(T),
     .lanes = LANES,
@@ -289,6 +290,8 @@ const triangle_kernels PER_ISA(TYPED(triangles)) = {
     .solve_tiny = TYPED(solve_tiny),
     .cholesky_tiny = TYPED(cholesky_tiny),
     .lu_tiny = TYPED(lu_tiny),
+    .cholesky_lanes = TYPED(cholesky_lanes),
+    .lu_lanes = TYPED(lu_lanes),
 };
 
 #undef T
