@@ -409,7 +409,7 @@ static void check_coverage(void) {
   cr_expect(fast_has_kernel(OP_DOT, HLO_BF16) && fast_has_kernel(OP_CONVOLUTION, HLO_F32));
   cr_expect(fast_has_kernel(OP_REDUCE, HLO_F16) && fast_has_kernel(OP_SLICE, HLO_C128));
   cr_expect(!fast_has_kernel(OP_TANH, HLO_S32) && !fast_has_kernel(OP_TANH, HLO_C64));
-  cr_expect(!fast_has_kernel(OP_CHOLESKY, HLO_F32) && !fast_has_kernel(OP_REDUCE, HLO_C64));
+  cr_expect(fast_has_kernel(OP_CHOLESKY, HLO_F32) && !fast_has_kernel(OP_REDUCE, HLO_C64));
   for (opcode code = 0; code < OPCODE_COUNT; code++)
     for (hlo_type type = HLO_PRED; type < TYPE_COUNT; type++)
       if (type_is(type, KINDS_ALL) && op_table[code].flags & COLLECTIVE)
