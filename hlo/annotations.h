@@ -141,6 +141,10 @@ typedef struct original_value {
   const char *call_hierarchy;
 } original_value;
 
+/* A proto without the flag is unstable to today's XLA, but was stable to older ones, which cannot
+ * parse the flag in text. So it stays unsaid in both formats. */
+enum { TOPK_STABLE, TOPK_UNSTABLE, TOPK_UNSAID };
+
 enum { API_VERSION_ORIGINAL = 1 };
 enum { TRI_STATE_TRUE = 1, TRI_STATE_FALSE };
 
@@ -178,7 +182,7 @@ typedef struct op_annotations {
   int64_t prefetch_index;
   int64_t is_associative; /* scan: a TRI_STATE. */
   int64_t convolution_kind;
-  bool is_unstable; /* A topk that may give ties in any order. Ours never does. */
+  int64_t topk_stability; /* Ours is stable, whatever this says. */
 
   byte_string unknown_fields; /* Of its proto, as wire_unknown_fields gives them. */
 } op_annotations;

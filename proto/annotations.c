@@ -248,10 +248,8 @@ void annotations_from_message(value_store *store, const Dynhlo__Instruction *mes
   read_binding(store, config_binding(op), message, annotations);
   if (config_binding(op) && message->backend_config_payload)
     annotations->backend_config = payload_read(store, message->backend_config_payload);
-  /* Our first release left the flag out of a stable topk. Unlike XLA, it left statistics out too.
-   */
-  annotations->is_unstable =
-      op->opcode == OP_TOPK && !message->is_stable && message->statistics_viz;
+  if (op->opcode == OP_TOPK && !message->is_stable)
+    annotations->topk_stability = message->stability_case ? TOPK_UNSTABLE : TOPK_UNSAID;
   read_binding(store, feed_binding(op), message, annotations);
   if (has_attribute(op, ATTRIBUTE_REPLICA_GROUPS))
     for (size_t i = 0; i < COUNT_OF(compact_forms); i++)
@@ -283,9 +281,9 @@ void annotations_to_message(arena *memory, const hlo_op *op, Dynhlo__Instruction
   if (groups)
     write_binding(memory, &compact_forms[groups->mesh.axes.count ? MESH_GROUPS : IOTA_GROUPS],
                   annotations, message);
-  if (op->opcode == OP_TOPK) message->is_stable = !annotations->is_unstable;
-  if (annotations->is_unstable && !message->statistics_viz)
-    message->statistics_viz = message_new(memory, &dynhlo__statistics__descriptor);
+  if (op->opcode == OP_TOPK) message->is_stable = annotations->topk_stability == TOPK_STABLE;
+  if (message->is_stable || annotations->topk_stability == TOPK_UNSTABLE)
+    message->stability_case = DYNHLO__INSTRUCTION__STABILITY_IS_STABLE;
   if (annotations->permute_slice_sizes.count)
     write_permute_slices(memory, annotations->permute_slice_sizes, message);
   if (annotations->has_prefetch_index) {

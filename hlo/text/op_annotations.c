@@ -289,10 +289,12 @@ SYNTAX(api_version, is_later_api);
 SYNTAX(algorithm, integer_is_given);
 SYNTAX(convolution_kind, integer_is_given);
 
-static void read_instability(scanner *in, void *value) { *(bool *)value = !scan_bool(in); }
-static void write_instability(text *out, const void *value) { (void)value, text_add(out, "false"); }
-static bool is_unstable(const void *value) { return *(const bool *)value; }
-SYNTAX(instability, is_unstable);
+static void read_stability(scanner *in, void *value) {
+  *(int64_t *)value = scan_bool(in) ? TOPK_STABLE : TOPK_UNSTABLE;
+}
+static void write_stability(text *out, const void *value) { (void)value, text_add(out, "false"); }
+static bool is_unstable(const void *value) { return *(const int64_t *)value == TOPK_UNSTABLE; }
+SYNTAX(stability, is_unstable);
 
 #define ENUMERATION_LIST(name, element)                                                            \
   static int64_t next_##element(scanner *in) {                                                     \
@@ -470,7 +472,7 @@ const field_syntax op_annotation_fields[] = {
      ON(DOTS, OP_RAGGED_DOT, OP_CUSTOM_CALL)},
     {"algorithm", &algorithm_syntax, AT(precision_algorithm), ON(DOTS)},
     {"convolution_kind", &convolution_kind_syntax, AT(convolution_kind), ON(OP_CONVOLUTION)},
-    {"is_stable", &instability_syntax, AT(is_unstable), ON(OP_TOPK)},
+    {"is_stable", &stability_syntax, AT(topk_stability), ON(OP_TOPK)},
     {"operand_layout_constraints", &constraints_syntax, 0, ON(OP_CUSTOM_CALL)},
     {"output_to_operand_aliasing", &op_aliases_syntax, AT(output_aliasing),
      ON(OP_CUSTOM_CALL, OP_FUSION, OP_ASYNC_START, OP_ASYNC_UPDATE)},

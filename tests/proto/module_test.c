@@ -274,3 +274,16 @@ Test(module, iota_groups_are_written_where_each_release_looks) {
   cr_expect(holds(proto, FIELD(92, iota)) && holds(proto, FIELD(49, STRING(1, "\2\3"))));
   hlo_module_release(module);
 }
+
+Test(module, a_topk_without_the_flag_stays_so) {
+  byte_string x = FIELD(2, STRING(1, "x"), STRING(2, "parameter"), FIELD(3, SHAPE(HLO_S32, "\1")));
+  byte_string pair = FIELD(3, number_field(2, HLO_TUPLE), FIELD(4, SHAPE(HLO_S32, "\1")),
+                           FIELD(4, SHAPE(HLO_S32, "\1")));
+  byte_string y = FIELD(2, STRING(1, "y"), STRING(2, "topk"), pair, number_field(35, 1),
+                        STRING(36, "\0"), number_field(81, 1));
+  hlo_module *module =
+      read_module(JOIN(STRING(1, "m"), FIELD(3, STRING(1, "main"), x, y, number_field(6, 1))));
+  cr_expect_not(holds(written(module, HLO_FORMAT_TEXT), BYTES("is_stable")));
+  cr_expect_not(holds(written(module, HLO_FORMAT_PROTO), number_field(60, 1)));
+  hlo_module_release(module);
+}
