@@ -55,6 +55,20 @@ hlo_error *hlo_compile(const hlo_module *module, const hlo_compile_options *opti
   RETURN_THROUGH(executable, hlo_executable_retain(compile(module, options)));
 }
 
+static char *export_plan(const hlo_executable *executable) {
+  REQUIRE_ARGUMENT(executable);
+  if (!executable->fast) fail(HLO_INVALID, "the reference engine has no plan; use the fast one");
+  text out = {.memory = scratch()};
+  fast_print_plan(executable->fast, &out);
+  char *exported;
+  bytes_export((byte_string){out.at, out.size}, &exported, NULL);
+  return exported;
+}
+
+hlo_error *hlo_executable_plan(const hlo_executable *executable, char **text) {
+  RETURN_THROUGH(text, export_plan(executable));
+}
+
 /* Why a value does not fit a parameter, or NULL if it does. */
 static const char *misfit(const hlo_shape *actual, const hlo_shape *declared) {
   if (actual->type != declared->type) return "the types differ";

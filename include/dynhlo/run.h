@@ -76,6 +76,10 @@ typedef struct hlo_executable hlo_executable;
 HLO_API hlo_error *hlo_compile(const hlo_module *module, const hlo_compile_options *options,
                                hlo_executable **executable);
 
+/* Verifies the fast engine's plan, and writes it for people to read; the notation may change in any
+ * release. Free `*text` with hlo_free. */
+HLO_API hlo_error *hlo_executable_plan(const hlo_executable *executable, char **text);
+
 /* Runs on one argument per parameter. An array fits a `<=` dimension at any size up to the bound.
  * The result has its actual sizes, and may share memory with the arguments. Many threads may run
  * one executable at once. */

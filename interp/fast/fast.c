@@ -29,6 +29,11 @@ fast_executable *fast_compile(arena *memory, const hlo_module *module,
   return executable;
 }
 
+void fast_print_plan(const fast_executable *executable, text *out) {
+  plan_verify(executable->plan);
+  plan_print(out, executable->plan);
+}
+
 typedef struct loan {
   fast_executable *executable;
   workspace *w;

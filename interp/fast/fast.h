@@ -14,6 +14,9 @@ fast_executable *fast_compile(arena *memory, const hlo_module *module,
  * by scratch(), and stays valid after the executable is freed. */
 hlo_literal *fast_run(fast_executable *executable, run_context *run, hlo_literal *const *arguments);
 
+/* Verifies the plan, and appends it as text. */
+void fast_print_plan(const fast_executable *executable, text *out);
+
 /* Whether the engine computes the op at this type without the reference's help, given a usual
  * reducer or comparator if it takes one. */
 bool fast_has_kernel(opcode code, hlo_type type);

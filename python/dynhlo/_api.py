@@ -52,7 +52,7 @@ _FUNCTIONS = {
         list_stack list_concat abs acos acosh asin asinh atan atanh cbrt ceil clz cos cosh erf exp
         exp2 expm1 floor imag is_finite log log1p log2 logistic neg not population_count real round
         round_nearest_even rsqrt sign sin sinh sqrt tan tanh conj copy domain optimization_barrier
-        shape_to_string stop_gradient
+        shape_to_string stop_gradient executable_plan
     """,
     "p(ppi)": """
         shape_vector list_element_shape convert_element_type bitcast_convert_type cholesky

@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from ctypes import string_at
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,17 @@ from ._api import FORMATS, lib
 from ._errors import InvalidError, check
 from ._graph import svg_of
 from ._inspect import Computation, Owner
-from ._native import Path, bytes_from, c_path, from_c_string, integers, options, output_of, positive
+from ._native import (
+    Handle,
+    Path,
+    bytes_from,
+    c_path,
+    from_c_string,
+    integers,
+    options,
+    output_of,
+    positive,
+)
 from ._run import COMPILE_OPTIONS, Executable, Options, Runner
 
 if TYPE_CHECKING:
@@ -96,6 +107,12 @@ class Module:
     def stablehlo(self) -> str:
         """The module as StableHLO text. It must have no dynamic dimension."""
         return from_c_string(bytes_from(lib.module_write, self._owner, FORMATS["stablehlo"]))
+
+    def plan(self) -> str:
+        """The steps by which the fast engine runs the module, as `dynhlo plan` prints them."""
+        executable = (self._runner or self._prepare()).executable
+        text = Handle(output_of(lib.executable_plan, executable.handle.pointer), lib.free)
+        return from_c_string(string_at(text.pointer))
 
     def save(self, path: Path) -> None:
         """Writes a proto if the path ends in .pb, StableHLO for .mlir, and else HLO text."""

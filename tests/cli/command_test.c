@@ -349,3 +349,11 @@ Test(command, transforms_write_modules_that_run) {
   dynhlo("run v.hlo 'f32[1] {2}' 'f32[2] {3, 4}'", 0, "f32[2,1] {\n  {6},\n  {8}\n}");
   dynhlo("grad scale.hlo -o g.hlo", 1, "!scalar");
 }
+
+Test(command, plan_prints_each_step) {
+  put_text("p.hlo", "ENTRY e { x = f32[3] parameter(0)  ROOT y = f32[3] negate(x) }");
+  cr_assert_str_eq(dynhlo("plan p.hlo", 0, ""), "f32[3] a1 = arguments\n"
+                                                "f32[3] a0 = small negate f32[3] a1  # y\n"
+                                                "return f32[3] a0\n");
+  dynhlo("plan missing.hlo", 1, "!missing.hlo");
+}

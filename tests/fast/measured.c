@@ -31,6 +31,7 @@ measured measure_alone(const char *text, const char *const *scalars, const char 
   hlo_executable *executable;
   OK(hlo_compile(module, &(hlo_compile_options){sizeof(hlo_compile_options), .threads = 2},
                  &executable));
+  OK(verify_plan(executable));
   hlo_run_options options = {sizeof options, .peak_bytes = &run.peak_bytes};
   OK(hlo_run(executable, arguments, count, &options, &got));
   hlo_literal_release(got);

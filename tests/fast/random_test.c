@@ -15,6 +15,7 @@ static void compare_engines(uint64_t seed, const char *isa) {
   hlo_compile_options options = {
       .struct_size = sizeof options, .threads = 1 + seed % 3, .isa = isa};
   OK(hlo_compile(module, &options, &fast));
+  OK(verify_plan(fast));
   size_t count = module->entry->parameter_count;
   hlo_literal **arguments = NEW_ARRAY(scratch(), hlo_literal *, count), *got, *want;
   uint64_t state = seed;

@@ -104,6 +104,10 @@ static hlo_literal *result_on(hlo_engine engine, const char *isa, const hlo_modu
   hlo_executable *executable;
   hlo_literal *result = NULL;
   hlo_error *error = hlo_compile(module, &how, &executable);
+  char *plan = NULL;
+  if (!error && engine == HLO_ENGINE_FAST)
+    forbid(hlo_executable_plan(executable, &plan), "planning");
+  hlo_free(plan);
   if (!error)
     error = hlo_run(executable, arguments, module->entry->parameter_count, &limits, &result);
   hlo_error_free(error);

@@ -402,3 +402,8 @@ def test_an_entry_of_a_foreign_type_matters_only_to_its_parameter(tmp_path):
                  "new": {"dtype": "F5", "shape": [0], "data_offsets": [8, 8]}}"""
     (tmp_path / "a.safetensors").write_bytes(len(table).to_bytes(8, "little") + table + x.tobytes())
     assert list(dynhlo.load_arguments(f, tmp_path / "a.safetensors")) == ["x"]
+
+
+def test_a_plan_shows_fused_ops():
+    plan = dynhlo.trace(lambda x: abs(x) / x, "f32[<=900]").plan()
+    assert "= elementwise [t" in plan and "v2 = divide v1, v0 -> a" in plan

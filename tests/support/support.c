@@ -31,12 +31,20 @@ hlo_literal *literal_of(const char *text) {
   return literal;
 }
 
+hlo_error *verify_plan(const hlo_executable *executable) {
+  char *text;
+  hlo_error *error = hlo_executable_plan(executable, &text);
+  hlo_free(text);
+  return error;
+}
+
 hlo_error *run_on(hlo_engine engine, const hlo_module *module, hlo_literal *const *arguments,
                   size_t count, hlo_literal **result) {
   hlo_compile_options options = {.struct_size = sizeof options, .engine = engine};
   hlo_executable *executable;
   *result = NULL;
   hlo_error *error = hlo_compile(module, &options, &executable);
+  if (!error && engine == HLO_ENGINE_FAST) error = verify_plan(executable);
   if (!error) error = hlo_run(executable, arguments, count, NULL, result);
   hlo_executable_release(executable);
   return error;

@@ -26,6 +26,9 @@ hlo_literal *literal_of(const char *text);
 /* Compiles and runs once. */
 hlo_error *run_on(hlo_engine engine, const hlo_module *module, hlo_literal *const *arguments,
                   size_t count, hlo_literal **result);
+
+/* Whether the fast engine's plan passes its verifier. */
+hlo_error *verify_plan(const hlo_executable *executable);
 hlo_error *run_on_text(hlo_engine engine, const hlo_module *module, const char *const *arguments,
                        hlo_literal **result);
 

@@ -6,23 +6,23 @@ typedef uint32_t four_words __attribute__((vector_size(16), aligned(1), may_alia
 typedef uint64_t two_longs __attribute__((vector_size(16), aligned(1), may_alias));
 
 /* Below, strides count bytes. */
-ALWAYS_INLINE char *cell(matrix_view matrix, int64_t row, int64_t column) {
+ALWAYS_INLINE char *element_of(matrix_view matrix, int64_t row, int64_t column) {
   return (char *)matrix.data + row * matrix.row_stride + column * matrix.column_stride;
 }
 
 ALWAYS_INLINE matrix_view corner(matrix_view matrix, int64_t row, int64_t column) {
-  return (matrix_view){cell(matrix, row, column), matrix.row_stride, matrix.column_stride};
+  return (matrix_view){element_of(matrix, row, column), matrix.row_stride, matrix.column_stride};
 }
 
 ALWAYS_INLINE matrix_view flipped(matrix_view matrix) {
   return (matrix_view){matrix.data, matrix.column_stride, matrix.row_stride};
 }
 
-ALWAYS_INLINE void copy_cells(size_t size, matrix_view to, matrix_view from, int64_t rows,
-                              int64_t columns) {
+ALWAYS_INLINE void copy_elements(size_t size, matrix_view to, matrix_view from, int64_t rows,
+                                 int64_t columns) {
   for (int64_t r = 0; r < rows; r++) {
-    char *target = cell(to, r, 0);
-    const char *source = cell(from, r, 0);
+    char *target = element_of(to, r, 0);
+    const char *source = element_of(from, r, 0);
 #pragma GCC unroll 4
     for (int64_t c = 0; c < columns; c++)
       memcpy(target + c * to.column_stride, source + c * from.column_stride, size);
@@ -33,18 +33,18 @@ ALWAYS_INLINE void copy_cells(size_t size, matrix_view to, matrix_view from, int
 ALWAYS_INLINE void copy_short_rows(size_t piece, matrix_view to, matrix_view from, int64_t rows,
                                    size_t bytes) {
   if (bytes == piece) {
-    copy_cells(piece, flipped(to), flipped(from), 1, rows);
+    copy_elements(piece, flipped(to), flipped(from), 1, rows);
     return;
   }
   for (int64_t r = 0; r < rows; r++) {
-    memcpy(cell(to, r, 0), cell(from, r, 0), piece);
-    memcpy(cell(to, r, 0) + bytes - piece, cell(from, r, 0) + bytes - piece, piece);
+    memcpy(element_of(to, r, 0), element_of(from, r, 0), piece);
+    memcpy(element_of(to, r, 0) + bytes - piece, element_of(from, r, 0) + bytes - piece, piece);
   }
 }
 
 static void copy_rows(matrix_view to, matrix_view from, int64_t rows, size_t bytes) {
   if (bytes > 128)
-    for (int64_t r = 0; r < rows; r++) memcpy(cell(to, r, 0), cell(from, r, 0), bytes);
+    for (int64_t r = 0; r < rows; r++) memcpy(element_of(to, r, 0), element_of(from, r, 0), bytes);
   else if (bytes > 64)
     copy_short_rows(64, to, from, rows, bytes);
   else if (bytes > 32)
@@ -75,8 +75,8 @@ ALWAYS_INLINE void fill_rows(size_t size, matrix_view to, matrix_view from, int6
                              int64_t bytes) {
   int64_t last = greater(bytes - 16, 0);
   for (int64_t r = 0; r < rows; r++) {
-    char *row = cell(to, r, 0);
-    four_words vector = repeated(size, cell(from, r, 0));
+    char *row = element_of(to, r, 0);
+    four_words vector = repeated(size, element_of(from, r, 0));
     *(four_words *)row = *(four_words *)(row + last) = vector;
     for (int64_t i = 16; i < last; i += 32)
       *(four_words *)(row + i) = *(four_words *)(row + lesser(i + 16, last)) = vector;
@@ -105,8 +105,8 @@ ALWAYS_INLINE four_words spaced_words(const char *first, int64_t step) {
 ALWAYS_INLINE void gather_words(int64_t step, matrix_view to, matrix_view from, int64_t rows,
                                 int64_t columns) {
   for (int64_t r = 0; r < rows; r++) {
-    char *target = cell(to, r, 0);
-    const char *source = cell(from, r, 0);
+    char *target = element_of(to, r, 0);
+    const char *source = element_of(from, r, 0);
     int64_t c = 0;
 #pragma GCC unroll 2
     for (; c + 4 <= columns; c += 4)
@@ -116,22 +116,22 @@ ALWAYS_INLINE void gather_words(int64_t step, matrix_view to, matrix_view from, 
 }
 
 ALWAYS_INLINE void transpose_words(matrix_view to, matrix_view from) {
-  four_words a = *(four_words *)cell(from, 0, 0), b = *(four_words *)cell(from, 0, 1);
-  four_words c = *(four_words *)cell(from, 0, 2), d = *(four_words *)cell(from, 0, 3);
+  four_words a = *(four_words *)element_of(from, 0, 0), b = *(four_words *)element_of(from, 0, 1);
+  four_words c = *(four_words *)element_of(from, 0, 2), d = *(four_words *)element_of(from, 0, 3);
   four_words ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
   four_words ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
   four_words cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
   four_words cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-  *(four_words *)cell(to, 0, 0) = __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5);
-  *(four_words *)cell(to, 1, 0) = __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7);
-  *(four_words *)cell(to, 2, 0) = __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5);
-  *(four_words *)cell(to, 3, 0) = __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
+  *(four_words *)element_of(to, 0, 0) = __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5);
+  *(four_words *)element_of(to, 1, 0) = __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7);
+  *(four_words *)element_of(to, 2, 0) = __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5);
+  *(four_words *)element_of(to, 3, 0) = __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
 }
 
 ALWAYS_INLINE void transpose_longs(matrix_view to, matrix_view from) {
-  two_longs a = *(two_longs *)cell(from, 0, 0), b = *(two_longs *)cell(from, 0, 1);
-  *(two_longs *)cell(to, 0, 0) = __builtin_shufflevector(a, b, 0, 2);
-  *(two_longs *)cell(to, 1, 0) = __builtin_shufflevector(a, b, 1, 3);
+  two_longs a = *(two_longs *)element_of(from, 0, 0), b = *(two_longs *)element_of(from, 0, 1);
+  *(two_longs *)element_of(to, 0, 0) = __builtin_shufflevector(a, b, 0, 2);
+  *(two_longs *)element_of(to, 1, 0) = __builtin_shufflevector(a, b, 1, 3);
 }
 
 /* `to` has contiguous rows and `from` contiguous columns. Lines that lie far apart can evict each
@@ -150,11 +150,11 @@ ALWAYS_INLINE void transpose(size_t size, matrix_view to, matrix_view from, int6
           else
             transpose_longs(corner(to, r, c), corner(from, r, c));
   if (whole_rows < rows)
-    copy_cells(size, corner(to, whole_rows, 0), corner(from, whole_rows, 0), rows - whole_rows,
-               columns);
+    copy_elements(size, corner(to, whole_rows, 0), corner(from, whole_rows, 0), rows - whole_rows,
+                  columns);
   if (whole_columns < columns)
-    copy_cells(size, flipped(corner(to, 0, whole_columns)), flipped(corner(from, 0, whole_columns)),
-               columns - whole_columns, whole_rows);
+    copy_elements(size, flipped(corner(to, 0, whole_columns)),
+                  flipped(corner(from, 0, whole_columns)), columns - whole_columns, whole_rows);
 }
 
 ALWAYS_INLINE void copy_sized(size_t size, matrix_view to, matrix_view from, int64_t rows,
@@ -166,11 +166,11 @@ ALWAYS_INLINE void copy_sized(size_t size, matrix_view to, matrix_view from, int
   else if (to_rows && from.column_stride == 0 && to.row_stride == columns * unit && rows > 16) {
     /* Each row mends what the last spilled. */
     fill_rows(size, to, from, rows - 16, columns * unit);
-    copy_cells(size, corner(to, rows - 16, 0), corner(from, rows - 16, 0), 16, columns);
+    copy_elements(size, corner(to, rows - 16, 0), corner(from, rows - 16, 0), 16, columns);
   } else if (to_rows && from.row_stride == unit && (size == 4 || size == 8))
     transpose(size, to, from, rows, columns);
   else if (columns < 8 && rows > columns)
-    copy_cells(size, flipped(to), flipped(from), columns, rows);
+    copy_elements(size, flipped(to), flipped(from), columns, rows);
   else if (to_rows && size == 4 && from.column_stride == 8)
     gather_words(8, to, from, rows, columns);
   else if (to_rows && size == 4 && from.column_stride == 12)
@@ -178,7 +178,7 @@ ALWAYS_INLINE void copy_sized(size_t size, matrix_view to, matrix_view from, int
   else if (to_rows && size == 4)
     gather_words(from.column_stride, to, from, rows, columns);
   else
-    copy_cells(size, to, from, rows, columns);
+    copy_elements(size, to, from, rows, columns);
 }
 
 ALWAYS_INLINE matrix_view in_bytes(const matrix_view *matrix, size_t size) {

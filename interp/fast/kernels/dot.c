@@ -4,7 +4,7 @@
 #include "interp/fast/kernels/families.h"
 #include "interp/fast/kernels/product.h"
 
-/* Steps, of one multiply-add on elements or on vectors: in each product of a batch, and in a whole
+/* Multiply-adds, on elements or on vectors: in each product of a batch, and in a whole
  * dot that is bound to fixed sizes. */
 enum { TINY_PRODUCT = 300, SMALL_DOT = 600 };
 
@@ -85,7 +85,8 @@ static void rearrange(const kernel_context *context, dot_side *side, array_view 
   }
 }
 
-/* False unless each role has one stride and the batch's products take at most `most` steps. */
+/* False unless each role has one stride and the batch's products take at most `most` multiply-adds.
+ */
 static bool describe_small(small_product *small, const product_kernels *kernels,
                            const dot_side *left, const dot_side *right, int64_t most) {
   if (!is_matrix(left) || !is_matrix(right) || left->batch.rank > 1 || right->batch.rank > 1)
@@ -99,14 +100,14 @@ static bool describe_small(small_product *small, const product_kernels *kernels,
                             view_last_stride(&left->depth, 0)},
                            {view_last_stride(&right->batch, 0), view_last_stride(&right->free, 0),
                             view_last_stride(&right->depth, 0)}};
-  int64_t steps_across = small->columns;
+  int64_t across = small->columns;
   if (small->right.free == 1 && small->columns >= kernels->short_lanes) {
     small->kernel.run = kernels->small_by_vectors;
-    steps_across = divide_up(small->columns, kernels->short_lanes);
+    across = divide_up(small->columns, kernels->short_lanes);
   }
-  int64_t steps = cost_of(cost_of(small->rows, steps_across), small->depth);
-  small->kernel.cost = 4 * (int)lesser(steps, most);
-  return steps <= most;
+  int64_t work = cost_of(cost_of(small->rows, across), small->depth);
+  small->kernel.cost = 4 * (int)lesser(work, most);
+  return work <= most;
 }
 
 typedef struct tiny_job {

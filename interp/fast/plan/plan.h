@@ -179,6 +179,12 @@ typedef struct plan {
 const plan *plan_of_module(arena *memory, const hlo_module *module,
                            const hlo_compile_options *options, int threads);
 
+/* verify.c: raises if the plan could not be run safely, which would be a fault of the planner. */
+void plan_verify(const plan *p);
+
+/* print.c */
+void plan_print(text *out, const plan *p);
+
 /* describe.c */
 
 /* What a profile calls the step; NULL for loops and branches. */
