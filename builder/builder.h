@@ -109,6 +109,10 @@ hlo_op *builder_scalar(hlo_builder *builder, hlo_type type, scalar value);
 /* A static array with the type and bounds of `shape`, every element of which is `value`. */
 hlo_op *builder_filled(hlo_builder *builder, const hlo_shape *shape, double value);
 
+/* HLO's bitcast of x, as if it had the layout of `from`. Both types have one width. */
+hlo_op *bitcast_between(hlo_builder *builder, hlo_op *x, const hlo_shape *from,
+                        const hlo_shape *to);
+
 typedef struct reduction {
   const hlo_computation *reducer;
   hlo_op **inputs, **initial;

@@ -8,10 +8,10 @@ static void physical_order(const hlo_shape *shape, int64_t *order) {
 }
 
 /* A builder's ops have no layouts, so a bitcast is spelled out. */
-static hlo_op *copy_bitcast(hlo_builder *builder, const hlo_op *op, hlo_op *x) {
-  const hlo_shape *from = operand_shape(op, 0), *to = op->shape;
+hlo_op *bitcast_between(hlo_builder *builder, hlo_op *x, const hlo_shape *from,
+                        const hlo_shape *to) {
   if (type_table[from->type].bits != type_table[to->type].bits)
-    fail_at(op, HLO_UNSUPPORTED, "a bitcast between types of different widths cannot be copied");
+    fail(HLO_UNSUPPORTED, "a bitcast between types of different widths cannot be copied");
   int64_t order[MAX_RANK], sizes[MAX_RANK], places[MAX_RANK];
   physical_order(from, order);
   x = hlo_transpose(builder, x, order, (size_t)from->rank);
@@ -116,7 +116,8 @@ static hlo_op *copy_op(hlo_builder *builder, const hlo_op *op, hlo_op *const *op
                        const hlo_shape *shape) {
   REQUIRE_ARGUMENT(op);
   check_array_argument(operands, count, MAX_TUPLE_LEAVES, "operands");
-  if (op->opcode == OP_BITCAST && count == 1) return copy_bitcast(builder, op, operands[0]);
+  if (op->opcode == OP_BITCAST && count == 1)
+    return bitcast_between(builder, operands[0], operand_shape(op, 0), op->shape);
   hlo_op copy = *op;
   if (op->opcode == OP_FUSION) copy.opcode = OP_CALL;
   if (callees) copy.callees = callees;

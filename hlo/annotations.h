@@ -145,10 +145,12 @@ typedef struct original_value {
  * parse the flag in text. So it stays unsaid in both formats. */
 enum { TOPK_STABLE, TOPK_UNSTABLE, TOPK_UNSAID };
 
-enum { API_VERSION_ORIGINAL = 1 };
+enum { API_VERSION_ORIGINAL = 1, API_VERSION_TYPED_FFI = 4 };
 enum { TRI_STATE_TRUE = 1, TRI_STATE_FALSE };
 
 typedef struct op_annotations {
+  bool stands_alone; /* It refers to nothing in a module, so it holds in any that takes the op. */
+
   /* On any op. */
   op_metadata metadata;
   const sharding *sharding;

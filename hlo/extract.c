@@ -1,6 +1,6 @@
 /* Makes a module of the live part of a computation and of all that it calls. */
+#include "hlo/annotations.h"
 #include "hlo/base/map.h"
-#include "hlo/ir.h"
 
 #include <string.h>
 
@@ -46,7 +46,7 @@ static hlo_op *copy_op(extraction *job, const hlo_op *original, hlo_op *const *c
   for (size_t k = 0; k < op->callee_count; k++) callees[k] = copy_computation(job, op->callees[k]);
   op->operands = operands;
   op->callees = callees;
-  op->annotations = NULL;
+  if (!annotations_of(op)->stands_alone) op->annotations = NULL;
   op_count_tuple_leaves(op, &job->tuple_leaves);
   return op;
 }

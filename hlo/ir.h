@@ -292,8 +292,8 @@ void module_hold(arena *memory, const hlo_module *module);
  * each computation, verifies the whole and looks up custom-calls' targets. Raises on cycles. */
 void module_finish(hlo_module *module);
 
-/* A module, held by scratch(), of struct copies of what `entry` needs, with unique names and no
- * annotations. The caller makes the module's arena hold whatever owns the originals. */
+/* A module, held by scratch(), of struct copies of what `entry` needs, with unique names and only
+ * the annotations that stand alone. The caller makes its arena hold whatever owns the originals. */
 hlo_module *module_extract(const char *name, const hlo_computation *entry);
 
 #endif

@@ -7,7 +7,8 @@
 typedef struct parameter {
   hlo_shape type;
   const char *name;
-  bool is_dropped; /* The function does not take it. */
+  byte_string written; /* Its name in the text. */
+  bool is_dropped;     /* The function does not take it. */
 } parameter;
 
 typedef VECTOR(parameter) parameter_list;
@@ -38,6 +39,14 @@ const mlir_op *entry_function(lowering *state, const entry_request *input) {
          "pass --entry NAME, or set `entry` in the read options",
          count, public_names(state));
   return state->public_functions.at[0];
+}
+
+/* MLIR's own names, such as %0 and %arg0, only count arguments, some of which are not parameters.
+ */
+static const char *op_name(byte_string written, size_t number) {
+  const char *name = written.size ? arena_string(scratch(), written.at, written.size) : "";
+  const char *digits = strncmp(name, "arg", 3) ? name : name + 3;
+  return digits[strspn(digits, "0123456789")] ? name : arena_printf(scratch(), "arg%zu", number);
 }
 
 static const char *argument_name(lowering *state, const mlir_value *argument) {
@@ -132,7 +141,9 @@ op_list entry_arguments(lowering *state, const entry_request *input, const mlir_
   parameter_list parameters = {0};
   for (size_t i = arguments.count; i < body->arguments.count; i++)
     PUSH(scratch(), parameters,
-         (parameter){.type = *body->arguments.at[i]->type, .name = names[i]});
+         (parameter){.type = *body->arguments.at[i]->type,
+                     .name = names[i],
+                     .written = body->arguments.at[i]->name});
   if (input->export && is_main) parameters = with_dropped(state, input->export, parameters);
   check_given_bounds(options, parameters.count);
   for (size_t i = 0; i < parameters.count; i++) {
@@ -140,7 +151,7 @@ op_list entry_arguments(lowering *state, const entry_request *input, const mlir_
     bound_request request = {options, i, next->name, input->prefers_samples, mlir_type_string};
     const hlo_shape *shape = parameter_with_bounds(scratch(), &request, next->type);
     builder_set_source(builder, next->name ? &(op_source){.name = next->name} : NULL);
-    hlo_op *op = hlo_parameter(builder, (int64_t)i, shape, arena_printf(scratch(), "arg%zu", i));
+    hlo_op *op = hlo_parameter(builder, (int64_t)i, shape, op_name(next->written, i));
     if (!next->is_dropped) arguments.at[arguments.count++] = op;
   }
   builder_set_source(builder, NULL);

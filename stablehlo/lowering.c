@@ -49,21 +49,26 @@ static void collect_functions(lowering *state, const mlir_region *region) {
       *slot = op;
       if (!strcmp(site_text_or(&at, "sym_visibility", "public"), "public"))
         PUSH(scratch(), state->public_functions, op);
+    } else {
+      const char *name = site_text_or(&at, "sym_name", "");
+      *map_slot(&state->symbols, name, strlen(name)) = op;
+      state->has_initializer |= is_named(op, "util.initializer");
     }
   }
 }
 
 void lowering_start(lowering *state, mlir_module *module, const char *file) {
   static const lowering_rule *const tables[] = {
-      algebra_lowerings, collective_lowerings,  control_lowerings,  custom_call_lowerings,
-      effect_lowerings,  elementwise_lowerings, indexing_lowerings, movement_lowerings,
-      random_lowerings,  reduction_lowerings,   size_lowerings,     special_lowerings,
-      window_lowerings};
+      algebra_lowerings,     collective_lowerings, constant_lowerings,    einsum_lowerings,
+      expectation_lowerings, mhlo_lowerings,       tensor_lowerings,      control_lowerings,
+      custom_call_lowerings, effect_lowerings,     elementwise_lowerings, indexing_lowerings,
+      movement_lowerings,    random_lowerings,     reduction_lowerings,   size_lowerings,
+      special_lowerings,     window_lowerings};
   *state = (lowering){
       .module = module, .name = "main", .file = file, .replica_count = 1, .partition_count = 1};
   state->values = NEW_ARRAY(scratch(), lowered_value, module->value_count);
   state->ops_left = module->text_size / TEXT_BYTES_PER_OP + MAX_INLINED_OPS;
-  state->rules = state->functions = (map){.memory = scratch()};
+  state->rules = state->functions = state->symbols = (map){.memory = scratch()};
   for (size_t i = 0; i < COUNT_OF(tables); i++)
     for (const lowering_rule *rule = tables[i]; rule->name; rule++) {
       *map_slot(&state->rules, rule->name, strlen(rule->name)) = (void *)rule;
@@ -129,6 +134,7 @@ hlo_op *apply_lowering_rule(site at, const lowering_rule *rule) {
     fail(HLO_INVALID, "%s takes %s%zu operand%s, not %zu", rule->name, is_exact ? "" : "at least ",
          wanted, wanted == 1 ? "" : "s", at.count);
   at.rule = rule;
+  if (rule->is_elementwise) require_equal_shapes(at.builder, at.in, at.count, rule->may_be_scalar);
   if (rule->lower) return rule->lower(&at);
   return rule->unary ? rule->unary(at.builder, at.in[0])
                      : rule->binary(at.builder, at.in[0], at.in[1]);
@@ -179,7 +185,7 @@ static void lower_op(lowering *state, hlo_builder *builder, const mlir_op *op) {
   }
 }
 
-static bool is_terminator(const mlir_op *op) {
+bool is_return(const mlir_op *op) {
   const char *dot = strchr(op->name, '.');
   return dot && (!strcmp(dot, ".return") || !strcmp(dot, ".assuming_yield"));
 }
@@ -218,23 +224,30 @@ static void lower_within_limit(lowering *state, hlo_builder *builder, const mlir
   if (due > spent) spend_ops(state, due - spent);
 }
 
+void lower_all_but_last(lowering *state, hlo_builder *builder, const mlir_region *block) {
+  size_t last = block->ops.count - 1;
+  for (size_t i = 0; i < last; i++) lower_within_limit(state, builder, block->ops.at[i]);
+  enter_op(state, block->ops.at[last]);
+}
+
 op_list lower_region(lowering *state, hlo_builder *builder, const mlir_region *region,
                      const lowered_value *arguments, size_t count) {
   for (int i = 0; i < state->depth; i++)
     if (state->open_regions[i] == region) fail(HLO_UNSUPPORTED, "this call is recursive");
   if (state->depth == MAX_CALL_DEPTH)
     fail(HLO_LIMIT, "calls and regions are nested more than %d deep", MAX_CALL_DEPTH);
-  if (!region->ops.count || !is_terminator(region->ops.at[region->ops.count - 1]))
+  const mlir_op *last = region->ops.count ? region->ops.at[region->ops.count - 1] : NULL;
+  if (!last || !(is_return(last) || last->successors.count))
     fail(HLO_INVALID, "a function or region must end with a return");
   bind_arguments(state, builder, region, arguments, count);
 
   size_t caller = state->module->place;
   const op_source *caller_source = builder_set_source(builder, NULL);
   state->open_regions[state->depth++] = region;
-  size_t last = region->ops.count - 1;
-  for (size_t i = 0; i < last; i++) lower_within_limit(state, builder, region->ops.at[i]);
-  enter_op(state, region->ops.at[last]);
-  op_list results = lowered_operands(state, builder, region->ops.at[last]);
+  lower_all_but_last(state, builder, region);
+  const site end = {state, builder, last, .depth = state->depth};
+  op_list results = last->successors.count ? lower_later_blocks(&end, region)
+                                           : lowered_operands(state, builder, last);
   state->depth--;
   builder_set_source(builder, caller_source);
   state->module->place = caller;

@@ -22,13 +22,14 @@ typedef struct lowering {
   const char *name;
   const char *file;      /* The source of ops that have no location. */
   lowered_value *values; /* By number. Nothing recurses, so each has one meaning at a time. */
-  map rules, functions;  /* By name. */
+  map rules, functions, symbols; /* By name. The last are a module's other ops. */
   VECTOR(const char *) rule_names;
   VECTOR(const mlir_op *) public_functions;
   const mlir_region *open_regions[MAX_CALL_DEPTH]; /* Those being lowered, outermost first. */
   int depth;                                       /* How many there are. */
   size_t ops_left;
-  bool is_jax_export; /* Then it checks its own sizes, and its loops keep them. */
+  bool is_jax_export;   /* Then it checks its own sizes, and its loops keep them. */
+  bool has_initializer; /* An op that sets globals before any function runs. */
   int64_t replica_count, partition_count;
   hlo_builder *entry;
 } lowering;
@@ -57,14 +58,17 @@ struct lowering_rule {
   hlo_op *(*lower)(const site *at); /* Gives a tuple, unless the op has exactly one result. */
   hlo_op *(*unary)(hlo_builder *builder, hlo_op *x);
   hlo_op *(*binary)(hlo_builder *builder, hlo_op *x, hlo_op *y);
-  bool infers_type; /* Its pretty form does not write its result's type. */
+  bool infers_type;    /* Its pretty form does not write its result's type. */
+  bool is_elementwise; /* Its operands have one shape, but those in `may_be_scalar`. */
+  uint32_t may_be_scalar;
 };
 
 /* Each ends with a row that has no name. */
-extern const lowering_rule collective_lowerings[], control_lowerings[], custom_call_lowerings[],
-    effect_lowerings[], elementwise_lowerings[], algebra_lowerings[], movement_lowerings[],
-    indexing_lowerings[], random_lowerings[], reduction_lowerings[], size_lowerings[],
-    special_lowerings[], window_lowerings[];
+extern const lowering_rule collective_lowerings[], constant_lowerings[], einsum_lowerings[],
+    expectation_lowerings[], mhlo_lowerings[], tensor_lowerings[], control_lowerings[],
+    custom_call_lowerings[], effect_lowerings[], elementwise_lowerings[], algebra_lowerings[],
+    movement_lowerings[], indexing_lowerings[], random_lowerings[], reduction_lowerings[],
+    size_lowerings[], special_lowerings[], window_lowerings[];
 
 /* lowering.c */
 
@@ -95,6 +99,9 @@ typedef struct op_list {
 
 /* An op's operands, in this builder. */
 op_list lowered_operands(lowering *state, hlo_builder *builder, const mlir_op *op);
+
+bool is_return(const mlir_op *op);
+void lower_all_but_last(lowering *state, hlo_builder *builder, const mlir_region *block);
 
 /* Adds a region's ops to the builder, and gives what it returns. */
 op_list lower_region(lowering *state, hlo_builder *builder, const mlir_region *region,
@@ -185,6 +192,28 @@ void require_bounded_type(const hlo_shape *type);
 /* Checks a value against its declared type, and makes static what that says is static. */
 hlo_op *fitted_to_type(const lowering *state, hlo_builder *builder, hlo_op *value,
                        const hlo_shape *type);
+
+/* The builder would broadcast operands that StableHLO wants to be of one shape. */
+void require_equal_shapes(hlo_builder *builder, hlo_op *const *operands, size_t count,
+                          uint32_t may_be_scalar);
+
+/* rules/blocks.c: the rest of a region, from the branch that ends its first block. */
+op_list lower_later_blocks(const site *at, const mlir_region *region);
+
+/* rules/conventions.c */
+
+/* An array's shape with a layout, or with none for an empty list. */
+const hlo_shape *laid_out(arena *memory, const hlo_shape *shape, int_list minor_to_major);
+
+/* Gives a new custom-call the API, layouts and aliases by which XLA would have to call it. */
+void keep_calling_convention(const site *at, hlo_op *call, bool is_typed);
+
+/* rules/constants.c */
+hlo_op *constant_of(const site *at, const mlir_attribute *attribute);
+
+/* rules/control.c: whether a computation inside the site's can get the value only as a parameter.
+ */
+bool must_be_passed(const site *at, const mlir_value *value);
 
 /* rules/size_dialects.c: the sizes that arrays of these sizes broadcast to. */
 hlo_op *broadcast_sizes(hlo_builder *builder, hlo_op *const *vectors, size_t count);

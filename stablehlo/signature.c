@@ -53,7 +53,7 @@ const hlo_computation *with_nested_signature(hlo_builder *builder, const hlo_com
     builder_set_source(builder, NULL);
     op_vector_extend(&arguments, leaves_of(g, parameter));
   }
-  op_vector results = leaves_of(g, hlo_inline(g->builder, flat, arguments.at, arguments.count));
+  op_vector results = leaves_of(g, hlo_call(g->builder, flat, arguments.at, arguments.count));
   return hlo_build_computation(
       g->builder, nest_leaves(g, whole->elements[whole->count - 1], results, &(size_t){0}));
 }

@@ -14,7 +14,7 @@ size_t count_leaves(const hlo_shape *shape);
  * if the flat signature reads back the same. */
 const char *nested_signature(const hlo_computation *entry);
 
-/* A computation with that signature, and the ops of the flat one. */
+/* A computation with that signature, which calls the flat one. */
 const hlo_computation *with_nested_signature(hlo_builder *builder, const hlo_computation *flat,
                                              const char *signature);
 

@@ -1,5 +1,6 @@
 /* Reconciles the sizes that a program computes with what its types declare. */
 #include "builder/dynamic/toolkit.h"
+#include "hlo/base/integers.h"
 #include "stablehlo/lowering.h"
 
 /* For a size that comes from data, or may overflow at the bounds. Since work follows actual sizes,
@@ -48,13 +49,28 @@ hlo_op *size_within_type(hlo_builder *builder, hlo_op *size, const hlo_shape *ty
   return with_bound(builder, size, declared);
 }
 
+/* Several sizes of one array share what the limit on elements leaves beside the others, less a
+ * factor of 16 to pad with. */
+static int64_t last_resort_bound(hlo_builder *builder, hlo_op *const *sizes, int rank,
+                                 uint32_t open) {
+  int64_t room = MAX_ELEMENTS / 16, bound = LAST_RESORT_BOUND;
+  for (int d = 0; d < rank; d++)
+    if (!set_has(open, d)) room /= greater(upper_bound_of(builder, sizes[d]), 1);
+  int bits = room ? (63 - __builtin_clzll((uint64_t)room)) / __builtin_popcount(open) : 0;
+  return lesser(bound, INT64_C(1) << bits);
+}
+
 hlo_op *sizes_within_type(hlo_builder *builder, hlo_op *vector, const hlo_shape *type) {
   hlo_op **sizes = vector_entries(builder, vector, (size_t)type->rank);
+  uint32_t open = 0;
   for (int d = 0; d < type->rank; d++) {
     sizes[d] = size_within_type(builder, sizes[d], type, d);
     if (type->dims[d] == MLIR_UNBOUNDED && !size_has_bound(builder, sizes[d]))
-      sizes[d] = with_bound(builder, sizes[d], LAST_RESORT_BOUND);
+      open |= UINT32_C(1) << d;
   }
+  int64_t bound = open ? last_resort_bound(builder, sizes, type->rank, open) : 0;
+  for (int d = 0; d < type->rank; d++)
+    if (set_has(open, d)) sizes[d] = with_bound(builder, sizes[d], bound);
   return hlo_size_vector(builder, sizes, (size_t)type->rank);
 }
 
@@ -69,6 +85,28 @@ hlo_op *resized_in(hlo_builder *builder, hlo_op *x, hlo_op *size, int64_t dimens
   hlo_op **sizes = vector_entries(builder, hlo_shape_vector(builder, x, HLO_S32), rank);
   sizes[dimension] = size;
   return hlo_resize(builder, x, hlo_size_vector(builder, sizes, rank));
+}
+
+void require_equal_shapes(hlo_builder *builder, hlo_op *const *operands, size_t count,
+                          uint32_t may_be_scalar) {
+  const hlo_shape *model = NULL;
+  int64_t sizes[MAX_RANK]; /* The static ones so far. */
+  uint32_t known = 0;
+  for (size_t i = 0; i < count; i++) {
+    const hlo_shape *shape = checked_array(builder, operands[i]);
+    if (!shape->rank && i < 32 && set_has(may_be_scalar, (int64_t)i)) continue;
+    if (!model) model = shape;
+    bool fits = shape->rank == model->rank;
+    for (int d = 0; fits && d < shape->rank; d++) {
+      if (dim_is_dynamic(shape, d)) continue;
+      fits = !set_has(known, d) || sizes[d] == shape->dims[d];
+      sizes[d] = shape->dims[d];
+      known |= UINT32_C(1) << d;
+    }
+    if (!fits)
+      fail(HLO_INVALID, "its operands must have one shape, but are %s and %s; broadcast them first",
+           shape_string(model), shape_string(shape));
+  }
 }
 
 void require_bounded_type(const hlo_shape *type) {

@@ -75,7 +75,8 @@ static void check_constant(const hlo_op *op) {
   if (op->literal) return;
   fail_at(op, HLO_UNSUPPORTED,
           "its elements were left out as {...}, so the module can be checked but not run; dump it "
-          "again with --xla_dump_large_constants, or print it with print_large_constants=True");
+          "again with --xla_dump_large_constants, or print it with print_large_constants=True, "
+          "or as MLIR with no limit on large elements");
 }
 
 static hlo_literal **settle_all(interpreter *self, hlo_literal **slots, size_t count) {

@@ -10,12 +10,24 @@ static mlir_attributes parse_items(mlir_parser *parser, const char *closer) {
   return items;
 }
 
+/* `(2)4`, as a list. */
+static mlir_attribute parse_sub_axis(mlir_parser *parser) {
+  mlir_attribute pair = {.kind = MLIR_LIST, .at = mlir_offset(parser, mlir_place(parser))};
+  for (int i = 0; i < 2; i++) {
+    mlir_expect(parser, i ? ")" : "(");
+    PUSH(scratch(), pair.items, mlir_parse_attribute(parser, false));
+  }
+  return pair;
+}
+
 static mlir_attributes parse_fields(mlir_parser *parser, const char *closer) {
   mlir_attributes fields = {0};
   for (size_t i = 0; mlir_next_item(parser, i, closer); i++) {
     mlir_attribute field = {.kind = MLIR_UNIT, .at = mlir_offset(parser, mlir_place(parser))};
     const char *name = mlir_name(parser).at;
-    if (mlir_accept(parser, "=")) field = mlir_parse_attribute(parser, true);
+    if (mlir_accept(parser, "="))
+      field = strcmp(name, "sub_axis_info") ? mlir_parse_attribute(parser, true)
+                                            : parse_sub_axis(parser);
     field.name = name;
     PUSH(scratch(), fields, field);
   }
@@ -97,7 +109,13 @@ static mlir_attribute parse_hlo_attribute(mlir_parser *parser, byte_string kind)
   }
   if (spells(kind, "bounds") && mlir_accept(parser, "<"))
     return (mlir_attribute){.kind = MLIR_LIST, .items = parse_items(parser, ">")};
-  if (spells(kind, "rng_algorithm") && mlir_accept(parser, "<")) {
+  bool is_dictionary = spells(kind, "output_operand_alias") ||
+                       spells(kind, "replica_group_mesh_axes") || spells(kind, "mesh") ||
+                       spells(kind, "mesh_axis") || spells(kind, "axis_ref");
+  if (is_dictionary && mlir_accept(parser, "<"))
+    return (mlir_attribute){.kind = MLIR_DICTIONARY, .items = parse_fields(parser, ">")};
+  if ((spells(kind, "rng_algorithm") || spells(kind, "rng_distribution")) &&
+      mlir_accept(parser, "<")) {
     attribute = mlir_parse_attribute(parser, false);
     mlir_expect(parser, ">");
     return attribute;
@@ -135,7 +153,7 @@ static mlir_attribute parse_hashed(mlir_parser *parser) {
 static mlir_attribute parse_keyword(mlir_parser *parser) {
   if (mlir_accept(parser, "dense"))
     return (mlir_attribute){.kind = MLIR_ELEMENTS, .elements = mlir_parse_dense(parser)};
-  if (mlir_accept(parser, "dense_resource"))
+  if (mlir_accept(parser, "dense_resource") || mlir_accept(parser, "opaque"))
     return (mlir_attribute){.kind = MLIR_ELEMENTS, .elements = mlir_parse_dense_resource(parser)};
   if (mlir_accept(parser, "array")) {
     mlir_expect(parser, "<");

@@ -150,6 +150,8 @@ static byte_string parse_key(mlir_parser *parser) {
 const mlir_elements *mlir_parse_dense_resource(mlir_parser *parser) {
   mlir_expect(parser, "<");
   byte_string key = parse_key(parser);
+  if (mlir_accept(parser, ","))
+    mlir_quoted(parser); /* opaque<"elided_large_const", "0xDEADBEEF"> */
   mlir_expect(parser, ">");
   mlir_elements *elements = parse_elements_type(parser);
   PUSH(scratch(), parser->resource_uses, (mlir_resource_use){key, elements});
@@ -180,10 +182,7 @@ void mlir_require_resources(mlir_parser *parser) {
   for (size_t i = 0; i < parser->resource_uses.count; i++) {
     mlir_resource_use use = parser->resource_uses.at[i];
     mlir_resource *resource = map_get(&parser->resources, use.key.at, use.key.size);
-    if (!resource)
-      SYNTAX_ERROR(parser, use.key.at,
-                   "the text leaves out this constant's elements; print the module whole, without "
-                   "a limit on large elements");
+    if (!resource) continue;
     if (!resource->literal || !shape_equal(&resource->literal->shape, use.elements->type)) {
       if (resource->digits.size > digits_left)
         FAIL_IN_TEXT(parser, use.key.at, HLO_LIMIT,

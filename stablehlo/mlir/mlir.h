@@ -10,6 +10,9 @@
 /* Types are shapes. A `?` is a dynamic dimension, of this size unless the type gives it a bound. */
 enum { MLIR_UNBOUNDED = UNBOUNDED };
 
+/* In a list of offsets or sizes: the entry is the next of the op's operands. */
+#define MLIR_FROM_OPERAND INT64_MIN
+
 typedef enum mlir_kind {
   MLIR_OPAQUE, /* Of no concern to us. */
   MLIR_UNIT,   /* A name without a value. */
@@ -23,7 +26,7 @@ typedef enum mlir_kind {
 
 typedef struct mlir_elements {
   const hlo_shape *type;
-  const hlo_literal *literal; /* A scalar where all elements are the same. */
+  const hlo_literal *literal; /* A scalar where all are the same; NULL if they were left out. */
 } mlir_elements;
 
 typedef struct mlir_attribute mlir_attribute;
@@ -52,15 +55,19 @@ typedef struct mlir_location {
 typedef struct mlir_value {
   const hlo_shape *type;
   size_t number;              /* Below the module's value_count. */
+  byte_string name;           /* Arguments in text only. */
   mlir_location location;     /* Arguments only. */
   mlir_attributes attributes; /* Arguments of functions only. */
 } mlir_value;
 
 typedef VECTOR(mlir_value *) mlir_values;
 
+/* Its first block, and any others in the same form. */
 typedef struct mlir_region {
   mlir_values arguments;
   VECTOR(struct mlir_op *) ops;
+  byte_string label;
+  VECTOR(struct mlir_region) later_blocks;
 } mlir_region;
 
 typedef struct mlir_op {
@@ -71,6 +78,7 @@ typedef struct mlir_op {
   mlir_values captures; /* Values from outside that its regions use. */
   mlir_attributes attributes;
   VECTOR(mlir_region) regions;
+  VECTOR(byte_string) successors; /* Labels. Their blocks' arguments are the last operands. */
   mlir_location location;
 } mlir_op;
 

@@ -56,6 +56,8 @@ static mlir_types parse_generic(mlir_parser *parser, mlir_op *op) {
   mlir_expect(parser, "(");
   for (size_t i = 0; mlir_next_item(parser, i, ")"); i++)
     PUSH(scratch(), op->operands, mlir_parse_use(parser));
+  if (mlir_accept(parser, "["))
+    for (size_t i = 0; mlir_next_item(parser, i, "]"); i++) mlir_parse_successor(parser, op);
   if (mlir_accept(parser, "<")) {
     mlir_add_attributes(op, mlir_parse_dictionary(parser));
     mlir_expect(parser, ">");
@@ -74,6 +76,7 @@ static const char *parse_op_name(mlir_parser *parser) {
   if (mlir_peek(parser) != '"' && !mlir_at_word(parser)) mlir_expected(parser, "an op");
   const char *name = mlir_name(parser).at;
   if (!strcmp(name, "module")) return "builtin.module";
+  if (!strcmp(name, "util.func") || !strcmp(name, "util.call")) name += strlen("util.");
   if (!strcmp(name, "func") || !strcmp(name, "call") || !strcmp(name, "return"))
     return arena_printf(scratch(), "func.%s", name);
   return name;
@@ -105,11 +108,20 @@ static mlir_op *parse_op(mlir_parser *parser) {
   op->line = line_of(parser, start);
   op->name = parse_op_name(parser);
 
+  const mlir_op *parent =
+      parser->open_ops.count ? parser->open_ops.at[parser->open_ops.count - 1] : NULL;
+  if (!names.count && (!parent || !strcmp(parent->name, "builtin.module")) &&
+      mlir_is_foreign(op->name)) {
+    mlir_skip_op(parser);
+    return op;
+  }
+  bool is_generic = *start == '"' || (strstr(op->name, ".constant") && mlir_peek(parser) == '(');
+
   size_t outer_level = parser->function_level;
   PUSH(scratch(), parser->open_ops, op);
   if (!strcmp(op->name, "func.func")) parser->function_level = parser->open_ops.count;
   mlir_types types =
-      *start == '"' ? parse_generic(parser, op) : mlir_parse_pretty(parser, op, result_count);
+      is_generic ? parse_generic(parser, op) : mlir_parse_pretty(parser, op, result_count);
   parser->open_ops.count--;
   parser->function_level = outer_level;
   op->location = mlir_parse_trailing_location(parser);
@@ -126,13 +138,10 @@ static mlir_op *parse_op(mlir_parser *parser) {
   return op;
 }
 
-void mlir_parse_region(mlir_parser *parser, mlir_op *op, mlir_arguments arguments) {
-  mlir_region region = {0};
-  size_t outer_bindings = parser->bindings.count;
-  mlir_nest(parser);
-  mlir_expect(parser, "{");
+static mlir_region parse_block(mlir_parser *parser, const mlir_op *op, mlir_arguments arguments) {
+  mlir_region block = {0};
   if (mlir_peek(parser) == '^') {
-    mlir_suffix(parser, "^");
+    block.label = mlir_suffix(parser, "^");
     if (mlir_peek(parser) == '(') arguments = mlir_parse_arguments(parser);
     mlir_expect(parser, ":");
   }
@@ -140,14 +149,22 @@ void mlir_parse_region(mlir_parser *parser, mlir_op *op, mlir_arguments argument
     mlir_argument *argument = &arguments.at[i];
     if (!argument->name.size)
       mlir_fail(parser->module, op->at, HLO_INVALID, "argument %zu has no name", i);
-    PUSH(scratch(), region.arguments, argument->value);
+    argument->value->name = argument->name;
+    PUSH(scratch(), block.arguments, argument->value);
     bind(parser, (mlir_binding){.name = argument->name, .count = 1, .values = &argument->value});
   }
-  while (!mlir_accept(parser, "}")) {
-    if (mlir_peek(parser) == '^')
-      FAIL_IN_TEXT(parser, parser->at, HLO_UNSUPPORTED, "a region may have only one block");
-    PUSH(scratch(), region.ops, parse_op(parser));
-  }
+  while (mlir_peek(parser) != '}' && mlir_peek(parser) != '^')
+    PUSH(scratch(), block.ops, parse_op(parser));
+  return block;
+}
+
+void mlir_parse_region(mlir_parser *parser, mlir_op *op, mlir_arguments arguments) {
+  size_t outer_bindings = parser->bindings.count;
+  mlir_nest(parser);
+  mlir_expect(parser, "{");
+  mlir_region region = parse_block(parser, op, arguments);
+  while (!mlir_accept(parser, "}"))
+    PUSH(scratch(), region.later_blocks, parse_block(parser, op, (mlir_arguments){0}));
   while (parser->bindings.count > outer_bindings)
     parser->bindings.at[--parser->bindings.count]->values = NULL;
   parser->nesting--;

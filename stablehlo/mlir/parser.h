@@ -130,6 +130,20 @@ mlir_arguments mlir_parse_arguments(mlir_parser *parser);
 /* Adds a region to the op; `arguments` are those written before its brace. */
 void mlir_parse_region(mlir_parser *parser, mlir_op *op, mlir_arguments arguments);
 
+/* dialects.c */
+
+/* How the rest of a pretty op of that name is read; NULL if it has no form there. */
+typedef mlir_types mlir_form(mlir_parser *parser, mlir_op *op);
+mlir_form *mlir_dialect_form(const char *name);
+
+/* `^label`, perhaps with `(%values : types)`. */
+void mlir_parse_successor(mlir_parser *parser, mlir_op *op);
+
+/* Whether an op in a module is of no concern to its functions. Its syntax is then unknown, so it is
+ * skipped to the end of the line that its brackets close on. */
+bool mlir_is_foreign(const char *name);
+void mlir_skip_op(mlir_parser *parser);
+
 /* pretty.c: the rest of an op whose name is not quoted. Returns the types of its results. */
 mlir_types mlir_parse_pretty(mlir_parser *parser, mlir_op *op, size_t result_count);
 

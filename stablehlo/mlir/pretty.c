@@ -20,6 +20,7 @@ static const spelling spellings[] = {
     {"dynamic_broadcast_in_dim", "dims", "broadcast_dimensions"},
     {"dynamic_iota", "dim", "iota_dimension"},
     {"dynamic_slice", "sizes", "slice_sizes"},
+    {"einsum", "config", "einsum_config"},
     {"fft", "length", "fft_length"},
     {"fft", "type", "fft_type"},
     {"get_tuple_element", "0", "index"},
@@ -31,6 +32,7 @@ static const spelling spellings[] = {
     {"rng", "distribution", "rng_distribution"},
     {"rng_bit_generator", "algorithm", "rng_algorithm"},
     {"transpose", "dims", "permutation"},
+    {"unary_einsum", "config", "einsum_config"},
     {"const_shape", "0", "shape"},
     {NULL, "0", "value"},
     {NULL, "dim", "dimension"},
@@ -122,7 +124,11 @@ static void parse_items(mlir_parser *parser, mlir_op *op) {
   while (!mlir_accept(parser, ":")) {
     char next = mlir_peek(parser);
     const char *name;
-    if (next && strchr(brackets_group ? ",()[]" : ",()", next)) {
+    if (next == '(' && is_op(op, "composite")) {
+      parser->at++;
+      for (size_t i = 0; mlir_next_item(parser, i, ")"); i++)
+        mlir_parse_region(parser, op, (mlir_arguments){0});
+    } else if (next && strchr(brackets_group ? ",()[]" : ",()", next)) {
       parser->at++;
     } else if (next == '%') {
       PUSH(scratch(), op->operands, mlir_parse_use(parser));
@@ -135,7 +141,7 @@ static void parse_items(mlir_parser *parser, mlir_op *op) {
       parse_named_attribute(parser, op, name);
       while (first < op->attributes.count) op->attributes.at[first++].must_be_read = true;
     } else if (next == '}' || !next || unnamed == 2) {
-      mlir_expected(parser, "`:` and the op's types");
+      mlir_expected(parser, arena_printf(scratch(), "`:` and the types of %s", op->name));
     } else {
       add_attribute(op, unnamed++ ? "1" : "0", mlir_parse_attribute(parser, false));
     }
@@ -281,15 +287,6 @@ static mlir_types parse_reduce(mlir_parser *parser, mlir_op *op) {
   return types;
 }
 
-/* `@mesh = <[...]>` */
-static mlir_types parse_mesh(mlir_parser *parser, mlir_op *op) {
-  accept_symbol(parser, op);
-  mlir_expect(parser, "=");
-  mlir_parse_attribute(parser, false);
-  if (mlir_peek(parser) == '{') mlir_parse_dictionary(parser);
-  return (mlir_types){0};
-}
-
 /* `[<"name">](%x) in_shardings=[...] ... (%argument: type) {...} : types` */
 static mlir_types parse_sharded_region(mlir_parser *parser, mlir_op *op) {
   if (mlir_peek(parser) == '<') mlir_skip_brackets(parser);
@@ -312,18 +309,18 @@ static mlir_types parse_assuming(mlir_parser *parser, mlir_op *op) {
 
 static const struct {
   const char *op; /* Without its dialect. */
-  mlir_types (*parse)(mlir_parser *parser, mlir_op *op);
+  mlir_form *parse;
 } own_forms[] = {
     {"assuming", parse_assuming},
     {"assuming_yield", parse_return},
     {"constant", parse_constant},
     {"func", parse_function},
     {"manual_computation", parse_sharded_region},
-    {"mesh", parse_mesh},
     {"module", parse_module_op},
     {"named_computation", parse_sharded_region},
     {"reduce", parse_reduce},
     {"return", parse_return},
+    {"unfoldable_constant", parse_constant},
     {"while", parse_while},
 };
 
@@ -331,6 +328,8 @@ mlir_types mlir_parse_pretty(mlir_parser *parser, mlir_op *op, size_t result_cou
   if (!strchr(op->name, '.'))
     mlir_fail(parser->module, op->at, HLO_INVALID,
               "expected an op, such as func.func or stablehlo.add");
+  mlir_form *form = mlir_dialect_form(op->name);
+  if (form) return form(parser, op);
   for (size_t i = 0; i < COUNT_OF(own_forms); i++)
     if (is_op(op, own_forms[i].op)) return own_forms[i].parse(parser, op);
   if (is_op(op, "optimization_barrier") && !result_count && mlir_accept(parser, "()"))

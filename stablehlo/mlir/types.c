@@ -24,6 +24,12 @@ static const hlo_shape *parse_dialect_type(mlir_parser *parser) {
   if (spells(name, "shape.witness")) return &witness;
   if (spells(name, "shape.size")) return &size;
   if (spells(name, "shape.shape")) return &sizes;
+  /* Each stands for what it holds. */
+  if ((spells(name, "stablehlo.future") || spells(name, "util.ptr")) && mlir_accept(parser, "<")) {
+    mlir_types held = mlir_parse_types(parser);
+    mlir_expect(parser, ">");
+    return held.count == 1 ? held.at[0] : shape_tuple(scratch(), held.at, held.count);
+  }
   const hlo_shape *aliased = map_get(&parser->type_aliases, name.at, name.size);
   if (aliased) return aliased;
   if (name.size > 6 && !memcmp(name.at, "quant.", 6))

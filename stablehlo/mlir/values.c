@@ -34,7 +34,7 @@ static void require_short_list(mlir_module *module, const mlir_attribute *attrib
 static int_list integer_elements(mlir_module *module, const mlir_attribute *attribute) {
   const hlo_literal *literal = attribute->elements->literal;
   int64_t count = shape_element_count(attribute->elements->type);
-  if (!type_is(literal->shape.type, KINDS_BITS))
+  if (!literal || !type_is(literal->shape.type, KINDS_BITS))
     wrong_kind(module, attribute, "a list of integers");
   require_short_list(module, attribute, (size_t)count);
   int64_t *values = NEW_ARRAY(scratch(), int64_t, count);

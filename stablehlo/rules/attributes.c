@@ -61,7 +61,7 @@ string_pairs site_frontend_attributes(const site *at) {
   VECTOR(string_pair) pairs = {0};
   for (size_t i = 0; given && i < given->items.count; i++) {
     const mlir_attribute *entry = &given->items.at[i];
-    if (entry->kind == MLIR_TEXT)
+    if (entry->name && entry->kind == MLIR_TEXT)
       PUSH(scratch(), pairs, (string_pair){entry->name, entry->text.at});
   }
   return (string_pairs){pairs.at, pairs.count};

@@ -18,10 +18,64 @@ static int_lists listed_groups(const site *at, const char *name) {
   return (int_lists){rows, count};
 }
 
+static const mlir_attribute *field_of(const mlir_attribute *record, const char *name) {
+  const mlir_attribute *field = mlir_find(record->items, name);
+  if (!field) fail(HLO_INVALID, "its replica groups lack `%s`", name);
+  return field;
+}
+
+static device_mesh mesh_of(const site *at, mlir_attribute given) {
+  mlir_module *module = at->lowering->module;
+  if (given.kind == MLIR_TEXT) {
+    const mlir_op *named = map_get(&at->lowering->symbols, given.text.at, given.text.size);
+    if (!named) fail(HLO_INVALID, "the mesh @%s is not defined", given.text.at);
+    given.items = named->attributes;
+  }
+  mlir_attributes listed = field_of(&given, "axes")->items;
+  if (listed.count > MAX_RANK) fail(HLO_LIMIT, "its mesh has more than %d axes", MAX_RANK);
+  mesh_axis *axes = NEW_ARRAY(scratch(), mesh_axis, listed.count + 1);
+  axes[0] = (mesh_axis){"", 1}; /* For a mesh of one device and no axis. */
+  for (size_t i = 0; i < listed.count; i++)
+    axes[i] = (mesh_axis){mlir_text(module, field_of(&listed.at[i], "name")),
+                          mlir_integer(module, field_of(&listed.at[i], "size"))};
+  const mlir_attribute *ids = mlir_find(given.items, "device_ids");
+  return (device_mesh){.axes = {axes, listed.count ? listed.count : 1},
+                       .device_ids = ids ? mlir_integers(module, ids) : (int_list){0}};
+}
+
+/* An axis is given by its number, its name, or a record that may name a part of it. */
+static axis_reference axis_in(mlir_module *module, const device_mesh *mesh,
+                              const mlir_attribute *given) {
+  if (given->kind == MLIR_NUMBER) return (axis_reference){.axis = mlir_integer(module, given)};
+  const char *name = mlir_text(module, given->kind == MLIR_TEXT ? given : field_of(given, "name"));
+  axis_reference found = {0};
+  while (found.axis < (int64_t)mesh->axes.count &&
+         strcmp(mesh->axes.at[found.axis].name, name) != 0)
+    found.axis++;
+  const mlir_attribute *part = mlir_find(given->items, "sub_axis_info");
+  int_list sizes = part ? mlir_integers(module, part) : (int_list){0};
+  return sizes.count == 2 ? (axis_reference){found.axis, sizes.at[0], sizes.at[1]} : found;
+}
+
+static int_lists groups_of(const site *at, const char *name) {
+  const mlir_attribute *given = site_attribute(at, name);
+  if (given->kind != MLIR_DICTIONARY) return listed_groups(at, name);
+  compact_groups groups = {.mesh = mesh_of(at, *field_of(given, "mesh"))};
+  mlir_attributes listed = field_of(given, "axes")->items;
+  axis_reference *axes = NEW_ARRAY(scratch(), axis_reference, listed.count);
+  for (size_t i = 0; i < listed.count; i++)
+    axes[i] = axis_in(at->lowering->module, &groups.mesh, &listed.at[i]);
+  groups.axes = (axis_references){axes, listed.count};
+  int_lists lists = compact_groups_expand(scratch(), &(map){.memory = scratch()}, &groups);
+  spend_on_bytes(at->lowering,
+                 lists.count * (sizeof *lists.at + lists.at->count * sizeof(int64_t)));
+  return lists;
+}
+
 static hlo_op collective_of(const site *at, opcode code) {
   hlo_op op = site_attributes(at, code);
   bool permutes = code == OP_COLLECTIVE_PERMUTE;
-  op.collective.groups = listed_groups(at, permutes ? "source_target_pairs" : "replica_groups");
+  op.collective.groups = groups_of(at, permutes ? "source_target_pairs" : "replica_groups");
   op.collective.channel_id = site_integer_or(at, "handle", site_integer_or(at, "channel_id", 0));
   for (size_t g = 0; permutes && g < op.collective.groups.count; g++)
     if (op.collective.groups.at[g].count != 2) fail(HLO_INVALID, "its groups must be pairs");
@@ -82,6 +136,11 @@ static hlo_op *lower_collective(const site *at) {
   if (op_row(&op)->callee_count) reducer = lower_computation(at, site_region(at, 0));
   op.callees = &reducer;
   op.callee_count = reducer != NULL;
+  if (op.collective.has_dynamic_root) { /* The roots, which come last, serve all the others. */
+    for (size_t i = 0; reducer && i + 1 < at->count; i++)
+      at->in[i] = *promoted_for(at->builder, reducer, &at->in[i], 1);
+    return builder_add_on(at->builder, &op, at->in, at->count);
+  }
   bool scales = op.opcode == OP_ALL_GATHER || op.opcode == OP_REDUCE_SCATTER;
   for (size_t i = 0; i < at->count; i++) {
     hlo_op *x = reducer ? *promoted_for(at->builder, reducer, &at->in[i], 1) : at->in[i];
@@ -90,6 +149,14 @@ static hlo_op *lower_collective(const site *at) {
     at->in[i] = op.opcode == OP_ALL_TO_ALL ? rejoined(at, &op, x) : x;
   }
   return packed_results(at->builder, (op_list){at->in, at->count});
+}
+
+static hlo_op *lower_replica_sum(const site *at) {
+  hlo_op op = collective_of(at, OP_ALL_REDUCE);
+  const hlo_computation *sum = hlo_reducer(at->builder, "add", site_array(at, 0)->type);
+  op.callees = &sum;
+  op.callee_count = 1;
+  return builder_add_on(at->builder, &op, at->in, 1);
 }
 
 static hlo_op *lower_ragged_exchange(const site *at) {
@@ -105,6 +172,7 @@ const lowering_rule collective_lowerings[] = {
     {"collective_broadcast", AT_LEAST(1), .lower = lower_collective},
     {"collective_permute", 1, .lower = lower_collective},
     {"collective_reduce", AT_LEAST(1), .lower = lower_collective},
+    {"cross-replica-sum", 1, .lower = lower_replica_sum},
     {"reduce_scatter", 1, .lower = lower_collective},
     {0},
 };

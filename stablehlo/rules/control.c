@@ -83,6 +83,15 @@ static hlo_op *lower_composite(const site *at) {
 
 static hlo_op *lower_named_region(const site *at) { return inlined(at, site_region(at, 0)); }
 
+/* The work is done at once, and the future is its value. The region may name the operands itself.
+ */
+static hlo_op *lower_async_start(const site *at) {
+  const mlir_region *region = site_region(at, 0);
+  site start = *at;
+  if (!region->arguments.count) start.count = 0;
+  return inlined(&start, region);
+}
+
 static hlo_op *lower_sharded_region(const site *at) {
   const mlir_region *region = site_region(at, 0);
   require_whole_arrays(at, at->op->operands, region->arguments);
@@ -104,18 +113,21 @@ typedef struct passing {
   VECTOR(hlo_op *) values;
 } passing;
 
+bool must_be_passed(const site *at, const mlir_value *value) {
+  lowered_value lowered = at->lowering->values[value->number];
+  if (lowered.builder != at->builder) return false;
+  return lowered.op->opcode != OP_CONSTANT || !lowered.op->literal ||
+         shape_element_count(lowered.op->shape) > MOST_REPEATED_ELEMENTS;
+}
+
 static passing start_passing(const site *at, op_list own) {
   passing passed = {.at = at, .own_count = own.count};
   for (size_t i = 0; i < own.count; i++) PUSH(scratch(), passed.values, own.at[i]);
   for (size_t i = 0; i < at->op->captures.count; i++) {
     mlir_value *captured = at->op->captures.at[i];
-    lowered_value value = at->lowering->values[captured->number];
-    if (value.builder != at->builder) continue;
-    if (value.op->opcode == OP_CONSTANT &&
-        shape_element_count(value.op->shape) <= MOST_REPEATED_ELEMENTS)
-      continue;
+    if (!must_be_passed(at, captured)) continue;
     PUSH(scratch(), passed.captures, captured);
-    PUSH(scratch(), passed.values, value.op);
+    PUSH(scratch(), passed.values, at->lowering->values[captured->number].op);
   }
   return passed;
 }
@@ -175,7 +187,7 @@ static hlo_op *lower_branches(const site *at) {
 
 static bool is_invariant(const site *at, size_t index) {
   const mlir_region *body = site_region(at, 1);
-  if (!body->ops.count || index >= body->arguments.count) return false;
+  if (!body->ops.count || body->later_blocks.count || index >= body->arguments.count) return false;
   mlir_values returned = body->ops.at[body->ops.count - 1]->operands;
   return index < returned.count && returned.at[index] == body->arguments.at[index];
 }
@@ -255,6 +267,8 @@ const lowering_rule control_lowerings[] = {
     {"@xla.sdy.GlobalToLocalShape", AT_LEAST(0), .lower = lower_change_of_view},
     {"@xla.sdy.LocalToGlobalShape", AT_LEAST(0), .lower = lower_change_of_view},
     {"@xla.sdy.ShardingGroup", 1, .lower = lower_annotation},
+    {"async_done", 1, .lower = lower_annotation},
+    {"async_start", UNLOWERED, .lower = lower_async_start},
     {"case", 1, .lower = lower_branches},
     {"composite", UNLOWERED, .lower = lower_composite},
     {"func.call", UNLOWERED, .lower = lower_call},
@@ -269,6 +283,7 @@ const lowering_rule control_lowerings[] = {
     {"sdy.sharding_group", 1, .lower = lower_annotation},
     {"shape.assuming", UNLOWERED, .lower = lower_assuming},
     {"tuple", AT_LEAST(0), .lower = lower_tuple},
+    {"util.optimization_barrier", AT_LEAST(0), .lower = lower_optimization_barrier},
     {"while", AT_LEAST(0), .lower = lower_while},
     {0},
 };

@@ -73,7 +73,9 @@ static hlo_op *lower_foreign_call(const site *at, const char *target, hlo_op *co
   options.computations = callees.at;
   options.computation_count = callees.count;
   const hlo_shape *shape = count == 1 ? shapes[0] : shape_tuple(scratch(), shapes, count);
-  return hlo_custom_call(at->builder, target, at->in, at->count, shape, &options);
+  hlo_op *call = hlo_custom_call(at->builder, target, at->in, at->count, shape, &options);
+  keep_calling_convention(at, call, config && config->kind == MLIR_DICTIONARY);
+  return call;
 }
 
 /* Takes out the operands that only give the results' sizes. NULL if there are none. */

@@ -1,18 +1,6 @@
-/* Constants and element-wise ops. */
+/* Element-wise ops. */
 #include "builder/parts.h"
 #include "stablehlo/lowering.h"
-
-static hlo_op *lower_constant(const site *at) {
-  const mlir_elements *value = mlir_elements_of(site_attribute(at, "value"));
-  if (!value) fail(HLO_INVALID, "its value must be dense<...>, with a type");
-  hlo_op *constant = hlo_constant_literal(at->builder, value->literal);
-  if (value->literal->shape.rank == value->type->rank) return constant;
-  return hlo_broadcast(at->builder, constant, value->type->dims, (size_t)value->type->rank);
-}
-
-static hlo_op *lower_constant_like(const site *at) {
-  return hlo_broadcast_like(at->builder, lower_constant(at), at->in[0], NULL);
-}
 
 static hlo_op *lower_compare(const site *at) {
   int64_t direction = site_attributes(at, OP_COMPARE).compare.direction;
@@ -125,7 +113,8 @@ static hlo_op *lower_broadcasting(const site *at) {
 
 #define OPERANDS_1(name, function)                                                                 \
   { name, 1, .unary = function }
-#define OPERANDS_2(name, function) {name, 2, .binary = function}, BROADCASTING(name, 2)
+#define OPERANDS_2(name, function)                                                                 \
+  {name, 2, .binary = function, .is_elementwise = true}, BROADCASTING(name, 2)
 #define BROADCASTING(name, count)                                                                  \
   { "broadcast_" name, count, .lower = lower_broadcasting }
 
@@ -143,20 +132,21 @@ const lowering_rule elementwise_lowerings[] = {
     BROADCASTING("polygamma", 2),
     BROADCASTING("select", 3),
     BROADCASTING("zeta", 2),
-    {"arith.constant", 0, .lower = lower_constant},
+    {"arith.extf", 1, .lower = lower_convert},
+    {"arith.fptosi", 1, .lower = lower_convert},
+    {"arith.truncf", 1, .lower = lower_convert},
+    {"arith.sitofp", 1, .lower = lower_integer_cast},
     {"arith.extsi", 1, .lower = lower_integer_cast},
     {"arith.index_cast", 1, .lower = lower_integer_cast},
-    {"arith.select", 3, .lower = lower_select},
+    {"arith.select", 3, .lower = lower_select, .is_elementwise = true, .may_be_scalar = 1},
     {"arith.trunci", 1, .lower = lower_integer_cast},
-    {"fma", 3, .lower = lower_fma},
+    {"fma", 3, .lower = lower_fma, .is_elementwise = true},
     {"bitcast_convert", 1, .lower = lower_bitcast_convert},
-    {"clamp", 3, .lower = lower_clamp},
-    {"compare", 2, .lower = lower_compare},
-    {"constant", 0, .lower = lower_constant},
-    {"constant_like", 1, .lower = lower_constant_like},
+    {"clamp", 3, .lower = lower_clamp, .is_elementwise = true, .may_be_scalar = 1 | 1 << 2},
+    {"compare", 2, .lower = lower_compare, .is_elementwise = true},
     {"convert", 1, .lower = lower_convert},
-    {"map", AT_LEAST(1), .lower = lower_map},
+    {"map", AT_LEAST(1), .lower = lower_map, .is_elementwise = true},
     {"reduce_precision", 1, .lower = lower_reduce_precision},
-    {"select", 3, .lower = lower_select},
+    {"select", 3, .lower = lower_select, .is_elementwise = true, .may_be_scalar = 1},
     {0},
 };

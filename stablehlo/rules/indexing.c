@@ -54,6 +54,35 @@ static hlo_op *lower_dynamic_gather(const site *at) {
                             hlo_size_vector(builder, sizes, (size_t)rank));
 }
 
+/* Takes positions along `dim`. The first `batch_dims` dimensions of the two operands correspond. */
+static hlo_op *lower_index_select(const site *at) {
+  hlo_builder *builder = at->builder;
+  int64_t rank = site_array(at, 0)->rank, index_rank = site_array(at, 1)->rank;
+  int64_t along = site_integer(at, "dim"), batches = site_integer(at, "batch_dims");
+  if (along < 0) along += rank;
+  if (batches < 0) batches += index_rank;
+  if (batches < 0 || batches > along || along >= rank || batches > index_rank)
+    fail(HLO_INVALID, "`dim` must be a dimension of the operand, past the `batch_dims` of both");
+  hlo_op **sizes =
+      vector_entries(builder, hlo_shape_vector(builder, at->in[0], HLO_S32), (size_t)rank);
+  int64_t leading[MAX_RANK], window[MAX_RANK];
+  indexing_attributes how = {.window_dims.at = window,
+                             .collapsed_dims = {&along, 1},
+                             .index_map = {&along, 1},
+                             .index_vector_dim = index_rank};
+  how.operand_batching = how.index_batching = (int_list){leading, (size_t)batches};
+  for (int64_t d = 0; d < rank; d++) {
+    leading[d] = d;
+    if (d < batches || d == along)
+      sizes[d] = hlo_constant_int(builder, HLO_S32, 1);
+    else
+      window[how.window_dims.count++] = d < along ? d : d - 1 + index_rank - batches;
+  }
+  hlo_indexing indexing = indexing_of(how);
+  return hlo_gather_windows(builder, at->in[0], at->in[1], &indexing,
+                            hlo_size_vector(builder, sizes, (size_t)rank));
+}
+
 static hlo_op *lower_scatter(const site *at) {
   if (at->count % 2 == 0)
     fail(HLO_INVALID, "scatter takes arrays, indices and an update per array");
@@ -82,5 +111,6 @@ const lowering_rule indexing_lowerings[] = {
     {"dynamic_update_slice", AT_LEAST(2), .lower = lower_dynamic_update_slice},
     {"gather", 2, .lower = lower_gather},
     {"scatter", AT_LEAST(3), .lower = lower_scatter},
+    {"torch_index_select", 2, .lower = lower_index_select},
     {0},
 };

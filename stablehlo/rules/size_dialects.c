@@ -118,17 +118,25 @@ static hlo_op *lower_integer_compare(const site *at) {
   fail(HLO_UNSUPPORTED, "only signed comparisons are supported");
 }
 
+#define ARITHMETIC(name, function)                                                                 \
+  { name, 2, .binary = function, .is_elementwise = true }
+
 const lowering_rule size_lowerings[] = {
-    {"arith.addi", 2, .binary = hlo_add},
-    {"arith.andi", 2, .binary = hlo_and},
-    {"arith.cmpi", 2, .lower = lower_integer_compare, .infers_type = true},
-    {"arith.divsi", 2, .binary = hlo_div},
-    {"arith.maxsi", 2, .binary = hlo_max},
-    {"arith.minsi", 2, .binary = hlo_min},
-    {"arith.muli", 2, .binary = hlo_mul},
-    {"arith.ori", 2, .binary = hlo_or},
-    {"arith.remsi", 2, .binary = hlo_rem},
-    {"arith.subi", 2, .binary = hlo_sub},
+    ARITHMETIC("arith.addf", hlo_add),
+    ARITHMETIC("arith.addi", hlo_add),
+    ARITHMETIC("arith.andi", hlo_and),
+    {"arith.cmpi", 2, .lower = lower_integer_compare, .infers_type = true, .is_elementwise = true},
+    ARITHMETIC("arith.divf", hlo_div),
+    ARITHMETIC("arith.divsi", hlo_div),
+    ARITHMETIC("arith.maxsi", hlo_max),
+    ARITHMETIC("arith.minsi", hlo_min),
+    ARITHMETIC("arith.mulf", hlo_mul),
+    ARITHMETIC("arith.muli", hlo_mul),
+    ARITHMETIC("arith.ori", hlo_or),
+    ARITHMETIC("arith.remsi", hlo_rem),
+    ARITHMETIC("arith.subf", hlo_sub),
+    ARITHMETIC("arith.subi", hlo_sub),
+    ARITHMETIC("arith.xori", hlo_xor),
     {"shape.broadcast", AT_LEAST(1), .lower = lower_broadcast_shapes},
     {"shape.const_shape", 0, .lower = lower_const_shape},
     {"shape.cstr_broadcastable", AT_LEAST(1), .lower = lower_require_broadcastable,

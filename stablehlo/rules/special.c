@@ -225,8 +225,8 @@ const lowering_rule special_lowerings[] = {
     {"erf_inv", 1, lower_in_f32_or_f64, .unary = erf_inverse_of},
     {"erfc", 1, lower_in_f32_or_f64, .unary = erfc_of},
     {"lgamma", 1, lower_in_f64, .unary = lgamma_of},
-    {"next_after", 2, .lower = lower_next_after},
-    {"polygamma", 2, lower_in_f64, .binary = polygamma_of},
-    {"zeta", 2, lower_in_f64, .binary = zeta_of},
+    {"next_after", 2, .lower = lower_next_after, .is_elementwise = true},
+    {"polygamma", 2, lower_in_f64, .binary = polygamma_of, .is_elementwise = true},
+    {"zeta", 2, lower_in_f64, .binary = zeta_of, .is_elementwise = true},
     {0},
 };

@@ -4,8 +4,7 @@
 #include "stablehlo/write/writer.h"
 
 #include <inttypes.h>
-
-enum { API_VERSION_TYPED_FFI = 4 };
+#include <string.h>
 
 static type_list only_type(const hlo_shape *shape) {
   type_list types = {0};
@@ -92,8 +91,8 @@ static void add_config(text *out, const hlo_op *op) {
   byte_string config = op->custom.config;
   int64_t api = annotations_of(op)->api_version;
   bool is_dictionary = mlir_is_dictionary(config);
-  if ((is_dictionary && !op->annotations) || target_is(op_target(op), LAPACK))
-    api = API_VERSION_TYPED_FFI;
+  bool is_jax_kernel = op_target(op) && strstr(op->custom.target, "_ffi");
+  if ((is_dictionary && !op->annotations) || is_jax_kernel) api = API_VERSION_TYPED_FFI;
   if (api > API_VERSION_ORIGINAL)
     text_printf(add_key(out, "api_version"), "%" PRId64 " : i32", api);
   if (api == API_VERSION_TYPED_FFI) {

@@ -89,28 +89,19 @@ static hlo_op *cast_complex_bits(sketch *g, const hlo_op *op, op_vector x) {
                      (size_t)op->shape->rank);
 }
 
-/* A bitcast of x, taken to have the shape `from`, that keeps its type. */
-static hlo_op *relaid(hlo_builder *b, hlo_op *x, const hlo_shape *from, const hlo_shape *to) {
-  hlo_op operand = {.shape = from}, cast = op_blank(OP_BITCAST);
-  cast.operands = (hlo_op *const[]){&operand};
-  cast.operand_count = 1;
-  cast.shape = to;
-  return hlo_copy_op(b, &cast, &x, 1, NULL, NULL);
-}
-
 /* In memory a pred takes a byte. */
 static hlo_op *cast_memory(sketch *g, const hlo_op *op, op_vector x) {
   const hlo_shape *from = operand_shape(op, 0), *to = op->shape;
   if (shape_byte_size(from) != shape_byte_size(to) ||
       lesser(type_table[from->type].bits, 8) != lesser(type_table[to->type].bits, 8))
     fail_at(op, HLO_UNSUPPORTED, "its result depends on how a device tiles or packs arrays");
-  if (from->type == to->type) return relaid(g->builder, x.at[0], from, to);
+  if (from->type == to->type) return bitcast_between(g->builder, x.at[0], from, to);
   hlo_shape vector = shape_array(from->type, DIMS(shape_element_count(from)));
-  hlo_op *memory = relaid(g->builder, x.at[0], from, &vector);
+  hlo_op *memory = bitcast_between(g->builder, x.at[0], from, &vector);
   if (from->type == HLO_PRED) memory = converted(g, memory, HLO_U8);
   memory = bits_as(g->builder, memory, to->type == HLO_PRED ? HLO_U8 : to->type);
   memory = converted(g, memory, to->type);
-  return relaid(g->builder, memory, memory->shape, to);
+  return bitcast_between(g->builder, memory, memory->shape, to);
 }
 
 /* ---- The rest ---- */

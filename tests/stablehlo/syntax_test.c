@@ -72,11 +72,6 @@ Test(syntax, resources) {
               "}\n"
               "{-# dialect_resources: { builtin: { weights: \"0x020000000100FFFF\" } } #-}\n",
               NO_ARGS, "s16[2] {1, -1}");
-  EXPECT_REFUSED("func.func @main() {\n"
-                 "  %0 = stablehlo.constant dense_resource<__elided__> : tensor<2xi16>\n"
-                 "  return %0 : tensor<2xi16>\n"
-                 "}\n",
-                 "print the module whole");
 }
 
 Test(syntax, generic_form_and_aliases) {
@@ -194,7 +189,7 @@ Test(syntax, errors_show_the_line) {
                  "  ^last:\n"
                  "  return %x : tensor<f32>\n"
                  "}\n",
-                 "only one block");
+                 "must end with a return");
 }
 
 Test(syntax, pretty_locations_are_named) {

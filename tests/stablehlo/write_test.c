@@ -312,6 +312,35 @@ Test(write, custom_calls) {
   KEEPS(factor, ARGS("f32[2,2] {{4, 0}, {2, 10}}"), "(f32[2,2] {{2, 0}, {1, 3}}, s32[] 0)");
 }
 
+Test(write, a_custom_call_keeps_its_convention_through_the_reader) {
+  hlo_module *module = mlir_module_of(
+      "func.func @main(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {\n"
+      "%y = stablehlo.custom_call @mine(%x) {mhlo.backend_config = {n = 3 : i32}, "
+      "operand_layouts = [dense<[0, 1]> : tensor<2xindex>], result_layouts = [dense<[0, 1]> : "
+      "tensor<2xindex>], "
+      "output_operand_aliases = [#stablehlo.output_operand_alias<output_tuple_indices = [], "
+      "operand_index = 0, operand_tuple_indices = []>], mhlo.frontend_attributes = {k = \"v\"}} : "
+      "(tensor<2x3xf32>) -> tensor<2x3xf32>\nreturn %y : tensor<2x3xf32>\n}",
+      0);
+  char *hlo;
+  OK(hlo_module_write(module, HLO_FORMAT_TEXT, &hlo, NULL));
+  WRITES(hlo, "loc(\"x\")", "api_version = 4 : i32, backend_config = {n = 3 : i32}",
+         "operand_layouts = [dense<[0, 1]> : tensor<2xindex>], result_layouts = [dense<[0, 1]>",
+         "operand_index = 0", "{\"k\" = \"v\"}", "loc(\"test.mlir\":2:0)");
+  hlo_free(hlo);
+  hlo_module_release(module);
+}
+
+Test(write, newer_ops_and_types) {
+  const char *hlo = ENTRY("x = f32[] parameter(0) e = exp2(x) l = log2(e) f = fma(e, l, x) "
+                          "n = f6e3m2fn[] convert(e) ROOT t = tuple(f, n)");
+  WRITES(hlo, "stablehlo.exp2", "stablehlo.log2", "stablehlo.fma", "tensor<f6E3M2FN>");
+  KEEPS(hlo, ARGS("f32[] 3"), "(f32[] 27, f6e3m2fn[] 8)");
+  KEEPS(ENTRY("x = f32[2] parameter(0) y = f32[2] parameter(1) ROOT c = compare(x, y), "
+              "direction=LT, order=WEAK"),
+        ARGS("f32[2] {-0.0, 1}", "f32[2] {0, -nan}"), "pred[2] {false, true}");
+}
+
 Test(write, hints) {
   WRITES(ENTRY("x = f32[2] parameter(0) "
                "a = dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}, "

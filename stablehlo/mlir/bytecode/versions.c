@@ -178,8 +178,8 @@ static bool is_usual(const mlir_attribute *value, const char *usual) {
   if (value->kind == MLIR_ELEMENTS) {
     const hlo_literal *literal = value->elements->literal;
     return !shape_element_count(value->elements->type) ||
-           are_integers(literal->shape.type, literal->data, shape_element_count(&literal->shape),
-                        usual);
+           (literal && are_integers(literal->shape.type, literal->data,
+                                    shape_element_count(&literal->shape), usual));
   }
   for (size_t i = 0; i < value->items.count; i++)
     if (!*usual || !spells(value->items.at[i].text, usual)) return false;
