@@ -66,6 +66,19 @@ static void fuzz_stablehlo(const uint8_t *bytes, size_t size) {
   read_run_and_write(bytes, size, HLO_FORMAT_STABLEHLO);
 }
 
+/* Bytecode and exports. They make the same tree as text does, so the time goes to reading alone. */
+static void fuzz_bytecode(const uint8_t *bytes, size_t size) {
+  for (int64_t order = 0; order < 2; order++) {
+    hlo_read_options options = {.struct_size = sizeof options,
+                                .format = HLO_FORMAT_STABLEHLO,
+                                .bound = 6,
+                                .vjp_order = order};
+    hlo_module *module;
+    hlo_error_free(hlo_module_read(bytes, size, &options, &module));
+    write_and_read_back(module, true);
+  }
+}
+
 static void fuzz_arrays(const uint8_t *bytes, size_t size) {
   int file = memfd_create("arrays", 0);
   if (file < 0 || write(file, bytes, size) != (ssize_t)size) abort();
@@ -112,7 +125,7 @@ static void fuzz_transforms(const uint8_t *bytes, size_t size) {
 const fuzz_target fuzz_targets[] = {{"text", fuzz_text, 1},
                                     {"proto", fuzz_proto, 0},
                                     {"stablehlo", fuzz_stablehlo, 1},
-                                    {"bytecode", fuzz_stablehlo, 0},
+                                    {"bytecode", fuzz_bytecode, 0},
                                     {"arrays", fuzz_arrays, 0},
                                     {"run", fuzz_run, 1},
                                     {"transforms", fuzz_transforms, 1},

@@ -111,7 +111,8 @@ CONVENTIONS = {
     "pooling": (lambda x: lax.reduce_window(x, -np.inf, lax.max, (2, 2), (1, 1), "SAME"), TIED),
     "scatter_max": (lambda x: x.at[PLACES].max(x.T), TIED),
     "sort": (lambda x: jnp.sort(x) + lax.top_k(x, 4)[0], TIED),
-    "complex": (lambda z: jnp.abs(z) + (z * z.conj()[::-1]).imag, TIED + 1j * TIED.T),
+    # JAX writes a complex abs as a square root, and keeps its derivative at 0 in a custom_jvp.
+    "complex": (lambda z: jnp.abs(z + 0.25) + (z * z.conj()[::-1]).imag, TIED + 1j * TIED.T),
     "fft": (lambda z: jnp.fft.irfft(z) * jnp.abs(jnp.fft.fft(z.real, 6)), normal(4, 4) + 1j * TIED),
     "solve": (lambda x: jnp.linalg.solve(x, x.T @ x), normal(4, 4)),
     "wide_lu": (lambda x: lax.linalg.lu(x)[0], normal(3, 5)),

@@ -1,6 +1,7 @@
 /* Bytecode and serialized exports. data/make.py writes the files, and has their programs. */
 #include "dynhlo/dynhlo.h"
 #include "tests/stablehlo/helpers.h"
+#include "tests/support/files.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -143,6 +144,18 @@ Test(bytecode, damage_is_read_or_refused_with_a_name, .timeout = 120) {
     if (error) FAILS(error, "damaged:");
   }
   cr_expect_gt(refused, 200);
+}
+
+static hlo_error *read_sample(void *input) {
+  return try_sample(*(sample *)input, WITH(.bound = 4));
+}
+
+Test(bytecode, running_out_of_memory, .timeout = 120) {
+  const char *const names[] = {tours[0], tours[TOURS - 1], "scaled.jax", "by_platform.jax"};
+  for (int i = 0; i < 4; i++) {
+    sample input = sample_named(names[i]);
+    fail_each_allocation(read_sample, &input);
+  }
 }
 
 Test(exports, take_every_argument_under_its_name) {

@@ -105,6 +105,8 @@ Test(api, ties_and_zeros_follow_jax) {
        "= exponential(u); s = add(c, e); r = divide(c, s)",
        "(f64[3] {0.5, 0, 1}, f64[3] {-1, 0, 0})"},
       {"r = abs(x)", "(f64[3] {0, 2, 2}, f64[3] {1, 1, 1})"},
+      {"k = f64[3] constant({0, 1.5, -1.5}); z = complex(x, k); r = abs(z)",
+       "(f64[3] {0, 2.5, 2.5}, f64[3] {0, 0.8, 0.8})"},
       {"r = power(x, y)", "(f64[3] {1, 2, 8}, f64[3] {0, 1, 12})"},
       {"h = f64[] constant(5); r = clamp(y, x, h)", "(f64[3] {0, 2, 3}, f64[3] {0, 1, 0})"},
       {"v = f64[] constant(-inf); m = reduce(x, v), dimensions={0}, to_apply=most; r = f64[3] "

@@ -111,14 +111,14 @@ _Noreturn void fail_as_unknown(const bytecode_reader *reader, size_t at, const c
 
 /* types.c, attributes.c and locations.c: `take` reads an index, and gives what it names. */
 
-const hlo_shape *bytecode_type(bytecode_reader *reader, const cursor *in, uint64_t index);
+const hlo_shape *bytecode_type(bytecode_reader *reader, const cursor *from, uint64_t index);
 const hlo_shape *take_type(bytecode_reader *reader, cursor *in);
 
-mlir_attribute bytecode_attribute(bytecode_reader *reader, const cursor *in, uint64_t index);
+mlir_attribute bytecode_attribute(bytecode_reader *reader, const cursor *from, uint64_t index);
 mlir_attribute take_attribute(bytecode_reader *reader, cursor *in);
 mlir_attribute take_attribute_of(bytecode_reader *reader, cursor *in, mlir_kind kind);
 
-mlir_location take_location(bytecode_reader *reader, cursor *in);
+mlir_location take_location(bytecode_reader *reader, cursor *from);
 
 /* versions.c */
 
