@@ -1,4 +1,4 @@
-/* What grad, jvp and vmap share. */
+/* What grad, jvp, vmap and pad share. */
 #ifndef CLI_TRANSFORM_H
 #define CLI_TRANSFORM_H
 

@@ -117,6 +117,14 @@ static inline const hlo_shape *sized_result(const hlo_op *op) {
 /* In scratch(). */
 const size_rule *size_rule_of(const hlo_op *op, const size_question *question);
 
+/* Ranges of operand and result dimensions whose bounds have the same product. */
+typedef struct reshape_group {
+  int in_start, in_end, out_start, out_end;
+} reshape_group;
+
+/* Moves on to the smallest next group, from {0}. Bound-1 dimensions pair up or stand alone. */
+bool next_reshape_group(const hlo_shape *in, const hlo_shape *out, reshape_group *at);
+
 /* A reshape views its operand as an array with one dimension per group, of sizes `held`; fits that
  * to sizes `kept`; and views what is left as the result. Unless a size fails to divide, the two are
  * equal. Returns the number of groups, at most MAX_RANK. */

@@ -3,10 +3,6 @@
 #include "hlo/base/integers.h"
 #include "stablehlo/lowering.h"
 
-/* For a size that comes from data, or may overflow at the bounds. Since work follows actual sizes,
- * a high bound costs nothing; this one leaves room to pad. */
-enum { LAST_RESORT_BOUND = 1 << 30 };
-
 static int_range range_of(hlo_builder *builder, hlo_op *value) {
   if (!shape_is_scalar(value->shape) || !type_is(value->shape->type, KINDS_BITS))
     fail(HLO_INVALID, "expected an integer scalar, not %s", shape_string(value->shape));

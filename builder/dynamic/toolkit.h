@@ -32,6 +32,10 @@ void read_vector(hlo_builder *builder, hlo_op *vector, int length, hlo_op **entr
 
 /* ---- extents.c ---- */
 
+/* For a size that comes from data, or may overflow at the bounds. Since work follows actual sizes,
+ * a high bound costs nothing; this one leaves room to add to it. */
+enum { LAST_RESORT_BOUND = 1 << 30 };
+
 /* What one dimension of a result is to be. */
 typedef struct extent {
   int64_t bound;

@@ -28,6 +28,7 @@ static int generate(const invocation *call) {
     size_t mark = held_count();
     generated_case made =
         generate_case((uint64_t)seed, (uint64_t)i, steps, has_flag(call, "--dynamic-entry"));
+    if (has_flag(call, "--padded")) made = padded_case(made);
     must(hlo_snapshot_save(made.module, made.arguments, made.result,
                            formatted("%s/%s.pb", folder, hlo_module_name(made.module))));
     release_to(mark);
@@ -49,5 +50,6 @@ const command generate_command = {
                     {"--seed", "S", "Equal seeds give equal programs (default: 0)"},
                     {"--count", "N", "How many to write (default: 100)"},
                     {"--steps", "N", "The most steps, of a few ops each, in one (default: 6)"},
-                    {"--dynamic-entry", NULL, "Gives parameters and results dynamic shapes"})},
+                    {"--dynamic-entry", NULL, "Gives parameters and results dynamic shapes"},
+                    {"--padded", NULL, "Writes each as `dynhlo pad` would, with nothing dynamic"})},
     .run = generate};

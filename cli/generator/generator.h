@@ -91,4 +91,8 @@ typedef struct generated_case {
 generated_case generate_case(uint64_t seed, uint64_t number, int64_t most_moves,
                              bool has_dynamic_entry);
 
+/* The case in the convention of hlo_padded. Its result is the original's, not the padded module's.
+ */
+generated_case padded_case(generated_case original);
+
 #endif

@@ -1,19 +1,13 @@
 /* Shape rules of the ops that keep elements in order and change how they are grouped. */
 #include "hlo/rules/rules.h"
 
-/* Ranges of operand and result dimensions whose bounds have the same product. */
-typedef struct group {
-  int in_start, in_end, out_start, out_end;
-} group;
-
 static int64_t product(const hlo_shape *shape, int start, int end) {
   int64_t total = 1;
   for (int d = start; d < end; d++) total *= shape->dims[d];
   return total;
 }
 
-/* Moves on to the smallest next group. Bound-1 dimensions pair up or stand alone. */
-static bool next_group(const hlo_shape *in, const hlo_shape *out, group *at) {
+bool next_reshape_group(const hlo_shape *in, const hlo_shape *out, reshape_group *at) {
   int i = at->in_start = at->in_end, o = at->out_start = at->out_end;
   bool more_in = i < in->rank, more_out = o < out->rank;
   if (!more_in && !more_out) return false;
@@ -39,7 +33,7 @@ static bool next_group(const hlo_shape *in, const hlo_shape *out, group *at) {
 }
 
 /* The result dimension that takes up a group's actual size; -1 if it has none. */
-static int varying_dimension(const hlo_op *op, group at) {
+static int varying_dimension(const hlo_op *op, reshape_group at) {
   if (at.out_end - at.out_start == 1) return at.out_start;
   int first = -1, first_dynamic = -1;
   for (int d = at.out_end - 1; d >= at.out_start; d--) {
@@ -53,7 +47,7 @@ static int varying_dimension(const hlo_op *op, group at) {
 
 uint32_t reshape_dropped_dimensions(const hlo_op *op) {
   uint32_t dropped = 0;
-  for (group at = {0}; next_group(operand_shape(op, 0), op->shape, &at);)
+  for (reshape_group at = {0}; next_reshape_group(operand_shape(op, 0), op->shape, &at);)
     for (int d = at.in_start; d < at.in_end && varying_dimension(op, at) < 0; d++)
       dropped |= (uint32_t)(operand_shape(op, 0)->dims[d] == 1) << d;
   return dropped;
@@ -91,7 +85,7 @@ void reshape_rule(shape_query *q) {
   if (op->dimensions.count) sole_dimension(q, op->shape->rank);
   dim sizes[MAX_RANK];
   for (int d = 0; d < op->shape->rank; d++) sizes[d] = dim_fixed(q, op->shape->dims[d]);
-  for (group at = {0}; next_group(input(q, 0), op->shape, &at);) {
+  for (reshape_group at = {0}; next_reshape_group(input(q, 0), op->shape, &at);) {
     int d = varying_dimension(op, at);
     if (d < 0) continue;
     int64_t others = product(op->shape, at.out_start, d) * product(op->shape, d + 1, at.out_end);
@@ -116,7 +110,7 @@ int reshape_groups(const hlo_op *op, const hlo_shape *actual_operand,
     return 1;
   }
   int count = 0;
-  for (group at = {0}; next_group(operand_shape(op, 0), op->shape, &at);) {
+  for (reshape_group at = {0}; next_reshape_group(operand_shape(op, 0), op->shape, &at);) {
     if (at.in_start == at.in_end) continue;
     held[count] = product(actual_operand, at.in_start, at.in_end);
     kept[count++] = product(actual_result, at.out_start, at.out_end);

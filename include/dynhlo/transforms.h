@@ -1,4 +1,4 @@
-/* Derivatives and batching: a computation in, a computation out, so that they compose.
+/* Derivatives, batching and padding: a computation in, a computation out, so that they compose.
  *
  * builder.h has the rules on errors, ownership and threads; a module's entry comes from hlo_import.
  * Call a result, transform it again, or give it to hlo_build_module.
@@ -74,6 +74,18 @@ typedef struct hlo_vmap_options {
  * leads in every array of the result. */
 HLO_API const hlo_computation *hlo_vmap(hlo_builder *builder, const hlo_computation *function,
                                         int64_t size, const hlo_vmap_options *options);
+
+/* The function with no dynamic dimension, and nothing that only dynhlo knows, for any XLA backend:
+ * (each array of the parameters at its bounds..., s32[N] of all their sizes)
+ *     -> (each array of the result at its bounds..., s32[M] of all their sizes, s32[] status).
+ * Tuples are flattened, and static dimensions have sizes too. Padding in arguments may hold
+ * anything; in results it is zero. A status other than 0 numbers the first check that failed, and
+ * leaves the other results meaningless. */
+HLO_API const hlo_computation *hlo_padded(hlo_builder *builder, const hlo_computation *function);
+
+/* What a status of a padded module means, for as long as the module lives; NULL if no check of the
+ * module has it. Checks count up from 2, and 1 is for an argument's size that is out of range. */
+HLO_API const char *hlo_status_message(const hlo_module *module, int32_t status);
 
 #ifdef __cplusplus
 }

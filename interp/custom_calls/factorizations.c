@@ -1,5 +1,6 @@
 /* XLA's own factorizations, each as the LAPACK target that does the same. */
 #include "interp/custom_calls/builtins.h"
+#include "interp/custom_calls/lapack.h"
 
 #include <string.h>
 
@@ -35,7 +36,7 @@ static hlo_op as_syevd(const hlo_op *op) {
   return call;
 }
 
-static hlo_op stand_in_for(const hlo_op *op) {
+hlo_op lapack_stand_in(const hlo_op *op) {
   switch (op_target(op)) {
   case TARGET_QR: return as_lapack(op, "geqrf", "geqrf");
   case TARGET_HOUSEHOLDER_PRODUCT: return as_lapack(op, "orgqr", "ungqr");
@@ -44,12 +45,12 @@ static hlo_op stand_in_for(const hlo_op *op) {
 }
 
 static void check(const hlo_op *op) {
-  hlo_op call = stand_in_for(op);
+  hlo_op call = lapack_stand_in(op);
   lapack_target.check(&call);
 }
 
 static hlo_literal *factorize(run_context *run, const hlo_op *op, hlo_literal *const *operands) {
-  hlo_op call = stand_in_for(op);
+  hlo_op call = lapack_stand_in(op);
   hlo_literal *result = lapack_target.run(run, &call, operands);
   return op_target(op) == TARGET_EIGH ? literal_tuple(result->elements, 2) : result;
 }

@@ -83,6 +83,9 @@ void lapack_begin(lapack_problem *p, run_context *run, int threads, int64_t larg
  * batch do not raise if they are lent what that one took; except for trsm. */
 bool lapack_solve(lapack_problem *p);
 
+/* factorizations.c: the call that does what one of XLA's own factorizations does. */
+hlo_op lapack_stand_in(const hlo_op *op);
+
 /* lapack_library.c */
 
 /* Opens the library on first need. Raises, naming the op, if it or the symbol is missing. */

@@ -227,8 +227,8 @@ static hlo_literal *convolve(run_context *run, const hlo_op *op, hlo_literal *co
   }
   hlo_op convolution = as_convolution(op, &operands[0]->shape, &operands[1]->shape, &wanted);
   hlo_literal *result = reference_evaluate(run, &convolution, operands);
-  if (!is_kernel_gradient(op)) return result;
-  /* An empty gradient makes an empty window, which no padding turns into exactly one position. */
+  if (op_target(op) == TARGET_CONVOLUTION_FORWARD) return result;
+  /* No padding turns an empty window into exactly one position. */
   wanted.dims[labels->output_batch] = result->shape.dims[labels->output_batch];
   wanted.dims[labels->output_feature] = result->shape.dims[labels->output_feature];
   return array_resized(run, result, &wanted);

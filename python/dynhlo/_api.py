@@ -52,7 +52,7 @@ _FUNCTIONS = {
         list_stack list_concat abs acos acosh asin asinh atan atanh cbrt ceil clz cos cosh erf exp
         exp2 expm1 floor imag is_finite log log1p log2 logistic neg not population_count real round
         round_nearest_even rsqrt sign sin sinh sqrt tan tanh conj copy domain optimization_barrier
-        shape_to_string stop_gradient executable_plan
+        shape_to_string stop_gradient executable_plan padded
     """,
     "p(ppi)": """
         shape_vector list_element_shape convert_element_type bitcast_convert_type cholesky
@@ -135,6 +135,7 @@ _FUNCTIONS = {
     "s()": "version",
     "s(i)": "type_name",
     "s(p)": "error_message module_name computation_name op_name op_opcode op_source_name",
+    "s(pi)": "status_message",
     "s(pp)": "op_source",
     "s(pz)": "arrays_name",
     "z(i)": "type_size",
@@ -149,7 +150,7 @@ SIGNATURES = {name: key for key, names in _FUNCTIONS.items() for name in names.s
 # thread costs milliseconds.
 _SLOW = """
     run compile module_read module_load module_write module_save snapshot_load snapshot_save
-    arrays_load arrays_match literal_save jvp vjp grad jacobian hessian vmap
+    arrays_load arrays_match literal_save jvp vjp grad jacobian hessian vmap padded
 """.split()
 
 _CALLBACKS = {

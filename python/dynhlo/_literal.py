@@ -37,6 +37,11 @@ def has_own_type(value: object) -> bool:
     return not isinstance(value, _UNTYPED)
 
 
+def is_traced(value: object) -> bool:
+    """Whether it is one of the stand-ins that JAX's transformations pass."""
+    return "jax" in sys.modules and isinstance(value, sys.modules["jax"].core.Tracer)
+
+
 def _holds_more_than_numbers(value: object) -> bool:
     if isinstance(value, list | tuple):
         return any(map(_holds_more_than_numbers, value))
@@ -150,6 +155,11 @@ def _array_lender(shape: Shape, name: str) -> Lender:
     pack_dims, wrap = struct.Struct(f"{rank}q").pack, lib.literal_wrap
 
     def converted(value: object) -> Array:
+        if is_traced(value):
+            raise TypeError(
+                f"{name} was given a JAX tracer; under jax.jit, grad or vmap, call "
+                "dynhlo.to_jax(module) in the module's place"
+            )
         try:
             array = as_array(value, shape.type)
         except (ValueError, TypeError) as error:

@@ -1,13 +1,22 @@
-"""Derivatives and batching: a module in, a module out, with the same options."""
+"""Derivatives, batching and padding: a module in, a module out, with the same options."""
 
 from collections.abc import Sequence
-from ctypes import c_int64
+from ctypes import c_int32, c_int64
 from typing import Any
 
 from ._api import NOT_MAPPED, lib
 from ._errors import InvalidError, check
 from ._module import Module, module_at
-from ._native import Handle, c_string, checked, integers, options, output_of, positive
+from ._native import (
+    Handle,
+    c_string,
+    checked,
+    from_c_string,
+    integers,
+    options,
+    output_of,
+    positive,
+)
 
 Parameters = int | str | Sequence[int | str] | None
 
@@ -80,3 +89,17 @@ def vmap(
         fields.update(in_axes=axes, in_axis_count=len(axes))
     size = checked(size, c_int64, "size")
     return _transform("vmap", module, size, options("vmap_options", **fields))
+
+
+def pad(module: Module) -> Module:
+    """The module with nothing dynamic in it, for any XLA backend.
+
+    (each array at its bounds..., all their sizes) -> (arrays likewise..., their sizes, a status).
+    """
+    return _transform("padded", module)
+
+
+def status_message(padded: Module, status: int) -> str | None:
+    """What a status of a padded module means, or None if the module never gives it."""
+    message = lib.status_message(padded._owner, checked(status, c_int32, "status"))
+    return None if message is None else from_c_string(message)

@@ -2,6 +2,7 @@
 #include "hlo/ir.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/observer.h"
+#include "tests/support/padding.h"
 
 #include <math.h>
 
@@ -134,10 +135,15 @@ static void check_inference(const hlo_module *module, hlo_literal **arguments) {
   hlo_inference_free(inference);
 }
 
-static void compare_engines(const hlo_module *module, uint64_t seed) {
+static hlo_literal **made_up_arguments(uint64_t *seed, const hlo_module *module) {
   hlo_literal **arguments = NEW_ARRAY(scratch(), hlo_literal *, module->entry->parameter_count);
   for (size_t i = 0; i < module->entry->parameter_count; i++)
-    arguments[i] = made_up(&seed, module->entry->parameters[i]->shape);
+    arguments[i] = made_up(seed, module->entry->parameters[i]->shape);
+  return arguments;
+}
+
+static void compare_engines(const hlo_module *module, uint64_t seed) {
+  hlo_literal **arguments = made_up_arguments(&seed, module);
   hlo_literal *fast = result_on(HLO_ENGINE_FAST, seed % 2 ? "portable" : NULL, module, arguments);
   hlo_literal *reference = result_on(HLO_ENGINE_REFERENCE, NULL, module, arguments);
   if (reference && !shape_within(&reference->shape, module->entry->root->shape))
@@ -151,4 +157,41 @@ void run_and_compare(const hlo_module *module, uint64_t seed) {
   trap attempt;
   TRY (attempt) compare_engines(module, seed);
   forbid(trap_end(&attempt), "running");
+}
+
+/* Padding is paid for in full, and draws random numbers too. */
+static bool is_comparable_when_padded(const hlo_module *module) {
+  for (size_t c = 0; c < module->computation_count; c++)
+    for (size_t i = 0; i < module->computations[c]->op_count; i++) {
+      const hlo_op *op = module->computations[c]->ops[i];
+      if (element_total(op->shape) > MOST_ELEMENTS || op->opcode == OP_RNG) return false;
+    }
+  return all_determined(module);
+}
+
+static void compare_with_padded(const hlo_module *module, uint64_t seed) {
+  hlo_module *volatile padded = NULL;
+  trap attempt;
+  TRY (attempt) padded = hlo_module_retain(padded_module(module));
+  hlo_error *error = trap_end(&attempt);
+  if (padded) module_hold(scratch(), padded);
+  hlo_module_release(padded);
+  if (hlo_error_code(error) == HLO_RUN_FAILED) raise_error(error);
+  hlo_error_free(error);
+  if (!padded || !is_comparable_when_padded(module)) return;
+
+  hlo_literal **arguments = made_up_arguments(&seed, module);
+  hlo_literal *want = result_on(HLO_ENGINE_REFERENCE, NULL, module, arguments);
+  hlo_literal *given =
+      padded_arguments(module, literal_tuple(arguments, module->entry->parameter_count));
+  hlo_literal *results = result_on(HLO_ENGINE_REFERENCE, NULL, padded, given->elements);
+  hlo_literal *got = results ? unpadded_result(module, results) : NULL;
+  if (want && results && !(got && literals_close(got, want, 0)))
+    fail(HLO_INVALID, "the padded module differs");
+}
+
+void pad_and_compare(const hlo_module *module, uint64_t seed) {
+  trap attempt;
+  TRY (attempt) compare_with_padded(module, seed);
+  forbid(trap_end(&attempt), "padding");
 }

@@ -106,6 +106,7 @@ static void fuzz_run(const uint8_t *bytes, size_t size) {
 static void fuzz_transforms(const uint8_t *bytes, size_t size) {
   hlo_module *module = read_or_null(bytes, size, HLO_FORMAT_TEXT), *transformed;
   if (!module) return;
+  pad_and_compare(module, hash_bytes(0, bytes, size));
   hlo_derivative_options loops = {.struct_size = sizeof loops, .trip_bound = 4};
   hlo_vmap_options axis = {.struct_size = sizeof axis, .is_dynamic = (int32_t)(size % 2)};
   hlo_builder *b = hlo_builder_new("fuzz", NULL);

@@ -22,4 +22,7 @@ void forbid(hlo_error *error, const char *doing);
 /* Runs a module on both engines, and holds them to each other and to value inference. */
 void run_and_compare(const hlo_module *module, uint64_t seed);
 
+/* Pads a module, unless that is refused, and holds the result to the module's own. */
+void pad_and_compare(const hlo_module *module, uint64_t seed);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "builder/builder.h"
 #include "hlo/text/hlo_text.h"
+#include "tests/support/padding.h"
 
 #include <complex.h>
 #include <math.h>
@@ -285,6 +286,15 @@ static void check_batching(const runnable *f, const batching *v, hlo_literal *x,
     require_no_rows(got);
 }
 
+/* ---- Padding ---- */
+
+static void check_padding(const runnable *f, const runnable *padded, const hlo_literal *x) {
+  hlo_literal *got =
+      unpadded_result(f->module, run_one(padded->fast, padded_arguments(f->module, x)));
+  if (!got) fail(HLO_RUN_FAILED, "the status is not 0");
+  require_close("padding", got, run_one(f->reference, x), 1e-8);
+}
+
 /* ---- Trials ---- */
 
 enum { AT_BOUND, BELOW_BOUND, AT_ONE, EMPTY, RAGGED, TRIALS = RAGGED + 4 };
@@ -327,6 +337,9 @@ static void check_module(const hlo_module *module, const law_case *about, trial_
            batching_of(&first.f, UINT32_C(1) << p, 2 + is_dynamic, is_dynamic, false));
   batching of_gradients = batching_of(&first.vjp, mappable | UINT32_C(1) << count, 3, true, false);
 
+  runnable padded = compiled(padded_module(module));
+  runnable padded_vjp = compiled(padded_module(first.vjp.module));
+
   const hlo_shape **shapes = NEW_ARRAY(scratch(), const hlo_shape *, count);
   bool is_dynamic = false;
   for (size_t p = 0; p < count; p++)
@@ -340,6 +353,10 @@ static void check_module(const hlo_module *module, const law_case *about, trial_
     place->stage = "first order";
     check_derivatives(&first, x, &seed);
     hlo_literal *dy = random_like(&seed, &run_one(first.f.reference, x)->shape, about);
+    place->stage = "padded";
+    check_padding(&first.f, &padded, x);
+    place->stage = "padded vjp";
+    check_padding(&first.vjp, &padded_vjp, joined(x, &dy, 1, true));
     place->stage = "derivatives of jvp";
     check_derivatives(&of_jvp, with_tangents(x, random_like(&seed, &x->shape, about)), &seed);
     place->stage = "derivatives of vjp";

@@ -1,5 +1,5 @@
 /* What must hold of every transform, checked on any module against outside evidence: finite
- * differences, the adjoint identity, and a loop. */
+ * differences, the adjoint identity, a loop, and the module itself. */
 #ifndef TESTS_TRANSFORMS_LAWS_H
 #define TESTS_TRANSFORMS_LAWS_H
 

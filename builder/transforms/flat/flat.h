@@ -10,6 +10,7 @@ typedef enum flow_direction { DOWNSTREAM, UPSTREAM } flow_direction;
 typedef struct variable {
   const hlo_shape *shape;
   hlo_op *value, *tangent; /* In the sketch that its routine is being written to. */
+  struct padded *padded;   /* Likewise, for the padder. */
   bool reached[2];         /* By flow_spread, in each direction. */
   struct flow_link *links[2];
 } variable;
