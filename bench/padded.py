@@ -57,7 +57,9 @@ def measure(function: Callable[..., Any], shapes: list[tuple[int, int]]) -> None
     got = jax.tree.leaves(padded(given, *weights))[0]
     np.testing.assert_allclose(got, static(x, *weights), rtol=1e-3, atol=1e-4)
     ours, theirs = least_times(lambda: padded(given, *weights), lambda: static(x, *weights))
-    print(f"{function.__name__:10} {ours * 1e3:7.2f} ms {theirs * 1e3:7.2f} ms {ours / theirs:5.2f}")
+    print(
+        f"{function.__name__:10} {ours * 1e3:7.2f} ms {theirs * 1e3:7.2f} ms {ours / theirs:5.2f}"
+    )
 
 
 if __name__ == "__main__":

@@ -45,7 +45,9 @@ def run() -> None:
     def shard(count: Any, *columns: Any) -> Any:
         partial = of_shard(*(Padded(column, count) for column in columns))
         # Padding in results is zero, so the filter drops it from the gathered totals.
-        return of_all(*(jax.lax.all_gather(x.data, "i", tiled=True, to="invarying") for x in partial))
+        return of_all(
+            *(jax.lax.all_gather(x.data, "i", tiled=True, to="invarying") for x in partial)
+        )
 
     mesh = jax.make_mesh((SHARDS,), ("i",), (jax.sharding.AxisType.Auto,))
     program = jax.jit(jax.shard_map(shard, mesh=mesh, in_specs=jax.P("i"), out_specs=jax.P()))

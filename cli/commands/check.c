@@ -1,16 +1,7 @@
 #include "cli/program.h"
 #include "cli/values.h"
 
-/* XLA's own handling of dynamic shapes is not dependable. */
-static const hlo_op *first_dynamic_op(const hlo_module *module) {
-  for (size_t c = hlo_module_computation_count(module); c--;) {
-    const hlo_computation *computation = hlo_module_computation(module, c);
-    for (size_t i = 0; i < hlo_computation_op_count(computation); i++)
-      if (has_dynamic_dimension(hlo_op_shape(hlo_computation_op(computation, i))))
-        return hlo_computation_op(computation, i);
-  }
-  return NULL;
-}
+#include "dynhlo/transforms.h"
 
 static int check(const invocation *call) {
   enum { MOST_ON_A_LINE = 4 };
@@ -38,9 +29,9 @@ static int check(const invocation *call) {
   if (obstacle)
     fprintf(stderr, "dynhlo: %s is valid, but cannot run here: %s\n", call->operands[0],
             hlo_error_message(obstacle));
-  const hlo_op *dynamic = first_dynamic_op(module);
+  const hlo_op *dynamic = hlo_module_op_to_pad(module);
   if (dynamic)
-    fprintf(stderr, "dynhlo: %s has dynamic shapes, as in %s; to run it on XLA, use `dynhlo pad`\n",
+    fprintf(stderr, "dynhlo: %s needs `dynhlo pad` before XLA can run it, for ops such as %s\n",
             call->operands[0], hlo_op_name(dynamic));
   return STATUS_OK;
 }

@@ -28,9 +28,9 @@ static int generate(const invocation *call) {
     size_t mark = held_count();
     generated_case made =
         generate_case((uint64_t)seed, (uint64_t)i, steps, has_flag(call, "--dynamic-entry"));
+    const char *path = formatted("%s/%s.pb", folder, hlo_module_name(made.module));
     if (has_flag(call, "--padded")) made = padded_case(made);
-    must(hlo_snapshot_save(made.module, made.arguments, made.result,
-                           formatted("%s/%s.pb", folder, hlo_module_name(made.module))));
+    must(hlo_snapshot_save(made.module, made.arguments, made.result, path));
     release_to(mark);
   }
   clear_progress();

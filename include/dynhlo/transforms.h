@@ -83,6 +83,10 @@ HLO_API const hlo_computation *hlo_vmap(hlo_builder *builder, const hlo_computat
  * leaves the other results meaningless. */
 HLO_API const hlo_computation *hlo_padded(hlo_builder *builder, const hlo_computation *function);
 
+/* An op that XLA cannot be relied on for until the module is padded, or NULL: one with a dynamic
+ * shape, a check, or a custom-call that XLA does not run. */
+HLO_API const hlo_op *hlo_module_op_to_pad(const hlo_module *module);
+
 /* What a status of a padded module means, for as long as the module lives; NULL if no check of the
  * module has it. Checks count up from 2, and 1 is for an argument's size that is out of range. */
 HLO_API const char *hlo_status_message(const hlo_module *module, int32_t status);

@@ -37,10 +37,10 @@ __version__: str = _lib.version().decode()
 
 __all__ = [
     "Builder", "CancelledError", "Computation", "Error", "FileError", "Instruction", "InvalidError",
-    "JaxFunction", "LimitError", "Module", "Op", "Options", "OutOfMemoryError", "Padded", "RunError",
-    "Shape", "UnsupportedError", "from_jax", "grad", "hessian", "jacobian", "jvp", "load",
-    "load_arguments", "load_arrays", "load_snapshot", "ops", "pad", "save_arrays", "save_snapshot",
-    "status_message", "to_jax", "trace", "vjp", "vmap",
+    "JaxFunction", "LimitError", "Module", "Op", "Options", "OutOfMemoryError", "Padded",
+    "RunError", "Shape", "UnsupportedError", "from_jax", "grad", "hessian", "jacobian", "jvp",
+    "load", "load_arguments", "load_arrays", "load_snapshot", "ops", "pad", "save_arrays",
+    "save_snapshot", "status_message", "to_jax", "trace", "vjp", "vmap",
 ]  # fmt: skip
 
 # Tracebacks and pickles then name dynhlo.Module, whichever file holds it.

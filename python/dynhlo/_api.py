@@ -33,7 +33,7 @@ _FUNCTIONS = {
     "p(p)": """
         builder_error builder_take_error inference_new literal_retain literal_shape literal_data
         module_retain module_entry computation_root op_shape replica_id partition_id
-        executable_retain registry_new shape_dims
+        executable_retain registry_new shape_dims module_op_to_pad
     """,
     "p(pi)": "min_value max_value",
     "p(pid)": "constant_float",

@@ -350,6 +350,18 @@ Test(command, transforms_write_modules_that_run) {
   dynhlo("grad scale.hlo -o g.hlo", 1, "!scalar");
 }
 
+Test(command, pad_takes_sizes_as_data) {
+  dynhlo("check scale.hlo", 0, "!needs `dynhlo pad`");
+  dynhlo("pad scale.hlo -o p.mlir", 0, "");
+  cr_assert_str_eq(dynhlo("check p.mlir 2>&1 | grep -c 'dynhlo pad' || true", 0, ""), "0\n");
+  dynhlo("run p.mlir 'f32[4] {1, 2, nan, nan}' 'f32[] 3' 's32[1] {2}'", 0,
+         "f32[4] {3, 6, 0, 0},\n  s32[1] {2},\n  s32[] 0");
+  dynhlo("run p.mlir 'f32[4] {1, 2, 3, 4}' 'f32[] 3' 's32[1] {5}'", 0, "s32[] 1");
+  put_text("checked.hlo", "ENTRY e { i = s32[] parameter(0)  n = s32[] constant(0)\n"
+                          "  ROOT c = clamp(n, i, n), frontend_attributes={dynhlo_check=\"no\"} }");
+  dynhlo("check checked.hlo", 0, "!needs `dynhlo pad`");
+}
+
 Test(command, plan_prints_each_step) {
   put_text("p.hlo", "ENTRY e { x = f32[3] parameter(0)  ROOT y = f32[3] negate(x) }");
   cr_assert_str_eq(dynhlo("plan p.hlo", 0, ""), "f32[3] a1 = arguments\n"

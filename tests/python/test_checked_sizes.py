@@ -152,6 +152,28 @@ def sizes_within(bounds, rng):
     return equal + at_edges + unequal
 
 
+def padded(module):
+    """Runs the padded module on poisoned arguments, and cuts its results to size."""
+    static = dynhlo.pad(module)
+    bounds = [parameter.shape.dims for parameter in module.entry.parameters]
+
+    def run(given):
+        arrays = [np.full(dims, np.nan) for dims in bounds]
+        for array, x in zip(arrays, given, strict=True):
+            array[tuple(map(slice, x.shape))] = x
+        *results, sizes, status = static(*arrays, np.int32([n for x in given for n in x.shape]))
+        if status:
+            raise dynhlo.RunError(dynhlo.status_message(static, int(status)))
+        ends = np.cumsum([result.ndim for result in results])
+        cut = [
+            r[tuple(map(slice, sizes[e - r.ndim : e]))] for r, e in zip(results, ends, strict=True)
+        ]
+        assert [np.count_nonzero(r) for r in results] == [np.count_nonzero(r) for r in cut]
+        return cut
+
+    return run
+
+
 def forms_of(program, bounds, rng):
     """By name: how to run one form of the program, and what that makes of numpy's result."""
     module = traced(program, bounds)
@@ -174,7 +196,17 @@ def forms_of(program, bounds, rng):
         return vmap(*(x if d is None else np.stack([x, x], d) for x, d in pairs))
 
     grad, jvp = dynhlo.grad(total), dynhlo.jvp(module)
+    padded_module, padded_grad = padded(module), padded(grad)
+
+    def run_padded_grad(given):
+        value, *gradients = padded_grad(given)
+        for got, want in zip(gradients, grad(*given)[1:], strict=True):
+            np.testing.assert_allclose(got, want, rtol=1e-12, atol=1e-12, strict=True)
+        return value
+
     return {
+        "padded": (lambda given: padded_module(given)[0], lambda value: value),
+        "padded grad": (run_padded_grad, np.sum),
         "fast": plain(module),
         "reference": plain(module.with_options(engine="reference")),
         "text": plain(dynhlo.load(module.text())),

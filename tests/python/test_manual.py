@@ -1,4 +1,4 @@
-"""Runs the snippets of docs/python.md and the README, and compares what they print."""
+"""Runs the snippets of the manual and the README, and compares what they print."""
 
 import doctest
 import importlib.util
@@ -10,13 +10,14 @@ import pytest
 import dynhlo
 
 PAGE = Path(__file__).parents[2] / "docs/python.md"
-TEXTS = [page.read_text(encoding="utf-8") for page in (PAGE, PAGE.parents[1] / "README.md")]
+PAGES = [*sorted(PAGE.parent.glob("*.md")), PAGE.parents[1] / "README.md"]
+TEXTS = [page.read_text(encoding="utf-8") for page in PAGES]
 SECTIONS = [section for text in TEXTS for section in text.split("\n## ") if ">>>" in section]
 
 
 @pytest.mark.parametrize("section", SECTIONS, ids=lambda text: text.partition("\n")[0])
 def test_section(section, tmp_path, monkeypatch):
-    if "from_jax(" in section and not importlib.util.find_spec("jax"):
+    if "_jax(" in section and not importlib.util.find_spec("jax"):
         pytest.skip("needs jax")
     monkeypatch.chdir(tmp_path)
     names = {}

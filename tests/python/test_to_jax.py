@@ -165,7 +165,8 @@ def test_factorizations_of_a_short_matrix(function):
 
 SHARDED = """
 import jax, numpy as np, dynhlo
-f = dynhlo.to_jax(dynhlo.trace(lambda x, y, w: (x[x > 0] @ y[x > 0]) * w, *["f32[<=4]"] * 2, "f32[]"))
+module = dynhlo.trace(lambda x, y, w: (x[x > 0] @ y[x > 0]) * w, *["f32[<=4]"] * 2, "f32[]")
+f = dynhlo.to_jax(module)
 mesh = jax.make_mesh((4,), ("i",), (jax.sharding.AxisType.Auto,))
 total = jax.shard_map(lambda x, w: jax.lax.psum(f(x, x, w), "i"), mesh=mesh,
                       in_specs=(jax.P("i"), jax.P()), out_specs=jax.P())

@@ -22,6 +22,13 @@ Test(backend, the_fast_engine_passes_generated_cases_with_equal_ties) {
   dynhlo("check cases/case_2_0.pb", 0, "<=");
 }
 
+Test(backend, padded_cases_are_static_and_have_the_results_of_their_originals) {
+  dynhlo("generate --seed 3 --count 60 --padded -o cases", 0, "");
+  dynhlo("generate --seed 4 --count 60 --padded --dynamic-entry -o cases", 0, "");
+  dynhlo("test cases", 0, "120 passed, 0 failed");
+  dynhlo("convert cases/case_4_0.pb -o static.mlir", 0, "");
+}
+
 Test(backend, cases_are_varied_and_dynamic_only_inside) {
   enum { COUNT = 200 };
   static const char *const wanted[] = {

@@ -67,3 +67,24 @@ static const hlo_computation *padded_function(hlo_builder *builder,
 const hlo_computation *hlo_padded(hlo_builder *builder, const hlo_computation *function) {
   RETURN_COMPUTATION(builder, padded_function(builder, function));
 }
+
+static bool needs_padding(const hlo_op *op) {
+  switch (op_target(op)) {
+  case TARGET_CONVOLUTION_FORWARD:
+  case TARGET_CONVOLUTION_INPUT_GRAD:
+  case TARGET_CONVOLUTION_KERNEL_GRAD:
+  case TARGET_REDUCE_WINDOW_SAME:
+  case TARGET_SELECT_AND_SCATTER_SAME:
+  case TARGET_SET_BOUND:
+  case TARGET_SHAPE_ASSERTION:
+  case TARGET_STOP_GRADIENT: return true;
+  default: return op->range_check || shape_has_dynamic(op->shape);
+  }
+}
+
+const hlo_op *hlo_module_op_to_pad(const hlo_module *module) {
+  for (size_t c = module ? module->computation_count : 0; c--;)
+    for (size_t i = 0; i < module->computations[c]->op_count; i++)
+      if (needs_padding(module->computations[c]->ops[i])) return module->computations[c]->ops[i];
+  return NULL;
+}
