@@ -67,6 +67,20 @@ KERNEL_TEST(dot, crosses_every_block_boundary) {
   }
 }
 
+KERNEL_TEST(dot, reads_narrow_and_shallow_sides_in_place) {
+  for (int round = 0; round < 150; round++) {
+    arena_mark mark = arena_position(scratch());
+    int64_t sizes[] = {PICK(seed, 1, 1, 3), PICK(seed, 33, 256, 300), random_between(seed, 1, 17),
+                       random_between(seed, 1, 13)};
+    int is_turned = round % 3 == 0;
+    check_dot(seed, (int_list[]){{sizes, 1},
+                                 {sizes + 1 + is_turned, 1},
+                                 {sizes + 2 - is_turned, 1},
+                                 {sizes + 3, 1}});
+    arena_rewind(scratch(), mark);
+  }
+}
+
 KERNEL_TEST(dot, shares_a_long_depth) {
   static const int64_t sizes[][3] = {
       {8, 5, 16384}, {3, 11, 16321}, {1, 9, 60001}, {7, 1, 80000}, {1, 1, 530000}};

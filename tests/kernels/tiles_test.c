@@ -125,6 +125,25 @@ KERNEL_TEST(tiles, division_is_exact_beside_every_multiple) {
   }
 }
 
+KERNEL_TEST(tiles, long_division_is_exact_beside_every_multiple) {
+  enum { COUNT = 48 };
+  for (int round = 0; round < 1280; round++) {
+    arena_mark mark = arena_position(scratch());
+    hlo_type type = round % 2 ? HLO_S64 : HLO_U64;
+    uint64_t divisor = (random_bits(seed) | (uint64_t)1 << 63) >> round / 2 % 64, values[COUNT];
+    if (round % 5 == 0) divisor = (uint64_t)1 << round / 2 % 64;
+    uint64_t most = (type == HLO_S64 ? INT64_MAX : UINT64_MAX) / divisor;
+    for (uint64_t i = 0; i < COUNT; i++) {
+      uint64_t multiple = divisor * (i < 6 || !most ? most : random_bits(seed) % most);
+      values[i] = (type == HLO_S64 && i % 2 ? 0 - multiple : multiple) + i % 3 - 1;
+    }
+    if (type == HLO_S64 && PICK(seed, 0, 1)) divisor = 0 - divisor;
+    check_tile(op_on(OP_DIVIDE, type, type), 2, (void *[3]){values, &divisor}, COUNT);
+    check_tile(op_on(OP_REMAINDER, type, type), 2, (void *[3]){values, &divisor}, COUNT);
+    arena_rewind(scratch(), mark);
+  }
+}
+
 KERNEL_TEST(tiles, compares_agree_with_the_reference) {
   for (size_t t = 0; t < COUNT_OF(types); t++)
     for (int direction = COMPARE_EQ; direction <= COMPARE_LT; direction++) {

@@ -90,29 +90,7 @@ static node *size_arithmetic(graph *g, const node *n) {
   return product->bound <= MAX_DYNAMIC_BOUND ? array_of_term(g, n->op, n->type, product) : NULL;
 }
 
-/* Unsigned division by a constant power of two is a shift or a mask. */
-static void avoid_division(graph *g, node *n) {
-  if ((n->code != OP_DIVIDE && n->code != OP_REMAINDER) || !type_is(n->type, KIND_UNSIGNED)) return;
-  const void *element = array_is_splat(n->inputs[1]) ? array_constant_data(n->inputs[1]) : NULL;
-  uint64_t divisor = element ? scalar_load(n->type, element, 0).u : 0;
-  if (__builtin_popcountll(divisor) != 1) return;
-  scalar operand = {.u = n->code == OP_DIVIDE ? (uint64_t)__builtin_ctzll(divisor) : divisor - 1};
-  n->inputs[1] = array_broadcast(g, array_scalar(g, n->type, operand), n->dims, n->rank, NULL);
-  n->code = n->code == OP_DIVIDE ? OP_SHIFT_RIGHT_LOGICAL : OP_AND;
-}
-
-/* A square is a product, which rounds as the power should. */
-static void avoid_power(node *n) {
-  if (n->code != OP_POWER || !type_is(n->type, KIND_FLOAT) || !array_is_splat(n->inputs[1])) return;
-  const void *exponent = array_constant_data(n->inputs[1]);
-  if (!exponent || scalar_load(n->type, exponent, 0).f != 2) return;
-  n->inputs[1] = n->inputs[0];
-  n->code = OP_MULTIPLY;
-}
-
 static node *add_elementwise(graph *g, node *n) {
-  avoid_power(n);
-  avoid_division(g, n);
   if (is_small(n->dims, n->rank)) {
     node *simpler = fold(g, n);
     if (simpler || (simpler = size_arithmetic(g, n))) return simpler;
@@ -172,6 +150,8 @@ static node *add_in_memory_order(graph *g, node *n) {
 }
 
 node *array_elementwise(graph *g, const node *pattern) {
+  node *simpler = simpler_elementwise(g, pattern);
+  if (simpler) return simpler;
   strided views[3];
   for (size_t i = 0; i < pattern->input_count; i++) strided_of(g, pattern->inputs[i], &views[i]);
   const node *first = pattern->inputs[0];
@@ -338,4 +318,42 @@ node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands) {
       .kind = NODE_REDUCE, .type = wide, .code = combiner->opcode, .op = op, .input_count = 2};
   array = array_convert(g, op, reduce_in_memory_order(g, &pattern, array, initial, reduced), type);
   return array_reshape(g, array, kept, kept_rank);
+}
+
+/* The operand with the result's sizes, where its own free dimensions begin at `first_free`. */
+static node *spread_factor(graph *g, resolution *sizes, size_t index, int_list batch,
+                           int_list contracting, int64_t *first_free) {
+  node *array = fitted_operand(g, sizes, index);
+  strided from, to;
+  strided_of(g, array, &from);
+  to = from;
+  to.rank = sizes->rank;
+  for (int d = 0; d < to.rank; d++) to.dims[d] = sizes->dims[d], to.strides[d] = g->zero;
+  for (int d = 0; d < from.rank; d++) {
+    int64_t place = int_list_find(batch, d);
+    if (int_list_find(contracting, d) >= 0) continue;
+    to.strides[place < 0 ? (*first_free)++ : place] = from.strides[d];
+  }
+  return strided_finish(g, &to);
+}
+
+node *graph_of_dot(graph *g, resolution *sizes) {
+  const hlo_op *op = sizes->op;
+  const dot_attributes *dot = &op->dot;
+  hlo_type type = op->shape->type;
+  if ((type != HLO_F32 && type != HLO_F64) || op->operand_count != 2 ||
+      is_small(sizes->dims, sizes->rank))
+    return NULL;
+  for (size_t i = 0; i < 2; i++) {
+    int_list contracting = i ? dot->rhs_contracting : dot->lhs_contracting;
+    if (sizes->operands[i]->type != type) return NULL;
+    for (size_t j = 0; j < contracting.count; j++)
+      if (sizes->operands[i]->dims[contracting.at[j]] != g->one) return NULL;
+  }
+  int64_t next = (int64_t)dot->lhs_batch.count;
+  node *left = spread_factor(g, sizes, 0, dot->lhs_batch, dot->lhs_contracting, &next);
+  node *right = spread_factor(g, sizes, 1, dot->rhs_batch, dot->rhs_contracting, &next);
+  node *product = index_arithmetic(g, op, OP_MULTIPLY, (node *[]){left, right});
+  /* A sum starts from +0. */
+  return index_arithmetic(g, op, OP_ADD, (node *[]){product, filled_like(g, product, 0)});
 }

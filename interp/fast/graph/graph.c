@@ -83,6 +83,7 @@ static bool same_node(const node *a, const node *b) {
   case NODE_KERNEL:
     return kernel_is_pattern(a) || kernel_is_pattern(b) ? a->data == b->data
                                                         : same_op(a->op, b->op);
+  case NODE_REDUCE: return a->data == b->data;
   case NODE_PAD:
   case NODE_PACK:
   case NODE_REFERENCE: return same_op(a->op, b->op);

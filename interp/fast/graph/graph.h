@@ -11,6 +11,12 @@
 #include "interp/fast/kernels/strides.h"
 #include "interp/fast/plan/plan.h"
 
+/* A tile holds whole rows, so they must fit the cache. */
+enum { MAX_ROW_LENGTH = 32768 };
+
+/* An argmax, a concatenation or a pad of fewer elements gains nothing by fusing. */
+enum { MIN_FUSED_ELEMENTS = 4096 };
+
 /* The comments give each kind's inputs. */
 typedef enum node_kind {
   TERM_CONSTANT, /* `number` */
@@ -28,7 +34,9 @@ typedef enum node_kind {
   NODE_OUTPUT,      /* The node that sets it, as one of its `outputs`. */
   NODE_FROM_TERM,   /* A term, as a scalar. */
   NODE_ELEMENTWISE, /* Operands of its own sizes. */
-  NODE_REDUCE,      /* An array and the initial value. Drops dimensions from `number` on. */
+  /* An array and the initial value. Drops dimensions from `number` on. For an argmax along rows,
+   * `data` is its best_of_rows. */
+  NODE_REDUCE,
   NODE_LOOKUP,      /* A dense table, and clamped indices along its dimension `number`. */
   NODE_COPY,        /* An array, which is cut or extended with zeros to the node's sizes. */
   NODE_DETACH,      /* An array, copied into memory that it shares with nothing. */

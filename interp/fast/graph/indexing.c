@@ -55,8 +55,7 @@ static bool suits_lookup(const hlo_op *op, const node *table, const node *indice
 static bool is_along_one_axis(const hlo_op *op, const node *table, const node *indices) {
   const indexing_attributes *numbers = &op->indexing;
   int64_t vector_dim = numbers->index_vector_dim;
-  if (numbers->index_map.count != 1 || (indices->type != HLO_S32 && indices->type != HLO_S64) ||
-      vector_dim < indices->rank - 1 ||
+  if (numbers->index_map.count != 1 || vector_dim < indices->rank - 1 ||
       (vector_dim < indices->rank && !term_is(indices->dims[vector_dim], 1)))
     return false;
   for (int d = 0; d < table->rank; d++)
@@ -124,9 +123,21 @@ static node *as_gather_result(graph *g, const hlo_op *op, const indexing_attribu
   return array_broadcast(g, rows, dims, op->shape->rank, places);
 }
 
+/* The indices as s32 or s64, which clamp alike along an axis of at most `bound` places. */
+static node *signed_indices(graph *g, const hlo_op *op, node *indices, int64_t bound) {
+  hlo_type type = indices->type;
+  bool is_long = type_size(type) == 8 || (type == HLO_U32 && bound > INT32_MAX);
+  if (type == (is_long ? HLO_U64 : HLO_U32)) {
+    node *most = filled_like(g, indices, is_long ? INT64_MAX : INT32_MAX);
+    indices = index_arithmetic(g, op, OP_MINIMUM, (node *[]){indices, most});
+  }
+  return array_convert(g, op, indices, is_long ? HLO_S64 : HLO_S32);
+}
+
 static node *look_up(graph *g, const hlo_op *op, const indexing_attributes *numbers, node *table,
                      node *indices) {
   indices = array_reshape(g, indices, indices->dims, (int)numbers->index_vector_dim);
+  indices = signed_indices(g, op, indices, table->dims[numbers->index_map.at[0]]->bound);
   lookup_layout layout;
   lay_out_lookup(numbers, table, indices, &layout);
   node *kept[MAX_RANK];
@@ -153,7 +164,6 @@ static bool is_along_leading_axes(const hlo_op *op, const node *table, const nod
   int axes = (int)numbers->index_map.count;
   if (axes < 2 || axes == MAX_RANK || numbers->operand_batching.count ||
       numbers->index_vector_dim != indices->rank - 1 ||
-      (indices->type != HLO_S32 && indices->type != HLO_S64) ||
       !term_is(indices->dims[indices->rank - 1], axes) ||
       dimension_set(numbers->index_map) != (1u << axes) - 1 ||
       dimension_set(numbers->collapsed_dims) != (1u << axes) - 1)
@@ -201,6 +211,7 @@ static node *look_up_merged(graph *g, const hlo_op *op, node *table, node *indic
   for (int d = 0; d < axes; d++) {
     int64_t size = table->dims[d]->number;
     node *index = index_component(g, indices, (size_t)int_list_find(numbers.index_map, d));
+    index = signed_indices(g, op, index, size);
     index = index_arithmetic(
         g, op, OP_CLAMP,
         (node *[]){filled_like(g, index, 0), index, filled_like(g, index, size - 1)});
@@ -223,7 +234,12 @@ node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands) {
   if (has_one_window(op, operands)) return gather_one_window(g, op, operands);
   node *table = operands[0], *indices = operands[1], *view = gather_one_place(g, op, operands);
   if (view) return view;
-  if (!array_is_dense(table) || array_base(table)->kind == NODE_IOTA) return NULL;
+  if (!array_is_dense(table) || array_base(table)->kind == NODE_IOTA) {
+    /* A copy repays itself if the gather reads as many elements. */
+    int64_t count = terms_static_count(table->dims, table->rank);
+    if (count < 0 || count > terms_static_count(indices->dims, indices->rank)) return NULL;
+    table = array_dense(g, table);
+  }
   if (is_along_one_axis(op, table, indices)) {
     node *found = look_up(g, op, &op->indexing, table, indices);
     /* Fused into a later op, it would keep a stack alive past the push that overwrites its top. */

@@ -4,6 +4,7 @@
 
 #include "interp/custom_calls/custom_call.h"
 #include "interp/fast/graph/patterns.h"
+#include "interp/fast/kernels/argmax.h"
 
 /* How far the graph may outgrow the module. Past that, the reference runs calls and loops. */
 enum { BASE_BUDGET = 200000, BUDGET_PER_OP = 16 };
@@ -192,12 +193,43 @@ static void resolve_top_k_call(graph *g, const hlo_op *op, node *const *operands
   out->dims[out->rank - 1] = term_constant(g, sized_result(op)->dims[out->rank - 1]);
 }
 
+/* An argmax along the rows of a large array that is computed element-wise can join its chain. */
+static bool fuse_argmax(graph *g, const array_kernel *kernel, const resolution *sizes,
+                        node **inputs, lowered *value) {
+  const hlo_op *op = sizes->op;
+  node *values = inputs[0];
+  if (op->opcode != OP_REDUCE || values->kind != NODE_ELEMENTWISE ||
+      op->dimensions.at[0] != values->rank - 1 || array_base(inputs[1])->kind != NODE_IOTA ||
+      !array_constant_data(inputs[3]) || values->dims[values->rank - 1]->bound > MAX_ROW_LENGTH ||
+      shape_element_count(operand_shape(op, 0)) < MIN_FUSED_ELEMENTS)
+    return false;
+  lowered *results = NEW_ARRAY(scratch(), lowered, 2);
+  for (int i = 0; i < 2; i++) {
+    const void *finder = prepare_best_of_rows(g->kept, kernel, i, array_constant_data(inputs[3]));
+    if (!finder) return false;
+    results[i].array = graph_add(g, &(node){.kind = NODE_REDUCE,
+                                            .type = inputs[i]->type,
+                                            .code = OP_REDUCE,
+                                            .op = op,
+                                            .data = finder,
+                                            .number = sizes->rank,
+                                            .inputs = (node *[]){values, inputs[2]},
+                                            .input_count = 2,
+                                            .dims = (node **)sizes->dims,
+                                            .rank = sizes->rank});
+  }
+  *value = (lowered){.elements = results, .count = 2};
+  return true;
+}
+
 static lowered lower_to_kernel(graph *g, const array_kernel *kernel, resolution *sizes) {
   const hlo_op *op = sizes->op;
   node **inputs = NEW_ARRAY(scratch(), node *, op->operand_count + 1);
   size_t count = 0;
   for (; count < op->operand_count; count++)
     inputs[count] = kernel_operand(g, kernel, sizes, count);
+  lowered fused;
+  if (fuse_argmax(g, kernel, sizes, inputs, &fused)) return fused;
   node *packed = count > 1 ? packed_operand(g, op, kernel, inputs[1]) : NULL;
   if (packed) inputs[count++] = packed;
   bool is_single = !shape_is_tuple(op->shape);
@@ -220,6 +252,7 @@ static lowered lower_array_op(graph *g, const hlo_op *op, const lowered *operand
   (op->opcode == OP_CUSTOM_CALL ? resolve_top_k_call : resolve_sizes)(g, op, arrays, &sizes);
   node *array = op_row(op)->flags & ELEMENTWISE ? graph_of_elementwise(g, &sizes)
                 : op->opcode == OP_REDUCE       ? graph_of_reduce(g, op, arrays)
+                : op->opcode == OP_DOT          ? graph_of_dot(g, &sizes)
                                                 : graph_of_movement(g, &sizes);
   if (array) return (lowered){.array = array};
   const array_kernel *kernel = kernel_prepare(g->kept, g->isa, op);

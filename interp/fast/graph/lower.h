@@ -80,9 +80,13 @@ node *array_concatenate(graph *g, const hlo_op *op, node **parts, size_t count, 
  * their update in place. */
 node *array_detach_from_state(graph *g, const hlo_op *op, node *slice);
 
+/* simplify.c: a cheaper form of what array_elementwise is given, or NULL. */
+node *simpler_elementwise(graph *g, const node *n);
+
 /* These return NULL where they leave the op to a kernel or to the reference. */
 node *graph_of_elementwise(graph *g, resolution *sizes);                   /* arithmetic.c */
 node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands);  /* arithmetic.c */
+node *graph_of_dot(graph *g, resolution *sizes);                           /* arithmetic.c */
 node *graph_of_movement(graph *g, resolution *sizes);                      /* movement.c */
 node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands);  /* indexing.c */
 node *graph_of_scatter(graph *g, const hlo_op *op, node *const *operands); /* indexing.c */

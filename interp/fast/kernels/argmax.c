@@ -1,6 +1,8 @@
 /* Argmax and argmin. A reducer of (value, index) pairs that only compares and selects is a table:
  * given how the values and the indices relate, which of each does it keep? Frontends differ on ties
  * and NaNs, and the table follows any of them. */
+#include "interp/fast/kernels/argmax.h"
+
 #include "interp/fast/kernels/families.h"
 
 #include <math.h>
@@ -16,6 +18,7 @@ typedef struct argmax_kernel {
   array_kernel kernel;
   int axis;
   hlo_type type; /* f32 or f64, whichever holds every value. */
+  hlo_type index_type;
   const tile_kernel *convert;
   const tile_reducer *best;
   best_row_function *best_row;
@@ -87,10 +90,10 @@ typedef struct argmax_job {
   double initial;
 } argmax_job;
 
-/* The pair that is held, by where its elements lie. */
 typedef struct held_pair {
   double value;
-  const void *value_at, *index_at;
+  const void *value_at;
+  scalar index;
 } held_pair;
 
 ALWAYS_INLINE double value_at(hlo_type type, const void *values, int64_t i) {
@@ -103,8 +106,7 @@ ALWAYS_INLINE int relate_values(double held, double next) {
   return EQUAL + (next > held) - (next < held);
 }
 
-static int relate_indices(hlo_type type, const void *held_at, const void *next_at) {
-  scalar held = scalar_load(type, held_at, 0), next = scalar_load(type, next_at, 0);
+static int relate_indices(hlo_type type, scalar held, scalar next) {
   if (held.u == next.u) return EQUAL;
   return (type_is(type, KIND_SIGNED) ? next.s > held.s : next.u > held.u) ? HIGHER : LOWER;
 }
@@ -123,13 +125,14 @@ static void fold_block(const argmax_job *job, int64_t line, const void *values, 
   for (int64_t i = first; i < end; i++) {
     double next = value_at(argmax->type, values, i * job->step);
     if (argmax->worse == LOWER ? next < bar : next > bar) continue;
-    const void *index_at = input_at(job, 1, offsets[1], i);
+    scalar index = job->lines[1].data
+                       ? scalar_load(argmax->index_type, input_at(job, 1, offsets[1], i), 0)
+                       : (scalar){.s = i};
     const uint8_t *row = argmax->takes[relate_values(held->value, next)];
     bool is_settled = row[LOWER] == row[EQUAL] && row[EQUAL] == row[HIGHER];
-    int takes =
-        row[is_settled ? EQUAL : relate_indices(job->lines[1].type, held->index_at, index_at)];
+    int takes = row[is_settled ? EQUAL : relate_indices(argmax->index_type, held->index, index)];
     if (takes & TAKES_VALUE) held->value = next, held->value_at = input_at(job, 0, offsets[0], i);
-    if (takes & TAKES_INDEX) held->index_at = index_at;
+    if (takes & TAKES_INDEX) held->index = index;
   }
 }
 
@@ -161,17 +164,17 @@ static bool has_long_lines(const argmax_job *job) {
 
 static void fold_line(const argmax_job *job, int64_t line) {
   const array_view *initial = job->call->operands + 2, *results = job->call->results;
-  held_pair held = {job->initial, initial[0].data, initial[1].data};
+  held_pair held = {job->initial, initial[0].data,
+                    scalar_load(initial[1].type, initial[1].data, 0)};
   const void *values =
       element_at(job->values.data, view_offset(&job->values, line), type_size(job->values.type));
   if (has_long_lines(job))
     fold_long_line(job, line, values, &held);
   else
     fold_block(job, line, values, 0, job->length, NAN, &held);
-  for (int k = 0; k < 2; k++) {
-    size_t size = type_size(results[k].type);
-    copy_element(element_at(results[k].data, line, size), k ? held.index_at : held.value_at, size);
-  }
+  size_t size = type_size(results->type);
+  if (results[0].data) copy_element(element_at(results->data, line, size), held.value_at, size);
+  if (results[1].data) scalar_store(results[1].type, results[1].data, line, held.index);
 }
 
 ALWAYS_INLINE void take_sized(char *to, matrix_view lines, const int32_t *places, int64_t count,
@@ -187,6 +190,13 @@ static void take_places(const argmax_job *job, int input, int64_t first, int64_t
                         const int32_t *places) {
   const array_view *starts = &job->lines[input];
   size_t size = type_size(starts->type);
+  if (!job->call->results[input].data) return;
+  if (!starts->data) {
+    void *to = element_at(job->call->results[input].data, first, size);
+    if (size == sizeof *places) memcpy(to, places, (size_t)count * size);
+    for (int64_t i = 0; size != sizeof *places && i < count; i++) ((int64_t *)to)[i] = places[i];
+    return;
+  }
   int64_t row = starts->rank ? starts->dims[starts->rank - 1] : 1;
   for (int64_t end = first + count, run; first < end; first += run, places += run) {
     run = lesser(end - first, row - first % row);
@@ -216,16 +226,21 @@ static void fold_across(const argmax_job *job, int64_t first, int64_t count) {
   }
   int32_t places[MOST_BEST_COLUMNS];
   int sign = argmax->worse == LOWER ? 1 : -1;
-  argmax->best_row(places, lanes.data, (int32_t)job->length, count, lanes.row_stride, sign);
-  bool initial_loses = sign * job->initial == -INFINITY;
+  double bests[MOST_BEST_COLUMNS];
+  argmax->best_row(bests, places, lanes.data, (int32_t)job->length, count, lanes.row_stride, sign);
+  /* Equal values differ only as zeros do. */
+  int tie = argmax->takes[EQUAL][HIGHER];
+  bool first_wins = !job->lines[1].data && !(tie & TAKES_INDEX);
+  bool sign_shows = tie & TAKES_VALUE && job->call->results->data;
   int64_t unclear[MOST_BEST_COLUMNS], unclear_count = 0;
-  for (int64_t i = 0; i < count && !initial_loses; i++) {
-    if (places[i] < 0) continue;
-    double best = value_at(argmax->type, lanes.data, places[i] * lanes.row_stride + i);
-    if (!(sign * best > sign * job->initial)) places[i] = -1;
+  for (int64_t i = 0; i < count; i++) {
+    double best = value_at(argmax->type, bests, i);
+    bool is_tied = places[i] < 0, is_settled = first_wins & !(sign_shows & (best == 0));
+    places[i] ^= -(int32_t)is_tied;
+    unclear[unclear_count] = first + i;
+    bool is_clear = (sign * best > sign * job->initial) & (is_tied <= is_settled);
+    unclear_count += !is_clear;
   }
-  for (int64_t i = 0; i < count; i++)
-    if (places[i] < 0) places[i] = 0, unclear[unclear_count++] = first + i;
   for (int input = 0; input < 2; input++) take_places(job, input, first, count, places);
   for (int64_t i = 0; i < unclear_count; i++) fold_line(job, unclear[i]);
 }
@@ -294,6 +309,8 @@ const array_kernel *prepare_argmax_kernel(arena *memory, const kernel_isa *isa, 
       return NULL;
   argmax_kernel argmax = {{.kind = "argmax", run_argmax}, .axis = (int)op->dimensions.at[0]};
   if (!fill_table(&argmax, op->callees[0])) return NULL;
+  argmax.index_type = operand_shape(op, 1)->type;
+  if (type_size(argmax.index_type) >= sizeof(int32_t)) argmax.kernel.implied_iotas = 1 << 1;
   argmax.worse = always_takes(&argmax, LOWER, 0) ? LOWER : HIGHER;
   if (!always_takes(&argmax, argmax.worse, 0) ||
       !always_takes(&argmax, HIGHER - argmax.worse, TAKES_BOTH))
@@ -303,4 +320,38 @@ const array_kernel *prepare_argmax_kernel(arena *memory, const kernel_isa *isa, 
   argmax.convert = convert_unless_equal(memory, isa, type, argmax.type);
   argmax.best = tile_reducer_for(isa, argmax.worse == LOWER ? OP_MAXIMUM : OP_MINIMUM, argmax.type);
   return arena_copy(memory, &argmax, 1, sizeof argmax);
+}
+
+struct best_of_rows {
+  const argmax_kernel *argmax;
+  int result;
+  const void *initial_index;
+};
+
+const best_of_rows *prepare_best_of_rows(arena *memory, const array_kernel *argmax, int result,
+                                         const void *initial_index) {
+  best_of_rows made = {(const argmax_kernel *)argmax, result, initial_index};
+  return made.argmax->convert ? NULL : arena_copy(memory, &made, 1, sizeof made);
+}
+
+void find_best_of_rows(const best_of_rows *self, void *out, const void *in, const void *initial,
+                       int64_t rows, int64_t columns) {
+  argmax_kernel argmax = *self->argmax;
+  argmax.axis = 1;
+  array_view operands[4], results[2];
+  argmax_job job;
+  for (int k = 0; k < 2; k++) {
+    hlo_type type = k ? argmax.index_type : argmax.type;
+    view_set_dense(&operands[k], k ? NULL : (void *)in, type, (int64_t[]){rows, columns}, 2);
+    view_begin(&operands[2 + k], k ? self->initial_index : initial, type);
+    view_begin(&results[k], k == self->result ? out : NULL, type);
+    list_lines(&job.lines[k], &operands[k], 1);
+  }
+  view_assign(&job.values, &job.lines[0]);
+  job.argmax = &argmax;
+  job.call = &(kernel_call){operands, results, NULL, NULL, NULL};
+  job.length = columns;
+  job.step = 1;
+  job.initial = value_at(argmax.type, initial, 0);
+  fold_lines(&job, 0, 0, rows);
 }

@@ -172,7 +172,7 @@ typedef struct channel_job {
   array_view rows, taps;
   const void *weights;
   void *out;
-  int64_t channels, pixels, pixel_stride, row_parts;
+  int64_t channels, pixels, pixel_stride, row_parts, part_pixels;
   const tile_reducer *add;
   char *levels; /* A cascade's, for each worker. */
   int64_t levels_length;
@@ -187,9 +187,9 @@ static void convolve_rows(void *context, int worker, int64_t begin, int64_t end)
   channel_row row = {
       .tap_offsets = offsets, .pixel_stride = job->pixel_stride, .channels = job->channels};
   for (int64_t task = begin; task < end; task++) {
-    int64_t line = task / job->row_parts, pixel = task % job->row_parts * PIXELS_AT_ONCE;
+    int64_t line = task / job->row_parts, pixel = task % job->row_parts * job->part_pixels;
     int64_t corner = (line * job->pixels + pixel) * job->channels;
-    row.pixels = lesser(PIXELS_AT_ONCE, job->pixels - pixel);
+    row.pixels = lesser(job->part_pixels, job->pixels - pixel);
     row.in =
         element_at(job->rows.data, view_offset(&job->rows, line) + pixel * row.pixel_stride, size);
     row.out = element_at(job->out, corner, size);
@@ -222,15 +222,16 @@ static void convolve_channels(convolution_run *run, const plain_convolution *pla
   view_assign(&job.rows, windows);
   job.pixel_stride = view_last_stride(&job.rows, 0);
   job.pixels = take_last(&job.rows, true);
-  job.row_parts = divide_up(job.pixels, PIXELS_AT_ONCE);
+  job.part_pixels = job.channels == 1 ? 8 * PIXELS_AT_ONCE : PIXELS_AT_ONCE;
+  job.row_parts = divide_up(job.pixels, job.part_pixels);
   job.levels_length = cascade_levels((view_element_count(&job.taps) - 1) / TAPS_PER_TOTAL) *
-                      lesser(job.pixels, PIXELS_AT_ONCE) * job.channels;
+                      lesser(job.pixels, job.part_pixels) * job.channels;
   if (job.levels_length) {
     job.add = tile_reducer_for(run->context->isa, OP_ADD, weights.type);
     job.levels = kernel_temporary(run->context, run->context->threads * job.levels_length,
                                   type_size(weights.type));
   }
-  int64_t cost = cost_of(lesser(job.pixels, PIXELS_AT_ONCE) * round_up(job.channels, 8),
+  int64_t cost = cost_of(round_up(lesser(job.pixels, job.part_pixels) * job.channels, 8),
                          view_element_count(&job.taps));
   parallel_for(run->context->run, run->context->threads,
                view_element_count(&job.rows) * job.row_parts, 200 + cost / 2, convolve_rows, &job);
@@ -244,7 +245,10 @@ static bool convolve_plain(convolution_run *run, const plain_convolution *plain)
   }
   int group = plain->spatial + 1;
   int64_t outputs = plain->weights.dims[group + 1];
-  bool by_channel = outputs <= 4 && plain->input.dims[group] * outputs >= 8;
+  int64_t channels = plain->input.dims[group] * outputs;
+  bool is_plane = channels == 1 && plain->input.dims[group + 1] == 1 && plain->spatial &&
+                  plain->walks[plain->spatial - 1].stride == 1;
+  bool by_channel = is_plane || (outputs <= 4 && channels >= 8);
   array_view input, windows, out, sums;
   view_assign(&input, &plain->input);
   if (by_channel) { /* To (batch, S, feature, group, output), repeating each input. */

@@ -11,6 +11,8 @@ typedef struct copy_job {
   array_view to, from; /* The batch's dimensions. */
   matrix_view to_matrix, from_matrix;
   int64_t rows, columns, block_rows, block_columns, row_blocks, column_blocks;
+  /* Where matrices are small, a block is several of those along the next dimension. */
+  int64_t layers, block_layers, layer_blocks, to_step, from_step;
 } copy_job;
 
 static void copy_blocks(void *context, int worker, int64_t begin, int64_t end) {
@@ -18,16 +20,20 @@ static void copy_blocks(void *context, int worker, int64_t begin, int64_t end) {
   const copy_job *job = context;
   size_t size = type_size(job->to.type);
   for (int64_t block = begin; block < end; block++) {
-    int64_t strip = block / job->column_blocks, batch = strip / job->row_blocks;
+    int64_t strip = block / job->column_blocks, stack = strip / job->row_blocks;
+    int64_t batch = stack / job->layer_blocks,
+            layer = stack % job->layer_blocks * job->block_layers;
     int64_t column = block % job->column_blocks * job->block_columns;
     int64_t row = strip % job->row_blocks * job->block_rows;
     matrix_view to = job->to_matrix, from = job->from_matrix;
-    int64_t to_offset = row * to.row_stride + column * to.column_stride;
-    int64_t from_offset = row * from.row_stride + column * from.column_stride;
+    int64_t to_offset = layer * job->to_step + row * to.row_stride + column * to.column_stride;
+    int64_t from_offset =
+        layer * job->from_step + row * from.row_stride + column * from.column_stride;
     to.data = element_at(job->to.data, view_offset(&job->to, batch) + to_offset, size);
     from.data = element_at(job->from.data, view_offset(&job->from, batch) + from_offset, size);
-    copy_matrix(size, to, from, lesser(job->block_rows, job->rows - row),
-                lesser(job->block_columns, job->columns - column));
+    copy_matrices(size, lesser(job->block_layers, job->layers - layer), job->to_step,
+                  job->from_step, &to, &from, lesser(job->block_rows, job->rows - row),
+                  lesser(job->block_columns, job->columns - column));
   }
 }
 
@@ -83,10 +89,14 @@ void kernel_copy(const kernel_context *context, const array_view *to, const arra
   job.block_rows = lesser(job.rows, block / job.block_columns);
   job.row_blocks = divide_up(job.rows, job.block_rows);
   job.column_blocks = divide_up(job.columns, job.block_columns);
+  job.layers = take_dimension(&job, job.to.rank - 1, &job.to_step, &job.from_step);
+  job.block_layers = clamped(block / (job.rows * job.columns), 1, job.layers);
+  job.layer_blocks = divide_up(job.layers, job.block_layers);
   parallel_for(context->run, context->threads,
-               view_element_count(&job.to) * job.row_blocks * job.column_blocks,
-               200 + job.block_rows * job.block_columns * size / (transposes ? 1 : 3), copy_blocks,
-               &job);
+               view_element_count(&job.to) * job.layer_blocks * job.row_blocks * job.column_blocks,
+               200 + job.block_layers * job.block_rows * job.block_columns * size /
+                         (transposes ? 1 : 3),
+               copy_blocks, &job);
 }
 
 void kernel_fill(const kernel_context *context, const array_view *to, const void *element) {

@@ -5,6 +5,8 @@
 typedef uint32_t four_words __attribute__((vector_size(16), aligned(1), may_alias));
 typedef uint64_t two_longs __attribute__((vector_size(16), aligned(1), may_alias));
 
+enum { FEW_ROWS = 8, TINY_MATRIX = 64 };
+
 /* Below, strides count bytes. */
 ALWAYS_INLINE char *element_of(matrix_view matrix, int64_t row, int64_t column) {
   return (char *)matrix.data + row * matrix.row_stride + column * matrix.column_stride;
@@ -167,7 +169,7 @@ ALWAYS_INLINE void copy_sized(size_t size, matrix_view to, matrix_view from, int
     /* Each row mends what the last spilled. */
     fill_rows(size, to, from, rows - 16, columns * unit);
     copy_elements(size, corner(to, rows - 16, 0), corner(from, rows - 16, 0), 16, columns);
-  } else if (to_rows && from.row_stride == unit && (size == 4 || size == 8))
+  } else if (to_rows && from.row_stride == unit && (size == 8 || (size == 4 && rows >= 4)))
     transpose(size, to, from, rows, columns);
   else if (columns < 8 && rows > columns)
     copy_elements(size, flipped(to), flipped(from), columns, rows);
@@ -190,6 +192,14 @@ void copy_matrices(size_t size, int64_t count, int64_t to_step, int64_t from_ste
                    const matrix_view *first_to, const matrix_view *first_from, int64_t rows,
                    int64_t columns) {
   if (rows == 0 || columns == 0) return;
+  if (rows < FEW_ROWS && count >= 2 * FEW_ROWS && rows * columns <= TINY_MATRIX) {
+    /* The same row of each matrix makes a matrix that repays the set-up. */
+    copy_matrices(size, rows, first_to->row_stride, first_from->row_stride,
+                  &(matrix_view){first_to->data, to_step, first_to->column_stride},
+                  &(matrix_view){first_from->data, from_step, first_from->column_stride}, count,
+                  columns);
+    return;
+  }
   int64_t unit = (int64_t)size;
   matrix_view to = in_bytes(first_to, size), from = in_bytes(first_from, size);
   if (columns == 1 || (to.column_stride != unit && to.row_stride == unit && rows > 1)) {

@@ -1,22 +1,18 @@
 /* Turns a dot into a batch of tiny products, of products with a vector, or of blocked products. */
 #include "hlo/base/memory.h"
-#include "interp/fast/kernels/cascade.h"
+#include "interp/fast/kernels/dot_side.h"
 #include "interp/fast/kernels/families.h"
-#include "interp/fast/kernels/product.h"
 
-/* Multiply-adds, on elements or on vectors: in each product of a batch, and in a whole
- * dot that is bound to fixed sizes. */
-enum { TINY_PRODUCT = 300, SMALL_DOT = 600 };
+/* Multiply-adds, on elements or on vectors, in a whole dot that is bound to fixed sizes. */
+enum { SMALL_DOT = 600 };
 
-/* Vector products are cut at multiples of this, so that a result's lane never depends on the cut.
- */
-enum { VECTOR_GRAIN = 64, MOST_VECTOR_OUTPUTS = 64 * VECTOR_GRAIN };
+/* So few rows on the left do not repay a converted or an expanded copy of the right side. */
+enum { FEW_ROWS = 8, LEAST_WIDENED_ROW = 64, MOST_COMPLEX_DEPTH = 64 };
+
+enum { DEPTH_GRAIN = 64 };
 
 /* A result this small gives the threads too few blocks, so they share a long depth instead. */
 enum { FEW_RESULTS = 512, LEAST_DEPTH_PART = 1024, LEAST_PART_WORK = 32768, MOST_DEPTH_PARTS = 16 };
-
-/* How much of the depth a vector product sums before it sets its totals aside. */
-enum { STRETCH_BY_ROWS = 2048, STRETCH_BY_COLUMNS = 128 };
 
 enum { FEW_COLUMNS = 32 };
 
@@ -27,11 +23,6 @@ typedef struct dot_kernel {
   const tile_kernel *negate; /* Set if the dot is complex. */
   bool left_is_vector;       /* At every size. */
 } dot_kernel;
-
-/* An operand's dimensions by role. `batch.data` is its memory. */
-typedef struct dot_side {
-  array_view batch, free, depth;
-} dot_side;
 
 static void split_side(dot_side *side, const array_view *operand, int_list batch,
                        int_list contracting) {
@@ -62,16 +53,7 @@ static void load_side(const kernel_context *context, const dot_kernel *dot, dot_
              is_left ? dot->dims->lhs_contracting : dot->dims->rhs_contracting);
 }
 
-static bool is_matrix(const dot_side *side) {
-  return side->free.rank <= 1 && side->depth.rank <= 1;
-}
-
-static bool is_contiguous(const array_view *role) {
-  return role->rank <= 1 && view_last_stride(role, 1) == 1;
-}
-
-/* Copies the side so that `inner`, which is its free or its depth part, is contiguous. */
-static void rearrange(const kernel_context *context, dot_side *side, array_view *inner) {
+void rearrange(const kernel_context *context, dot_side *side, array_view *inner) {
   array_view *roles[] = {&side->batch, inner == &side->free ? &side->depth : &side->free, inner};
   array_view whole;
   view_begin(&whole, side->batch.data, side->batch.type);
@@ -83,127 +65,6 @@ static void rearrange(const kernel_context *context, dot_side *side, array_view 
     for (int d = 0; d < roles[i]->rank; d++) roles[i]->strides[d] = whole.strides[at++];
     view_simplify(roles[i]);
   }
-}
-
-/* False unless each role has one stride and the batch's products take at most `most` multiply-adds.
- */
-static bool describe_small(small_product *small, const product_kernels *kernels,
-                           const dot_side *left, const dot_side *right, int64_t most) {
-  if (!is_matrix(left) || !is_matrix(right) || left->batch.rank > 1 || right->batch.rank > 1)
-    return false;
-  *small = (small_product){{kernels->small, 1},
-                           view_element_count(&left->batch),
-                           view_element_count(&left->free),
-                           view_element_count(&right->free),
-                           view_element_count(&left->depth),
-                           {view_last_stride(&left->batch, 0), view_last_stride(&left->free, 0),
-                            view_last_stride(&left->depth, 0)},
-                           {view_last_stride(&right->batch, 0), view_last_stride(&right->free, 0),
-                            view_last_stride(&right->depth, 0)}};
-  int64_t across = small->columns;
-  if (small->right.free == 1 && small->columns >= kernels->short_lanes) {
-    small->kernel.run = kernels->small_by_vectors;
-    across = divide_up(small->columns, kernels->short_lanes);
-  }
-  int64_t work = cost_of(cost_of(small->rows, across), small->depth);
-  small->kernel.cost = 4 * (int)lesser(work, most);
-  return work <= most;
-}
-
-typedef struct tiny_job {
-  small_product shape;
-  void *out;
-  const void *left, *right;
-  size_t size;
-} tiny_job;
-
-static void multiply_tiny(void *context, int worker, int64_t begin, int64_t end) {
-  (void)worker;
-  const tiny_job *job = context;
-  small_product part = job->shape;
-  part.batches = end - begin;
-  part.kernel.run(&part.kernel, element_at(job->out, begin * part.rows * part.columns, job->size),
-                  element_at(job->left, begin * part.left.batch, job->size),
-                  element_at(job->right, begin * part.right.batch, job->size), NULL, 0);
-}
-
-static bool run_tiny(const kernel_context *context, const product_kernels *kernels, void *out,
-                     const dot_side *left, const dot_side *right) {
-  tiny_job job = {.out = out, left->batch.data, right->batch.data, type_size(kernels->type)};
-  const small_product *shape = &job.shape;
-  if (!describe_small(&job.shape, kernels, left, right, TINY_PRODUCT)) return false;
-  parallel_for(context->run, context->threads, shape->batches, shape->kernel.cost, multiply_tiny,
-               &job);
-  return true;
-}
-
-typedef struct vector_job {
-  vector_product *multiply;
-  const dot_side *vector, *matrix;
-  void *out;
-  size_t size;
-  int64_t outputs, depth, stride, chunk, chunks;
-  int64_t stretch;
-  const tile_reducer *add;
-  run_context *run;
-  char *levels; /* A cascade's, for each worker. */
-  int64_t levels_length;
-} vector_job;
-
-static void multiply_vectors(void *context, int worker, int64_t begin, int64_t end) {
-  const vector_job *job = context;
-  const array_view *vectors = &job->vector->batch, *matrices = &job->matrix->batch;
-  int64_t depth_stride = view_last_stride(&job->matrix->depth, 0);
-  task_watch watch = {job->run, .worker = worker};
-  cascade sums = {job->add, job->size, .rows = 1};
-  if (job->levels) sums.levels = element_at(job->levels, worker * job->levels_length, job->size);
-  for (int64_t task = begin; task < end; task++) {
-    int64_t batch = task / job->chunks, first = task % job->chunks * job->chunk;
-    int64_t corner = view_offset(matrices, batch) + first * view_last_stride(&job->matrix->free, 0);
-    const char *vector = element_at(vectors->data, view_offset(vectors, batch), job->size);
-    sums.totals = element_at(job->out, batch * job->outputs + first, job->size);
-    sums.columns = lesser(job->chunk, job->outputs - first);
-    for (int64_t k = 0; k < job->depth; k += job->stretch) {
-      if (k && task_must_stop(&watch, job->stretch * sums.columns / 8)) return;
-      if (k) cascade_set_aside(&sums);
-      job->multiply(sums.totals, element_at(vector, k, job->size),
-                    element_at(matrices->data, corner + k * depth_stride, job->size), sums.columns,
-                    lesser(job->stretch, job->depth - k), job->stride);
-    }
-    cascade_collect(&sums);
-  }
-}
-
-static void run_with_vector(const kernel_context *context, const product_kernels *kernels,
-                            void *out, dot_side *vector, dot_side *matrix) {
-  if (!is_contiguous(&vector->depth)) rearrange(context, vector, &vector->depth);
-  vector_job job = {NULL,
-                    vector,
-                    matrix,
-                    out,
-                    type_size(kernels->type),
-                    .outputs = view_element_count(&matrix->free),
-                    .depth = view_element_count(&matrix->depth),
-                    .add = tile_reducer_for(context->isa, OP_ADD, kernels->type),
-                    .run = context->run};
-  bool by_columns = matrix->free.rank == 1 && is_contiguous(&matrix->free) && is_matrix(matrix);
-  if (!by_columns && !(is_matrix(matrix) && is_contiguous(&matrix->depth)))
-    rearrange(context, matrix, &matrix->depth);
-  job.multiply = by_columns ? kernels->by_columns : kernels->by_rows;
-  job.stride = view_last_stride(by_columns ? &matrix->depth : &matrix->free, 0);
-
-  int64_t batches = view_element_count(&vector->batch);
-  int64_t parts = batches >= context->threads ? 1 : context->threads;
-  job.chunk = by_columns ? round_up(divide_up(job.outputs, parts), VECTOR_GRAIN)
-                         : round_up(divide_up(8192, job.depth), 4);
-  job.chunk = lesser(lesser(job.chunk, MOST_VECTOR_OUTPUTS), job.outputs);
-  job.chunks = divide_up(job.outputs, job.chunk);
-  job.stretch = by_columns ? STRETCH_BY_COLUMNS : STRETCH_BY_ROWS;
-  job.levels_length = cascade_levels((job.depth - 1) / job.stretch) * round_up(job.chunk, 16);
-  if (job.levels_length)
-    job.levels = kernel_temporary(context, context->threads * job.levels_length, job.size);
-  parallel_for(context->run, context->threads, batches * job.chunks,
-               200 + cost_of(job.chunk, job.depth), multiply_vectors, &job);
 }
 
 static void describe_right(const kernel_context *context, product *problem, dot_side *right) {
@@ -266,10 +127,11 @@ static void run_swapped(const kernel_context *context, product *problem, dot_sid
 /* Returns whether it ran the epilogue of `problem->call`. */
 static bool multiply_sides(const kernel_context *context, product *problem, dot_side *left,
                            dot_side *right, void *out) {
-  if (run_tiny(context, problem->kernels, out, left, right)) return false;
+  if (multiply_small(context, problem->kernels, out, left, right)) return false;
   if (!left->free.rank || !right->free.rank) {
     bool swaps = left->free.rank > 0;
-    run_with_vector(context, problem->kernels, out, swaps ? right : left, swaps ? left : right);
+    multiply_vectors(context, problem->kernels, out, swaps ? right : left, swaps ? left : right,
+                     NULL);
     return false;
   }
   if (is_better_swapped(left, right)) {
@@ -298,7 +160,7 @@ static bool run_deep(const kernel_context *context, product *problem, const dot_
   if (left->batch.rank || left->depth.rank != 1 || right->depth.rank != 1) return false;
   int64_t count = view_element_count(&left->free) * view_element_count(&right->free);
   int64_t depth = left->depth.dims[0];
-  int64_t length = round_up(divide_up(depth, MOST_DEPTH_PARTS), VECTOR_GRAIN);
+  int64_t length = round_up(divide_up(depth, MOST_DEPTH_PARTS), DEPTH_GRAIN);
   if (count > FEW_RESULTS || length < greater(LEAST_DEPTH_PART, LEAST_PART_WORK / count))
     return false;
   hlo_type type = problem->kernels->type;
@@ -344,12 +206,50 @@ static void split_complex(const kernel_context *context, const dot_kernel *dot, 
   split_side(right, &real, INTS(0), INTS(1));
 }
 
+/* Whether the side has long contiguous lines, each of which can be converted as it is read. */
+static bool widens_by_lines(const dot_side *side) {
+  const array_view *line =
+      side->free.rank == 1 && is_contiguous(&side->free) ? &side->free : &side->depth;
+  return is_matrix(side) && is_contiguous(line) && view_element_count(line) >= LEAST_WIDENED_ROW;
+}
+
+/* Returns false, and does nothing, unless a few vectors meet a matrix that must be converted. */
+static bool run_widening(const kernel_context *context, const dot_kernel *dot,
+                         const kernel_call *call, void *out) {
+  const product_domain *domain = &dot->domain;
+  if (call->packed || (!domain->to_left && !domain->to_right)) return false;
+  dot_side left, right;
+  split_side(&left, &call->operands[0], dot->dims->lhs_batch, dot->dims->lhs_contracting);
+  split_side(&right, &call->operands[1], dot->dims->rhs_batch, dot->dims->rhs_contracting);
+  if (!view_element_count(&left.depth)) return false;
+  if (domain->to_left && !right.free.rank && left.free.rank && widens_by_lines(&left)) {
+    load_side(context, dot, &right, &call->operands[1], false);
+    multiply_vectors(context, domain->kernels, out, &right, &left, domain->to_left);
+    return true;
+  }
+  if (!domain->to_right || view_element_count(&left.free) > FEW_ROWS || !right.free.rank ||
+      !widens_by_lines(&right))
+    return false;
+  load_side(context, dot, &left, &call->operands[0], true);
+  multiply_vectors(context, domain->kernels, out, &left, &right, domain->to_right);
+  return true;
+}
+
+static bool has_few_complex_rows(const dot_side *left) {
+  return view_element_count(&left->free) <= FEW_ROWS &&
+         view_element_count(&left->depth) <= MOST_COMPLEX_DEPTH;
+}
+
 static void run_dot(const array_kernel *self, const kernel_context *context,
                     const kernel_call *call) {
   const dot_kernel *dot = (const dot_kernel *)self;
   int64_t count = view_element_count(call->results);
   if (count == 0) return;
   void *out = product_domain_sums(&dot->domain, context, call);
+  if (run_widening(context, dot, call, out)) {
+    product_domain_finish(&dot->domain, context, call, out);
+    return;
+  }
   product problem;
   problem.kernels = dot->domain.kernels;
   problem.packed = call->packed;
@@ -366,9 +266,13 @@ static void run_dot(const array_kernel *self, const kernel_context *context,
     finished = problem.call;
   } else {
     load_side(context, dot, &right, &call->operands[1], false);
-    if (dot->negate) split_complex(context, dot, &left, &right);
-    if (!run_deep(context, &problem, &left, &right, out))
-      finished = multiply_sides(context, &problem, &left, &right, out);
+    if (dot->negate && has_few_complex_rows(&left)) {
+      multiply_complex_rows(context, problem.kernels, out, &left, &right);
+    } else {
+      if (dot->negate) split_complex(context, dot, &left, &right);
+      if (!run_deep(context, &problem, &left, &right, out))
+        finished = multiply_sides(context, &problem, &left, &right, out);
+    }
   }
   if (!finished) product_domain_finish(&dot->domain, context, call, out);
 }
@@ -379,7 +283,9 @@ static size_t dot_packed_size(const array_kernel *self, const array_view *operan
   dot_side right;
   split_side(&right, operand, dot->dims->rhs_batch, dot->dims->rhs_contracting);
   int64_t columns = view_element_count(&right.free);
-  if (columns < 8 || dot->negate || (dot->left_is_vector && !dot->domain.to_right)) return 0;
+  if (columns < 8 || dot->negate || is_narrow(kernels, view_element_count(&right.depth), columns) ||
+      (dot->left_is_vector && (!dot->domain.to_right || widens_by_lines(&right))))
+    return 0;
   int64_t lines = view_element_count(&right.batch) * view_element_count(&right.depth);
   return memory_product((size_t)lines,
                         (size_t)round_up(columns, kernels->panel_width) * type_size(kernels->type));

@@ -36,10 +36,11 @@ typedef struct reducer_row {
 
 enum { MOST_BEST_COLUMNS = 256 };
 
-/* For each column of a matrix of f32 or f64, the row of its greatest element, or of its least if
- * `sign` is -1. -1 if that is tied or the column has a NaN. There is at least one row. */
-typedef void best_row_function(int32_t *best_rows, const void *in, int32_t rows, int64_t columns,
-                               int64_t stride, int sign);
+/* For each column of a matrix of f32 or f64, its greatest element, or its least if `sign` is -1, or
+ * a NaN if it has one; and the first row that holds it, complemented if another does too. There is
+ * at least one row. */
+typedef void best_row_function(void *bests, int32_t *best_rows, const void *in, int32_t rows,
+                               int64_t columns, int64_t stride, int sign);
 
 enum { PRODUCT_ROWS = 6 };
 
@@ -86,13 +87,13 @@ typedef struct product_kernels {
   void (*strip)(const product_strip *strip);
   /* Cuts contiguous rows into panels of `depth` rows each, and pads the last with zeros. */
   void (*pack)(void *panels, const void *matrix, int64_t depth, int64_t columns, int64_t stride);
-  vector_product *by_rows;    /* out[i] = the sum over k of vector[k] * matrix[i * stride + k] */
-  vector_product *by_columns; /* out[i] = the sum over k of vector[k] * matrix[k * stride + i] */
+  vector_product *by_rows;    /* out[i] += the sum over k of vector[k] * matrix[i * stride + k] */
+  vector_product *by_columns; /* out[i] += the sum over k of vector[k] * matrix[k * stride + i] */
+  vector_product *complex_by_columns; /* The same on complex numbers, but it sets `out`. */
   void (*channels)(const channel_row *row);
-  /* Their `self` is a small_product. The second needs contiguous rows on the right, of at least
-   * `short_lanes` columns. */
+  /* Their `self` is a small_product. The second needs contiguous rows on the right. */
   tile_function *small, *small_by_vectors;
-  int64_t short_lanes;
+  int64_t lanes;
 } product_kernels;
 
 enum { LARGEST_RADIX = 97 };

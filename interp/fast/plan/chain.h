@@ -3,6 +3,7 @@
 #ifndef INTERP_FAST_PLAN_CHAIN_H
 #define INTERP_FAST_PLAN_CHAIN_H
 
+#include "interp/fast/kernels/argmax.h"
 #include "interp/fast/plan/plan.h"
 
 typedef enum instruction_kind {
@@ -12,9 +13,11 @@ typedef enum instruction_kind {
   /* Takes places along `axis` of the dense table `source`, at the clamped `indices`. Those are its
    * operand's tile if it has one, and are otherwise dense. */
   LOOK_UP,
-  COMPUTE,     /* `formula` */
-  EXPAND,      /* Repeats each row's value along its row. */
-  REDUCE_ROWS, /* By `formula.code`, from the initial value `source`. */
+  COMPUTE,      /* `formula` */
+  EXPAND,       /* Repeats each row's value along its row. */
+  REDUCE_ROWS,  /* By `formula.code`, from the initial value `source`. */
+  BEST_OF_ROWS, /* An argmax by `finder`, from the initial value `source`. */
+  PLACE,        /* Writes its operand to the chain's part of the array that `joins` began. */
 } instruction_kind;
 
 /* Where the last dimensions are long, a tile lies within them, and what does not vary along them
@@ -35,6 +38,7 @@ typedef struct instruction {
   formula formula;
   const tile_kernel *kernels[2]; /* By form. A reduction's applies the initial value. */
   const tile_reducer *reducer;
+  const best_of_rows *finder;
 } instruction;
 
 /* A reduction of the dimensions from `axis` on that its result lacks, which adds up the tiles of
@@ -59,12 +63,15 @@ typedef struct chain {
   int64_t widest, cost; /* In bytes, and per element as parallel_for counts it. */
   const fold *fold;     /* Or NULL. */
   const step *producer; /* Or NULL: a STEP_KERNEL that runs with the chain as its epilogue. */
+  const step *joins;    /* Or NULL: a STEP_BEGIN_CONCATENATE or a STEP_BEGIN_PAD. */
+  size_t part;          /* Which of its inputs the chain computes. */
   const hlo_op *const *origins;
   size_t origin_count;
 } chain;
 
 static inline bool instruction_needs_register(const instruction *at) {
-  return at->kind == LOAD ? !at->source->is_dense : at->kind != LOAD_SCALAR && !at->stored;
+  return at->kind == LOAD ? !at->source->is_dense
+                          : at->kind != LOAD_SCALAR && at->kind != PLACE && !at->stored;
 }
 
 #endif

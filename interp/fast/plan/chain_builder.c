@@ -224,12 +224,14 @@ static void add_member(chain_builder *b, node *n) {
     PUSH(scratch(), b->writes, *made.stored);
   }
   if (n->kind == NODE_REDUCE) {
-    made.kind = REDUCE_ROWS;
+    made.kind = n->data ? BEST_OF_ROWS : REDUCE_ROWS;
+    made.finder = n->data;
     made.operands[made.operand_count++] = reduced_operand(b, n);
     made.source = read_from(b, n->inputs[1]);
     made.formula.code = n->code;
     made.reducer = tile_reducer_for(isa, n->code, n->type);
-    made.kernels[NARROW] = tile_prepare_simple(b->p->memory, isa, n->code, n->type, 2);
+    if (made.reducer)
+      made.kernels[NARROW] = tile_prepare_simple(b->p->memory, isa, n->code, n->type, 2);
   } else if (n->kind == NODE_LOOKUP) {
     made.kind = LOOK_UP;
     made.axis = (int)n->number;
@@ -262,6 +264,19 @@ static void add_fold(chain_builder *b, const node *n) {
   PUSH(scratch(), b->writes, made->result);
   b->made->fold = made;
   b->made->cost++;
+}
+
+static void add_placing(chain_builder *b, const step *joins) {
+  const node *last = b->group->members.at[0];
+  b->made->joins = joins;
+  b->made->view_count++;
+  b->made->part = b->group->part;
+  PUSH(scratch(), b->reads, (node *)b->group->joins);
+  emit(b, (instruction){.kind = PLACE,
+                        .type = last->type,
+                        .is_per_row = is_per_row(b, last),
+                        .operands = {look_up(&b->values, last)},
+                        .operand_count = 1});
 }
 
 typedef struct register_pool {
@@ -308,7 +323,7 @@ static void assign_registers(chain *c, instruction *code) {
 /* A dense input that the last instruction may overwrite, since nothing else reads its memory. */
 static node *choose_overwritten(const chain_builder *b) {
   const instruction *last = &b->code.at[b->code.count - 1];
-  if (b->group->folds || last->is_per_row) return NULL;
+  if (b->group->folds || b->group->joins || last->is_per_row) return NULL;
   node *chosen = NULL;
   for (size_t i = 0; i < b->overwritable.count; i++) {
     node *array = b->overwritable.at[i], *base = array_base(array);
@@ -376,7 +391,7 @@ static step finish_step(chain_builder *b) {
   return s;
 }
 
-step step_of_group(planner *p, const group *fused) {
+step step_of_group(planner *p, const group *fused, const step *joins) {
   chain *c = NEW(p->memory, chain);
   map empty = {.memory = scratch()};
   chain_builder b = {p, fused, c, .values = empty, .whole_tiles = empty, .choices = empty};
@@ -397,6 +412,7 @@ step step_of_group(planner *p, const group *fused) {
     else if (map_get_pointer(&b.choices, member) != &absorbed)
       add_member(&b, member);
   }
+  if (joins) add_placing(&b, joins);
   instruction *code = arena_copy(p->memory, b.code.at, b.code.count, sizeof *code);
   c->code = code;
   c->length = b.code.count;

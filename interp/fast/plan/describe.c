@@ -17,8 +17,10 @@ const char *step_label(const step *s) {
   case STEP_COPY:
   case STEP_DETACH: return "copy";
   case STEP_SMALL_CONCATENATE:
+  case STEP_BEGIN_CONCATENATE:
   case STEP_CONCATENATE: return "concatenate";
   case STEP_EXTEND: return "extend";
+  case STEP_BEGIN_PAD:
   case STEP_PAD: return "pad";
   case STEP_UPDATE:
   case STEP_CONTIGUOUS_UPDATE: return "update";

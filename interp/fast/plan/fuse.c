@@ -2,8 +2,7 @@
  * users all come after that group, and no cycle can form. */
 #include "interp/fast/plan/planner.h"
 
-/* A tile holds whole rows, so they must fit the cache. */
-enum { MAX_MEMBERS = 512, MAX_ROW_LENGTH = 32768 };
+enum { MAX_MEMBERS = 512 };
 
 /* What is known of a node's users. Time runs backward. */
 typedef struct usage {
@@ -20,6 +19,7 @@ typedef struct fuser {
   const graph *g;
   usage *of; /* By id. */
   membership *members;
+  uint32_t *readers; /* By id: how many inputs and results are the array or views of it. */
   size_t time;
 } fuser;
 
@@ -127,13 +127,39 @@ static void assign_group(fuser *f, node *n) {
       in->group = into;
       into->producer = n;
     }
-  } else if (n->kind == NODE_ELEMENTWISE || n->kind == NODE_REDUCE || n->kind == NODE_LOOKUP) {
+  } else if (!in->group &&
+             (n->kind == NODE_ELEMENTWISE || n->kind == NODE_REDUCE || n->kind == NODE_LOOKUP)) {
     bool joins = can_join(use, n);
     if (!joins && n->is_small) return;
     in->group = joins ? use->group : start_group(f, n);
     in->is_stored = !joins || use->has_others;
     in->has_one_use = !in->is_stored && use->count == 1;
     PUSH(scratch(), in->group->members, n);
+  }
+}
+
+static bool keeps_operand_whole(const node *n) {
+  for (size_t d = 0; n->kind == NODE_PAD && d < n->op->padding.count; d++)
+    if (n->op->padding.at[d].low < 0 || n->op->padding.at[d].high < 0) return false;
+  return true;
+}
+
+/* Starts a group for each part of a concatenation or a pad that is computed for that alone. */
+static void group_parts(fuser *f, const node *n) {
+  if ((n->kind != NODE_CONCATENATE && n->kind != NODE_PAD) || !keeps_operand_whole(n) ||
+      n->op->opcode != (n->kind == NODE_PAD ? OP_PAD : OP_CONCATENATE) ||
+      shape_element_count(n->op->shape) < MIN_FUSED_ELEMENTS)
+    return;
+  for (size_t i = n->kind == NODE_PAD ? 1 : n->input_count; i-- > 0;) {
+    node *part = n->inputs[i], *base = array_base(part);
+    if ((base->kind != NODE_ELEMENTWISE && base->kind != NODE_LOOKUP) || base->is_small ||
+        (part != base && !part->is_whole) || base->region != n->region || f->readers[base->id] != 1)
+      continue;
+    group *started = f->members[base->id].group = start_group(f, base);
+    started->joins = n;
+    started->part = i;
+    PUSH(scratch(), started->members, base);
+    f->time += 2;
   }
 }
 
@@ -146,6 +172,7 @@ static void fuse_region(fuser *f, const region *r) {
     if (!node_is_used(f->g, n) || n->kind == NODE_VIEW) continue;
     for (size_t j = 0; j < n->region_count; j++) fuse_region(f, n->regions[j]);
     f->time++;
+    group_parts(f, n);
     assign_group(f, n);
     const membership *in = &f->members[n->id];
     if (!in->group)
@@ -163,6 +190,11 @@ const membership *fuse(const graph *g) {
   fuser f = {.g = g,
              .of = NEW_ARRAY(scratch(), usage, g->node_count + 1),
              .members = NEW_ARRAY(scratch(), membership, g->node_count + 1)};
+  f.readers = NEW_ARRAY(scratch(), uint32_t, g->node_count + 1);
+  for (size_t i = 0; i < g->used.count; i++)
+    for (size_t j = 0; g->used.at[i]->kind != NODE_VIEW && j < g->used.at[i]->input_count; j++)
+      f.readers[array_base(g->used.at[i]->inputs[j])->id]++;
+  for (size_t i = 0; i < g->results.count; i++) f.readers[array_base(g->results.at[i])->id]++;
   for (size_t i = 0; i < g->results.count; i++) note_use(&f, g->results.at[i], NULL, ++f.time);
   fuse_region(&f, g->entry);
   return f.members;

@@ -96,6 +96,9 @@ typedef enum step_kind {
   STEP_CONCATENATE, /* Along `axis`. */
   STEP_EXTEND,      /* The same along axis 0. It may share memory with one of `in`. */
   STEP_PAD,         /* The pad `op` of in[0] with the scalar in[1]. */
+  /* The same two, but chains will write the parts whose slots are NOWHERE. */
+  STEP_BEGIN_CONCATENATE,
+  STEP_BEGIN_PAD,
   /* in[0], with in[1] written at the offset terms[0] unless terms[1] is not 0. */
   STEP_UPDATE,
   STEP_CONTIGUOUS_UPDATE, /* The same, where that is one run of `count` elements. */

@@ -14,7 +14,9 @@ typedef struct group {
   int rank, row_rank; /* No member is per row if `row_rank` is negative. */
   bool folds;         /* The last member is a reduction that adds up tiles as they come. */
   node *producer;     /* A kernel that runs just before, and whose whole result the group reads. */
-  size_t time;
+  /* Or NULL: a concatenation or a pad, which runs first. The group then writes its input `part`. */
+  const node *joins;
+  size_t part, time;
 } group;
 
 typedef struct membership {
@@ -60,7 +62,8 @@ formula formula_of(const node *elementwise);
 
 /* chain_builder.c */
 
-step step_of_group(planner *p, const group *fused);
+/* `joins` is the step of the group's own, if it has one. */
+step step_of_group(planner *p, const group *fused, const step *joins);
 
 /* Whether the group's step runs its producer too. */
 bool runs_as_epilogue(const group *fused);

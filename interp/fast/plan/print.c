@@ -86,14 +86,17 @@ static void print_formula(printer *to, const formula *f) {
     text_printf(to->out, "+%s", op_table[f->then].name);
 }
 
-static void print_instruction(printer *to, const instruction *at, size_t index) {
+static void print_instruction(printer *to, const chain *c, size_t index) {
+  const instruction *at = &c->code[index];
   static const char *const names[] = {[LOAD] = "load",
                                       [LOAD_SCALAR] = "scalar",
                                       [COUNT] = "count",
                                       [LOOK_UP] = "look-up",
                                       [COMPUTE] = "",
                                       [EXPAND] = "expand",
-                                      [REDUCE_ROWS] = "reduce-rows "};
+                                      [REDUCE_ROWS] = "reduce-rows ",
+                                      [BEST_OF_ROWS] = "best-of-rows",
+                                      [PLACE] = "place"};
   begin_line(to);
   text_printf(to->out, "v%zu = %s", index, names[at->kind]);
   if (at->kind == COMPUTE || at->kind == REDUCE_ROWS) print_formula(to, &at->formula);
@@ -104,7 +107,8 @@ static void print_instruction(printer *to, const instruction *at, size_t index) 
   }
   if (at->indices && !at->operand_count) print_array(to, at->indices);
   if (at->source) print_array(to, at->source);
-  if (at->stored) text_printf(to->out, " -> a%" PRIu32, at->stored->slot);
+  const array_ref *target = at->kind == PLACE ? c->joins->out : at->stored;
+  if (target) text_printf(to->out, " -> a%" PRIu32, target->slot);
   text_add_char(to->out, '\n');
 }
 
@@ -148,7 +152,7 @@ static void print_notes(printer *to, const step *s) {
 }
 
 static void print_chain(printer *to, const chain *c) {
-  for (size_t i = 0; i < c->length; i++) print_instruction(to, &c->code[i], i);
+  for (size_t i = 0; i < c->length; i++) print_instruction(to, c, i);
   if (!c->fold) return;
   begin_line(to);
   text_printf(to->out, "fold %s v%d, ", op_table[c->fold->code].name, c->fold->source);

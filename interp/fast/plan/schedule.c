@@ -95,13 +95,33 @@ static void add_lone_node(planner *p, step_vector *steps, const node *n) {
     add_step(p, steps, s);
 }
 
+static void add_group(planner *p, step_vector *steps, const group *fused, const step *joins) {
+  if (fused->producer && !runs_as_epilogue(fused)) add_lone_node(p, steps, fused->producer);
+  add_step(p, steps, step_of_group(p, fused, joins));
+}
+
+/* Follows the step of a concatenation or a pad with the chains that compute its parts. */
+static void add_parts(planner *p, step_vector *steps, const node *n) {
+  const step *joins = NULL;
+  for (size_t i = 0; i < n->input_count; i++) {
+    const group *fused = p->fused[array_base(n->inputs[i])->id].group;
+    if (!fused || fused->joins != n || fused->members.at[0] != array_base(n->inputs[i])) continue;
+    if (!joins) {
+      step *begun = &steps->at[steps->count - 1];
+      begun->routine = begun->kind = n->kind == NODE_PAD ? STEP_BEGIN_PAD : STEP_BEGIN_CONCATENATE;
+      joins = arena_copy(p->memory, begun, 1, sizeof *begun);
+    }
+    add_group(p, steps, fused, joins);
+  }
+}
+
 static void add_node(planner *p, step_vector *steps, const node *n) {
   const group *fused = p->fused[n->id].group;
   if (!fused) {
     add_lone_node(p, steps, n);
-  } else if (n == fused->members.at[0]) {
-    if (fused->producer && !runs_as_epilogue(fused)) add_lone_node(p, steps, fused->producer);
-    add_step(p, steps, step_of_group(p, fused));
+    if (n->kind == NODE_CONCATENATE || n->kind == NODE_PAD) add_parts(p, steps, n);
+  } else if (n == fused->members.at[0] && !fused->joins) {
+    add_group(p, steps, fused, NULL);
   }
 }
 

@@ -106,6 +106,7 @@ static void check_chain(const verifier *v, const chain *c) {
   }
   for (size_t i = 0; c->producer && i < c->producer->in_count; i++)
     check_chain_read(v, &c->producer->in[i]);
+  if (c->joins) check_chain_read(v, c->joins->out);
   if (!c->fold) return;
   check_tile(v, holders, c->fold->source, (int)c->length);
   check_chain_read(v, &c->fold->initial);
@@ -176,7 +177,12 @@ static void write_outputs(verifier *v, const step *s) {
 
 static void check_operation(verifier *v, const step *s) {
   read_terms(v, s->terms, s->term_count);
-  for (size_t i = 0; i < s->in_count; i++) read_array(v, &s->in[i]);
+  bool leaves_parts = s->kind == STEP_BEGIN_CONCATENATE || s->kind == STEP_BEGIN_PAD;
+  for (size_t i = 0; i < s->in_count; i++)
+    if (leaves_parts && s->in[i].slot == NOWHERE)
+      read_terms(v, s->in[i].dims, s->in[i].rank);
+    else
+      read_array(v, &s->in[i]);
   if (s->kind >= STEP_COMPUTE && s->kind <= STEP_SMALL_CONCATENATE) check_small(v, s);
   if (s->kind == STEP_CHAIN) check_chain(v, s->chain);
   write_outputs(v, s);

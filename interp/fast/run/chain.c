@@ -17,6 +17,9 @@ enum {
   ROWS_PER_TOTAL = 32,
   TILES_PER_TOTAL = 4,
   SUMS_PER_TOTAL = 16,
+  /* Many blocks of few short rows are folded together, a row of each at a time. */
+  NARROW_BLOCK = 12,
+  MIN_FOLDED_ACROSS = 256,
 };
 
 typedef enum action {
@@ -30,7 +33,9 @@ typedef enum action {
   COPY_ROWS,
   CALL_KERNEL,
   REPEAT_ROWS,
-  CALL_REDUCER
+  CALL_REDUCER,
+  FIND_BEST,
+  WRITE_WINDOW
 } action;
 
 /* An instruction at actual sizes. */
@@ -59,8 +64,12 @@ typedef struct chain_run {
   char *totals;
 } chain_run;
 
+/* What a worker remembers of an instruction from one tile to the next. */
 typedef struct held_tile {
-  int64_t span_start, count;
+  int64_t span_start, count; /* For a periodic view, what its register holds. */
+  /* For a view that is read in place: the elements of its latest row, where that lies, and how many
+   * more follow it evenly. */
+  int64_t row_start, row_end, row_offset, rows_left;
 } held_tile;
 
 /* One thread's memory. */
@@ -87,8 +96,25 @@ static bool holds_tile(held_tile *held, const binding *bound, int64_t first, int
   int64_t along = first % bound->span;
   bool is_reusable = along % bound->period == 0 && along + count <= bound->span;
   if (is_reusable && held->span_start == first - along && held->count >= count) return true;
-  *held = (held_tile){first - along, is_reusable ? count : 0};
+  *held = (held_tile){first - along, .count = is_reusable ? count : 0};
   return false;
+}
+
+/* view_offset, with no division while tiles go from one row to the next. */
+static int64_t offset_in_row(held_tile *held, const array_view *view, int64_t first) {
+  int last = view->rank - 1;
+  if (last < 1) return first * view_last_stride(view, 0);
+  int64_t length = view->dims[last];
+  if (first == held->row_end && held->rows_left) {
+    held->row_start = first, held->row_end += length;
+    held->row_offset += view->strides[last - 1];
+    held->rows_left--;
+  } else if (first < held->row_start || first >= held->row_end) {
+    held->row_start = first - first % length, held->row_end = held->row_start + length;
+    held->row_offset = view_offset(view, held->row_start);
+    held->rows_left = view->dims[last - 1] - 1 - first / length % view->dims[last - 1];
+  }
+  return held->row_offset + (first - held->row_start) * view->strides[last];
 }
 
 /* Both `firsts` and `counts` give elements, then rows. Returns false if the run is ending. */
@@ -113,7 +139,7 @@ static bool run_tile(const chain_run *r, worker *self, const int64_t firsts[2],
     }
     case POINT_DENSE: tiles[i] = bound->data + first * at->element_size; break;
     case POINT_STRIDED:
-      tiles[i] = bound->data + view_offset(bound->view, first) * at->element_size;
+      tiles[i] = bound->data + offset_in_row(&self->held[i], bound->view, first) * at->element_size;
       break;
     case POINT_AT_ROW: tiles[i] = in; break;
     case GATHER_PERIODIC:
@@ -127,6 +153,10 @@ static bool run_tile(const chain_run *r, worker *self, const int64_t firsts[2],
     case COPY_ROWS: look_up_tile(r->w, at, at->operand_count ? in : NULL, first, count, out); break;
     case REPEAT_ROWS: repeated_rows_tile(at->type, in, counts[1], r->columns, out); break;
     case CALL_REDUCER: reduce_rows(at, in, bound->initial, count, r->columns, out); break;
+    case FIND_BEST:
+      find_best_of_rows(at->finder, out, in, bound->initial, count, r->columns);
+      break;
+    case WRITE_WINDOW: view_write(bound->view, first, count, in); break;
     case DO_NOTHING: break;
     }
   }
@@ -147,6 +177,15 @@ static void fold_tile(const chain_run *r, const worker *self, int64_t first, int
       c->fold->reducer->rows(sums, in, runs, run, run);
       c->fold->reducer->columns(totals, sums, 1, runs, runs);
       done = runs * run;
+    } else if (!column && !along && inner < NARROW_BLOCK && length < NARROW_BLOCK &&
+               count >= MIN_FOLDED_ACROSS && r->total > MIN_FOLDED_ACROSS) {
+      int64_t blocks = count / (length * inner);
+      for (int64_t k = 0; k < length; k++) {
+        copy_matrix((size_t)size, (matrix_view){sums, inner, 1},
+                    (matrix_view){(char *)in + k * inner * size, length * inner, 1}, blocks, inner);
+        c->fold->reducer->columns(totals, sums, 1, blocks * inner, blocks * inner);
+      }
+      done = blocks * length * inner;
     } else {
       int64_t run = lesser(count, inner - column);
       int64_t runs = run == inner ? lesser(count / inner, length - along) : 1;
@@ -331,8 +370,12 @@ static void bind(workspace *w, const step *s, chain_run *r) {
       bound->action = COPY_ROWS;
     } else if (at->kind == EXPAND) {
       bound->action = at->is_scalar[r->form] ? POINT_AT_ROW : REPEAT_ROWS;
-    } else if (at->kind == REDUCE_ROWS) {
-      bound->action = CALL_REDUCER;
+    } else if (at->kind == PLACE) {
+      bound->action = WRITE_WINDOW;
+      window_of_part(w, c->joins, c->part, bound->view = views++);
+      view_simplify(bound->view);
+    } else if (at->kind == REDUCE_ROWS || at->kind == BEST_OF_ROWS) {
+      bound->action = at->finder ? FIND_BEST : CALL_REDUCER;
       bound->initial = array_address(w, at->source);
     } else if (at->kind == LOAD && at->source->is_dense) {
       bound->action = POINT_DENSE;

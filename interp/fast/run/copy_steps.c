@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_SERIAL_BYTES = 1 << 15 };
+enum { MAX_SERIAL_BYTES = 1 << 15, MIN_ROW_WITH_MARGINS = 64 };
 
 static void copy_view(workspace *w, array_view *to, array_view *from) {
   int64_t count = view_element_count(to);
@@ -60,16 +60,20 @@ static void allocate_view(workspace *w, const array_ref *n, array_view *view) {
   array_view_of(w, n, view);
 }
 
+static void narrow_to_part(array_view *view, int axis, int64_t start, int64_t length) {
+  view->data = element_at(view->data, start * view->strides[axis], type_size(view->type));
+  view->dims[axis] = length;
+}
+
 void run_concatenate(workspace *w, const step *s) {
-  const array_ref *n = s->out;
   array_view to, from;
-  array_allocate(w, n);
-  for (size_t i = 0, start = 0; i < s->in_count; i++) {
-    array_view_of(w, n, &to);
+  array_allocate(w, s->out);
+  for (int64_t i = 0, start = 0, length; i < s->in_count; i++, start += length) {
+    length = w->terms[s->in[i].dims[s->axis]];
+    if (s->in[i].slot == NOWHERE) continue;
+    array_view_of(w, s->out, &to);
     array_view_of(w, &s->in[i], &from);
-    to.data = (char *)to.data + start * (size_t)to.strides[s->axis] * type_size(n->type);
-    to.dims[s->axis] = from.dims[s->axis];
-    start += (size_t)from.dims[s->axis];
+    narrow_to_part(&to, s->axis, start, length);
     copy_view(w, &to, &from);
   }
 }
@@ -89,12 +93,47 @@ static bool place_padded(array_view *to, array_view *from, int d, pad_dimension 
   return true;
 }
 
+/* Fills only the margins of a large result, if the operand covers all between them. */
+static void fill_padding(workspace *w, const step *s, const array_view *result) {
+  const char *value = array_address(w, &s->in[1]);
+  const pad_dimension *pads = s->op->padding.at;
+  bool by_margins = view_element_count(result) * s->out->element_size > MAX_SERIAL_BYTES &&
+                    result->dims[result->rank - 1] >= MIN_ROW_WITH_MARGINS;
+  for (int d = 0; d < result->rank; d++)
+    by_margins &= !pads[d].interior && pads[d].low >= 0 && pads[d].high >= 0;
+  if (!by_margins) kernel_fill(&w->kernels, result, value);
+  for (int side = 0; by_margins && side < 2 * result->rank; side++) {
+    int d = side / 2;
+    array_view margin;
+    view_assign(&margin, result);
+    narrow_to_part(&margin, d, side % 2 ? margin.dims[d] - pads[d].high : 0,
+                   side % 2 ? pads[d].high : pads[d].low);
+    kernel_fill(&w->kernels, &margin, value);
+  }
+}
+
+void window_of_part(const workspace *w, const step *s, size_t part, array_view *window) {
+  array_view_of(w, s->out, window);
+  if (s->kind == STEP_BEGIN_CONCATENATE) {
+    int64_t start = 0;
+    for (size_t i = 0; i < part; i++) start += w->terms[s->in[i].dims[s->axis]];
+    narrow_to_part(window, s->axis, start, w->terms[s->in[part].dims[s->axis]]);
+    return;
+  }
+  for (int d = 0; d < window->rank; d++) {
+    pad_dimension pad = s->op->padding.at[d];
+    narrow_to_part(window, d, pad.low, w->terms[s->in->dims[d]]);
+    if (window->dims[d] > 1) window->strides[d] *= pad.interior + 1;
+  }
+}
+
 void run_pad(workspace *w, const step *s) {
   const array_ref *n = s->out;
   array_view to, from;
   allocate_view(w, n, &to);
-  array_view_of(w, &s->in[0], &from);
-  kernel_fill(&w->kernels, &to, array_address(w, &s->in[1]));
+  fill_padding(w, s, &to);
+  if (s->in->slot == NOWHERE) return;
+  array_view_of(w, s->in, &from);
   bool has_elements = view_element_count(&from) > 0;
   for (int d = 0; has_elements && d < n->rank; d++)
     has_elements = place_padded(&to, &from, d, s->op->padding.at[d]);

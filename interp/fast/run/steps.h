@@ -28,6 +28,9 @@ step_function run_copy, run_share, run_concatenate, run_pad, run_update, run_con
 /* extend_step.c */
 step_function run_extend;
 
+/* The window of a concatenation's or a pad's result that one of its inputs fills. */
+void window_of_part(const workspace *w, const step *s, size_t part, array_view *window);
+
 /* Copies what fits, and fills the rest of the dense `to` with zeros. May change both views. */
 void copy_fitted(workspace *w, array_view *to, array_view *from);
 

@@ -1,4 +1,5 @@
 /* The commonest complex ops. As in the reference, products are the textbook's, made in f64. */
+#include "interp/fast/kernels/simd/parts.h"
 #include "interp/fast/kernels/simd/tile_rows.h"
 
 #include <math.h>
@@ -15,10 +16,22 @@ ALWAYS_INLINE c64 product_of_c64(c64 a, c64 b) {
   return OF_PARTS(f32, RE(a) * RE(b) - IM(a) * IM(b), RE(a) * IM(b) + IM(a) * RE(b));
 }
 
-/* GCC 12 fuses this pattern in vector code, whatever it is told; these products are not exact. */
-ALWAYS_INLINE c128 product_of_c128(c128 a, c128 b) {
-  volatile f64 terms[] = {RE(a) * RE(b), IM(a) * IM(b), RE(a) * IM(b), IM(a) * RE(b)};
-  return OF_PARTS(f64, terms[0] - terms[1], terms[2] + terms[3]);
+/* Given the plain expression, GCC 12 fuses its products in vector code, whatever it is told. */
+TILE_SIGNATURE(multiply_c128) {
+  for (int64_t done = 0, bytes = count * (int64_t)sizeof(c128); done < bytes;
+       done += VECTOR_BYTES) {
+    part lanes = part_of(lesser(VECTOR_BYTES, bytes - done));
+    vector_f64 a = (vector_f64)load_part((const char *)as + done, lanes);
+    vector_f64 b = (vector_f64)load_part((const char *)bs + done, lanes);
+    vector_f64 crossed = __builtin_shufflevector(a, a, PAIRS_f64(BOTH_IMAGINARY)) *
+                         __builtin_shufflevector(b, b, PAIRS_f64(SWAPPED));
+    vector_f64 product = __builtin_shufflevector(a, a, PAIRS_f64(BOTH_REAL)) * b +
+                         crossed * (vector_f64){PAIRS_f64(MINUS_PLUS)};
+    if (bytes - done >= VECTOR_BYTES)
+      *(vector_f64 *)((char *)out + done) = product;
+    else
+      store_part((char *)out + done, lanes, (vector_u32)product);
+  }
 }
 
 /* The squares of f32 parts cannot overflow. */
@@ -34,7 +47,7 @@ ALWAYS_INLINE f64 size_of_c128(c128 z) { return hypot(RE(z), IM(z)); }
 #define COMPLEX(X, C, F)                                                                           \
   FORM(X, ADD, C, 2, 0, a + b)                                                                     \
   FORM(X, SUBTRACT, C, 2, 0, a - b)                                                                \
-  FORM(X, MULTIPLY, C, 2, 0, product_of_##C(a, b))                                                 \
+  FORM(X, DIVIDE, C, 2, 0, (c128)a / (c128)b)                                                      \
   UNARY(X, NEGATE, C, -a)                                                                          \
   MIXED(X, REAL, 1, F, C, __real__ a)                                                              \
   MIXED(X, IMAG, 1, F, C, __imag__ a)                                                              \
@@ -42,7 +55,13 @@ ALWAYS_INLINE f64 size_of_c128(c128 z) { return hypot(RE(z), IM(z)); }
   MIXED(X, COMPLEX, 2, C, F, OF_PARTS(F, a, b))                                                    \
   MIXED(X, CONVERT, 1, C, F, OF_PARTS(F, a, 0))
 
-#define ROWS(X) COMPLEX(X, c64, f32) COMPLEX(X, c128, f64)
+#define ROWS(X)                                                                                    \
+  COMPLEX(X, c64, f32)                                                                             \
+  COMPLEX(X, c128, f64)                                                                            \
+  FORM(X, MULTIPLY, c64, 2, 0, product_of_c64(a, b))                                               \
+  X(widen_c64, OP_CONVERT, 0, 0, 1, c128, c64, c64, a)                                             \
+  X(narrow_c128, OP_CONVERT, 0, 0, 1, c64, c128, c128, a)
 
 ROWS(TILE_FUNCTION)
-const tile_row PER_ISA(complex_rows)[] = {ROWS(TILE_ROW){0}};
+const tile_row PER_ISA(complex_rows)[] = {
+    {multiply_c128, TYPES_c128, TYPES_c128, OP_MULTIPLY, 0, 0, 4}, ROWS(TILE_ROW){0}};

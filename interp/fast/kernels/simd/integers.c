@@ -77,4 +77,35 @@
   BINARY(X, MINIMUM, pred, a &b)
 
 ROWS(TILE_FUNCTION)
-const tile_row PER_ISA(integer_rows)[] = {ROWS(TILE_ROW){0}};
+
+__extension__ typedef unsigned __int128 u128;
+
+/* Many 64-bit integers are divided by one as Granlund and Montgomery do, with a multiplication. */
+ALWAYS_INLINE void divide_longs(bool is_signed, bool keeps_rest, u64 *out, const u64 *in,
+                                u64 divisor, int64_t count) {
+  u64 divisor_sign = is_signed ? (u64)((s64)divisor >> 63) : 0;
+  u64 size = (divisor ^ divisor_sign) - divisor_sign;
+  int log = 64 - __builtin_clzll(size - 1);
+  u64 factor = (u64)(((((u128)1 << log) - size) << 64) / size + 1);
+  for (int64_t i = 0; i < count; i++) {
+    u64 sign = is_signed ? (u64)((s64)in[i] >> 63) : 0, a = (in[i] ^ sign) - sign;
+    u64 high = (u64)((u128)a * factor >> 64), quotient = (high + ((a - high) >> 1)) >> (log - 1);
+    sign ^= keeps_rest ? 0 : divisor_sign;
+    out[i] = ((keeps_rest ? a - quotient * size : quotient) ^ sign) - sign;
+  }
+}
+
+#define BY_SCALAR(code, T)                                                                         \
+  TILE_SIGNATURE(code##_##T##_by_scalar) {                                                         \
+    u64 divisor = *(const u64 *)bs;                                                                \
+    if (count < 8 || divisor + 1 <= 2)                                                             \
+      code##_##T##_2(self, out, as, bs, cs, count);                                                \
+    else                                                                                           \
+      divide_longs(TYPES_##T == TYPES_s64, OP_##code == OP_REMAINDER, out, as, divisor, count);    \
+  }
+#define BY_SCALAR_ROW(code, T) {code##_##T##_by_scalar, TYPES_##T, TYPES_##T, OP_##code, 0, 2, 16},
+#define BY_SCALAR_ROWS(X) X(DIVIDE, s64) X(DIVIDE, u64) X(REMAINDER, s64) X(REMAINDER, u64)
+BY_SCALAR_ROWS(BY_SCALAR)
+
+/* The first row that matches is taken. */
+const tile_row PER_ISA(integer_rows)[] = {BY_SCALAR_ROWS(BY_SCALAR_ROW) ROWS(TILE_ROW){0}};

@@ -1,5 +1,5 @@
 /* The inner loops of products and convolutions, for each type that they compute in. */
-#include "interp/fast/kernels/simd/vectors.h"
+#include "interp/fast/kernels/simd/parts.h"
 
 /* A panel is as wide as leaves PRODUCT_ROWS rows of sums in registers. */
 #if VECTOR_BYTES == 64 || defined(__aarch64__)
@@ -7,8 +7,6 @@
 #else
 #define PANEL_VECTORS 2
 #endif
-
-#define SHORT_BYTES (VECTOR_BYTES < 32 ? VECTOR_BYTES : 32)
 
 #define T f32
 #define T_TYPE HLO_F32

@@ -85,6 +85,15 @@ static void TYPED(pack)(void *panels, const void *matrix, int64_t depth, int64_t
               (matrix_view){(T *)matrix + whole, stride, 1}, depth, columns - whole);
 }
 
+ALWAYS_INLINE T TYPED(sum_of_lanes)(V sum) {
+  T lanes[LANES];
+  AT(lanes) = sum;
+  UNROLLED for (int half = LANES / 2; half; half /= 2) {
+    EACH_LANE for (int i = 0; i < half; i++) lanes[i] += lanes[half + i];
+  }
+  return lanes[0];
+}
+
 ALWAYS_INLINE void TYPED(some_rows)(T *out, const T *vector, const T *matrix, int rows,
                                     int64_t depth, int64_t stride) {
   V totals[4];
@@ -100,20 +109,13 @@ ALWAYS_INLINE void TYPED(some_rows)(T *out, const T *vector, const T *matrix, in
       }
     UNROLLED for (int r = 0; r < rows; r++) totals[r] += sums[r][0] + sums[r][1];
   }
-  UNROLLED for (int r = 0; r < rows; r++) {
-    V sum = totals[r];
-    int64_t done = k;
-    if (done + LANES <= depth)
-      sum = FUSED(AT(vector + k), AT(matrix + r * stride + k), sum), done += LANES;
-    T lanes[LANES];
-    AT(lanes) = sum;
-    UNROLLED for (int half = LANES / 2; half; half /= 2) {
-      EACH_LANE for (int i = 0; i < half; i++) lanes[i] += lanes[half + i];
-    }
-    T total = lanes[0];
-    for (; done < depth; done++) total += vector[done] * matrix[r * stride + done];
-    out[r] = total;
+  for (; k < depth; k += LANES) {
+    part rest = PART_OF(lesser(LANES, depth - k));
+    V factors = LOAD_PART(vector + k, rest);
+    UNROLLED for (int r = 0; r < rows; r++) totals[r] =
+        FUSED(factors, LOAD_PART(matrix + r * stride + k, rest), totals[r]);
   }
+  UNROLLED for (int r = 0; r < rows; r++) out[r] += TYPED(sum_of_lanes)(totals[r]);
 }
 
 static void TYPED(by_rows)(void *out, const void *vector, const void *matrix, int64_t count,
@@ -136,21 +138,54 @@ ALWAYS_INLINE void TYPED(add_rows)(T *out, const T *vector, const T *matrix, int
         FUSED(factors[r], AT(matrix + r * stride + i), sum);
     AT(out + i) += sum;
   }
-  for (; i < count; i++) {
-    T sum = vector[0] * matrix[i];
-    UNROLLED for (int r = 1; r < rows; r++) sum += vector[r] * matrix[r * stride + i];
-    out[i] += sum;
-  }
+}
+
+/* The last columns, which are fewer than a vector. Several sums hide the latency. */
+ALWAYS_INLINE void TYPED(last_columns)(T *out, const T *vector, const T *matrix, int64_t count,
+                                       int64_t depth, int64_t stride) {
+  part lanes = PART_OF(count);
+  V sums[4] = {LOAD_PART(out, lanes)};
+  int64_t k = 0;
+  for (; k + 4 <= depth; k += 4)
+    UNROLLED for (int r = 0; r < 4; r++) sums[r] =
+        FUSED(SPLAT(vector[k + r]), LOAD_PART(matrix + (k + r) * stride, lanes), sums[r]);
+  for (; k < depth; k++)
+    sums[0] = FUSED(SPLAT(vector[k]), LOAD_PART(matrix + k * stride, lanes), sums[0]);
+  STORE_PART(out, lanes, (sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
 static void TYPED(by_columns)(void *out, const void *vector, const void *matrix, int64_t count,
                               int64_t depth, int64_t stride) {
-  memset(out, 0, (size_t)count * sizeof(T));
-  int64_t k = 0;
-  for (; k + 8 <= depth; k += 8)
-    TYPED(add_rows)(out, (const T *)vector + k, (const T *)matrix + k * stride, 8, count, stride);
-  for (; k < depth; k++)
-    TYPED(add_rows)(out, (const T *)vector + k, (const T *)matrix + k * stride, 1, count, stride);
+  int64_t k = 0, whole = count - count % LANES;
+  for (; whole && k + 8 <= depth; k += 8)
+    TYPED(add_rows)(out, (const T *)vector + k, (const T *)matrix + k * stride, 8, whole, stride);
+  for (; whole && k < depth; k++)
+    TYPED(add_rows)(out, (const T *)vector + k, (const T *)matrix + k * stride, 1, whole, stride);
+  if (whole < count) TYPED(last_columns)
+  ((T *)out + whole, vector, (const T *)matrix + whole, count - whole, depth, stride);
+}
+
+ALWAYS_INLINE V TYPED(complex_sum)(const T *vector, const T *matrix, int64_t depth, int64_t stride,
+                                   bool is_whole, part lanes) {
+  V straight = {0}, crossed = {0};
+  for (int64_t k = 0; k < depth; k++, matrix += 2 * stride) {
+    V line = is_whole ? AT(matrix) : LOAD_PART(matrix, lanes);
+    straight = FUSED(SPLAT(vector[2 * k]), line, straight);
+    crossed = FUSED(SPLAT(vector[2 * k + 1]), line, crossed);
+  }
+  crossed = __builtin_shufflevector(crossed, crossed, TYPED(PAIRS)(SWAPPED));
+  return FUSED(crossed, ((V){TYPED(PAIRS)(MINUS_PLUS)}), straight);
+}
+
+static void TYPED(complex_by_columns)(void *out, const void *vector, const void *matrix,
+                                      int64_t count, int64_t depth, int64_t stride) {
+  int64_t i = 0;
+  part rest = PART_OF(2 * count % LANES);
+  for (; i + LANES <= 2 * count; i += LANES)
+    AT((T *)out + i) = TYPED(complex_sum)(vector, (const T *)matrix + i, depth, stride, true, rest);
+  if (i < 2 * count)
+    STORE_PART((T *)out + i, rest,
+               TYPED(complex_sum)(vector, (const T *)matrix + i, depth, stride, false, rest));
 }
 
 ALWAYS_INLINE void TYPED(some_pixels)(const channel_row *row, int64_t first, int pixels) {
@@ -182,62 +217,63 @@ ALWAYS_INLINE void TYPED(some_pixels)(const channel_row *row, int64_t first, int
   }
 }
 
+/* With one channel, neighbouring pixels fill the lanes. The last of `vectors` may be a part. */
+ALWAYS_INLINE void TYPED(pixel_vectors)(const channel_row *row, int64_t first, int vectors) {
+  part lanes = PART_OF(lesser(LANES, row->pixels - first));
+  V sums[8];
+  UNROLLED for (int v = 0; v < vectors; v++) sums[v] = (V){0};
+  for (int64_t t = 0; t < row->taps; t++) {
+    V weight = SPLAT(((const T *)row->weights)[t]);
+    const T *tap = (const T *)row->in + first + row->tap_offsets[t];
+    UNROLLED for (int v = 0; v < vectors; v++) sums[v] =
+        FUSED(vectors > 1 ? AT(tap + v * LANES) : LOAD_PART(tap, lanes), weight, sums[v]);
+  }
+  T *out = (T *)row->out + first;
+  if (vectors == 1 && row->accumulates) sums[0] += LOAD_PART(out, lanes);
+  if (vectors == 1)
+    STORE_PART(out, lanes, sums[0]);
+  else
+    UNROLLED for (int v = 0; v < vectors; v++)
+        TYPED(put)(out + v * LANES, sums[v], row->accumulates);
+}
+
 static void TYPED(channels)(const channel_row *row) {
   int64_t p = 0;
+  if (row->channels == 1 && row->pixel_stride == 1) {
+    for (; p + 8 * LANES <= row->pixels; p += 8 * LANES) TYPED(pixel_vectors)(row, p, 8);
+    for (; p < row->pixels; p += LANES) TYPED(pixel_vectors)(row, p, 1);
+    return;
+  }
   for (; p + 8 <= row->pixels; p += 8) TYPED(some_pixels)(row, p, 8);
   for (; p + 3 <= row->pixels; p += 3) TYPED(some_pixels)(row, p, 3);
   for (; p < row->pixels; p++) TYPED(some_pixels)(row, p, 1);
 }
 
-/* A constant `depth` keeps a row of the left side in registers. */
-ALWAYS_INLINE void TYPED(small_of)(const small_product *shape, int64_t depth, T *restrict out,
-                                   const T *left, const T *right) {
-  int64_t left_step = shape->left.depth, right_step = shape->right.depth;
-  for (int64_t b = 0; b < shape->batches; b++)
-    for (int64_t r = 0; r < shape->rows; r++) {
-      const T *row = left + b * shape->left.batch + r * shape->left.free;
-      for (int64_t c = 0; c < shape->columns; c++) {
-        const T *column = right + b * shape->right.batch + c * shape->right.free;
+/* Small products add their terms in order, and round after each multiplication. Constant arguments
+ * make loops vanish. */
+ALWAYS_INLINE void TYPED(small_of)(const small_product *given, int64_t columns, int64_t depth,
+                                   T *restrict out, const T *left, const T *right) {
+  const small_product shape = *given;
+  for (int64_t b = 0; b < shape.batches; b++, left += shape.left.batch, right += shape.right.batch)
+    for (int64_t r = 0; r < shape.rows; r++) {
+      const T *row = left + r * shape.left.free;
+      for (int64_t c = 0; c < columns; c++) {
+        const T *column = right + c * shape.right.free;
         T sum = 0;
-        for (int64_t k = 0; k < depth; k++) sum += row[k * left_step] * column[k * right_step];
+        for (int64_t k = 0; k < depth; k++)
+          sum += row[k * shape.left.depth] * column[k * shape.right.depth];
         *out++ = sum;
       }
     }
 }
 
-typedef T TYPED(short_vector)
-    __attribute__((vector_size(SHORT_BYTES), aligned(sizeof(T)), may_alias));
-
-ALWAYS_INLINE void TYPED(small_rows)(const small_product *shape, int rows, T *out, const T *left,
-                                     const T *right) {
-  const int64_t lanes = SHORT_BYTES / sizeof(T);
-  for (int64_t c = 0; c < shape->columns; c += lanes) {
-    int64_t first = lesser(c, shape->columns - lanes); /* The last vector may repeat columns. */
-    TYPED(short_vector) sums[4] = {0};
-    for (int64_t k = 0; k < shape->depth; k++) {
-      TYPED(short_vector)
-      row = *(const TYPED(short_vector) *)(right + k * shape->right.depth + first);
-      UNROLLED for (int r = 0; r < rows; r++) sums[r] +=
-          left[r * shape->left.free + k * shape->left.depth] * row;
-    }
-    UNROLLED for (int r = 0; r < rows; r++) *
-        (TYPED(short_vector) *)(out + r * shape->columns + first) = sums[r];
-  }
-}
-
-static void TYPED(small_by_vectors)(const tile_kernel *self, void *outs, const void *lefts,
-                                    const void *rights, const void *unused, int64_t count) {
-  (void)unused, (void)count;
-  const small_product shape = *(const small_product *)self;
-  for (int64_t b = 0; b < shape.batches; b++) {
-    const T *left = (const T *)lefts + b * shape.left.batch,
-            *right = (const T *)rights + b * shape.right.batch;
-    T *out = (T *)outs + b * shape.rows * shape.columns;
-    int64_t r = 0;
-    for (; r + 4 <= shape.rows; r += 4)
-      TYPED(small_rows)(&shape, 4, out + r * shape.columns, left + r * shape.left.free, right);
-    for (; r < shape.rows; r++)
-      TYPED(small_rows)(&shape, 1, out + r * shape.columns, left + r * shape.left.free, right);
+ALWAYS_INLINE void TYPED(small_by_depth)(const small_product *shape, int64_t columns, T *out,
+                                         const T *left, const T *right) {
+  switch (shape->depth) {
+  case 2: TYPED(small_of)(shape, columns, 2, out, left, right); break;
+  case 3: TYPED(small_of)(shape, columns, 3, out, left, right); break;
+  case 4: TYPED(small_of)(shape, columns, 4, out, left, right); break;
+  default: TYPED(small_of)(shape, columns, shape->depth, out, left, right);
   }
 }
 
@@ -245,11 +281,57 @@ static void TYPED(small)(const tile_kernel *self, void *out, const void *left, c
                          const void *unused, int64_t count) {
   (void)unused, (void)count;
   const small_product *shape = (const small_product *)self;
-  switch (shape->depth) {
-  case 2: TYPED(small_of)(shape, 2, out, left, right); break;
-  case 3: TYPED(small_of)(shape, 3, out, left, right); break;
-  case 4: TYPED(small_of)(shape, 4, out, left, right); break;
-  default: TYPED(small_of)(shape, shape->depth, out, left, right);
+  if (shape->columns == 1)
+    TYPED(small_by_depth)(shape, 1, out, left, right);
+  else
+    TYPED(small_by_depth)(shape, shape->columns, out, left, right);
+}
+
+/* Up to a vector of the columns of some rows. A whole vector is stored wherever later rows, up to
+ * `end`, will overwrite the excess, since a part is slow to store on some processors. */
+ALWAYS_INLINE void TYPED(small_rows)(const small_product *shape, int rows, part lanes, T *out,
+                                     const T *end, const T *left, const T *right) {
+  V sums[4] = {0};
+  for (int64_t k = 0; k < shape->depth; k++) {
+    V line = LOAD_PART(right + k * shape->right.depth, lanes);
+    UNROLLED for (int r = 0; r < rows; r++) sums[r] +=
+        left[r * shape->left.free + k * shape->left.depth] * line;
+  }
+  UNROLLED for (int r = 0; r < rows;
+                r++, out += shape->columns) if (VECTOR_BYTES < 64 && end - out >= LANES) AT(out) =
+      sums[r];
+  else STORE_PART(out, lanes, sums[r]);
+}
+
+/* The last vector of a wide row may repeat columns. */
+ALWAYS_INLINE void TYPED(small_band)(const small_product *shape, int rows, part lanes, T *out,
+                                     const T *end, const T *left, const T *right) {
+  int64_t last = shape->columns - LANES;
+  for (int64_t c = 0; c < last; c += LANES)
+    TYPED(small_rows)(shape, rows, lanes, out + c, end, left, right + c);
+  last = greater(last, 0);
+  TYPED(small_rows)(shape, rows, lanes, out + last, end, left, right + last);
+}
+
+static void TYPED(small_by_vectors)(const tile_kernel *self, void *outs, const void *lefts,
+                                    const void *rights, const void *unused, int64_t count) {
+  (void)unused, (void)count;
+  const small_product shape = *(const small_product *)self;
+  part lanes = PART_OF(lesser(shape.columns, LANES));
+  T *out = outs, *end = out + shape.batches * shape.rows * shape.columns;
+  for (int64_t b = 0; b < shape.batches; b++) {
+    const T *left = (const T *)lefts + b * shape.left.batch,
+            *right = (const T *)rights + b * shape.right.batch;
+    int64_t rows = shape.rows;
+    for (; rows >= 4; rows -= 4, out += 4 * shape.columns, left += 4 * shape.left.free)
+      TYPED(small_band)(&shape, 4, lanes, out, end, left, right);
+    if (rows == 3)
+      TYPED(small_band)(&shape, 3, lanes, out, end, left, right);
+    else if (rows == 2)
+      TYPED(small_band)(&shape, 2, lanes, out, end, left, right);
+    else if (rows == 1)
+      TYPED(small_band)(&shape, 1, lanes, out, end, left, right);
+    out += rows * shape.columns;
   }
 }
 
@@ -261,10 +343,11 @@ const product_kernels PER_ISA(TYPED(products)) = {
     .pack = TYPED(pack),
     .by_rows = TYPED(by_rows),
     .by_columns = TYPED(by_columns),
+    .complex_by_columns = TYPED(complex_by_columns),
     .channels = TYPED(channels),
     .small = TYPED(small),
     .small_by_vectors = TYPED(small_by_vectors),
-    .short_lanes = SHORT_BYTES / sizeof(T),
+    .lanes = LANES,
 };
 
 #undef T

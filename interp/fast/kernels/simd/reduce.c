@@ -1,10 +1,10 @@
 /* Reductions and scans. */
-#include "interp/fast/kernels/simd/simd.h"
+#include "interp/fast/kernels/simd/parts.h"
 
 #include <math.h>
 
 /* Rows narrower than this are reduced across lanes, one column at a time. */
-enum { NARROW = 16 };
+enum { NARROW = 16, TURNED_ROWS = 144 };
 
 /* Fewer columns than this are scanned one at a time. */
 enum { NARROW_SCAN = 8 };
@@ -13,29 +13,31 @@ enum { NARROW_SCAN = 8 };
 enum { STACKED_ROWS = 16 };
 
 /* `fold` does totals[i] = op(totals[i], in[i]). Four vectors of totals hide the op's latency. */
-#define TUNED_FOLDS(name, T, ...)                                                                  \
+#define TUNED_FOLDS(name, code, T, ...)                                                            \
   ALWAYS_INLINE T name(T a, T b) { return (T)(__VA_ARGS__); }                                      \
   ALWAYS_INLINE void name##_fold(T *totals, const T *in, int64_t count) {                          \
     EACH_LANE for (int64_t i = 0; i < count; i++) totals[i] = name(totals[i], in[i]);              \
   }                                                                                                \
   ALWAYS_INLINE T name##_row(const T *in, int64_t count) {                                         \
-    enum { LANES = NARROW * sizeof(T) < VECTOR_BYTES ? NARROW : VECTOR_BYTES / sizeof(T) };        \
-    T lanes[4][LANES];                                                                             \
-    int64_t done = LANES;                                                                          \
-    EACH_LANE for (int i = 0; i < LANES; i++) lanes[0][i] = in[i];                                 \
-    if (count >= 4 * LANES) {                                                                      \
+    enum { WIDE = NARROW * sizeof(T) < VECTOR_BYTES ? NARROW : VECTOR_BYTES / sizeof(T) };         \
+    T lanes[4][WIDE];                                                                              \
+    int64_t done = WIDE;                                                                           \
+    EACH_LANE for (int i = 0; i < WIDE; i++) lanes[0][i] = in[i];                                  \
+    if (count >= 4 * WIDE) {                                                                       \
       UNROLLED for (int v = 1; v < 4; v++) {                                                       \
-        EACH_LANE for (int i = 0; i < LANES; i++) lanes[v][i] = in[v * LANES + i];                 \
+        EACH_LANE for (int i = 0; i < WIDE; i++) lanes[v][i] = in[v * WIDE + i];                   \
       }                                                                                            \
-      for (done = 4 * LANES; done + 4 * LANES <= count; done += 4 * LANES)                         \
-        UNROLLED for (int v = 0; v < 4; v++) name##_fold(lanes[v], in + done + v * LANES, LANES);  \
-      UNROLLED for (int v = 1; v < 4; v++) name##_fold(lanes[0], lanes[v], LANES);                 \
+      for (done = 4 * WIDE; done + 4 * WIDE <= count; done += 4 * WIDE)                            \
+        UNROLLED for (int v = 0; v < 4; v++) name##_fold(lanes[v], in + done + v * WIDE, WIDE);    \
+      UNROLLED for (int v = 1; v < 4; v++) name##_fold(lanes[0], lanes[v], WIDE);                  \
     }                                                                                              \
-    for (; done + LANES <= count; done += LANES) name##_fold(lanes[0], in + done, LANES);          \
-    UNROLLED for (int half = LANES / 2; half >= 4; half /= 2)                                      \
+    for (; done + WIDE <= count; done += WIDE) name##_fold(lanes[0], in + done, WIDE);             \
+    if (code != OP_ADD && done < count) /* Elements may count twice. */                            \
+      name##_fold(lanes[0], in + count - WIDE, WIDE), done = count;                                \
+    UNROLLED for (int half = WIDE / 2; half >= 4; half /= 2)                                       \
         name##_fold(lanes[0], lanes[0] + half, half);                                              \
     T total = name(lanes[0][0], lanes[0][1]);                                                      \
-    if (LANES > 2) total = name(total, name(lanes[0][2 % LANES], lanes[0][3 % LANES]));            \
+    if (WIDE > 2) total = name(total, name(lanes[0][2 % WIDE], lanes[0][3 % WIDE]));               \
     for (; done < count; done++) total = name(total, in[done]);                                    \
     return total;                                                                                  \
   }                                                                                                \
@@ -60,7 +62,7 @@ enum { STACKED_ROWS = 16 };
       for (int64_t r = 0; r < rows; r++) out[r] = name##_short_row(in + r * stride, columns);      \
       return;                                                                                      \
     }                                                                                              \
-    if (stride == columns && columns >= 2 && columns <= 4 &&                                       \
+    if (stride == columns && columns >= 2 && columns <= 4 && code == OP_ADD &&                     \
         (TYPES_##T & (TYPES_f32 | TYPES_f64))) {                                                   \
       if (columns == 2)                                                                            \
         name##_packed_rows(out, in, rows, 2);                                                      \
@@ -70,12 +72,34 @@ enum { STACKED_ROWS = 16 };
         name##_packed_rows(out, in, rows, 4);                                                      \
       return;                                                                                      \
     }                                                                                              \
-    for (int64_t first = 0; first < rows; first += 256) {                                          \
-      int64_t end = lesser(first + 256, rows);                                                     \
-      for (int64_t r = first; r < end; r++) out[r] = in[r * stride];                               \
-      for (int64_t c = 1; c < columns; c++)                                                        \
-        EACH_LANE for (int64_t r = first; r < end; r++) out[r] = name(out[r], in[r * stride + c]); \
+    for (int64_t first = 0; first < rows; first += TURNED_ROWS) {                                  \
+      T turned[NARROW * TURNED_ROWS];                                                              \
+      int64_t count = lesser(TURNED_ROWS, rows - first);                                           \
+      copy_matrix(sizeof(T), (matrix_view){turned, TURNED_ROWS, 1},                                \
+                  (matrix_view){(T *)in + first * stride, 1, stride}, columns, count);             \
+      for (int64_t c = 1; c < columns; c++) name##_fold(turned, turned + c * TURNED_ROWS, count);  \
+      memcpy(out + first, turned, (size_t)count * sizeof(T));                                      \
     }                                                                                              \
+  }                                                                                                \
+  /* The last columns, which are fewer than a vector. */                                           \
+  ALWAYS_INLINE void name##_last_columns(T *totals, const T *in, int64_t rows, int64_t columns,    \
+                                         int64_t stride) {                                         \
+    enum { COUNT = VECTOR_BYTES / sizeof(T) };                                                     \
+    part lanes = part_of(columns * (int64_t)sizeof(T));                                            \
+    T sums[COUNT], next[4][COUNT];                                                                 \
+    *(vector_u32 *)sums = load_part(totals, lanes);                                                \
+    int64_t done = 0;                                                                              \
+    for (; done + 4 <= rows; done += 4) {                                                          \
+      UNROLLED for (int r = 0; r < 4; r++) * (vector_u32 *)next[r] =                               \
+          load_part(in + (done + r) * stride, lanes);                                              \
+      EACH_LANE for (int c = 0; c < COUNT; c++) sums[c] =                                          \
+          name(sums[c], name(name(next[0][c], next[1][c]), name(next[2][c], next[3][c])));         \
+    }                                                                                              \
+    for (; done < rows; done++) {                                                                  \
+      *(vector_u32 *)next[0] = load_part(in + done * stride, lanes);                               \
+      name##_fold(sums, next[0], COUNT);                                                           \
+    }                                                                                              \
+    store_part(totals, lanes, *(vector_u32 *)sums);                                                \
   }                                                                                                \
   __attribute__((noinline)) static void name##_columns(                                            \
       void *totals, const void *in_, int64_t rows, int64_t columns, int64_t stride) {              \
@@ -89,6 +113,12 @@ enum { STACKED_ROWS = 16 };
       name##_columns(totals, stack, STACKED_ROWS, columns, columns);                               \
       done = rows - rows % STACKED_ROWS;                                                           \
     }                                                                                              \
+    int64_t rest = sizeof(T) >= 4 ? columns % (VECTOR_BYTES / (int64_t)sizeof(T)) : 0;             \
+    columns -= rest;                                                                               \
+    if (rest)                                                                                      \
+      name##_last_columns((T *)totals + columns, in + done * stride + columns, rows - done, rest,  \
+                          stride);                                                                 \
+    if (!columns) return;                                                                          \
     for (; done + 4 <= rows; done += 4) EACH_LANE for (int64_t c = 0; c < columns; c++) {          \
         const T *top = in + done * stride + c;                                                     \
         ((T *)totals)[c] = name(((T *)totals)[c], name(name(top[0], top[stride]),                  \
@@ -129,7 +159,7 @@ enum { STACKED_ROWS = 16 };
   }
 
 #define TUNED_FUNCTIONS(name, code, T, ...)                                                        \
-  TUNED_FOLDS(name, T, __VA_ARGS__)                                                                \
+  TUNED_FOLDS(name, code, T, __VA_ARGS__)                                                          \
   TUNED_SCAN_LINE(name, T)                                                                         \
   SCAN_FUNCTION(name, T)
 
@@ -159,7 +189,7 @@ enum { STACKED_ROWS = 16 };
  * columns go in a tree. */
 enum { LONG_ROW = 32 * VECTOR_BYTES, LONG_COLUMN = 64, BRANCHES = 8, TREE_COLUMNS = 512 };
 #define SUM_FUNCTIONS(name, code, F, ...)                                                          \
-  TUNED_FOLDS(name##_part, F, __VA_ARGS__)                                                         \
+  TUNED_FOLDS(name##_part, code, F, __VA_ARGS__)                                                   \
   static void name##_rows(void *out, const void *in, int64_t rows, int64_t columns,                \
                           int64_t stride) {                                                        \
     if (columns <= LONG_ROW) {                                                                     \
@@ -290,18 +320,27 @@ const reducer_row PER_ISA(reducer_rows)[] = {
 
 /* `S` is the integer of F's width. A NaN, once it is the best, stays so. */
 #define BEST_ROW_FUNCTION(F, S)                                                                    \
-  void PER_ISA(best_row_##F)(int32_t * best_rows, const void *in, int32_t rows, int64_t columns,   \
-                             int64_t stride, int sign) {                                           \
-    F bests[MOST_BEST_COLUMNS];                                                                    \
-    S places[MOST_BEST_COLUMNS];                                                                   \
-    EACH_LANE for (int64_t c = 0; c < columns; c++) bests[c] = -INFINITY, places[c] = -1;          \
-    for (S r = 0; r < rows; r++) EACH_LANE for (int64_t c = 0; c < columns; c++) {                 \
-        F next = (F)sign * ((const F *)in)[r * stride + c], best = bests[c];                       \
-        S place = places[c] | -(S) !(next < best);                                                 \
-        places[c] = place ^ (~r & -(S)(next > best));                                              \
-        bests[c] = F##_of_bits(bits_of_##F(next > best ? next : best) | -(S)(next != next));       \
+  void PER_ISA(best_row_##F)(void *bests, int32_t *best_rows, const void *in, int32_t rows,        \
+                             int64_t columns, int64_t stride, int sign) {                          \
+    enum { COUNT = VECTOR_BYTES / sizeof(F) };                                                     \
+    typedef S marks __attribute__((vector_size(VECTOR_BYTES)));                                    \
+    for (int64_t c = 0; c < columns; c += COUNT) {                                                 \
+      int64_t count = lesser(COUNT, columns - c);                                                  \
+      part lanes = part_of(count * (int64_t)sizeof(F));                                            \
+      vector_##F best = (F)sign * (vector_##F)load_part((const F *)in + c, lanes);                 \
+      marks place = {0}, is_tied = {0}, is_nan = best != best;                                     \
+      for (S r = 1; r < rows; r++) {                                                               \
+        vector_##F next = (F)sign * (vector_##F)load_part((const F *)in + r * stride + c, lanes);  \
+        marks wins = next > best;                                                                  \
+        is_tied = (is_tied | (next == best)) & ~wins;                                              \
+        is_nan |= next != next;                                                                    \
+        place = (place & ~wins) | (r & wins);                                                      \
+        best = (vector_##F)(((marks)best & ~wins) | ((marks)next & wins));                         \
       }                                                                                            \
-    EACH_LANE for (int64_t c = 0; c < columns; c++) best_rows[c] = (int32_t)places[c];             \
+      store_part((F *)bests + c, lanes, (vector_u32)((marks)((F)sign * best) | is_nan));           \
+      place ^= is_tied;                                                                            \
+      for (int64_t i = 0; i < count; i++) best_rows[c + i] = (int32_t)place[i];                    \
+    }                                                                                              \
   }
 BEST_ROW_FUNCTION(f32, s32)
 BEST_ROW_FUNCTION(f64, s64)

@@ -189,6 +189,7 @@ static void TYPED(solve_vector)(void *values, void *sums, const matrix_view *giv
     int64_t first = lower ? done : left_over, after = first + count;
     int64_t known = lower ? 0 : after, unknown = lower ? after : 0;
     if (by_rows && done) {
+      memset(sums, 0, (size_t)count * sizeof(T));
       products->by_rows(sums, x + known, &CELL(factors, first, known), count, done,
                         factors.row_stride);
       TYPED(subtract)(x + first, sums, count);
@@ -199,6 +200,7 @@ static void TYPED(solve_vector)(void *values, void *sums, const matrix_view *giv
                          step * factors.column_stride};
     TYPED(solve_tiny)(&part, &part, &block, count, 1, divides);
     if (by_rows || !left_over) continue;
+    memset(sums, 0, (size_t)left_over * sizeof(T));
     products->by_columns(sums, x + first, &CELL(factors, unknown, first), left_over, count,
                          factors.column_stride);
     TYPED(subtract)(x + unknown, sums, left_over);

@@ -1,0 +1,73 @@
+/* Chains that end in an argmax, a concatenation or a pad, or that begin with a gather. */
+#include "tests/fast/agreement.h"
+#include "tests/fast/measured.h"
+
+#include <string.h>
+
+static const char *argmax_of(const char *type, const char *dims, const char *bounds,
+                             const char *direction) {
+  return FORMAT(
+      "best { a = %s[] parameter(0)  i = s32[] parameter(1)  b = %s[] parameter(2)"
+      "  j = s32[] parameter(3)  g = compare(a, b), direction=%s  n = compare(a, a), direction=NE"
+      "  keep = or(g, n)  v = select(keep, a, b)  e = compare(a, b), direction=EQ"
+      "  l = compare(i, j), direction=LT  tie = and(e, l)  either = or(keep, tie)"
+      "  k = select(either, i, j)  ROOT t = tuple(v, k) }"
+      "ENTRY main { x = %s[%s] parameter(0)  y = multiply(x, x)"
+      "  at = s32[%s] iota(), iota_dimension=1  start = %s[] constant(%sinf)"
+      "  zero = s32[] constant(0)"
+      "  ROOT r = reduce(y, at, start, zero), dimensions={1}, to_apply=best }",
+      type, type, direction, type, dims, bounds, type, strcmp(direction, "GT") ? "" : "-");
+}
+
+TRAPPED_TEST(fusion, an_argmax_takes_rows_as_they_are_computed) {
+  const char *const shapes[][2] = {{"2000,3", "2000,3"},
+                                   {"<=300,17", "300,17"},
+                                   {"<=40,<=300", "40,300"},
+                                   {"3,<=2500", "3,2500"}};
+  for (size_t i = 0; i < 4 * COUNT_OF(shapes); i++) {
+    const char *source =
+        argmax_of(i % 2 ? "f32" : "f64", shapes[i / 4][0], shapes[i / 4][1], i & 2 ? "GT" : "LT");
+    cr_expect_null(strstr(expect_agreement(seed, source, 6), "argmax"), "%s", source);
+  }
+}
+
+Test(fusion, parts_of_a_concatenation_are_written_in_place) {
+  measured run = measure("ENTRY main { x = f32[300,200] parameter(0)  a = abs(x)  b = negate(x)"
+                         "  ROOT y = concatenate(a, x, b), dimensions={1} }",
+                         NO_ARGS);
+  EXPECT_STEPS(run, "concatenate(y)x1 elementwise(a)x1 elementwise(b)x1 ");
+  cr_expect_lt(run.peak_bytes, 300 * 600 * 4 + 50000);
+}
+
+TRAPPED_TEST(fusion, concatenations_and_pads_agree_at_any_sizes) {
+  const char *const shapes[] = {"2100,1,1", "<=9,<=20,<=70", "<=70,40,3", "2,<=30,<=200"};
+  const char *const paddings[] = {"0_0x0_0x1_2", "1_2x3_0x0_4", "0_1_1x1_0x0_0_2", "1_-1x0_0x2_0"};
+  for (size_t i = 0; i < 4 * COUNT_OF(shapes); i++)
+    expect_agreement(seed,
+                     FORMAT(SUM_AND_MAX
+                            "ENTRY main { x = f32[%s] parameter(0)  k = f32[] parameter(1)"
+                            "  a = multiply(x, x)  b = add(a, x)  c = subtract(a, x)  d = negate(x)"
+                            "  y = concatenate(b, x, c, d, d), dimensions={%d}"
+                            "  e = maximum(a, x)  z = pad(e, k), padding=%s"
+                            "  m = reduce(x, k), dimensions={2}, to_apply=max  n = abs(m)"
+                            "  w = concatenate(n, m), dimensions={%d}  ROOT t = tuple(y, z, w) }",
+                            shapes[i / 4], (int)i % 3, paddings[i % 4], (int)i % 2),
+                     5);
+}
+
+TRAPPED_TEST(fusion, gathers_take_indices_of_any_type) {
+  const char *const types[] = {"s8", "u8", "s16", "u16", "u32", "u64", "s4"};
+  for (size_t i = 0; i < COUNT_OF(types); i++) {
+    const char *kinds = expect_agreement(
+        seed,
+        FORMAT("ENTRY main { table = f32[3,5] parameter(0)  at = %s[90,2] parameter(1)"
+               "  rows = f32[90,2,5] gather(table, at), offset_dims={2}, collapsed_slice_dims={0},"
+               "    start_index_map={0}, index_vector_dim=2, slice_sizes={1,5}"
+               "  points = f32[90] gather(table, at), offset_dims={}, collapsed_slice_dims={0,1},"
+               "    start_index_map={0,1}, index_vector_dim=1, slice_sizes={1,1}"
+               "  ROOT t = tuple(rows, points) }",
+               types[i]),
+        3);
+    cr_expect_null(strstr(kinds, "gather"), "%s: %s", types[i], kinds);
+  }
+}
