@@ -29,6 +29,7 @@ const flag engine_flags[] = {{"--engine", "NAME", "fast (the default) or referen
 const flag run_flags[] = {
     {"--threads", "N", "The most threads to use (default: the cores allowed)"},
     {"--isa", "NAME", "Forces the fast engine's kernels: avx512, avx2 or portable"},
+    {"--codegen", "WHEN", "When to generate machine code: hot, off, always or midway"},
     {"--strict", NULL, "Fails when dynamic sizes that an op needs equal differ"},
     {"--timeout", "SECONDS", "Fails a run that takes longer; 0 is no limit"},
     {"--memory-limit", "SIZE", "Fails a run that holds more, as in 512M or 2G"},
@@ -39,11 +40,13 @@ hlo_compile_options compile_options_from(const invocation *call) {
   static const char *const engines[] = {
       [HLO_ENGINE_FAST] = "fast", [HLO_ENGINE_REFERENCE] = "reference", NULL};
   flag_choice(call, "--isa", (const char *const[]){"avx512", "avx2", "portable", NULL});
+  flag_choice(call, "--codegen", (const char *const[]){"hot", "off", "always", "midway", NULL});
   return (hlo_compile_options){.struct_size = sizeof(hlo_compile_options),
                                .engine = flag_choice(call, "--engine", engines),
                                .threads = (int32_t)flag_integer(call, "--threads", 1, 4096, 0),
                                .strict = has_flag(call, "--strict"),
-                               .isa = flag_text(call, "--isa")};
+                               .isa = flag_text(call, "--isa"),
+                               .codegen = flag_text(call, "--codegen")};
 }
 
 hlo_run_options run_options_from(const invocation *call) {

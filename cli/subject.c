@@ -19,6 +19,7 @@ const flag subject_flags[] = {
 
 subject subject_from(const invocation *call) {
   refuse_both(call, "--backend", "--isa");
+  refuse_both(call, "--backend", "--codegen");
   return (subject){flag_text(call, "--backend"), flag_number(call, "--timeout", COMMAND_SECONDS),
                    compile_options_from(call), run_options_from(call)};
 }

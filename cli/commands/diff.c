@@ -195,6 +195,7 @@ static int diff(const invocation *call) {
   comparison c = {.tried = subject_from(call), .allowed = tolerance_from(call)};
   refuse_both(call, "--against", "--backend");
   refuse_both(call, "--against", "--isa");
+  refuse_both(call, "--against", "--codegen");
   c.reference = (subject){.compile = c.tried.compile, .run = c.tried.run};
   c.reference.compile.engine = HLO_ENGINE_REFERENCE;
   program loaded = load_program(call);

@@ -33,6 +33,10 @@ typedef struct hlo_compile_options {
   /* The most bytes that compiling may hold at once, the executable included. The default is the
    * memory of the machine or container. A run has its own. */
   uint64_t memory_limit;
+  /* When runs of the fast engine generate machine code: "hot", for loops and chains that have run
+   * long enough, or "off". For testing there are "always", and "midway" through each loop. The
+   * default is the environment's DYNHLO_CODEGEN, or else "hot". Results do not depend on it. */
+  const char *codegen;
 } hlo_compile_options;
 
 /* Callbacks are called on the thread that called hlo_run, with `context` first. What they are

@@ -2,6 +2,7 @@
 #include "interp/fast/fast.h"
 
 #include "hlo/base/memory.h"
+#include "interp/fast/codegen/generator.h"
 #include "interp/fast/run/steps.h"
 
 /* Runs at once beyond this many make a workspace each time. */
@@ -9,6 +10,7 @@ enum { KEPT_WORKSPACES = 64 };
 
 struct fast_executable {
   const plan *plan;
+  generator *generator; /* May be NULL. */
   const hlo_computation *entry;
   int threads;
   _Atomic(workspace *) idle[KEPT_WORKSPACES];
@@ -26,6 +28,7 @@ fast_executable *fast_compile(arena *memory, const hlo_module *module,
   executable->entry = module->entry;
   executable->threads = threads_choose(options->threads);
   executable->plan = plan_of_module(memory, module, options, executable->threads);
+  executable->generator = generator_new(memory, executable->plan, options->codegen);
   return executable;
 }
 
@@ -66,6 +69,7 @@ static workspace *borrow_workspace(fast_executable *executable, run_context *run
   w->kernels.run = run;
   w->kernels.threads = executable->threads;
   w->allocating = NULL;
+  w->generator = executable->generator;
   w->times =
       run->options.profile ? NEW_ARRAY(scratch(), step_time, executable->plan->step_count) : NULL;
   return w;
@@ -101,7 +105,8 @@ hlo_literal *fast_run(fast_executable *executable, run_context *run,
   workspace *w = borrow_workspace(executable, run);
   run_spend(run, 1);
   outputs_from_literals(w, &p->arguments, arguments, executable->entry->parameter_count, true);
-  run_naming_op(w, &p->steps);
+  const sequence *generated = w->generator && !w->times ? generator_entry(w->generator) : NULL;
+  run_naming_op(w, generated ? generated : &p->steps);
   const array_ref *next = p->results;
   hlo_literal *result =
       literal_of_arrays(w, executable->entry->root->shape, &next, literal_handed_over);

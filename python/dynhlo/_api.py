@@ -171,7 +171,7 @@ _STRUCTS = {
     """,
     "arrays_options": "memory_limit:u copy:i map:l skip_unsupported:l",
     "match_options": "cast:i",
-    "compile_options": "engine:i threads:i strict:i isa:s registry:p memory_limit:u",
+    "compile_options": "engine:i threads:i strict:i isa:s registry:p memory_limit:u codegen:s",
     "run_options": """
         memory_limit:u timeout_seconds:d seed:u peak_bytes:p context:p should_stop:p infeed:p
         outfeed:p observe:p profile:p

@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
     threads: int | None
     strict: bool | None
     isa: str | None
+    codegen: Literal["hot", "off", "always", "midway"] | None
     compile_memory_limit: int | None
     custom_calls: Mapping[str, Callable[..., Any]] | None
     timeout: float | None
@@ -35,7 +36,15 @@ class Options(TypedDict, total=False):
     profile: Callable[[str, tuple[Instruction, ...], int, float], object] | None
 
 
-COMPILE_OPTIONS = {"engine", "threads", "strict", "isa", "compile_memory_limit", "custom_calls"}
+COMPILE_OPTIONS = {
+    "engine",
+    "threads",
+    "strict",
+    "isa",
+    "codegen",
+    "compile_memory_limit",
+    "custom_calls",
+}
 
 
 def _failed() -> Any:
@@ -110,6 +119,7 @@ class Executable:
             threads=given.get("threads"),
             strict=bool(given.get("strict")),
             isa=given.get("isa"),
+            codegen=given.get("codegen"),
             registry=registry.pointer,
             memory_limit=positive(given.get("compile_memory_limit"), "compile_memory_limit"),
         )

@@ -1,6 +1,7 @@
 /* The fast engine against the reference. DYNHLO_TEST_SEEDS="FIRST COUNT" tries other programs. */
 #include "tests/fast/random_program.h"
 #include "tests/support/support.h"
+#include "tests/support/tiers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -29,6 +30,8 @@ static void compare_engines(uint64_t seed, const char *isa) {
       cr_assert_fail("seed %" PRIu64 ", run %d, on %s: got %s, want %s", seed, run, isa,
                      shape_string(&got->shape), shape_string(&want->shape));
     }
+    const char *fault = run ? NULL : tiers_difference(module, options, arguments, NULL);
+    if (fault) cr_assert_fail("seed %" PRIu64 ", on %s: %s", seed, isa, fault);
     hlo_literal_release(got);
     hlo_literal_release(want);
   }

@@ -3,6 +3,7 @@
 #include "tests/fuzz/targets.h"
 #include "tests/support/observer.h"
 #include "tests/support/padding.h"
+#include "tests/support/tiers.h"
 
 #include <math.h>
 
@@ -96,12 +97,26 @@ static bool all_determined(const hlo_module *module) {
   return true;
 }
 
+/* Which NaN an op gives is not specified, and these could show it. */
+static bool sees_nan_bits(const hlo_module *module) {
+  for (size_t c = 0; c < module->computation_count; c++)
+    for (size_t i = 0; i < module->computations[c]->op_count; i++) {
+      const hlo_op *op = module->computations[c]->ops[i];
+      bool sees_bits = op->opcode == OP_BITCAST_CONVERT || op->opcode == OP_BITCAST ||
+                       op->opcode == OP_TOPK ||
+                       (op->opcode == OP_COMPARE && op->compare.order == ORDER_TOTAL);
+      if (sees_bits && has_kind(operand_shape(op, 0), KINDS_INEXACT)) return true;
+    }
+  return false;
+}
+
+static const hlo_run_options limits = {
+    .struct_size = sizeof limits, .memory_limit = 16 << 20, .timeout_seconds = 0.1};
+
 /* NULL if the module is refused or the run fails; an engine may drop a dead op that would fail. */
 static hlo_literal *result_on(hlo_engine engine, const char *isa, const hlo_module *module,
                               hlo_literal **arguments) {
   hlo_compile_options how = {.struct_size = sizeof how, .engine = engine, .threads = 1, .isa = isa};
-  hlo_run_options limits = {
-      .struct_size = sizeof limits, .memory_limit = 16 << 20, .timeout_seconds = 0.1};
   hlo_executable *executable;
   hlo_literal *result = NULL;
   hlo_error *error = hlo_compile(module, &how, &executable);
@@ -150,6 +165,10 @@ static void compare_engines(const hlo_module *module, uint64_t seed) {
     fail(HLO_INVALID, "the result is %s", shape_string(&reference->shape));
   if (fast && reference && all_determined(module) && !literals_close(fast, reference, 0))
     fail(HLO_INVALID, "the engines differ");
+  hlo_compile_options how = {.threads = 1, .isa = seed % 4 == 1 ? "avx2" : NULL};
+  const char *fault =
+      sees_nan_bits(module) ? NULL : tiers_difference(module, how, arguments, &limits);
+  if (fault) fail(HLO_INVALID, "the tiers differ: %s", fault);
   if (reference) check_inference(module, arguments);
 }
 

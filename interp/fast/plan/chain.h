@@ -27,6 +27,7 @@ enum { NARROW, WIDE };
 typedef struct instruction {
   instruction_kind kind;
   hlo_type type;
+  hlo_type operand_type; /* What it takes its last operand's bits for. */
   bool is_per_row;
   bool is_scalar[2];              /* By form. */
   bool keeps_register;            /* It may load the same for many tiles in a row. */

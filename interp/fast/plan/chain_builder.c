@@ -32,6 +32,7 @@ static char absorbed;
 static int emit(chain_builder *b, instruction next) {
   chain *c = b->made;
   next.element_size = (int64_t)type_size(next.type);
+  if (!next.operand_type) next.operand_type = next.type;
   if (next.element_size > c->widest) c->widest = next.element_size;
   if (!next.is_per_row && next.kind != LOAD_SCALAR)
     c->cost += next.kind == COMPUTE ? next.kernels[NARROW]->cost : 1;
@@ -235,6 +236,7 @@ static void add_member(chain_builder *b, node *n) {
   } else if (n->kind == NODE_LOOKUP) {
     made.kind = LOOK_UP;
     made.axis = (int)n->number;
+    made.operand_type = n->inputs[1]->type;
     made.source = read_from(b, n->inputs[0]);
     if (lookup_is_elementwise(n))
       made.operands[made.operand_count++] = operand(b, n->inputs[1], false);
@@ -244,6 +246,7 @@ static void add_member(chain_builder *b, node *n) {
     const kernel_choice *c = map_get_pointer(&b->choices, n);
     made.kind = COMPUTE;
     made.formula = c->formula;
+    made.operand_type = c->inputs[c->count - 1]->type;
     for (int i = 0; i < c->count; i++)
       made.operands[made.operand_count++] = operand(b, c->inputs[i], true);
     memcpy(made.kernels, c->kernels, sizeof made.kernels);

@@ -62,6 +62,13 @@ void place(planner *p) {
   made->slots = slots;
   made->terms = terms;
   p->places = places;
+  for (size_t i = 0; i < used.count; i++) {
+    const node *n = used.at[i];
+    if (!needs_slot(p, n) || slots[places[n->id]].size >= 0) continue;
+    slot_info *slot = &slots[places[n->id]];
+    slot->dims = term_refs_of(p, n->dims, slot->rank = (uint8_t)n->rank);
+    slot->element_size = (uint8_t)type_size(n->type);
+  }
   p->shapes = NEW_ARRAY(scratch(), const term_ref *, p->g->node_count + 1);
 }
 

@@ -33,7 +33,9 @@ typedef enum slot_kind {
 typedef struct slot_info {
   slot_kind kind;
   uint32_t frame;
-  int64_t size; /* In bytes, or -1 if that varies. */
+  int64_t size;         /* In bytes, or -1 if that varies. */
+  const term_ref *dims; /* Only if the size varies. */
+  uint8_t rank, element_size;
   const void *data;
   const hlo_op *origin; /* May be NULL. */
 } slot_info;

@@ -25,6 +25,10 @@
 /* clang-format on */
 
 #define PLAIN_ROUTINE(name, ...) ROUTINE_##name,
-enum { ROUTINE_KERNEL_IN_FRAME = STEP_KIND_COUNT, PLAIN_OPS(PLAIN_ROUTINE) ROUTINE_COUNT };
+enum {
+  ROUTINE_KERNEL_IN_FRAME = STEP_KIND_COUNT,
+  PLAIN_OPS(PLAIN_ROUTINE) ROUTINE_PASSAGE, /* Generated code. No plan has it. */
+  ROUTINE_COUNT
+};
 
 #endif

@@ -1,4 +1,5 @@
 /* Runs a chain: binds it to the actual sizes and addresses, and shares its tiles among threads. */
+#include "interp/fast/codegen/generator.h"
 #include "interp/fast/kernels/cascade.h"
 #include "interp/fast/kernels/strides.h"
 #include "interp/fast/run/steps.h"
@@ -32,6 +33,7 @@ typedef enum action {
   WRITE_IOTA,
   COPY_ROWS,
   CALL_KERNEL,
+  CALL_SEGMENT, /* Generated code, for this instruction and the next few. */
   REPEAT_ROWS,
   CALL_REDUCER,
   FIND_BEST,
@@ -51,6 +53,7 @@ typedef struct binding {
 typedef struct chain_run {
   const workspace *w;
   const chain *chain;
+  const segmented_chain *segmented; /* Or NULL. If set, `chain` is its own. */
   binding *bindings;
   int form;
   int64_t total, columns;
@@ -76,7 +79,7 @@ typedef struct held_tile {
 typedef struct worker {
   const void **tiles; /* By instruction. */
   held_tile *held;    /* By instruction. */
-  char *registers;
+  char *registers, *segment_memory;
   char *totals;
   task_watch watch; /* A part of a fold, or one row, can be of any length. */
 } worker;
@@ -117,6 +120,20 @@ static int64_t offset_in_row(held_tile *held, const array_view *view, int64_t fi
   return held->row_offset + (first - held->row_start) * view->strides[last];
 }
 
+static char *tile_for(const chain_run *r, const worker *self, size_t i, int64_t first) {
+  const instruction *at = &r->chain->code[i];
+  return at->stored ? r->bindings[i].data + first * at->element_size
+                    : self->registers + (size_t)at->register_index * r->register_size;
+}
+
+static void call_segment(const chain_run *r, worker *self, const segment *part, int64_t first,
+                         int64_t count) {
+  for (const segment_port *port = part->ports; port < part->ports + part->port_count; port++)
+    if (port->is_written)
+      self->tiles[port->instruction] = tile_for(r, self, (size_t)port->instruction, first);
+  segment_run(part, self->tiles, count, self->segment_memory);
+}
+
 /* Both `firsts` and `counts` give elements, then rows. Returns false if the run is ending. */
 static bool run_tile(const chain_run *r, worker *self, const int64_t firsts[2],
                      const int64_t counts[2]) {
@@ -128,13 +145,19 @@ static bool run_tile(const chain_run *r, worker *self, const int64_t firsts[2],
     int64_t first = firsts[at->is_per_row], count = counts[at->is_per_row];
     if (task_must_stop(&self->watch, 1 + count / 8)) return false;
     const void *in = tiles[at->operands[0]];
-    char *out = at->stored ? bound->data + first * at->element_size
-                           : self->registers + (size_t)at->register_index * r->register_size;
+    char *out = tile_for(r, self, i, first);
     tiles[i] = out;
     switch (bound->action) {
     case CALL_KERNEL: {
       const tile_kernel *kernel = at->kernels[r->form];
       kernel->run(kernel, out, in, tiles[at->operands[1]], tiles[at->operands[2]], count);
+      break;
+    }
+    case CALL_SEGMENT: {
+      const segment *part = r->segmented->beginning[i];
+      call_segment(r, self, part, first, count);
+      i += (size_t)part->length - 1;
+      if (task_must_stop(&self->watch, part->length * count / 8)) return false;
       break;
     }
     case POINT_DENSE: tiles[i] = bound->data + first * at->element_size; break;
@@ -210,12 +233,17 @@ static void run_range(const chain_run *r, worker *self, int64_t first, int64_t e
   }
 }
 
+static size_t segment_memory_size(const chain_run *r) {
+  return r->segmented ? whole_lines(r->segmented->worker_size) : 0;
+}
+
 static worker start_worker(const chain_run *r, int index) {
   size_t count = r->chain->length;
   char *memory = r->workers + (size_t)index * r->worker_size;
   worker self = {.held = (held_tile *)memory,
                  .tiles = (const void **)(memory + count * sizeof(held_tile)),
                  .registers = memory + r->tables_size,
+                 .segment_memory = memory + r->worker_size - segment_memory_size(r),
                  .totals = r->totals,
                  .watch = {r->w->kernels.run, .worker = index}};
   for (size_t i = 0; i < count; i++) {
@@ -350,6 +378,8 @@ static void bind_load(const workspace *w, chain_run *r, const instruction *at, b
 }
 
 static void bind(workspace *w, const step *s, chain_run *r) {
+  if (w->generator && (r->segmented = generator_chain(w->generator, s, r->form, r->total)))
+    r->chain = &r->segmented->chain;
   const chain *c = r->chain;
   size_t views_size = (size_t)c->view_count * sizeof(array_view);
   char *memory = workspace_temporary(w, views_size + c->length * sizeof(binding));
@@ -365,7 +395,7 @@ static void bind(workspace *w, const step *s, chain_run *r) {
     if (at->kind == LOAD || at->kind == LOAD_SCALAR) bound->data = array_address(w, at->source);
     if (at->kind == LOAD_SCALAR || !(at->is_per_row ? has_rows : r->total > 0)) continue;
     if (at->kind == COMPUTE) {
-      bound->action = CALL_KERNEL;
+      bound->action = r->segmented && r->segmented->beginning[i] ? CALL_SEGMENT : CALL_KERNEL;
     } else if (at->kind == LOOK_UP) {
       bound->action = COPY_ROWS;
     } else if (at->kind == EXPAND) {
@@ -396,7 +426,7 @@ static int allocate_workers(workspace *w, chain_run *r, int64_t items) {
   r->tables_size = whole_lines(c->length * (sizeof(held_tile) + sizeof(void *)));
   r->worker_size = r->tables_size +
                    (size_t)(c->register_count + (c->fold != NULL)) * r->register_size +
-                   r->levels_size;
+                   r->levels_size + segment_memory_size(r);
   r->workers = workspace_temporary(w, (size_t)threads * r->worker_size);
   return threads;
 }

@@ -28,20 +28,23 @@ void run_tile_kernel(workspace *w, const step *s) {
               array_address(w, &s->in[1]), array_address(w, &s->in[2]), s->count);
 }
 
-void run_small_reduce(workspace *w, const step *s) {
-  const small_reduction *r = s->reduction;
-  const char *in = array_address(w, &s->in[0]), *initial = array_address(w, &s->in[1]);
-  char *out = array_allocate(w, s->out);
-  int64_t size = s->in[0].element_size;
-  if (r->inner == 1 && r->length && s->count) {
+void reduce_small(const small_reduction *r, char *out, const char *in, const char *initial,
+                  int64_t element_size) {
+  int64_t size = element_size, count = r->outer * r->inner;
+  if (r->inner == 1 && r->length && count) {
     r->reducer->rows(out, in, r->outer, r->length, r->length);
     r->with_initial->run(r->with_initial, out, out, initial, NULL, r->outer);
     return;
   }
-  tile_fill(out, initial, (size_t)size, s->count);
-  for (int64_t i = 0; r->length && s->count && i < r->outer; i++)
+  tile_fill(out, initial, (size_t)size, count);
+  for (int64_t i = 0; r->length && count && i < r->outer; i++)
     r->reducer->columns(out + i * r->inner * size, in + i * r->length * r->inner * size, r->length,
                         r->inner, r->inner);
+}
+
+void run_small_reduce(workspace *w, const step *s) {
+  reduce_small(s->reduction, array_allocate(w, s->out), array_address(w, &s->in[0]),
+               array_address(w, &s->in[1]), s->in[0].element_size);
 }
 
 void run_small_copy(workspace *w, const step *s) {

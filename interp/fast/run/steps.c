@@ -1,7 +1,9 @@
 /* The loop that runs steps, and control flow. */
 #include "interp/fast/run/steps.h"
 
-static step_function run_loop, run_branch;
+#include "interp/fast/codegen/generator.h"
+
+static step_function run_loop, run_branch, run_passage;
 
 #define PLAIN_ENTRY(name, ...) [ROUTINE_##name] = run_##name,
 
@@ -40,6 +42,7 @@ static step_function *const routines[ROUTINE_COUNT] = {
     [STEP_BRANCH] = run_branch,
     [STEP_LOOP] = run_loop,
     [ROUTINE_KERNEL_IN_FRAME] = run_kernel_in_frame,
+    [ROUTINE_PASSAGE] = run_passage,
     PLAIN_OPS(PLAIN_ENTRY)};
 
 static void release_dead(workspace *w, const step *s) {
@@ -68,14 +71,23 @@ void run_sequence(workspace *w, const sequence *steps) {
   }
 }
 
+static void run_passage(workspace *w, const step *s) {
+  if (!passage_run(w, (const passage *)s->parts)) run_sequence(w, s->parts);
+}
+
 /* Small steps count no work themselves. */
 static void run_loop(workspace *w, const step *s) {
   const sequence *parts = s->parts;
   int64_t work = SMALL_ELEMENTS * (1 + s->count);
+  const generated_loop *generated = NULL;
+  bool may_generate = w->generator && !w->times;
   for (bool is_first = true;; is_first = false) {
     run_sequence(w, &parts[LOOP_TEST]);
     if (!*array_address(w, s->in)) break;
     if (is_first) run_sequence(w, &parts[LOOP_HOISTED]);
+    if (!generated && may_generate && (generated = generator_loop(w->generator, s)))
+      parts = generated->parts;
+    if (generated && generated->passes && passage_run(w, generated->passes)) break;
     run_sequence(w, &parts[LOOP_BODY]);
     run_spend(w->kernels.run, work);
   }

@@ -22,6 +22,9 @@ PLAIN_OPS(DECLARE_PLAIN)
 step_function run_kernel_in_frame, run_tile_kernel, run_small_reduce, run_small_copy,
     run_small_gather, run_small_concatenate;
 
+void reduce_small(const small_reduction *r, char *out, const char *in, const char *initial,
+                  int64_t element_size);
+
 /* copy_steps.c */
 step_function run_copy, run_share, run_concatenate, run_pad, run_update, run_contiguous_update;
 

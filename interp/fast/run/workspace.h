@@ -21,6 +21,7 @@ typedef struct workspace {
   int64_t *terms;
   char *frame;
   const plan *plan;
+  struct generator *generator; /* NULL if no code is generated. */
   block_pool *pool;
   block *temporaries; /* Of the current step. */
   kernel_context kernels;
