@@ -10,13 +10,14 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+from loops import PROGRAMS
 from numpy.typing import NDArray
 from workloads import BATCHED_ARGUMENTS, WORKLOADS, Program
 
@@ -104,8 +105,9 @@ class Bench:
         return xla, ours
 
     def speed_row(self, name: str) -> list[float]:
-        maker, size = WORKLOADS[name]
-        xla, ours = self.in_turns(*self.prepare(name, maker(size)))
+        maker, size = (WORKLOADS | PROGRAMS)[name]
+        with jax.enable_x64(name in PROGRAMS):
+            xla, ours = self.in_turns(*self.prepare(name, maker(size)))
         return [
             xla.seconds * 1e3,
             ours.seconds * 1e3,
@@ -146,9 +148,11 @@ class Bench:
 
 
 def print_table(
-    title: str, headings: list[str], names: Iterable[str], row: Callable[[str], list[float]]
+    title: str, headings: list[str], names: Sequence[str], row: Callable[[str], list[float]]
 ) -> None:
     """A heading that ends in "ms" is of times. The other columns are ratios, and get a mean."""
+    if not names:
+        return
     print(f"### {title}\n\n| Workload | {' | '.join(headings)} |\n|---|{'--:|' * len(headings)}")
     rows = []
     for name in names:
@@ -165,23 +169,29 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", default="build/dynhlo", help="the dynhlo command")
     parser.add_argument("--only", default="*", help="a pattern for the workloads' names")
-    parser.add_argument("--table", choices=["speed", "scaling", "bounds"], help="print only this")
+    parser.add_argument(
+        "--table", choices=["speed", "loops", "scaling", "bounds"], help="print only this"
+    )
     parser.add_argument("--seconds", type=float, default=0.25, help="the length of each round")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep modules and inputs")
     options = parser.parse_args()
     names = fnmatch.filter(WORKLOADS, options.only)
-    if not names:
-        parser.error(f"no workload matches {options.only}; there are {', '.join(WORKLOADS)}")
+    loops = fnmatch.filter(PROGRAMS, options.only)
+    if not names and not loops:
+        known = ", ".join(WORKLOADS | PROGRAMS)
+        parser.error(f"no workload matches {options.only}; there are {known}")
     Xla((jax.numpy.negative, [np.ones(1)]))  # XLA's own set-up is no part of a program's start.
     with tempfile.TemporaryDirectory() as temporary:
         bench = Bench(
             options.binary, options.keep or Path(temporary), options.seconds, options.rounds
         )
         bench.folder.mkdir(parents=True, exist_ok=True)
+        headings = ["XLA, ms", "dynhlo, ms", "Speed", "Start", "Memory"]
         if options.table in (None, "speed"):
-            headings = ["XLA, ms", "dynhlo, ms", "Speed", "Start", "Memory"]
             print_table("Beside XLA", headings, names, bench.speed_row)
+        if options.table in (None, "loops"):
+            print_table("Long loops beside XLA", headings, loops, bench.speed_row)
         if options.table in (None, "scaling"):
             headings = ["XLA's time", "dynhlo's time", "XLA's memory", "dynhlo's memory"]
             print_table(f"At {GROWTH} times the size", headings, names, bench.scaling_row)
