@@ -4,4 +4,12 @@
 set_property(TARGET dynhlo_shared PROPERTY VERSION)
 set_property(TARGET dynhlo_shared PROPERTY SOVERSION)
 install(TARGETS dynhlo_shared LIBRARY DESTINATION dynhlo)
+
+# The package reads its declarations from the headers.
+file(GLOB headers ${PROJECT_SOURCE_DIR}/include/dynhlo/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+execute_process(COMMAND ${CMAKE_COMMAND} -E cat ${headers}
+                OUTPUT_FILE ${PROJECT_BINARY_DIR}/declarations.txt)
+install(FILES ${PROJECT_BINARY_DIR}/declarations.txt DESTINATION dynhlo)
+
 install(TARGETS dynhlo RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})

@@ -1,85 +1,51 @@
-"""Holds the ctypes declarations against the public headers."""
+"""Holds the ctypes declarations against what a C compiler and the library make of the headers."""
 
 import ctypes
 import re
+import subprocess
 from pathlib import Path
 
 import dynhlo
 from dynhlo import _api, _errors, _shape
 
-HEADERS = "".join(p.read_text() for p in Path(__file__).parents[2].glob("include/dynhlo/*.h"))
-SOURCE = re.sub(r"(?ms)/\*.*?\*/|^#.*?$", "", HEADERS)
-ALIASES = dict.fromkeys(re.findall(r"typedef int32_t (\w+);", SOURCE), ctypes.c_int32)
-SCALARS = {
-    "void": None,
-    "double": ctypes.c_double,
-    "size_t": ctypes.c_size_t,
-    "int32_t": ctypes.c_int32,
-    "int64_t": ctypes.c_int64,
-    "uint64_t": ctypes.c_uint64,
-    **ALIASES,
-}
-CONSTANTS = {name: int(n) for name, n in re.findall(r"HLO_(\w+) = (-?\d+)", SOURCE)}
+INCLUDE = Path(__file__).parents[2] / "include"
+SOURCE = "".join(path.read_text() for path in INCLUDE.glob("dynhlo/*.h"))
 
 
-def c_type(declaration):
-    words = declaration.replace("*", " * ").replace("const ", "").split()
-    if words[0] == "char" and words.count("*") == 1:
-        return ctypes.c_char_p
-    return ctypes.c_void_p if "*" in words or words[0].endswith("_function") else SCALARS[words[0]]
+def test_every_function_is_declared_and_binds():
+    assert len(_api.FUNCTIONS) == len(re.findall(r"(?m)^HLO_API ", SOURCE))
+    for name in _api.FUNCTIONS:
+        getattr(_api.lib, name)
+    wrap = _api.lib.literal_wrap
+    assert (
+        wrap.argtypes == [ctypes.c_int32, ctypes.c_void_p, ctypes.c_size_t] + [ctypes.c_void_p] * 4
+    )
+    assert _api.lib.version.restype is ctypes.c_char_p and not _api.lib.version.argtypes
 
 
-def types_of(result, arguments):
-    return [c_type(result), *(c_type(a) for a in arguments.split(",") if a.strip() != "void")]
+def test_structs_and_constants_are_the_compilers():
+    claims = [f"HLO_NOT_MAPPED == {_api.NOT_MAPPED}", f"HLO_IO == {max(_errors.CLASSES)}"]
+    claims += [f"HLO_ENGINE_{name.upper()} == {n}" for name, n in _api.ENGINES.items()]
+    claims += [f"HLO_{name.upper()} == {n}" for name, n in _api.TRANSPOSITIONS.items()]
+    for name, struct in _api.STRUCTS.items():
+        claims.append(f"sizeof(hlo_{name}) == {ctypes.sizeof(struct)}")
+        for field, _ in struct._fields_:
+            place = getattr(struct, field)
+            claims.append(f"offsetof(hlo_{name}, {field}) == {place.offset}")
+            claims.append(f"sizeof((hlo_{name}){{0}}.{field}) == {place.size}")
+    program = "#include <dynhlo/dynhlo.h>\n" + "".join(
+        f'_Static_assert({c}, "");\n' for c in claims
+    )
+    command = ["cc", "-fsyntax-only", "-I", INCLUDE, "-x", "c", "-"]
+    subprocess.run(command, input=program, text=True, check=True)
+    assert len(_api.STRUCTS) == len(re.findall(r"size_t struct_size;", SOURCE))
 
 
-def without_callbacks(text):
-    return re.sub(r"[\w *]+\(\*(\w+)\)\([^)]*\)", r" void *\1", text)
-
-
-def test_functions():
-    found = re.findall(r"HLO_API ([^;(]*)\bhlo_(\w+)\(([^;]*)\);", without_callbacks(SOURCE))
-    assert {name for _, name, _ in found} == _api.SIGNATURES.keys()
-    for result, name, arguments in found:
-        function = getattr(_api.lib, name)
-        assert [function.restype, *function.argtypes] == types_of(result, arguments), name
-
-
-def test_structs():
-    found = dict(re.findall(r"typedef struct hlo_(\w+) \{(.*?)\}", SOURCE, re.S))
-    assert found.keys() == _api.STRUCTS.keys()
-    for name, body in found.items():
-        fields = without_callbacks(body).split(";")[:-1]
-        declared = [(re.findall(r"\w+", field)[-1], c_type(field)) for field in fields]
-        if name == "custom_call_options":
-            declared[1] = ("config", ctypes.c_void_p)  # It may hold NULs.
-        assert _api.STRUCTS[name]._fields_ == declared, name
-
-
-def test_callbacks():
-    pattern = r"(\w+ \*?)\(\*(?:hlo_)?(\w+)\)\(([^)]*)\)"
-    found = {name: types_of(result, rest) for result, name, rest in re.findall(pattern, SOURCE)}
-    del found["release"]  # Arguments are lent for a call, so nothing waits for their release.
-    found["custom_call_function"][3] = ctypes.c_void_p  # The config may hold NULs.
-    declared = {name: [f._restype_, *f._argtypes_] for name, f in _api.CALLBACKS.items()}
-    assert declared == found
-
-
-def test_constants():
-    groups = {
-        "ENGINE_": [_api.ENGINES],
-        "FORMAT_": [_api.FORMATS],
-        "RNG_": [_api.RNG_ALGORITHMS],
-        "": [_api.QUESTIONS, _api.DIRECTIONS, _api.FFT_TYPES, _api.TRANSPOSITIONS],
-    }
-    for prefix, tables in groups.items():
-        for name, value in (item for table in tables for item in table.items()):
-            assert CONSTANTS[prefix + name.upper()] == value
-    assert CONSTANTS["NOT_MAPPED"] == _api.NOT_MAPPED
+def test_each_error_code_has_its_class():
     codes = "INVALID UNSUPPORTED RUN_FAILED LIMIT OUT_OF_MEMORY CANCELLED IO".split()
     kinds = "Invalid Unsupported Run Limit OutOfMemory Cancelled File".split()
-    pairs = zip(codes, kinds, strict=True)
-    assert {CONSTANTS[c]: getattr(dynhlo, f"{k}Error") for c, k in pairs} == _errors.CLASSES
+    numbers = [int(re.search(rf"HLO_{code} = (\d+)", SOURCE)[1]) for code in codes]
+    assert [_errors.CLASSES[n] for n in numbers] == [getattr(dynhlo, f"{k}Error") for k in kinds]
 
 
 def test_every_element_type_has_a_dtype_of_its_size():
