@@ -135,6 +135,9 @@ hlo_op *add_elementwise(hlo_builder *builder, opcode code, hlo_op *const *operan
 hlo_op *add_comparison(hlo_builder *builder, hlo_op *x, hlo_op *y, int64_t direction,
                        int64_t order);
 
+/* The scalar that a reduction by an opcode such as "add" starts from. */
+hlo_op *starting_value(hlo_builder *builder, const char *opcode, hlo_type type);
+
 /* A scatter's combiner that keeps the updates of `count` inputs. */
 const hlo_computation *overwriter(hlo_builder *builder, hlo_op *const *inputs, size_t count);
 

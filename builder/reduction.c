@@ -93,6 +93,10 @@ static hlo_op *identity_of(hlo_builder *builder, opcode code, hlo_type type) {
   }
 }
 
+hlo_op *starting_value(hlo_builder *builder, const char *opcode, hlo_type type) {
+  return identity_of(builder, binary_opcode(opcode), type);
+}
+
 static hlo_op *reduce_by(hlo_builder *builder, hlo_op *x, opcode code, int_list dimensions) {
   hlo_type type = checked_array(builder, x)->type;
   hlo_op *identity = identity_of(builder, code, type);

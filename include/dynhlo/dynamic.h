@@ -137,6 +137,28 @@ HLO_API hlo_op *hlo_boolean_mask(hlo_builder *builder, hlo_op *x, hlo_op *mask, 
  * element's position among them, as s32. Every NaN is distinct. */
 HLO_API hlo_op *hlo_unique(hlo_builder *builder, hlo_op *x);
 
+/* Repeats each slice along a dimension, in place, as often as `counts` says: an integer scalar, or
+ * an array of rank 1 with that dimension's size or size 1. A negative count fails the run. So does
+ * a total above `bound`, which may be 0 if inference finds one. */
+HLO_API hlo_op *hlo_repeat(hlo_builder *builder, hlo_op *x, hlo_op *counts, int64_t dimension,
+                           int64_t bound);
+
+/* ---- Orders and segments. In these orders -0 equals 0, and NaNs are equal and greatest. ---- */
+
+/* The s32 positions that sort x along a dimension. Equal elements keep their order. */
+HLO_API hlo_op *hlo_argsort(hlo_builder *builder, hlo_op *x, int64_t dimension, int32_t descending);
+
+/* For each of `values`, as s32, how many elements of an ascending array of rank 1 are less than it;
+ * or, if `right`, are not greater. */
+HLO_API hlo_op *hlo_searchsorted(hlo_builder *builder, hlo_op *sorted, hlo_op *values,
+                                 int32_t right);
+
+/* Reduces the slices of x along its first dimension into `count` segments, which is a size, by an
+ * opcode as in hlo_reduce_by. `ids` has each slice's segment, in any order. A slice whose id is out
+ * of range is dropped, and an empty segment holds the opcode's identity. */
+HLO_API hlo_op *hlo_segment_reduce(hlo_builder *builder, hlo_op *x, hlo_op *ids, hlo_op *count,
+                                   const char *opcode);
+
 /* ---- Control flow over shapes that differ ---- */
 
 /* hlo_conditional whose branches need agree only in tuple structure, types and ranks. Each array

@@ -7,8 +7,7 @@ array([2., 6.], dtype=float32)
 
 import sys as _sys
 
-from . import _indexing as _indexing  # Op's methods reach these two through the package.
-from . import _operators as _operators
+from . import _numpy as _numpy  # Op's methods reach it through the package.
 from . import ops
 from ._api import lib as _lib
 from ._builder import Builder, trace

@@ -325,6 +325,10 @@ Test(toolkit, a_generous_bound_costs_nothing) {
                        hlo_reshape_to(b, x, constant("s32[2] {-1, 3}")),
                        hlo_unique(b, x),
                        hlo_nonzero(b, x),
+                       hlo_argsort(b, x, 0, 0),
+                       hlo_searchsorted(b, x, x, 0),
+                       hlo_segment_reduce(b, x, x, n, "add"),
+                       hlo_repeat(b, x, hlo_abs(b, x), 0, 1 << 30),
                        hlo_cumsum(b, x, 0, 1),
                        hlo_list_concat(b, hlo_list_push(b, list, x))};
   hlo_literal *argument = literal_of("s32[6] {1, 0, 2, 1, -3, 4}"), *result;

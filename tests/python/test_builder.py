@@ -34,8 +34,8 @@ def test_binary_operators(name, dtype):
         np.array([2, 2, -2, -2, 5, 3]).astype(dtype),
     )
     y = y % 4 if name in ("pow", "lshift", "rshift") else y
-    if name in ("and_ or_ xor lshift rshift" if dtype == "f4" else "truediv").split():
-        with pytest.raises(dynhlo.InvalidError):
+    if dtype == "f4" and name in "and_ or_ xor lshift rshift".split():
+        with pytest.raises(TypeError):
             dynhlo.trace(function, x, y)
         return
 
@@ -73,14 +73,12 @@ def test_expressions_mean_what_they_do_in_numpy(expression, dynamic):
         (lambda x: x[3], IndexError, "out of range"),
         (lambda x: x[0, 0, 0], IndexError, "too many"),
         (lambda x: x[1.5], IndexError, "not f32"),
-        (lambda x: x[[0], [0]], IndexError, "only one"),
         (lambda x: x[::0], ValueError, "zero"),
         (lambda x: ops.tuple(x)[1], IndexError, "no element"),
-        (lambda x: x + 0.5, dynhlo.InvalidError, "not of type s32"),
+        (lambda x: ops.add(x, 0.5), dynhlo.InvalidError, "not of type s32"),
         (lambda x: x + 2**31, dynhlo.InvalidError, "out of range"),
-        (lambda x: x + x.astype("f32"), dynhlo.InvalidError, "f32"),
+        (lambda x: ops.add(x, x.astype("f32")), dynhlo.InvalidError, "f32"),
         (lambda x: x.sum(2), dynhlo.InvalidError, "no dimension 2"),
-        (lambda x: x.mean(), dynhlo.InvalidError, "floats"),
         (lambda x: 1 if x else 0, TypeError, "ops.cond"),
         (lambda x: np.asarray(x), TypeError, "dynhlo.ops"),
         (lambda x: list(x), TypeError, "static"),

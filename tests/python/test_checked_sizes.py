@@ -155,10 +155,10 @@ def sizes_within(bounds, rng):
 def padded(module):
     """Runs the padded module on poisoned arguments, and cuts its results to size."""
     static = dynhlo.pad(module)
-    bounds = [parameter.shape.dims for parameter in module.entry.parameters]
+    shapes = [parameter.shape for parameter in module.entry.parameters]
 
     def run(given):
-        arrays = [np.full(dims, np.nan) for dims in bounds]
+        arrays = [np.full(s.dims, np.nan if s.dtype.kind in "fc" else 99, s.dtype) for s in shapes]
         for array, x in zip(arrays, given, strict=True):
             array[tuple(map(slice, x.shape))] = x
         *results, sizes, status = static(*arrays, np.int32([n for x in given for n in x.shape]))

@@ -105,6 +105,10 @@ CASES = {
     "update_window(v, [7], [n])": [3, 0, 7, 1],
     "gather_windows(x, [1], ROWS, [1, n])": [[4, 2]],
     "nonzero(v)": [[0], [2], [3]],
+    "repeat(x, [2, 0, 1], -1, bound=9)": [[1, 1, 3], [4, 4, 6]],
+    "argsort(v, descending=True)": [0, 2, 3, 1],
+    "searchsorted([0, 1, 1], v, right=True)": [3, 1, 3, 3],
+    "segment_reduce(v, [1, 0, 1, 1], n, 'multiply')": [0, 9],
     "unique(v)": ([3, 0, 1], [0, 1, 0, 2]),
 }
 

@@ -238,3 +238,22 @@ Test(toolkit, stop_gradient) {
              "((f32[1] {35}, f32[1,2] {{4, 9}}), (f32[1] {13}, f32[1,2] {{0, 0}}))", 0);
   hlo_module_release(module);
 }
+
+Test(toolkit, orders_and_segments) {
+  hlo_op *x = parameter("f64[<=4]"), *y = parameter("f64[<=3,2]");
+  hlo_op *sorted = hlo_take(b, x, hlo_argsort(b, x, 0, false), 0);
+  hlo_op *firsts = hlo_take(b, y, hlo_constant_int(b, HLO_S32, 0), 1);
+  hlo_op *ids = hlo_searchsorted(b, sorted, firsts, false),
+         *count = hlo_get_dimension_size(b, x, 0);
+  hlo_op *results[] = {sorted, hlo_take(b, sorted, hlo_searchsorted(b, sorted, y, true), 0),
+                       hlo_segment_reduce(b, y, ids, count, "add"),
+                       hlo_segment_reduce(b, y, ids, count, "multiply")};
+  expect_laws_for(hlo_tuple(b, results, 4), (law_case){"segments"});
+}
+
+Test(toolkit, repeats) {
+  hlo_op *x = parameter("f64[<=4,2]"), *n = hlo_get_dimension_size(b, x, 0);
+  hlo_op *counts = hlo_range(b, hlo_constant_int(b, HLO_S32, 0), n, NULL);
+  hlo_op *results[] = {hlo_repeat(b, x, counts, 0, 0), hlo_repeat(b, x, n, 1, 0)};
+  expect_laws_for(hlo_tuple(b, results, 2), (law_case){"repeats"});
+}

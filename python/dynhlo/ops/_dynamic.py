@@ -16,10 +16,10 @@ from ._arguments import Ints, Size, Sizes, axis, optional_vector, place, places,
 from ._movement import Indexing
 
 __all__ = [
-    "assert_", "boolean_mask", "broadcast_like", "broadcast_to", "check_range", "conform",
-    "gather_windows",
-    "get_dimension_size", "iota_to", "nonzero", "pad_by", "range", "remove_dynamic_dimension",
-    "reshape_to", "resize", "resize_like", "set_all_dimension_sizes", "set_bound",
+    "argsort", "assert_", "boolean_mask", "broadcast_like", "broadcast_to", "check_range",
+    "conform", "gather_windows", "get_dimension_size", "iota_to", "nonzero", "pad_by", "range",
+    "remove_dynamic_dimension", "repeat", "reshape_to", "resize", "resize_like", "searchsorted",
+    "segment_reduce", "set_all_dimension_sizes", "set_bound",
     "set_dimension_bound", "set_dimension_size", "set_dimension_size_with_rebound", "shape_vector",
     "size_at", "size_vector", "slice_range", "slice_range_in_dim", "slice_window", "take", "tie",
     "tile", "unique", "update_window", "zeros_like",
@@ -250,3 +250,35 @@ def boolean_mask(x: Operand, mask: Operand, dimension: int = 0) -> Op:
 def unique(x: Operand) -> Op:
     """A vector's distinct values, in order of appearance, and each element's place among them."""
     return emit("unique", as_op(x))
+
+
+@building
+def repeat(x: Operand, counts: Operand, dimension: int = 0, *, bound: int = 0) -> Op:
+    """Repeats each slice along a dimension, by one count or by a count for each.
+
+    `bound` is the most that the counts may add up to, which is needed if none can be inferred.
+    """
+    x = as_op(x)
+    return emit("repeat", x, as_op(counts, "s32"), axis(x, dimension), bound)
+
+
+@building
+def argsort(x: Operand, dimension: int = -1, *, descending: bool = False) -> Op:
+    """The s32 positions that sort x. Equal elements keep their order, and NaNs are greatest."""
+    x = as_op(x)
+    return emit("argsort", x, axis(x, dimension), descending)
+
+
+@building
+def searchsorted(sorted: Operand, values: Operand, *, right: bool = False) -> Op:
+    """How many elements of an ascending vector are below each value, or if `right` not above."""
+    return emit("searchsorted", *alike(sorted, values), right)
+
+
+@building
+def segment_reduce(x: Operand, ids: Operand, count: Size, opcode: str = "add") -> Op:
+    """Reduces each slice `x[i]` into segment `ids[i]` of `count`, by an opcode of `reduce_by`.
+
+    Ids that are out of range are dropped, and an empty segment holds the opcode's identity.
+    """
+    return emit("segment_reduce", as_op(x), as_op(ids, "s32"), _arguments.size(count), opcode)
