@@ -4,6 +4,6 @@ if(DYNHLO_SANITIZE MATCHES "fuzzer-no-link")
   target_link_libraries(fuzzer PRIVATE test_support dynhlo_objects)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   # Unrolled and instrumented, the vector kernels would take ten minutes to compile.
-  file(GLOB vector_kernels ${PROJECT_BINARY_DIR}/simd/*.c)
+  file(GLOB vector_kernels ${PROJECT_BINARY_DIR}/interp/fast/kernels/simd/*.c)
   set_property(SOURCE ${vector_kernels} APPEND PROPERTY COMPILE_OPTIONS -O0 -fno-sanitize=fuzzer-no-link)
 endif()

@@ -25,7 +25,7 @@ function(dynhlo_simd target sources isa bytes)
   endif()
   foreach(source ${sources})
     get_filename_component(name ${source} NAME)
-    set(variant ${PROJECT_BINARY_DIR}/simd/${isa}_${name})
+    set(variant ${PROJECT_BINARY_DIR}/interp/fast/kernels/simd/${isa}_${name})
     file(CONFIGURE OUTPUT ${variant} CONTENT "#include \"interp/fast/kernels/simd/${name}\"\n")
     set(options ${flags} ${${name}_flags})
     set_source_files_properties(${variant} PROPERTIES
