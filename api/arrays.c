@@ -5,6 +5,7 @@
 #include "hlo/base/map.h"
 #include "hlo/base/memory.h"
 #include "hlo/text/hlo_text.h"
+#include "hlo/turned.h"
 #include "io/match.h"
 #include "proto/proto.h"
 
@@ -74,7 +75,8 @@ static array_list list_of(hlo_literal *const *values, const char *const *names, 
   if (count) REQUIRE_ARGUMENT(values);
   for (size_t i = 0; i < count; i++) {
     if (!values[i]) fail(HLO_INVALID, "value %zu is NULL", i);
-    PUSH(scratch(), entries, (named_array){.name = names ? names[i] : NULL, .value = values[i]});
+    PUSH(scratch(), entries,
+         (named_array){.name = names ? names[i] : NULL, .value = literal_in_order(values[i])});
   }
   return entries;
 }
@@ -208,6 +210,7 @@ static void save_value(const hlo_literal *value, const char *const *names, size_
                        const char *path) {
   REQUIRE_ARGUMENT(value);
   REQUIRE_ARGUMENT(path);
+  value = literal_in_order(value);
   if (has_extension(path, ".pb"))
     file_write(path, (byte_string[]){proto_write_literal(value)}, 1);
   else if (has_extension(path, ".txt") || has_extension(path, ""))

@@ -5,6 +5,7 @@
 #include "dynhlo/builder.h"
 #include "hlo/base/memory.h"
 #include "hlo/text/hlo_text.h"
+#include "hlo/turned.h"
 #include "io/file.h"
 #include "proto/proto.h"
 #include "stablehlo/stablehlo.h"
@@ -188,6 +189,7 @@ hlo_error *hlo_literal_read(const void *bytes, size_t size, hlo_format format,
 static byte_string literal_bytes(const hlo_literal *literal, hlo_format format) {
   REQUIRE_ARGUMENT(literal);
   check_literal_format(format);
+  literal = literal_in_order(literal);
   if (format == HLO_FORMAT_PROTO) return proto_write_literal(literal);
   text out = {.memory = scratch()};
   print_literal(&out, literal);
@@ -230,7 +232,8 @@ static void save_snapshot(const hlo_module *module, const hlo_literal *arguments
   REQUIRE_ARGUMENT(path);
   if (arguments && !shape_is_tuple(&arguments->shape))
     fail(HLO_INVALID, "the arguments must be a tuple, not %s", shape_string(&arguments->shape));
-  byte_string bytes = proto_write_snapshot(module, arguments, result);
+  byte_string bytes =
+      proto_write_snapshot(module, literal_in_order(arguments), literal_in_order(result));
   file_write(path, &bytes, 1);
 }
 

@@ -1,6 +1,7 @@
 /* The public face of shapes and literals. */
 #include "api/call.h"
 #include "hlo/stored_array.h"
+#include "hlo/turned.h"
 
 #include <string.h>
 
@@ -57,6 +58,7 @@ static hlo_literal *wrap_array(hlo_type type, const int64_t *dims, size_t rank, 
          type_name(type));
   hlo_literal *literal = literal_wrap(&shape, data, NULL, context);
   literal->release = release;
+  literal->is_lent = true;
   return literal;
 }
 
@@ -81,7 +83,7 @@ static hlo_literal *convert_array(const hlo_literal *literal, hlo_type type) {
   if (!hlo_type_size(type)) fail(HLO_INVALID, "%d is not an element type", type);
   if (!shape_is_array(&literal->shape))
     fail(HLO_INVALID, "only arrays can be converted, not %s", shape_string(&literal->shape));
-  return literal_convert(literal, type);
+  return literal_convert(literal_in_order(literal), type);
 }
 
 hlo_error *hlo_literal_convert(const hlo_literal *literal, hlo_type type, hlo_literal **converted) {
@@ -92,7 +94,15 @@ const hlo_shape *hlo_literal_shape(const hlo_literal *literal) {
   return literal ? &literal->shape : NULL;
 }
 
-const void *hlo_literal_data(const hlo_literal *literal) { return literal ? literal->data : NULL; }
+static hlo_error *try_ordering(const hlo_literal *turned, const void **data) {
+  RETURN_THROUGH(data, literal_in_order(turned)->data);
+}
+
+const void *hlo_literal_data(const hlo_literal *literal) {
+  const void *data = literal ? literal->data : NULL;
+  if (literal && literal->turned_axis) hlo_error_free(try_ordering(literal, &data));
+  return data;
+}
 
 hlo_literal *hlo_literal_tuple_element(const hlo_literal *literal, size_t index) {
   return literal && index < literal->shape.count ? literal->elements[index] : NULL;

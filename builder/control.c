@@ -1,5 +1,6 @@
 /* Tuples, calls and control flow. */
 #include "builder/dynamic/toolkit.h"
+#include "hlo/turned.h"
 
 hlo_op *hlo_tuple(hlo_builder *builder, hlo_op *const *elements, size_t count) {
   RETURN_OP(builder, add_plain(builder, OP_TUPLE, elements, count));
@@ -211,7 +212,7 @@ static hlo_op *custom_call(hlo_builder *builder, const char *target, hlo_op *con
   op.custom.target = target;
   op.custom.builtin = target_named(target);
   if (options.config_size) op.custom.config = (byte_string){options.config, options.config_size};
-  op.custom.literal = options.literal;
+  op.custom.literal = literal_in_order(options.literal);
   op.custom.has_side_effect = options.has_side_effect;
   operands = checked_operands(builder, operands, count, 0);
   bool is_dynamic = false;

@@ -1,6 +1,7 @@
 /* Shapes, and the ops that have no operands: parameters, constants and iota. */
 #include "builder/parts.h"
 #include "hlo/text/hlo_text.h"
+#include "hlo/turned.h"
 
 #include <string.h>
 
@@ -76,7 +77,7 @@ static hlo_op *constant_of(hlo_builder *builder, const hlo_literal *literal) {
   }
   check_type(literal->shape.type);
   hlo_op op = op_blank(OP_CONSTANT);
-  op.literal = literal;
+  op.literal = literal_in_order(literal);
   return builder_add(builder, &op);
 }
 

@@ -2,6 +2,7 @@
 
 #include "hlo/base/memory.h"
 #include "hlo/base/trap.h"
+#include "hlo/derived.h"
 
 #include <string.h>
 
@@ -58,6 +59,19 @@ hlo_literal *literal_tuple(hlo_literal *const *elements, size_t count) {
   return tuple;
 }
 
+hlo_literal *literal_with_elements(const hlo_literal *value,
+                                   hlo_literal *(*change)(const hlo_literal *element)) {
+  hlo_literal **elements = NULL;
+  size_t count = value->shape.count;
+  for (size_t i = 0; i < count; i++) {
+    hlo_literal *changed = change(value->elements[i]);
+    if (changed == value->elements[i]) continue;
+    if (!elements) elements = arena_copy(scratch(), value->elements, count, sizeof *elements);
+    elements[i] = changed;
+  }
+  return elements ? literal_tuple(elements, count) : (hlo_literal *)value;
+}
+
 hlo_literal *literal_wrap(const hlo_shape *shape, const void *data, void (*release)(void *),
                           void *context) {
   hlo_literal *literal = memory_try_allocate(HEADER_SIZE);
@@ -75,7 +89,9 @@ hlo_literal *literal_wrap(const hlo_shape *shape, const void *data, void (*relea
 hlo_literal *literal_alias(const hlo_literal *owner, const hlo_shape *shape, const void *data) {
   /* Holding the first owner keeps a chain of aliases from growing, and with it the recursion. */
   if (owner->release == release_literal) owner = owner->context;
-  return literal_wrap(shape, data, release_literal, hlo_literal_retain(owner));
+  hlo_literal *alias = literal_wrap(shape, data, release_literal, hlo_literal_retain(owner));
+  alias->is_lent = owner->is_lent;
+  return alias;
 }
 
 hlo_literal *literal_convert(const hlo_literal *literal, hlo_type type) {
@@ -97,10 +113,17 @@ bool literal_is_writable(const hlo_literal *literal) {
   return literal->data == own_storage(literal) && atomic_load(&literal->references) == 1;
 }
 
-int32_t hlo_literal_is_shared(const hlo_literal *literal) {
+bool literal_is_shared(const hlo_literal *literal) {
   if (!literal || !literal->data || atomic_load(&literal->references) > 1) return true;
-  if (literal->release == release_literal) return hlo_literal_is_shared(literal->context);
+  if (literal->release == release_literal) return literal_is_shared(literal->context);
   return literal->data != own_storage(literal) && !literal->owns_data;
+}
+
+int32_t hlo_literal_is_shared(const hlo_literal *literal) {
+  if (literal_is_shared(literal)) return true;
+  hlo_literal *only = (hlo_literal *)literal;
+  atomic_store_explicit(&only->is_exposed, true, memory_order_relaxed);
+  return false;
 }
 
 bool literal_equal(const hlo_literal *a, const hlo_literal *b) {
@@ -120,6 +143,8 @@ hlo_literal *hlo_literal_retain(const hlo_literal *literal) {
 void hlo_literal_release(hlo_literal *literal) {
   if (!literal || atomic_fetch_sub(&literal->references, 1) > 1) return;
   for (size_t i = 0; i < literal->shape.count; i++) hlo_literal_release(literal->elements[i]);
+  hlo_literal_release(atomic_load_explicit(&literal->in_order, memory_order_relaxed));
+  derived_drop(literal);
   if (literal->release) literal->release(literal->context);
   memory_free(literal);
 }

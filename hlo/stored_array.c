@@ -8,23 +8,48 @@ static bool is_row_major(int_list minor_to_major) {
   return true;
 }
 
-static hlo_literal *reorder(const hlo_literal *from, int_list minor_to_major, bool to_stored) {
-  const hlo_shape *shape = &from->shape;
-  hlo_literal *to = literal_new(shape);
-  size_t width = type_size(shape->type), count = (size_t)shape_element_count(shape);
-  int64_t strides[MAX_RANK], index[MAX_RANK] = {0}, logical = 0;
+void shape_byte_strides(const hlo_shape *shape, int64_t *strides) {
   shape_strides(shape, strides);
-  for (size_t stored = 0; stored < count; stored++) {
-    memcpy((char *)to->data + (to_stored ? stored : (size_t)logical) * width,
-           (const char *)from->data + (to_stored ? (size_t)logical : stored) * width, width);
-    for (size_t i = 0; i < minor_to_major.count; i++) {
-      int64_t d = minor_to_major.at[i];
-      logical += strides[d];
-      if (++index[d] < shape->dims[d]) break;
-      logical -= strides[d] * index[d];
-      index[d] = 0;
-    }
-  }
+  for (int d = 0; d < shape->rank; d++) strides[d] *= (int64_t)type_size(shape->type);
+}
+
+/* Copies the first `rank` dimensions, whose elements are runs of `width` bytes. Returns the end. */
+static char *gather(char *to, const char *from, const int64_t *dims, const int64_t *strides,
+                    int rank, size_t width) {
+  if (!rank) return (char *)memcpy(to, from, width) + width;
+  for (int64_t i = 0; i < *dims; i++)
+    if (rank == 1 && width == 4)
+      to = (char *)memcpy(to, from + i * *strides, 4) + 4;
+    else
+      to = gather(to, from + i * *strides, dims + 1, strides + 1, rank - 1, width);
+  return to;
+}
+
+hlo_literal *array_from_strided(const hlo_shape *shape, const void *first, const int64_t *strides) {
+  hlo_literal *array = literal_new(shape);
+  if (!shape_element_count(shape)) return array;
+  int rank = shape->rank;
+  size_t width = type_size(shape->type);
+  while (rank && (shape->dims[rank - 1] == 1 || strides[rank - 1] == (int64_t)width))
+    width *= (size_t)shape->dims[--rank];
+  gather(array->data, first, shape->dims, strides, rank, width);
+  return array;
+}
+
+static hlo_literal *reorder(const hlo_literal *from, int_list minor_to_major, bool to_stored) {
+  hlo_shape shape = from->shape, stored = shape;
+  int64_t logical[MAX_RANK], physical[MAX_RANK], strides[MAX_RANK];
+  const int64_t *major = minor_to_major.at + shape.rank - 1;
+  for (int i = 0; i < shape.rank; i++) stored.dims[i] = shape.dims[major[-i]];
+  shape_byte_strides(&shape, logical);
+  shape_byte_strides(&stored, physical);
+  for (int i = 0; i < shape.rank; i++)
+    if (to_stored)
+      strides[i] = logical[major[-i]];
+    else
+      strides[major[-i]] = physical[i];
+  hlo_literal *to = array_from_strided(to_stored ? &stored : &shape, from->data, strides);
+  to->shape = shape;
   return to;
 }
 

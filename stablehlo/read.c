@@ -15,15 +15,40 @@ typedef struct reading {
 } reading;
 
 /* As in HLO's own header, these make a compile refuse a collective over all the devices. */
-static void keep_device_counts(const lowering *state, hlo_module *module) {
+static void keep_device_counts(const lowering *state, arena *memory, module_annotations *notes) {
   if (state->replica_count == 1 && state->partition_count == 1) return;
-  arena *memory = &module->memory;
   const string_pair counts[] = {
       {"replica_count", arena_printf(memory, "%" PRId64, state->replica_count)},
       {"num_partitions", arena_printf(memory, "%" PRId64, state->partition_count)}};
-  module_annotations *notes = NEW(memory, module_annotations);
   notes->text_only = (string_pairs){arena_copy(memory, counts, 2, sizeof *counts), 2};
-  module->annotations = notes;
+}
+
+/* JAX's marks for `donate_argnums`. XLA wants an alias to join equal shapes, one to each result. */
+static void keep_donations(mlir_module *text, mlir_values declared, op_list arguments,
+                           hlo_module *module, module_annotations *notes) {
+  const hlo_shape *root = module->entry->root->shape;
+  size_t result_count = shape_is_tuple(root) ? root->count : 1;
+  bool *is_taken = NEW_ARRAY(scratch(), bool, result_count);
+  VECTOR(buffer_alias) aliases = {0}, donors = {0};
+  for (size_t i = 0; i < arguments.count; i++) {
+    const mlir_attribute *alias = mlir_find(declared.at[i]->attributes, "tf.aliasing_output"),
+                         *donor = mlir_find(declared.at[i]->attributes, "jax.buffer_donor");
+    const hlo_op *parameter = arguments.at[i];
+    if (parameter->opcode != OP_PARAMETER || !shape_is_array(parameter->shape)) continue;
+    buffer_alias made = {.source = parameter->parameter_number};
+    int64_t result = alias ? mlir_integer(text, alias) : -1;
+    if ((uint64_t)result < result_count && !is_taken[result] &&
+        shape_equal(shape_is_tuple(root) ? root->elements[result] : root, parameter->shape)) {
+      is_taken[result] = true;
+      made.output_index = int_list_copy(&module->memory, &result, shape_is_tuple(root));
+      made.kind = ALIAS_MAY;
+      PUSH(&module->memory, aliases, made);
+    } else if (alias || (donor && mlir_integer(text, donor))) {
+      PUSH(&module->memory, donors, made);
+    }
+  }
+  notes->aliases = (buffer_aliases){aliases.at, aliases.count};
+  notes->donors = (buffer_aliases){donors.at, donors.count};
 }
 
 static void read_module(reading *input) {
@@ -43,7 +68,10 @@ static void read_module(reading *input) {
   const char *signature = site_text_or(&entry, SIGNATURE_KEY, NULL);
   if (signature) function = with_nested_signature(builder, function, signature);
   hlo_module *module = builder_module(builder, function);
-  keep_device_counts(&state, module);
+  module_annotations *notes = NEW(&module->memory, module_annotations);
+  keep_device_counts(&state, &module->memory, notes);
+  if (!signature) keep_donations(&input->text, body->arguments, arguments, module, notes);
+  module->annotations = notes;
   input->module = hlo_module_retain(module);
 }
 

@@ -111,6 +111,32 @@ void memory_free(void *block) {
 
 void hlo_free(void *bytes) { memory_free(bytes); }
 
+void *uncounted_try_allocate(size_t size) {
+  memory_budget *budget = memory_use_budget(NULL);
+  void *block = memory_try_allocate(size);
+  memory_use_budget(budget);
+  return block;
+}
+
+void *uncounted_allocate(size_t size) {
+  void *block = uncounted_try_allocate(size);
+  if (!block) raise_error(error_out_of_memory());
+  return block;
+}
+
+void uncounted_free(void *block) {
+  memory_budget *budget = memory_use_budget(NULL);
+  memory_free(block);
+  memory_use_budget(budget);
+}
+
+size_t memory_left(void) {
+  const memory_budget *budget = this_thread.budget;
+  if (!budget) return SIZE_MAX;
+  uint64_t limit = budget->limit ? budget->limit : machine_memory();
+  return limit > budget->used ? limit - budget->used : 0;
+}
+
 size_t memory_product(size_t count, size_t size) {
   size_t product;
   if (__builtin_mul_overflow(count, size, &product) || product > SIZE_MAX / 4)

@@ -17,6 +17,14 @@ _Noreturn void memory_raise_refusal(void);
 
 void memory_free(void *block);
 
+/* The same three, for memory that counts against no budget. */
+void *uncounted_allocate(size_t size);
+void *uncounted_try_allocate(size_t size);
+void uncounted_free(void *block);
+
+/* The most that can be allocated before the budget in use, or the machine's, is passed. */
+size_t memory_left(void);
+
 /* count * size; raises if that overflows. */
 size_t memory_product(size_t count, size_t size);
 

@@ -9,6 +9,7 @@
 #include "dynhlo/inference.h"
 #include "dynhlo/list.h"
 #include "dynhlo/ops.h"
+#include "dynhlo/resident.h"
 #include "dynhlo/run.h"
 #include "dynhlo/transforms.h"
 

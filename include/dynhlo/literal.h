@@ -40,11 +40,14 @@ HLO_API void hlo_literal_release(hlo_literal *literal);
 /* The actual shape, which has no dynamic dimension. Valid as long as the literal. */
 HLO_API const hlo_shape *hlo_literal_shape(const hlo_literal *literal);
 
-/* An array's elements, valid as long as the literal; NULL for tuples and tokens. */
+/* An array's elements, valid as long as the literal; NULL for tuples and tokens. An array that
+ * hlo_run_donating grew along an inner axis is put in row-major order by the first call, which
+ * gives NULL if there is no memory for that. */
 HLO_API const void *hlo_literal_data(const hlo_literal *literal);
 
 /* 0 if the caller has the only reference to an array, and nothing else sees its elements: no
- * argument, constant, file or other result. The caller may then change them, in place of a copy.
+ * argument, constant, file or other result. The caller may then change them, in place of a copy,
+ * and so kernels keep no copy of it from then on.
  * To ask of a tuple's element, first retain it and release the tuple. */
 HLO_API int32_t hlo_literal_is_shared(const hlo_literal *literal);
 

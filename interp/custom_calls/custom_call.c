@@ -2,6 +2,7 @@
 #include "interp/custom_calls/custom_call.h"
 
 #include "hlo/shape_rule.h"
+#include "hlo/turned.h"
 #include "interp/custom_calls/builtins.h"
 #include "interp/custom_calls/registry.h"
 #include "interp/reference/arrays.h"
@@ -145,7 +146,7 @@ static hlo_literal *run_registered(const registered_target *target, const hlo_op
   byte_string config = op->custom.config;
   raise_if(target->function(target->context, op, config.at ? config.at : "", config.size, operands,
                             op->operand_count, result));
-  return *result;
+  return literal_in_order(*result);
 }
 
 static bool has_short_operand(const hlo_op *op, hlo_literal *const *operands) {

@@ -104,7 +104,7 @@ hlo_literal *fast_run(fast_executable *executable, run_context *run,
   const plan *p = executable->plan;
   workspace *w = borrow_workspace(executable, run);
   run_spend(run, 1);
-  outputs_from_literals(w, &p->arguments, arguments, executable->entry->parameter_count, true);
+  bind_arguments(w, arguments, executable->entry->parameter_count);
   const sequence *generated = w->generator && !w->times ? generator_entry(w->generator) : NULL;
   run_naming_op(w, generated ? generated : &p->steps);
   const array_ref *next = p->results;

@@ -1,4 +1,5 @@
 /* Ops that involve the host, other devices or other threads, as they behave on a lone device. */
+#include "hlo/turned.h"
 #include "interp/reference/static_ops.h"
 
 #include <inttypes.h>
@@ -127,7 +128,7 @@ static hlo_literal *from_host(interpreter *self, const hlo_op *op) {
       !fills_static_dimensions(&(*value)->shape, declared))
     fail_at(op, HLO_RUN_FAILED, "the infeed callback gave %s where %s is declared",
             *value ? shape_string(&(*value)->shape) : "nothing", shape_string(declared));
-  return with_context(op->shape, value, 1);
+  return with_context(op->shape, (hlo_literal *[]){literal_in_order(*value)}, 1);
 }
 
 static void to_host(interpreter *self, const hlo_op *op, hlo_literal *value) {

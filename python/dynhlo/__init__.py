@@ -27,6 +27,7 @@ from ._jax import JaxFunction, from_jax
 from ._module import Module, load
 from ._op import Op
 from ._padded import Padded
+from ._resident import Resident, put
 from ._run import Options
 from ._shape import Shape
 from ._to_jax import to_jax
@@ -37,9 +38,9 @@ __version__: str = _lib.version().decode()
 __all__ = [
     "Builder", "CancelledError", "Computation", "Error", "FileError", "Instruction", "InvalidError",
     "JaxFunction", "LimitError", "Module", "Op", "Options", "OutOfMemoryError", "Padded",
-    "RunError", "Shape", "UnsupportedError", "from_jax", "grad", "hessian", "jacobian", "jvp",
-    "load", "load_arguments", "load_arrays", "load_snapshot", "ops", "pad", "save_arrays",
-    "save_snapshot", "status_message", "to_jax", "trace", "vjp", "vmap",
+    "Resident", "RunError", "Shape", "UnsupportedError", "from_jax", "grad", "hessian", "jacobian",
+    "jvp", "load", "load_arguments", "load_arrays", "load_snapshot", "ops", "pad", "put",
+    "save_arrays", "save_snapshot", "status_message", "to_jax", "trace", "vjp", "vmap",
 ]  # fmt: skip
 
 # Tracebacks and pickles then name dynhlo.Module, whichever file holds it.

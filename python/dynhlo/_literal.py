@@ -1,19 +1,18 @@
 """Between numpy's arrays and the library's literals. A tuple is a tuple, and a token is None."""
 
-import ctypes
 import struct
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from ctypes import byref, c_void_p
 from functools import partial
-from math import prod
 from typing import Any
 
 import numpy as np
 
 from ._api import lib
 from ._errors import InvalidError, check
-from ._native import FINALIZER, Handle, output_of, pointers
+from ._native import Handle, output_of, pointers
+from ._resident import Elements, Resident, read_only_view
 from ._shape import (
     TYPE_CODES,
     Array,
@@ -110,25 +109,36 @@ def copied_literal(value: Any, shape: Shape | None = None) -> Handle:
 class Loan:
     """Literals over the caller's arrays. Nothing may refer to them after `end`."""
 
-    __slots__ = ("arrays", "literals")
+    __slots__ = ("donated", "held", "literals")
 
     def __init__(self) -> None:
-        self.arrays: list[Array] = []
+        self.held: list[object] = []
         self.literals: list[int | None] = []
+        self.donated: list[tuple[Resident, Handle]] = []
 
-    def end(self) -> None:
-        for literal in self.literals:
+    def hand_over(self, literals: list[int]) -> None:
+        """Lets go now of those of `literals` that it made."""
+        for literal in set(literals).intersection(self.literals):
+            self.literals.remove(literal)
             lib.literal_release(literal)
+
+    def end(self, kept: int = 0) -> None:
+        while len(self.literals) > kept:
+            lib.literal_release(self.literals.pop())
 
 
 Lender = Callable[[Any, Loan], int | None]
 
 
-def lender_for(shape: Shape, name: str) -> Lender:
-    """What turns the arguments of one parameter into literals, without a copy where it can."""
+def lender_for(shape: Shape, name: str, donates: Iterator[bool]) -> Lender:
+    """What turns the arguments of one parameter into literals, without a copy where it can.
+
+    `donates` says of each leaf in turn whether it is donated.
+    """
     if shape.type == "tuple":
-        return _tuple_lender(shape, name)
-    return _lend_token if shape.type == "token" else _array_lender(shape, name)
+        return _tuple_lender(shape, name, donates)
+    is_donated = next(donates)
+    return _lend_token if shape.type == "token" else _array_lender(shape, name, is_donated)
 
 
 def _lend_token(value: object, loan: Loan) -> int | None:
@@ -137,20 +147,23 @@ def _lend_token(value: object, loan: Loan) -> int | None:
     return token.pointer
 
 
-def _tuple_lender(shape: Shape, name: str) -> Lender:
-    lenders = [lender_for(part, f"{name}[{i}]") for i, part in enumerate(shape.elements)]
+def _tuple_lender(shape: Shape, name: str, donates: Iterator[bool]) -> Lender:
+    lenders = [lender_for(part, f"{name}[{i}]", donates) for i, part in enumerate(shape.elements)]
 
     def lend(value: Any, loan: Loan) -> int | None:
         if not isinstance(value, tuple | list) or len(value) != len(lenders):
             raise InvalidError(f"{name} is {shape}, so it takes a tuple of {len(lenders)}")
+        first = len(loan.literals)
         parts = pointers(each(part, loan) or 0 for each, part in zip(lenders, value, strict=True))
-        loan.literals.append(output_of(lib.literal_tuple, parts, len(parts)))
+        made = output_of(lib.literal_tuple, parts, len(parts))
+        loan.end(first)  # The tuple holds its parts, and a donated one must have no other holder.
+        loan.literals.append(made)
         return loan.literals[-1]
 
     return lend
 
 
-def _array_lender(shape: Shape, name: str) -> Lender:
+def _array_lender(shape: Shape, name: str, is_donated: bool) -> Lender:
     dtype, code, rank = shape.dtype, TYPE_CODES[shape.type], len(shape.dims)
     pack_dims, wrap = struct.Struct(f"{rank}q").pack, lib.literal_wrap
 
@@ -171,10 +184,17 @@ def _array_lender(shape: Shape, name: str) -> Lender:
         return array
 
     def lend(value: Any, loan: Loan) -> int | None:
+        if type(value) is Resident:  # The run checks its shape.
+            handle = value._handle or value._live_handle(f"the argument for {name}")
+            if is_donated:
+                loan.donated.append((value, handle))
+            else:
+                loan.held.append(handle)
+            return handle.pointer
         is_array = type(value) is np.ndarray and value.dtype == dtype
         if not (is_array and value.ndim == rank and value.flags.c_contiguous):
             value = converted(value)
-        loan.arrays.append(value)
+        loan.held.append(value)
         literal, dims, data = c_void_p(), pack_dims(*value.shape), value.ctypes.data
         if error := wrap(code, dims, rank, data, None, None, byref(literal)):
             lib.error_free(error)  # Misaligned, or with spare bits set: a copy mends both.
@@ -185,40 +205,35 @@ def _array_lender(shape: Shape, name: str) -> Lender:
     return lend
 
 
-_Memory: Any = ctypes.c_char * (sys.maxsize // 2)
-
-
-class _Elements(_Memory):  # type: ignore[misc]
-    """A literal's memory, as a buffer for numpy. It holds one reference to the literal."""
-
-    __slots__ = ("release",)
-    __del__ = FINALIZER
-
-
 Taker = Callable[[int], Any]
 
 
-def taker_for(shape: Shape, *, views: bool = False) -> Taker:
+def taker_for(shape: Shape, *, views: bool = False, stays: Iterator[bool] | None = None) -> Taker:
     """What turns literals of a shape into values, and takes over a reference to each.
 
     Arrays are writable and share nothing, so elements that something else can see are copied.
-    With `views`, they are read-only and never copied.
+    With `views`, they are read-only and never copied. `stays` says of each leaf in turn whether it
+    stays resident.
     """
+    if shape.type == "tuple":
+        return _tuple_taker([taker_for(part, views=views, stays=stays) for part in shape.elements])
+    is_resident = stays and next(stays)
     if shape.type == "token":
         return lib.literal_release  # type: ignore[no-any-return]
-    if shape.type == "tuple":
-        return _tuple_taker([taker_for(part, views=views) for part in shape.elements])
     dtype, rank = shape.dtype, len(shape.dims)
+    if is_resident:
+        return lambda literal: Resident(literal, dtype, rank)
+    if views:
+        return lambda literal: read_only_view(literal, dtype, rank)
 
     def take(literal: int) -> Array:
+        if lib.literal_is_shared(literal):
+            return read_only_view(literal, dtype, rank).copy()
         # Even a dimension that declares no `<=` can turn out shorter.
         dims = dims_at(lib.literal_shape(literal), rank) if rank else ()
-        elements = _Elements.from_address(lib.literal_data(literal))
+        elements = Elements.from_address(lib.literal_data(literal))
         elements.release = partial(lib.literal_release, literal)
-        if views:  # numpy would let a flag be set again, though the memory may be a mapped file.
-            return np.frombuffer(memoryview(elements).toreadonly(), dtype, prod(dims)).reshape(dims)
-        array: Array = np.ndarray(dims, dtype, elements)
-        return array.copy() if lib.literal_is_shared(literal) else array
+        return np.ndarray(dims, dtype, elements)
 
     return take
 

@@ -60,6 +60,15 @@ class Module:
             other._compiled = self._compiled
         return other
 
+    def donating(self, *parameters: int | str) -> Module:
+        """The same module, with these parameters donated too. Give their numbers or names.
+
+        A call consumes a `Resident` argument of a donated parameter, and may reuse its memory.
+        """
+        numbers = integers(map(self._number_of, parameters))
+        donating = output_of(lib.module_donate, self._owner, numbers, len(numbers))
+        return module_at(donating, self._options)
+
     def compile(self) -> Module:
         """Compiles now, and not at the first call. Returns the module."""
         self._prepare()

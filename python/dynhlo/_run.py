@@ -5,13 +5,14 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import byref, c_void_p, string_at
+from itertools import count
 from typing import Any, Literal, TypedDict
 
 from ._api import ENGINES, lib
 from ._callbacks import Guard, SignalPoll, guarded, handles_signals
 from ._errors import CODES, RunError, check, exception_from
 from ._inspect import Computation, Instruction, Owner
-from ._literal import Loan, copied_literal, copied_value, lender_for, taker_for
+from ._literal import Lender, Loan, copied_literal, copied_value, lender_for, taker_for
 from ._native import Handle, c_string, choice, options, output_of, pointers_at, positive
 from ._shape import Shape, shape_at
 
@@ -125,9 +126,24 @@ class Executable:
         )
         self.handle = Handle(output_of(lib.compile, module, settings), lib.executable_release)
         entry = Computation(module, lib.module_entry(module))
-        self.lenders = list(map(lender_for, (p.shape for p in entry.parameters), names))
+        self.lenders: list[Lender] = []
+        self.donated: list[int] = []
+        """The numbers of the parameters that have a donated leaf."""
+        donates = (self._is_donated(leaf) for leaf in count())
+        for parameter, name in zip(entry.parameters, names, strict=True):
+            self.lenders.append(lender_for(parameter.shape, name, donates))
         self.pack_pointers = struct.Struct(f"{len(self.lenders)}P").pack
         self.take_result = taker_for(entry.root.shape)
+        if self.donated:
+            stays = (lib.executable_returns_donated(self.handle, leaf) for leaf in count())
+            self.take_donated_result = taker_for(entry.root.shape, stays=stays)
+
+    def _is_donated(self, leaf: int) -> bool:
+        """For a leaf of the parameter whose lender is being made."""
+        is_donated = bool(lib.executable_donates(self.handle, leaf))
+        if is_donated and self.donated[-1:] != [len(self.lenders)]:
+            self.donated.append(len(self.lenders))
+        return is_donated
 
 
 class Runner:
@@ -148,29 +164,58 @@ class Runner:
         executable, loan, result = self.executable, Loan(), c_void_p()
         try:
             lent = [lend(x, loan) for lend, x in zip(executable.lenders, arguments, strict=True)]
-            call = (executable.handle.pointer, executable.pack_pointers(*lent), len(lent))
-            if self._hooks:
-                with Guard():
-                    check(lib.run(*call, self._options, byref(result)))
-            elif handles_signals():
-                self._run_interruptibly(call, result)
+            if loan.donated:
+                self._run_donating(lent, loan, result)
+                take = executable.take_donated_result
             else:
-                check(lib.run(*call, self._options, byref(result)))
+                self._call(lib.run, executable.pack_pointers(*lent), result)
+                take = executable.take_result
             literal, result.value = result.value or 0, None
-            return executable.take_result(literal)
+            return take(literal)
         finally:
             if result:
                 lib.literal_release(result)
             loan.end()
 
-    def _run_interruptibly(self, call: tuple[int, bytes, int], result: c_void_p) -> None:
+    def _run_donating(self, lent: list[Any], loan: Loan, result: c_void_p) -> None:
+        """Leaves the run the only reference to each donated array that nothing else is using."""
+        executable = self.executable
+        slots = (c_void_p * len(lent)).from_buffer_copy(executable.pack_pointers(*lent))
+        consumed = [(array, handle.pointer) for array, handle in loan.donated]
+        given = [lib.literal_retain(lent[number]) for number in executable.donated]
+        try:
+            for array, _ in consumed:
+                array._handle = None
+            loan.donated.clear()
+            loan.hand_over(given)
+            self._call(lib.run_donating, slots, result)
+        finally:
+            if slots[executable.donated[0]]:  # The run was refused, and took nothing.
+                for array, literal in consumed:
+                    array._handle = Handle(lib.literal_retain(literal), lib.literal_release)
+                for literal in given:
+                    lib.literal_release(literal)
+
+    def _call(self, run: Callable[..., Any], arguments: object, result: c_void_p) -> None:
+        call = self.executable.handle.pointer, arguments, len(self.executable.lenders)
+        if self._hooks:
+            with Guard():
+                check(run(*call, self._options, byref(result)))
+        elif handles_signals():
+            self._call_interruptibly(run, call, result)
+        else:
+            check(run(*call, self._options, byref(result)))
+
+    def _call_interruptibly(
+        self, run: Callable[..., Any], call: tuple[object, ...], result: c_void_p
+    ) -> None:
         # A poll serves one run at a time, since a signal handler may start another.
         if self._idle_polls:
             poll, settings = self._idle_polls.pop()
         else:
             poll = SignalPoll()
             settings = options("run_options", **self._limits, should_stop=poll.pointer)
-        error = lib.run(*call, settings, byref(result))
+        error = run(*call, settings, byref(result))
         if poll.caught:
             lib.error_free(error)
             raise poll.caught.pop()

@@ -1,5 +1,8 @@
 #include "tests/fast/agreement.h"
 
+#include "dynhlo/resident.h"
+#include "hlo/donation.h"
+#include "hlo/turned.h"
 #include "tests/fast/random_program.h"
 
 #include <stdio.h>
@@ -43,12 +46,75 @@ static void compare_engines(uint64_t *seed, const hlo_module *module, const char
   hlo_executable_release(fast);
 }
 
+static hlo_literal *copy_of(const hlo_literal *value) {
+  if (!shape_is_array(&value->shape)) return literal_with_elements(value, copy_of);
+  hlo_literal *copy = literal_new(&value->shape);
+  memcpy(copy->data, hlo_literal_data(value), shape_byte_size(&value->shape));
+  return copy;
+}
+
+/* The caller has the only reference to it. */
+static hlo_literal *sole_copy(const hlo_literal *value) {
+  arena_mark mark = arena_position(scratch());
+  hlo_literal *copy = hlo_literal_retain(copy_of(value));
+  arena_rewind(scratch(), mark);
+  return copy;
+}
+
+/* The last of a result's elements, or the result, if that fits the parameter; or NULL. */
+static hlo_literal *fitting_part(hlo_literal *result, const hlo_shape *parameter) {
+  for (size_t i = result->shape.count + 1; i-- > 0;) {
+    hlo_literal *part = i ? result->elements[i - 1] : result;
+    bool fits = shape_is_array(parameter) && shape_within(&part->shape, parameter);
+    for (int d = 0; fits && d < parameter->rank; d++)
+      fits = dim_is_dynamic(parameter, d) || part->shape.dims[d] == parameter->dims[d];
+    if (fits) return part;
+  }
+  return NULL;
+}
+
+/* Donates every argument, and gives each run what it can of the one before. */
+static void compare_donating(uint64_t *seed, const hlo_module *module, const char *source) {
+  enum { RUNS = 3 };
+  size_t count = module->entry->parameter_count;
+  int64_t *numbers = NEW_ARRAY(scratch(), int64_t, count);
+  for (size_t i = 0; i < count; i++) numbers[i] = (int64_t)i;
+  hlo_executable *fast;
+  OK(hlo_compile(module_donating(module, (int_list){numbers, count}), NULL, &fast));
+  OK(verify_plan(fast));
+  hlo_literal **given = NEW_ARRAY(scratch(), hlo_literal *, count),
+              **kept = NEW_ARRAY(scratch(), hlo_literal *, count), *got = NULL, *want;
+  for (int run = 0; run < RUNS; run++) {
+    for (size_t i = 0; i < count; i++) {
+      const hlo_shape *shape = module->entry->parameters[i]->shape;
+      hlo_literal *part = got ? fitting_part(got, shape) : NULL;
+      kept[i] = part ? copy_of(part) : random_argument(seed, shape);
+      given[i] = part ? hlo_literal_retain(part) : sole_copy(kept[i]);
+    }
+    hlo_literal_release(got);
+    hlo_error *ours = hlo_run_donating(fast, given, count, NULL, &got);
+    hlo_error *theirs = run_on(HLO_ENGINE_REFERENCE, module, kept, count, &want);
+    arena_mark mark = arena_position(scratch());
+    if (ours ? !theirs : theirs || !literals_close(literal_in_order(got), want, 0))
+      cr_assert_fail("donating changes run %d of\n%.3000s", run, source);
+    arena_rewind(scratch(), mark);
+    for (size_t i = 0; i < count; i++) hlo_literal_release(given[i]);
+    hlo_error_free(ours);
+    hlo_error_free(theirs);
+    hlo_literal_release(want);
+  }
+  hlo_literal_release(got);
+  hlo_executable_release(fast);
+}
+
 const char *expect_agreement(uint64_t *seed, const char *source, int runs) {
   enum { ROOM = 1 << 16 };
   char *kinds = arena_allocate(scratch(), ROOM, 1);
   FILE *stream = fmemopen(kinds, ROOM - 1, "w");
   hlo_module *module = module_of(source);
   compare_engines(seed, module, source, runs, stream);
+  uint64_t own_seed = *seed;
+  compare_donating(&own_seed, module, source);
   hlo_module_release(module);
   fclose(stream);
   return kinds;

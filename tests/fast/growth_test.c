@@ -185,6 +185,21 @@ TRAPPED_TEST(growth, any_mixture_of_changes_agrees_with_the_reference) {
   cr_expect_gt(extending, PROGRAMS * 3 / 4);
 }
 
+TRAPPED_TEST(growth, so_does_any_mixture_on_a_donated_argument) {
+  for (int i = 0; i < 300; i++) {
+    arena_mark mark = arena_position(scratch());
+    writer w = {seed, .axis = i % 3, .bound = 70};
+    begin_module(&w, 0);
+    const char *body = add_random_function(&w, 0);
+    text_printf(&w.module,
+                "ENTRY main { x = %s parameter(0)  i = s32[] constant(%d)  start = tuple(i, i, x)"
+                "  ROOT end = call(start), to_apply=%s }",
+                array_shape(&w), i % 7, body);
+    expect_agreement(seed, text_string(&w.module), 0);
+    arena_rewind(scratch(), mark);
+  }
+}
+
 /* Copying the array on each pass would be many times the work that the run is allowed. */
 static void expect_linear(int axis, const change *changes, int count, int64_t first, int64_t last) {
   enum { PASSES = 60000, ROW_BYTES = 24 };

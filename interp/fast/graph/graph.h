@@ -122,7 +122,8 @@ typedef struct graph {
   bool strict;
   region *entry, *current;
   node *arguments, *zero, *one;
-  node_vector results; /* The arrays in the entry's result, all dense. */
+  node_vector results;                        /* The arrays in the entry's result, all dense. */
+  const uint8_t *argument_axes, *result_axes; /* As the plan's. */
   node_vector used;
   bool *is_used; /* By id. */
   node **buckets;

@@ -5,13 +5,16 @@
 enum { MIN_ELEMENTS = 4 * SMALL_ELEMENTS, MIN_TURNED_ELEMENTS = 1 << 14 };
 
 /* Limits on the searches, which keep planning linear. */
-enum { MAX_VISITS = 96, MAX_STEPS_BACK = 16 };
+enum { MAX_VISITS = 96, MAX_STEPS_BACK = 16, MAX_CHANGES = 256 };
 
 /* A part this short is copied out, since sharing its array would stop that from being overwritten.
  */
 enum { MAX_DETACHED_LENGTH = 16 };
 
 static int growth_of_merge(const node *merge) { return (int)merge->number + NO_GROWTH; }
+
+static bool is_donated_argument(const node *n) { return n->kind == NODE_OUTPUT && n->number; }
+static bool is_growing_argument(const node *n) { return n->kind == NODE_OUTPUT && n->number > 1; }
 
 static bool is_scatter(const node *n) {
   return n->kind == NODE_KERNEL && !kernel_is_pattern(n) && n->op->opcode == OP_SCATTER;
@@ -22,8 +25,8 @@ static bool may_be_most_of(const node *part, const node *whole) {
 }
 
 typedef struct search {
-  const node *state;
-  int visits;
+  const node *state; /* If NULL, it becomes the first donated argument that is found. */
+  int depth, visits;
   int extended, cut; /* Axes. The second may come from a mere tie. */
   bool needs_own_order;
 } search;
@@ -52,8 +55,9 @@ static int changed_axis(const node *n) {
 
 /* The change nearest to the state gives the axis. Recursion is bounded by MAX_VISITS. */
 static bool comes_from_state(search *s, const node *n) {
+  if (!s->state && is_donated_argument(n)) s->state = n;
   if (n == s->state) return true;
-  if (++s->visits > MAX_VISITS || n->region->depth < s->state->region->depth) return false;
+  if (++s->visits > MAX_VISITS || n->region->depth < s->depth) return false;
   bool joins = n->kind == NODE_MERGE || n->kind == NODE_CONCATENATE || n->kind == NODE_EXTEND;
   bool keeps = n->kind == NODE_VIEW || n->kind == NODE_COPY || n->kind == NODE_PAD ||
                n->kind == NODE_UPDATE || is_scatter(n);
@@ -65,10 +69,15 @@ static bool comes_from_state(search *s, const node *n) {
   return true;
 }
 
-int growth_between(const node *state, node *next) {
+static double most_elements(const node *array) {
   double most = 1;
-  for (int d = 0; d < state->rank; d++) most *= (double)state->dims[d]->bound;
-  search s = {state, .extended = NO_GROWTH, .cut = NO_GROWTH};
+  for (int d = 0; d < array->rank; d++) most *= (double)array->dims[d]->bound;
+  return most;
+}
+
+int growth_between(const node *state, node *next) {
+  double most = most_elements(state);
+  search s = {state, state->region->depth, .extended = NO_GROWTH, .cut = NO_GROWTH};
   if (most < MIN_ELEMENTS || !comes_from_state(&s, next)) return NO_GROWTH;
   int axis = s.extended == NO_GROWTH ? s.cut : s.extended;
   if (axis <= 0) return axis;
@@ -76,12 +85,36 @@ int growth_between(const node *state, node *next) {
   return term_is_constant(state->dims[axis]) && most < MIN_TURNED_ELEMENTS ? NO_GROWTH : axis;
 }
 
+/* A caller who reads a turned array pays for a copy, so one of a fixed size is never turned. */
+int growth_from_argument(node *result, const node **argument) {
+  search s = {.extended = NO_GROWTH, .cut = NO_GROWTH};
+  if (!comes_from_state(&s, result)) return NO_GROWTH;
+  const node *state = *argument = s.state;
+  int axis = s.extended;
+  if (axis >= state->rank || state->rank != result->rank || most_elements(state) < MIN_ELEMENTS)
+    return NO_GROWTH;
+  return axis > 0 && (s.needs_own_order || term_is_constant(state->dims[axis])) ? NO_GROWTH : axis;
+}
+
+static bool may_change_in_place(const node *n) {
+  return n->kind == NODE_COPY || n->kind == NODE_UPDATE || is_scatter(n);
+}
+
+bool array_is_donated(node *array) {
+  node *base = array_base(array);
+  for (int i = 0; i < MAX_CHANGES && (may_change_in_place(base) || base->kind == NODE_EXTEND); i++)
+    base = array_base(base->inputs[0]);
+  return is_donated_argument(base);
+}
+
 static bool may_grow(node *base) {
   for (int i = 0; i < MAX_STEPS_BACK; i++) {
-    if (base->kind == NODE_EXTEND || (base->kind == NODE_MERGE && base->number)) return true;
+    if (base->kind == NODE_EXTEND || (base->kind == NODE_MERGE && base->number) ||
+        is_growing_argument(base))
+      return true;
     if (base->kind == NODE_MERGE)
       base = array_base(base->inputs[1]);
-    else if (base->kind == NODE_COPY || base->kind == NODE_UPDATE || is_scatter(base))
+    else if (may_change_in_place(base))
       base = array_base(base->inputs[0]);
     else
       break;
@@ -113,7 +146,8 @@ node *array_as_declared(graph *g, node *stored, int axis) {
  */
 static int direction_along(graph *g, node *array, int axis) {
   node *base = array_base(array);
-  if (!g->current->depth || base->rank != array->rank || !may_grow(base)) return 0;
+  if ((!g->current->depth && !g->result_axes) || base->rank != array->rank || !may_grow(base))
+    return 0;
   strided view, whole;
   strided_of(g, array, &view);
   strided_of(g, base, &whole);

@@ -6,9 +6,6 @@
 #include "interp/fast/graph/patterns.h"
 #include "interp/fast/kernels/argmax.h"
 
-/* How far the graph may outgrow the module. Past that, the reference runs calls and loops. */
-enum { BASE_BUDGET = 200000, BUDGET_PER_OP = 16 };
-
 /* Bytes. A second copy of larger weights would add too much to a run's memory. */
 enum { MAX_PACKED_IN_RUN = 1 << 18 };
 
@@ -318,37 +315,12 @@ lowered graph_of_computation(graph *g, const hlo_computation *computation,
 }
 
 /* A convolution's result passes its bound if its kernel is too short. */
-static void find_checks(graph *g, const hlo_module *module) {
+void find_checks(graph *g, const hlo_module *module) {
   g->has_check = NEW_ARRAY(scratch(), bool, module->computation_count);
   for (size_t c = 0; c < module->computation_count; c++) {
     const hlo_computation *computation = module->computations[c];
     for (size_t i = 0; computation != module->entry && i < computation->op_count; i++)
       g->has_check[c] |=
           makes_a_check(g, computation->ops[i]) || computation->ops[i]->opcode == OP_CONVOLUTION;
-  }
-}
-
-void graph_of_module(graph *g, const hlo_module *module) {
-  find_checks(g, module);
-  g->budget = BASE_BUDGET;
-  for (size_t i = 0; i < module->computation_count; i++)
-    g->budget += BUDGET_PER_OP * (int64_t)module->computations[i]->op_count;
-  graph_start(g);
-  const hlo_computation *entry = module->entry;
-  shape_vector shapes = {0};
-  for (size_t i = 0; i < entry->parameter_count; i++)
-    shape_collect_arrays(entry->parameters[i]->shape, &shapes);
-  g->arguments = graph_add(g, &(node){.kind = NODE_ARGUMENTS, .is_required = true});
-  add_outputs(g, g->arguments, shapes, NULL, false);
-
-  lowered *arguments = NEW_ARRAY(scratch(), lowered, entry->parameter_count);
-  node **next = g->arguments->outputs;
-  for (size_t i = 0; i < entry->parameter_count; i++)
-    arguments[i] = lowered_assemble(entry->parameters[i]->shape, &next);
-  node_vector results = {0};
-  lowered_flatten(g, graph_of_computation(g, entry, arguments), &results);
-  for (size_t i = 0; i < results.count; i++) {
-    node *dense = array_dense(g, results.at[i]);
-    PUSH(scratch(), g->results, dense);
   }
 }

@@ -11,10 +11,13 @@ typedef struct lowered {
   size_t count;
 } lowered;
 
+/* entry.c: builds the whole graph, given its memory and options. */
+void graph_of_module(graph *g, const hlo_module *module);
+
 /* lower.c */
 
-/* Builds the whole graph, given its memory and options. */
-void graph_of_module(graph *g, const hlo_module *module);
+/* Sets the graph's `has_check`. */
+void find_checks(graph *g, const hlo_module *module);
 
 lowered graph_of_computation(graph *g, const hlo_computation *computation,
                              const lowered *arguments);
@@ -76,8 +79,8 @@ node *array_update(graph *g, const hlo_op *op, node *target, node *update, node 
 /* Joins fitted parts as the concatenate `op` does. May change `parts`. */
 node *array_concatenate(graph *g, const hlo_op *op, node **parts, size_t count, node **dims);
 
-/* Copies a small slice of a loop's state. A view would keep the old contents alive, and so stop
- * their update in place. */
+/* Copies a small slice of a loop's state, or of a donated argument. A view would keep the old
+ * contents alive, and so stop their update in place. */
 node *array_detach_from_state(graph *g, const hlo_op *op, node *slice);
 
 /* simplify.c: a cheaper form of what array_elementwise is given, or NULL. */

@@ -57,14 +57,22 @@ static node *pick_from_concatenation(graph *g, node *vector, int64_t index) {
   return NULL;
 }
 
+/* One layer of a stacked cache is read where it lies, and one row is not. */
+static bool is_like_a_row(int64_t part, int64_t whole) {
+  enum { LONG_ROW = 1 << 14, MANY_ROWS = 256 };
+  return part <= LONG_ROW || part <= whole / MANY_ROWS;
+}
+
 node *array_detach_from_state(graph *g, const hlo_op *op, node *slice) {
   const node *base = array_base(slice);
+  int64_t part = shape_element_count(op->shape), whole = shape_element_count(operand_shape(op, 0));
+  if (whole <= SMALL_ELEMENTS || part > whole / 8) return slice;
   bool is_state = base->kind == NODE_MERGE || base->kind == NODE_UPDATE ||
                   base->kind == NODE_EXTEND ||
                   (base->kind == NODE_KERNEL && base->op->opcode == OP_SCATTER);
-  int64_t whole = shape_element_count(operand_shape(op, 0));
-  bool is_worth_it = whole > SMALL_ELEMENTS && shape_element_count(op->shape) <= whole / 8;
-  return is_state && is_worth_it && base->region->depth > 0 ? array_detach(g, slice) : slice;
+  bool detaches = g->current->depth ? is_state && base->region->depth > 0
+                                    : is_like_a_row(part, whole) && array_is_donated(slice);
+  return detaches ? array_detach(g, slice) : slice;
 }
 
 static node *lower_slice(graph *g, resolution *sizes) {

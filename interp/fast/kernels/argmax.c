@@ -349,7 +349,7 @@ void find_best_of_rows(const best_of_rows *self, void *out, const void *in, cons
   }
   view_assign(&job.values, &job.lines[0]);
   job.argmax = &argmax;
-  job.call = &(kernel_call){operands, results, NULL, NULL, NULL};
+  job.call = &(kernel_call){.operands = operands, .results = results};
   job.length = columns;
   job.step = 1;
   job.initial = value_at(argmax.type, initial, 0);

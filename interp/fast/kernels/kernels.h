@@ -2,6 +2,7 @@
 #ifndef INTERP_FAST_KERNELS_KERNELS_H
 #define INTERP_FAST_KERNELS_KERNELS_H
 
+#include "hlo/derived.h"
 #include "interp/fast/kernels/threads.h"
 #include "interp/fast/kernels/tiles.h"
 #include "interp/fast/kernels/view.h"
@@ -29,7 +30,19 @@ typedef struct kernel_call {
   const void *packed;         /* Or NULL: what `pack` made of operand 1 at these very sizes. */
   kernel_epilogue *epilogue;  /* Or NULL. */
   void *epilogue_context;
+  const hlo_literal *arguments[4]; /* Or NULL: the run's argument that the operand is a view of. */
 } kernel_call;
+
+/* The copy that a resident array keeps of an operand, or NULL if the kernel must do without: see
+ * hlo/derived.h. Ask on the run's own thread, and only where a copy pays. */
+static inline const void *kernel_derived(const kernel_context *context, const kernel_call *call,
+                                         size_t operand, const derivation *wanted) {
+  if (operand >= COUNT_OF(call->arguments) || !call->arguments[operand]) return NULL;
+  const array_view *view = &call->operands[operand];
+  size_t covered = (size_t)view_element_count(view) * type_size(view->type);
+  return derived_copy_of(call->arguments[operand], view->data, covered, wanted,
+                         &context->run->identity);
+}
 
 typedef struct array_kernel array_kernel;
 struct array_kernel {

@@ -175,6 +175,9 @@ typedef struct plan {
   step arguments;
   sequence steps;
   const array_ref *results; /* The arrays in the entry's result, all dense. */
+  /* NULL, or for each array of the arguments and of the result, the axis that the plan has moved to
+   * the front because it grows: see hlo/turned.h. */
+  const uint8_t *argument_axes, *result_axes;
   const slot_info *slots;
   const term_info *terms;
   size_t result_count, slot_count, term_count, step_count, frame_size;

@@ -132,6 +132,8 @@ void schedule(planner *p) {
   node_vector results = p->g->results;
   array_ref *refs = NEW_ARRAY(p->memory, array_ref, results.count);
   for (size_t i = 0; i < results.count; i++) refs[i] = ref_of(p, results.at[i]);
+  p->made->argument_axes = p->g->argument_axes;
+  p->made->result_axes = p->g->result_axes;
   p->made->results = refs;
   p->made->result_count = results.count;
 }

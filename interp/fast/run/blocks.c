@@ -1,8 +1,7 @@
 #include "interp/fast/run/blocks.h"
 
-#include "hlo/base/machine.h"
 #include "hlo/base/memory.h"
-#include "hlo/base/trap.h"
+#include "hlo/derived.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -22,26 +21,15 @@ struct block_pool {
 /* Stands for the list of returned blocks once the pool's owner has freed it. */
 static block closed;
 
-void *uncounted_allocate(size_t size) {
-  memory_budget *budget = memory_use_budget(NULL);
-  void *memory = memory_try_allocate(size);
-  memory_use_budget(budget);
-  if (!memory) raise_error(error_out_of_memory());
-  return memory;
-}
+/* A block around memory that is no pool's. */
+typedef struct foreign_block {
+  block header;
+  hlo_literal *keeper;
+} foreign_block;
 
-void uncounted_free(void *memory) {
-  memory_budget *budget = memory_use_budget(NULL);
-  memory_free(memory);
-  memory_use_budget(budget);
-}
-
-size_t memory_left(void) {
-  memory_budget *budget = memory_use_budget(NULL);
-  memory_use_budget(budget);
-  if (!budget) return SIZE_MAX;
-  uint64_t limit = budget->limit ? budget->limit : machine_memory();
-  return limit > budget->used ? limit - budget->used : 0;
+static void free_foreign(block *foreign) {
+  hlo_literal_release(((foreign_block *)foreign)->keeper);
+  uncounted_free(foreign);
 }
 
 static size_t capacity_of(size_t size_class) {
@@ -112,6 +100,11 @@ void pool_start_run(block_pool *pool, uint64_t limit) {
   make_room(pool, 0);
 }
 
+static void count_busy(block_pool *pool, const block *taken) {
+  pool->busy_bytes += capacity_of(taken->size_class);
+  if (pool->busy_bytes > pool->most_busy_bytes) pool->most_busy_bytes = pool->busy_bytes;
+}
+
 block *block_take(block_pool *pool, size_t size) {
   memory_charge(size);
   size_t wanted = class_of(size);
@@ -121,19 +114,44 @@ block *block_take(block_pool *pool, size_t size) {
   if (!taken) {
     make_room(pool, capacity_of(wanted));
     taken = uncounted_allocate(BLOCK_HEADER + capacity_of(wanted));
+    taken->data = (char *)taken + BLOCK_HEADER;
     taken->pool = pool;
-    taken->size_class = wanted;
+    taken->size_class = (uint32_t)wanted;
   }
   taken->references = 1;
   taken->front = 0;
   taken->back = taken->size = size;
-  pool->busy_bytes += capacity_of(taken->size_class);
-  if (pool->busy_bytes > pool->most_busy_bytes) pool->most_busy_bytes = pool->busy_bytes;
+  count_busy(pool, taken);
+  return taken;
+}
+
+block *block_take_from(block_pool *pool, hlo_literal *array) {
+  block *taken = array->context;
+  derived_drop(array);
+  if (array->release == block_return) {
+    array->release = NULL;
+  } else {
+    foreign_block *made = uncounted_allocate(sizeof *made);
+    *made = (foreign_block){
+        {.references = 1, .size = shape_byte_size(&array->shape), .data = array->data},
+        hlo_literal_retain(array)};
+    taken = &made->header;
+  }
+  taken->front = (size_t)((char *)array->data - taken->data);
+  taken->back = taken->front + shape_byte_size(&array->shape);
+  if (!taken->pool) return taken;
+  release_pool(taken->pool);
+  taken->pool = pool;
+  count_busy(pool, taken);
   return taken;
 }
 
 void block_release(block *taken) {
   if (--taken->references) return;
+  if (!taken->pool) {
+    free_foreign(taken);
+    return;
+  }
   memory_refund(taken->size);
   taken->pool->busy_bytes -= capacity_of(taken->size_class);
   make_idle(taken->pool, taken);
@@ -141,6 +159,7 @@ void block_release(block *taken) {
 
 void block_lend(block *taken) {
   block_pool *pool = taken->pool;
+  if (!pool) return;
   pool->busy_bytes -= capacity_of(taken->size_class);
   taken->most_waiting = pool->most_busy_bytes;
   atomic_fetch_add(&pool->references, 1);
@@ -149,6 +168,10 @@ void block_lend(block *taken) {
 void block_return(void *lent) {
   block *back = lent;
   block_pool *pool = back->pool;
+  if (!pool) {
+    free_foreign(back);
+    return;
+  }
   size_t size = back->size;
   bool is_wanted = atomic_fetch_add(&pool->returned_bytes, size) <= back->most_waiting;
   back->next = atomic_load(&pool->returned);

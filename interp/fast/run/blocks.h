@@ -3,29 +3,25 @@
 #ifndef INTERP_FAST_RUN_BLOCKS_H
 #define INTERP_FAST_RUN_BLOCKS_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "hlo/base/memory.h"
+#include "hlo/literal.h"
 
 typedef struct block_pool block_pool;
 
 typedef struct block {
-  size_t references;
+  uint32_t references, size_class;
   size_t size;        /* As asked for. */
   size_t front, back; /* No array lies before the one offset, or from the other on. */
   struct block *next; /* Its user's to set, while it is in use. */
-  block_pool *pool;
-  size_t size_class, most_waiting;
+  char *data;         /* Aligned as memory_allocate's, unless it was donated. */
+  block_pool *pool;   /* NULL if it is the memory of a literal that was donated. */
+  size_t most_waiting;
 } block;
 
 enum { BLOCK_HEADER = 64 };
 _Static_assert(sizeof(block) <= BLOCK_HEADER, "a block's data follows its header");
 
-/* Aligned as memory_allocate's. */
-static inline char *block_data(block *taken) { return (char *)taken + BLOCK_HEADER; }
-
-/* These count against no budget. The first raises on failure. */
-void *uncounted_allocate(size_t size);
-void uncounted_free(void *memory);
+static inline char *block_data(block *taken) { return taken->data; }
 
 block_pool *pool_new(void);
 
@@ -38,8 +34,9 @@ void pool_start_run(block_pool *pool, uint64_t limit);
 /* A block with one reference. Raises on failure. */
 block *block_take(block_pool *pool, size_t size);
 
-/* The most that can be taken before the run passes its limit, or the machine's. */
-size_t memory_left(void);
+/* A block with one reference, for the memory of an array that nothing else sees. The array must not
+ * be read again, only released. Raises on failure. */
+block *block_take_from(block_pool *pool, hlo_literal *array);
 
 /* Drops a reference. */
 void block_release(block *taken);

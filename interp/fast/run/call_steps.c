@@ -19,6 +19,9 @@ void call_kernel(workspace *w, const step *s, kernel_call *call, char *result) {
   for (size_t i = 0; i < operand_count; i++) array_view_of(w, &s->in[i], &views[i]);
   for (size_t i = 0; i < s->out_count; i++)
     view_result(w, &s->out[i], result, &views[operand_count + i]);
+  for (size_t i = 0; i < COUNT_OF(call->arguments); i++)
+    call->arguments[i] =
+        i < operand_count && s->in[i].slot != NOWHERE ? w->arguments[s->in[i].slot] : NULL;
   call->operands = views;
   call->results = views + operand_count;
   call->packed = s->in_count > operand_count ? array_address(w, &s->in[operand_count]) : NULL;
@@ -49,7 +52,7 @@ void run_reference(workspace *w, const step *s) {
   for (size_t i = 0; i < op->operand_count; i++)
     operands[i] = literal_of_arrays(w, operand_shape(op, i), &next, make);
   hlo_literal *result = reference_evaluate(w->kernels.run, op, operands);
-  outputs_from_literals(w, s, &result, 1, false);
+  outputs_from_literal(w, s, result);
   arena_rewind(scratch(), mark);
 }
 

@@ -1,4 +1,5 @@
 /* Between literals and a workspace's arrays. */
+#include "hlo/turned.h"
 #include "interp/fast/run/steps.h"
 
 #include <string.h>
@@ -7,33 +8,65 @@
 enum { MIN_LENT_BYTES = 4096 };
 
 typedef struct output_cursor {
-  const hlo_op *op;
-  const array_ref *output;
+  const step *s;
+  size_t index;
   int64_t *size;
-  bool borrows;
 } output_cursor;
 
-static void set_output(workspace *w, output_cursor *next, const hlo_literal *value) {
-  const hlo_shape *shape = &value->shape;
-  for (size_t i = 0; i < shape->count; i++) set_output(w, next, value->elements[i]);
-  if (!shape_is_array(shape)) return;
-  const array_ref *output = next->output++;
+static output_cursor first_output(workspace *w, const step *s) {
+  return (output_cursor){s, 0, w->terms + s->target};
+}
+
+/* Sets the next output's sizes. Returns it, or NULL if nothing uses it. */
+static const array_ref *take_sizes(workspace *w, output_cursor *next, const hlo_shape *shape) {
+  const array_ref *output = &next->s->out[next->index++];
   for (int d = 0; d < shape->rank; d++) *next->size++ = shape->dims[d];
   for (int d = 0; d < shape->rank; d++)
     if (output->dims[d] != NOWHERE && w->terms[output->dims[d]] != shape->dims[d])
-      fail_at(next->op, HLO_RUN_FAILED, "it gave %s, but dimension %d is not dynamic",
+      fail_at(next->s->op, HLO_RUN_FAILED, "it gave %s, but dimension %d is not dynamic",
               shape_string(shape), d);
-  if (output->slot == NOWHERE) return;
-  if (next->borrows && !output->is_in_frame)
-    w->slots[output->slot].data = value->data;
-  else
-    memcpy(array_allocate(w, output), value->data, shape_byte_size(shape));
+  return output->slot == NOWHERE ? NULL : output;
 }
 
-void outputs_from_literals(workspace *w, const step *s, hlo_literal *const *values, size_t count,
-                           bool borrows) {
-  output_cursor next = {s->op, s->out, w->terms + s->target, borrows};
-  for (size_t i = 0; i < count; i++) set_output(w, &next, values[i]);
+static void copy_to_outputs(workspace *w, output_cursor *next, const hlo_literal *value) {
+  const hlo_shape *shape = &value->shape;
+  for (size_t i = 0; i < shape->count; i++) copy_to_outputs(w, next, value->elements[i]);
+  const array_ref *output = shape_is_array(shape) ? take_sizes(w, next, shape) : NULL;
+  if (output) memcpy(array_allocate(w, output), value->data, shape_byte_size(shape));
+}
+
+void outputs_from_literal(workspace *w, const step *s, const hlo_literal *value) {
+  output_cursor next = first_output(w, s);
+  copy_to_outputs(w, &next, value);
+}
+
+/* `is_given` says that the run has the only way to the argument, unless that has other holders. */
+static void bind_argument(workspace *w, output_cursor *next, hlo_literal *value, bool is_given) {
+  is_given = is_given && atomic_load(&value->references) == 1;
+  for (size_t i = 0; i < value->shape.count; i++)
+    bind_argument(w, next, value->elements[i], is_given);
+  if (!shape_is_array(&value->shape)) return;
+  int axis = w->plan->argument_axes ? w->plan->argument_axes[next->index] : 0;
+  if (axis || value->turned_axis) {
+    is_given |= axis != value->turned_axis;
+    value = literal_as_stored(value, axis);
+  }
+  const array_ref *output = take_sizes(w, next, &value->shape);
+  if (!output) return;
+  if (output->is_in_frame) {
+    memcpy(array_allocate(w, output), value->data, shape_byte_size(&value->shape));
+    return;
+  }
+  slot_memory *slot = &w->slots[output->slot];
+  slot->data = value->data;
+  if (is_given && !literal_is_shared(value)) slot->owner = block_take_from(w->pool, value);
+  w->arguments[output->slot] = slot->owner ? NULL : value;
+}
+
+void bind_arguments(workspace *w, hlo_literal *const *arguments, size_t count) {
+  const bool *given = w->kernels.run->given;
+  output_cursor next = first_output(w, &w->plan->arguments);
+  for (size_t i = 0; i < count; i++) bind_argument(w, &next, arguments[i], given && given[i]);
 }
 
 hlo_literal *literal_of_arrays(workspace *w, const hlo_shape *shape, const array_ref **next,
@@ -68,15 +101,24 @@ hlo_literal *literal_borrowed(workspace *w, const array_ref *array) {
   return literal_wrap(&shape, array_address(w, array), NULL, NULL);
 }
 
-hlo_literal *literal_handed_over(workspace *w, const array_ref *array) {
+static hlo_literal *hand_over(workspace *w, const array_ref *array) {
   hlo_shape shape = actual_shape(w, array);
   size_t size = shape_byte_size(&shape);
   block *owner = w->slots[array->slot].owner;
-  if (!owner || owner->references > 1 || size < MIN_LENT_BYTES || size < owner->size / 2)
+  if (!owner || owner->references > 1 || size < owner->size / 2 ||
+      (size < MIN_LENT_BYTES && !w->kernels.run->given))
     return literal_copied(w, array);
   w->slots[array->slot].owner = NULL;
   block_lend(owner);
   hlo_literal *result = literal_wrap(&shape, array_address(w, array), block_return, owner);
   result->owns_data = true;
   return result;
+}
+
+hlo_literal *literal_handed_over(workspace *w, const array_ref *array) {
+  const plan *p = w->plan;
+  int axis = p->result_axes ? p->result_axes[array - p->results] : 0;
+  if (!axis) return hand_over(w, array);
+  return w->kernels.run->given ? literal_turned(hand_over(w, array), axis)
+                               : literal_turned_back(literal_borrowed(w, array), axis);
 }

@@ -57,9 +57,12 @@ void call_kernel(workspace *w, const step *s, kernel_call *call, char *result);
 
 /* literals.c */
 
-/* Sets a step's outputs and their sizes to the arrays in `values`; borrowed, or else copied. */
-void outputs_from_literals(workspace *w, const step *s, hlo_literal *const *values, size_t count,
-                           bool borrows);
+/* Sets the plan's arguments. It takes the memory of those that the run may write, and borrows the
+ * others'. */
+void bind_arguments(workspace *w, hlo_literal *const *arguments, size_t count);
+
+/* Sets a step's outputs and their sizes to copies of the arrays in `value`. */
+void outputs_from_literal(workspace *w, const step *s, const hlo_literal *value);
 
 typedef hlo_literal *literal_maker(workspace *w, const array_ref *array);
 
@@ -67,7 +70,8 @@ typedef hlo_literal *literal_maker(workspace *w, const array_ref *array);
 hlo_literal *literal_of_arrays(workspace *w, const hlo_shape *shape, const array_ref **next,
                                literal_maker *make);
 
-/* A copy; a literal that is valid only during the step; and one that takes over the memory. */
+/* A copy; a literal that is valid only during the step; and one that takes over the memory of one
+ * of the plan's results. */
 literal_maker literal_copied, literal_borrowed, literal_handed_over;
 
 #endif

@@ -4,8 +4,11 @@
 #include <string.h>
 
 static size_t slots_offset(void) { return whole_lines(sizeof(workspace)); }
-static size_t terms_offset(const plan *p) {
+static size_t arguments_offset(const plan *p) {
   return slots_offset() + whole_lines(p->slot_count * sizeof(slot_memory));
+}
+static size_t terms_offset(const plan *p) {
+  return arguments_offset(p) + whole_lines(p->slot_count * sizeof(hlo_literal *));
 }
 static size_t frame_offset(const plan *p) {
   return terms_offset(p) + whole_lines(p->term_count * sizeof(int64_t));
@@ -17,6 +20,7 @@ workspace *workspace_new(const plan *p) {
   char *memory = memset(uncounted_allocate(workspace_size(p)), 0, frame_offset(p));
   workspace *w = (workspace *)memory;
   w->slots = (slot_memory *)(memory + slots_offset());
+  w->arguments = (const hlo_literal **)(memory + arguments_offset(p));
   w->terms = (int64_t *)(memory + terms_offset(p));
   w->frame = memory + frame_offset(p);
   w->plan = p;

@@ -18,6 +18,7 @@ typedef struct step_time {
 
 typedef struct workspace {
   slot_memory *slots;
+  const hlo_literal **arguments; /* By slot: the array whose memory it borrows, or NULL. */
   int64_t *terms;
   char *frame;
   const plan *plan;
