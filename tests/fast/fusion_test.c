@@ -55,6 +55,62 @@ TRAPPED_TEST(fusion, concatenations_and_pads_agree_at_any_sizes) {
                      5);
 }
 
+Test(fusion, a_roll_is_never_held) {
+  measured run =
+      measure("ENTRY main { x = f32[300,200] parameter(0)"
+              "  a = slice(x), slice={[0:300], [1:200]}  b = slice(x), slice={[0:300], [0:1]}"
+              "  r = concatenate(a, b), dimensions={1}  ROOT y = subtract(r, x) }",
+              NO_ARGS);
+  EXPECT_STEPS(run, "elementwise(r,y)x1 ");
+}
+
+TRAPPED_TEST(fusion, chains_read_concatenations_and_pads_from_their_parts) {
+  const char *const shapes[] = {"2100,1,1", "<=9,<=20,<=70", "<=70,40,3", "2,<=3,<=2000"};
+  const char *const paddings[] = {"0_0x0_0x1_2", "1_2x3_0x0_4", "5_0x0_0x0_0"};
+  for (size_t i = 0; i < 6 * COUNT_OF(shapes); i++) {
+    const char *kinds = expect_agreement(
+        seed,
+        FORMAT(SUM_AND_MAX
+               "ENTRY main { x = f32[%s] parameter(0)  k = f32[] parameter(1)"
+               "  r = reverse(x), dimensions={%d}  y = concatenate(r, x, x), dimensions={%d}"
+               "  a = multiply(y, y)  z = pad(r, k), padding=%s"
+               "  m = reduce(z, k), dimensions={%d}, to_apply=max  ROOT t = tuple(a, m, %s) }",
+               shapes[i / 6], (int)(i / 2 % 3), (int)(i % 3), paddings[i % 3], (int)(i / 2 % 3),
+               i % 2 ? "y" : "k"),
+        4);
+    if (i >= 6) cr_expect_null(strstr(kinds, "concatenate"), "%zu: %s", i, kinds);
+  }
+}
+
+/* Windows, broadcasts and iotas, whose lines lie apart, through each kind of instruction. */
+TRAPPED_TEST(fusion, a_tile_holds_several_lines) {
+  const int sizes[][3] = {{3, 7, 64}, {2, 19, 100}, {4, 5, 130}, {1, 9, 300}, {2, 2, 1500}};
+  for (size_t i = 0; i < 3 * COUNT_OF(sizes); i++) {
+    int a = sizes[i / 3][0], b = sizes[i / 3][1], c = sizes[i / 3][2];
+    const char *dims = FORMAT("%d,%d,%d", a, b, c);
+    expect_agreement(
+        seed,
+        FORMAT(SUM_AND_MAX
+               "ENTRY main { x = f32[%d,%d,%d] parameter(0)  p = f32[%d] parameter(1)"
+               "  q = f32[%d] parameter(2)  all = s32[%d,%d,%d] parameter(3)"
+               "  w = slice(x), slice={[0:%d], [1:%d], [2:%d]}"
+               "  at = slice(all), slice={[0:%d], [0:%d], [1:%d]}"
+               "  ps = f32[%s] broadcast(p), dimensions={%d}  qs = f32[%s] broadcast(q), "
+               "dimensions={2}"
+               "  n = f32[%s] iota(), iota_dimension=%d  zero = f32[] constant(0)"
+               "  g = f32[%s] gather(q, at), offset_dims={}, collapsed_slice_dims={0},"
+               "    start_index_map={0}, index_vector_dim=3, slice_sizes={1}"
+               "  d = add(w, ps)  e = maximum(d, qs)  f = subtract(e, n)  h = add(f, g)"
+               "  top = reduce(w, zero), dimensions={2}, to_apply=max"
+               "  tops = f32[%s] broadcast(top), dimensions={0,1}  y = subtract(h, tops)"
+               "  u = reduce(w, zero), dimensions={%d}, to_apply=sum  v = add(w, qs)"
+               "  ROOT t = tuple(y, u, v) }",
+               a, b + 1, c + 2, i % 2 ? a : b, c, a, b, c + 1, a, b + 1, c + 2, a, b, c + 1, dims,
+               !(i % 2), dims, dims, (int)i % 3, dims, dims, (int)i % 3),
+        2);
+  }
+}
+
 TRAPPED_TEST(fusion, gathers_take_indices_of_any_type) {
   const char *const types[] = {"s8", "u8", "s16", "u16", "u32", "u64", "s4"};
   for (size_t i = 0; i < COUNT_OF(types); i++) {

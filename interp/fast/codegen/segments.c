@@ -236,6 +236,7 @@ const segmented_chain *segmented_chain_new(segment_request *request) {
     arena_mark mark = arena_position(scratch());
     const segment *part = beginning[first] = segment_new(&s, first, end);
     arena_rewind(scratch(), mark);
+    made->chain.cost -= part->length / 2; /* Its values stay in registers. */
     size_t size = part->code->state_size + part->port_count * padded_size(part);
     if (size > made->worker_size) made->worker_size = size;
   }
@@ -249,15 +250,16 @@ static void run_blocks(const segment *s, int64_t count, char *state) {
 }
 
 /* Copies fewer elements than a block through padded memory. */
-static void run_rest(const segment *s, const void *const *tiles, int64_t first, int64_t count,
-                     char *state) {
+static void run_rest(const segment *s, const void *const *tiles, const int64_t *pitches,
+                     int64_t line, int64_t first, int64_t count, char *state) {
   for (int is_done = 0; is_done < 2; is_done++) {
     for (size_t i = 0; i < s->port_count; i++) {
       const segment_port *port = &s->ports[i];
       size_t size = (size_t)port->element_size;
       if (!size) continue;
       char *padded = state + s->code->state_size + i * padded_size(s);
-      char *tile = element_at(tiles[port->instruction], first, size);
+      char *tile =
+          element_at(tiles[port->instruction], first, size) + line * pitches[port->instruction];
       *machine_argument(state, FIRST_PORT + (int64_t)i) = (int64_t)(intptr_t)padded;
       if (port->is_written && is_done) memcpy(tile, padded, (size_t)count * size);
       if (!port->is_written && !is_done) memcpy(padded, tile, (size_t)count * size);
@@ -266,15 +268,20 @@ static void run_rest(const segment *s, const void *const *tiles, int64_t first, 
   }
 }
 
-void segment_run(const segment *s, const void *const *tiles, int64_t count, char *memory) {
+void segment_run(const segment *s, const void *const *tiles, const int64_t *pitches, int64_t lines,
+                 int64_t count, char *memory) {
   const void *last_written = tiles[s->ports[s->port_count - 1].instruction];
   int64_t rest = count < s->block ? count : 0;
-  for (size_t i = 0; i < s->port_count; i++) {
-    const void *tile = tiles[s->ports[i].instruction];
-    *machine_argument(memory, FIRST_PORT + (int64_t)i) = (int64_t)(intptr_t)tile;
-    /* Work that is done in place must not be done twice. */
-    if (tile == last_written && i + 1 < s->port_count) rest = count & (s->block - 1);
+  /* Work that is done in place must not be done twice. */
+  for (size_t i = 0; i + 1 < s->port_count; i++)
+    if (tiles[s->ports[i].instruction] == last_written) rest = count & (s->block - 1);
+  for (int64_t line = 0; line < lines; line++) {
+    for (size_t i = 0; i < s->port_count; i++) {
+      int from = s->ports[i].instruction;
+      *machine_argument(memory, FIRST_PORT + (int64_t)i) =
+          (int64_t)(intptr_t)tiles[from] + line * pitches[from];
+    }
+    if (count > rest) run_blocks(s, count - rest, memory);
+    if (rest) run_rest(s, tiles, pitches, line, count - rest, rest, memory);
   }
-  if (count > rest) run_blocks(s, count - rest, memory);
-  if (rest) run_rest(s, tiles, count - rest, rest, memory);
 }

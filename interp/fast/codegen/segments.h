@@ -40,7 +40,9 @@ typedef struct segment_request {
 /* NULL if the chain has no run of `shortest` such instructions. */
 const segmented_chain *segmented_chain_new(segment_request *request);
 
-/* `tiles` is by instruction, and `memory` is the worker's own, aligned as a state. */
-void segment_run(const segment *s, const void *const *tiles, int64_t count, char *memory);
+/* Takes `lines` lines of `count` elements, which lie `pitches` bytes apart. Those and `tiles` are
+ * by instruction, and `memory` is the worker's own, aligned as a state. */
+void segment_run(const segment *s, const void *const *tiles, const int64_t *pitches, int64_t lines,
+                 int64_t count, char *memory);
 
 #endif

@@ -13,6 +13,7 @@ typedef enum instruction_kind {
   /* Takes places along `axis` of the dense table `source`, at the clamped `indices`. Those are its
    * operand's tile if it has one, and are otherwise dense. */
   LOOK_UP,
+  JOIN,         /* Reads the concatenation or the pad `joined` from its inputs. */
   COMPUTE,      /* `formula` */
   EXPAND,       /* Repeats each row's value along its row. */
   REDUCE_ROWS,  /* By `formula.code`, from the initial value `source`. */
@@ -36,6 +37,7 @@ typedef struct instruction {
   int64_t element_size;
   const array_ref *stored; /* Or NULL: where its tiles go, in place of a register. */
   const array_ref *source, *indices;
+  const step *joined; /* It is in no sequence. */
   formula formula;
   const tile_kernel *kernels[2]; /* By form. A reduction's applies the initial value. */
   const tile_reducer *reducer;
@@ -49,7 +51,7 @@ typedef struct fold {
   int source, axis;
   array_ref result, initial;
   const tile_reducer *reducer;
-  _Alignas(8) char identity[8];
+  _Alignas(16) char identity[16];
 } fold;
 
 typedef struct chain {

@@ -242,6 +242,13 @@ static void add_member(chain_builder *b, node *n) {
       made.operands[made.operand_count++] = operand(b, n->inputs[1], false);
     made.indices = made.operand_count ? kept_ref(b, n->inputs[1]) : read_from(b, n->inputs[1]);
     b->made->cost += LOOKUP_COST;
+  } else if (n->kind != NODE_ELEMENTWISE) {
+    step *joined = NEW(b->p->memory, step);
+    step_of_node(b->p, n, joined);
+    made.kind = JOIN;
+    made.joined = joined;
+    for (size_t i = 0; i < n->input_count; i++) PUSH(scratch(), b->reads, n->inputs[i]);
+    b->made->cost++;
   } else {
     const kernel_choice *c = map_get_pointer(&b->choices, n);
     made.kind = COMPUTE;

@@ -2,7 +2,7 @@
  * users all come after that group, and no cycle can form. */
 #include "interp/fast/plan/planner.h"
 
-enum { MAX_MEMBERS = 512 };
+enum { MAX_MEMBERS = 512, MAX_PIECES = 16 };
 
 /* What is known of a node's users. Time runs backward. */
 typedef struct usage {
@@ -62,7 +62,7 @@ static void note_use(fuser *f, node *array, group *user, size_t time) {
 /* Whether the node reads this input from memory, and never as a tile. */
 static bool needs_whole_input(const node *n, size_t index) {
   if (n->kind == NODE_LOOKUP) return index == 0 || !lookup_is_elementwise(n);
-  return n->kind == NODE_REDUCE && index == 1;
+  return n->kind == NODE_REDUCE ? index == 1 : n->kind == NODE_CONCATENATE || n->kind == NODE_PAD;
 }
 
 static void note_inputs(fuser *f, const node *n, group *user, size_t time) {
@@ -116,6 +116,15 @@ static group *start_group(fuser *f, const node *last) {
   return started;
 }
 
+static void join_group(fuser *f, node *n, group *into) {
+  const usage *use = &f->of[n->id];
+  membership *in = &f->members[n->id];
+  in->group = into;
+  in->is_stored = into != use->group || use->has_others;
+  in->has_one_use = !in->is_stored && use->count == 1;
+  PUSH(scratch(), into->members, n);
+}
+
 static void assign_group(fuser *f, node *n) {
   const usage *use = &f->of[n->id];
   membership *in = &f->members[n->id];
@@ -130,11 +139,7 @@ static void assign_group(fuser *f, node *n) {
   } else if (!in->group &&
              (n->kind == NODE_ELEMENTWISE || n->kind == NODE_REDUCE || n->kind == NODE_LOOKUP)) {
     bool joins = can_join(use, n);
-    if (!joins && n->is_small) return;
-    in->group = joins ? use->group : start_group(f, n);
-    in->is_stored = !joins || use->has_others;
-    in->has_one_use = !in->is_stored && use->count == 1;
-    PUSH(scratch(), in->group->members, n);
+    if (joins || !n->is_small) join_group(f, n, joins ? use->group : start_group(f, n));
   }
 }
 
@@ -144,12 +149,20 @@ static bool keeps_operand_whole(const node *n) {
   return true;
 }
 
-/* Starts a group for each part of a concatenation or a pad that is computed for that alone. */
-static void group_parts(fuser *f, const node *n) {
+static bool has_few_pieces(const node *n) {
+  for (size_t d = 0; n->kind == NODE_PAD && d < n->op->padding.count; d++)
+    if (n->op->padding.at[d].interior) return false;
+  return n->input_count <= MAX_PIECES;
+}
+
+/* Starts a group for each part of a concatenation or a pad that is computed for that alone. If
+ * there is none, the group that uses it may read it from its parts. */
+static void group_parts(fuser *f, node *n) {
   if ((n->kind != NODE_CONCATENATE && n->kind != NODE_PAD) || !keeps_operand_whole(n) ||
       n->op->opcode != (n->kind == NODE_PAD ? OP_PAD : OP_CONCATENATE) ||
       shape_element_count(n->op->shape) < MIN_FUSED_ELEMENTS)
     return;
+  size_t before = f->time;
   for (size_t i = n->kind == NODE_PAD ? 1 : n->input_count; i-- > 0;) {
     node *part = n->inputs[i], *base = array_base(part);
     if ((base->kind != NODE_ELEMENTWISE && base->kind != NODE_LOOKUP) || base->is_small ||
@@ -161,6 +174,8 @@ static void group_parts(fuser *f, const node *n) {
     PUSH(scratch(), started->members, base);
     f->time += 2;
   }
+  if (f->time == before && has_few_pieces(n) && can_join(&f->of[n->id], n))
+    join_group(f, n, f->of[n->id].group);
 }
 
 /* Each node takes two ticks, so that a producer has a time of its own, just before its group's. */

@@ -92,6 +92,7 @@ static void print_instruction(printer *to, const chain *c, size_t index) {
                                       [LOAD_SCALAR] = "scalar",
                                       [COUNT] = "count",
                                       [LOOK_UP] = "look-up",
+                                      [JOIN] = "",
                                       [COMPUTE] = "",
                                       [EXPAND] = "expand",
                                       [REDUCE_ROWS] = "reduce-rows ",
@@ -100,7 +101,9 @@ static void print_instruction(printer *to, const chain *c, size_t index) {
   begin_line(to);
   text_printf(to->out, "v%zu = %s", index, names[at->kind]);
   if (at->kind == COMPUTE || at->kind == REDUCE_ROWS) print_formula(to, &at->formula);
+  if (at->joined) text_add(to->out, step_label(at->joined));
   text_add_char(to->out, ' ');
+  if (at->joined) print_arrays(to, at->joined->in, at->joined->in_count);
   for (int i = 0; i < at->operand_count; i++) {
     begin_item(to);
     text_printf(to->out, "v%d", at->operands[i]);

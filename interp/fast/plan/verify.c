@@ -96,6 +96,8 @@ static void check_chain(const verifier *v, const chain *c) {
   for (int i = 0; i < (int)c->length; i++) {
     const instruction *at = &c->code[i];
     for (int j = 0; j < at->operand_count; j++) check_tile(v, holders, at->operands[j], i);
+    for (size_t j = 0; at->joined && j < at->joined->in_count; j++)
+      check_chain_read(v, &at->joined->in[j]);
     if (at->source) check_chain_read(v, at->source);
     if (at->indices && !at->operand_count) check_chain_read(v, at->indices);
     if (at->stored) REQUIRE(v, lists(v->at->out, v->at->out_count, at->stored));

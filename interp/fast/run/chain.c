@@ -1,16 +1,10 @@
-/* Runs a chain: binds it to the actual sizes and addresses, and shares its tiles among threads. */
-#include "interp/fast/codegen/generator.h"
+/* Runs a chain: shares its tiles among threads, and adds them up if it ends in a fold. */
 #include "interp/fast/kernels/cascade.h"
-#include "interp/fast/kernels/strides.h"
-#include "interp/fast/run/steps.h"
-#include "interp/fast/run/tile_sources.h"
-
-#include <string.h>
+#include "interp/fast/run/chain_run.h"
 
 enum {
-  MIN_WIDE = 128,     /* Elements in the last dimensions, for the wide form. */
-  MIN_WIDE_ROW = 256, /* The same in a group with rows, whose per-row instructions cost more. */
-  RUN_PER_INSTRUCTION = 16,
+  /* Less work than this gains less from threads than moving it between their caches costs. */
+  MIN_SHARED_WORK = 60 * 1000,
   FOLD_ITEMS = 32,      /* A fold is cut into about this many, whatever the number of threads. */
   MIN_FOLD_PART = 8192, /* Elements. */
   /* What a float total takes before it is set aside: rows of wide tiles, tiles of several narrow
@@ -23,173 +17,10 @@ enum {
   MIN_FOLDED_ACROSS = 256,
 };
 
-typedef enum action {
-  DO_NOTHING,
-  POINT_DENSE,   /* The tile is already in memory. */
-  POINT_STRIDED, /* The same, at a place that takes divisions to find. */
-  POINT_AT_ROW,
-  GATHER,
-  GATHER_PERIODIC, /* The register may hold the tile from last time. */
-  WRITE_IOTA,
-  COPY_ROWS,
-  CALL_KERNEL,
-  CALL_SEGMENT, /* Generated code, for this instruction and the next few. */
-  REPEAT_ROWS,
-  CALL_REDUCER,
-  FIND_BEST,
-  WRITE_WINDOW
-} action;
-
-/* An instruction at actual sizes. */
-typedef struct binding {
-  action action;
-  char *data;           /* What it loads, or where it is stored. */
-  array_view *view;     /* Simplified. */
-  int64_t start;        /* An iota's first value. */
-  int64_t period, span; /* Within each span, the view repeats with this period. */
-  const void *initial;
-} binding;
-
-typedef struct chain_run {
-  const workspace *w;
-  const chain *chain;
-  const segmented_chain *segmented; /* Or NULL. If set, `chain` is its own. */
-  binding *bindings;
-  int form;
-  int64_t total, columns;
-  int64_t tile, segment; /* No tile crosses a multiple of either. */
-  char *workers;
-  size_t worker_size, tables_size, register_size;
-  /* A fold sees the elements as [outer, length, inner], and reduces the middle. */
-  int64_t outer, length, inner, parts, chunks, part_stride;
-  int64_t stretch;    /* Rows between uses of the cascade. */
-  size_t levels_size; /* Its memory, which follows a worker's registers. */
-  char *totals;
-} chain_run;
-
-/* What a worker remembers of an instruction from one tile to the next. */
-typedef struct held_tile {
-  int64_t span_start, count; /* For a periodic view, what its register holds. */
-  /* For a view that is read in place: the elements of its latest row, where that lies, and how many
-   * more follow it evenly. */
-  int64_t row_start, row_end, row_offset, rows_left;
-} held_tile;
-
-/* One thread's memory. */
-typedef struct worker {
-  const void **tiles; /* By instruction. */
-  held_tile *held;    /* By instruction. */
-  char *registers, *segment_memory;
-  char *totals;
-  task_watch watch; /* A part of a fold, or one row, can be of any length. */
-} worker;
-
-static void reduce_rows(const instruction *at, const void *in, const void *initial, int64_t rows,
-                        int64_t columns, void *out) {
-  if (!columns) {
-    tile_fill(out, initial, (size_t)at->element_size, rows);
-    return;
-  }
-  at->reducer->rows(out, in, rows, columns, columns);
-  at->kernels[NARROW]->run(at->kernels[NARROW], out, out, initial, NULL, rows);
-}
-
-/* Whether a register already holds this tile of a periodic view. If not, notes that it will. */
-static bool holds_tile(held_tile *held, const binding *bound, int64_t first, int64_t count) {
-  int64_t along = first % bound->span;
-  bool is_reusable = along % bound->period == 0 && along + count <= bound->span;
-  if (is_reusable && held->span_start == first - along && held->count >= count) return true;
-  *held = (held_tile){first - along, .count = is_reusable ? count : 0};
-  return false;
-}
-
-/* view_offset, with no division while tiles go from one row to the next. */
-static int64_t offset_in_row(held_tile *held, const array_view *view, int64_t first) {
-  int last = view->rank - 1;
-  if (last < 1) return first * view_last_stride(view, 0);
-  int64_t length = view->dims[last];
-  if (first == held->row_end && held->rows_left) {
-    held->row_start = first, held->row_end += length;
-    held->row_offset += view->strides[last - 1];
-    held->rows_left--;
-  } else if (first < held->row_start || first >= held->row_end) {
-    held->row_start = first - first % length, held->row_end = held->row_start + length;
-    held->row_offset = view_offset(view, held->row_start);
-    held->rows_left = view->dims[last - 1] - 1 - first / length % view->dims[last - 1];
-  }
-  return held->row_offset + (first - held->row_start) * view->strides[last];
-}
-
-static char *tile_for(const chain_run *r, const worker *self, size_t i, int64_t first) {
-  const instruction *at = &r->chain->code[i];
-  return at->stored ? r->bindings[i].data + first * at->element_size
-                    : self->registers + (size_t)at->register_index * r->register_size;
-}
-
-static void call_segment(const chain_run *r, worker *self, const segment *part, int64_t first,
-                         int64_t count) {
-  for (const segment_port *port = part->ports; port < part->ports + part->port_count; port++)
-    if (port->is_written)
-      self->tiles[port->instruction] = tile_for(r, self, (size_t)port->instruction, first);
-  segment_run(part, self->tiles, count, self->segment_memory);
-}
-
-/* Both `firsts` and `counts` give elements, then rows. Returns false if the run is ending. */
-static bool run_tile(const chain_run *r, worker *self, const int64_t firsts[2],
-                     const int64_t counts[2]) {
-  const void **tiles = self->tiles;
-  for (size_t i = 0; i < r->chain->length; i++) {
-    const binding *bound = &r->bindings[i];
-    if (bound->action == DO_NOTHING) continue;
-    const instruction *at = &r->chain->code[i];
-    int64_t first = firsts[at->is_per_row], count = counts[at->is_per_row];
-    if (task_must_stop(&self->watch, 1 + count / 8)) return false;
-    const void *in = tiles[at->operands[0]];
-    char *out = tile_for(r, self, i, first);
-    tiles[i] = out;
-    switch (bound->action) {
-    case CALL_KERNEL: {
-      const tile_kernel *kernel = at->kernels[r->form];
-      kernel->run(kernel, out, in, tiles[at->operands[1]], tiles[at->operands[2]], count);
-      break;
-    }
-    case CALL_SEGMENT: {
-      const segment *part = r->segmented->beginning[i];
-      call_segment(r, self, part, first, count);
-      i += (size_t)part->length - 1;
-      if (task_must_stop(&self->watch, part->length * count / 8)) return false;
-      break;
-    }
-    case POINT_DENSE: tiles[i] = bound->data + first * at->element_size; break;
-    case POINT_STRIDED:
-      tiles[i] = bound->data + offset_in_row(&self->held[i], bound->view, first) * at->element_size;
-      break;
-    case POINT_AT_ROW: tiles[i] = in; break;
-    case GATHER_PERIODIC:
-      if (!holds_tile(&self->held[i], bound, first, count))
-        view_read(bound->view, first, count, out);
-      break;
-    case GATHER: view_read(bound->view, first, count, out); break;
-    case WRITE_IOTA:
-      iota_tile(bound->view, bound->start, first, at->is_scalar[r->form] ? 1 : count, out);
-      break;
-    case COPY_ROWS: look_up_tile(r->w, at, at->operand_count ? in : NULL, first, count, out); break;
-    case REPEAT_ROWS: repeated_rows_tile(at->type, in, counts[1], r->columns, out); break;
-    case CALL_REDUCER: reduce_rows(at, in, bound->initial, count, r->columns, out); break;
-    case FIND_BEST:
-      find_best_of_rows(at->finder, out, in, bound->initial, count, r->columns);
-      break;
-    case WRITE_WINDOW: view_write(bound->view, first, count, in); break;
-    case DO_NOTHING: break;
-    }
-  }
-  return true;
-}
-
 /* Folds a tile into the totals. The register after the chain's own holds the sums of rows. */
-static void fold_tile(const chain_run *r, const worker *self, int64_t first, int64_t count) {
+static void fold_tile(const chain_run *r, const worker *self, const char *in, int64_t first,
+                      int64_t count) {
   const chain *c = r->chain;
-  const char *in = self->tiles[c->fold->source];
   char *sums = self->registers + (size_t)c->register_count * r->register_size;
   int64_t size = c->code[c->fold->source].element_size, inner = r->inner, length = r->length;
   for (int64_t done; count > 0; first += done, count -= done, in += done * size) {
@@ -218,18 +49,32 @@ static void fold_tile(const chain_run *r, const worker *self, int64_t first, int
   }
 }
 
+static void fold_lines(const chain_run *r, const worker *self, const tile_range *range) {
+  int source = r->chain->fold->source;
+  int64_t lines = r->bindings[source].has_gaps ? range->lines : 1;
+  int64_t count = lines > 1 ? r->line : range->counts[0];
+  for (int64_t k = 0; k < lines; k++)
+    fold_tile(r, self, (const char *)self->tiles[source] + k * r->pitches[source],
+              range->firsts[0] + k * count, count);
+}
+
 static void run_range(const chain_run *r, worker *self, int64_t first, int64_t end) {
-  bool has_rows = r->chain->row_rank >= 0;
-  int64_t tile_left = r->tile - first % r->tile, segment_left = r->segment - first % r->segment;
+  bool has_rows = r->chain->row_rank >= 0, has_lines = r->line < r->total;
+  int64_t tile_left = r->tile - first % r->tile, band_left = r->band - first % r->band;
   while (first < end) {
-    int64_t count = lesser(end - first, lesser(tile_left, segment_left));
-    int64_t firsts[2] = {first}, counts[2] = {count};
-    if (has_rows) firsts[1] = first / r->columns, counts[1] = count / r->columns;
-    if (!run_tile(r, self, firsts, counts)) return;
-    if (r->totals) fold_tile(r, self, first, count);
+    int64_t count = lesser(end - first, lesser(tile_left, band_left)), lines = 1;
+    int64_t along = has_lines ? first % r->line : 0;
+    if (along)
+      count = lesser(count, r->line - along);
+    else if (count > r->line)
+      lines = count / r->line, count = lines * r->line;
+    tile_range range = {{first}, {count}, lines};
+    if (has_rows) range.firsts[1] = first / r->columns, range.counts[1] = count / r->columns;
+    if (!chain_run_tile(r, self, &range)) return;
+    if (r->totals) fold_lines(r, self, &range);
     first += count;
     if (!(tile_left -= count)) tile_left = r->tile;
-    if (!(segment_left -= count)) segment_left = r->segment;
+    if (!(band_left -= count)) band_left = r->band;
   }
 }
 
@@ -263,7 +108,7 @@ static void run_empty_rows(void *context, int index, int64_t begin, int64_t end)
   const chain_run *r = context;
   worker self = start_worker(r, index);
   for (int64_t row = begin; row < end; row += r->tile)
-    run_tile(r, &self, (int64_t[]){0, row}, (int64_t[]){0, lesser(r->tile, end - row)});
+    chain_run_tile(r, &self, &(tile_range){{0, row}, {0, lesser(r->tile, end - row)}, 1});
 }
 
 /* Folds the chunk that starts at `column`. */
@@ -307,115 +152,6 @@ static void run_fold_items(void *context, int index, int64_t begin, int64_t end)
   }
 }
 
-/* The shortest run of a view that is worth ending tiles at, to read it in place. Every instruction
- * pays for a short tile, and only the views pay for being gathered. */
-static int64_t least_run(const chain *c) {
-  int64_t per_view = (int64_t)c->length / greater(c->view_count, 1);
-  return clamped(per_view * RUN_PER_INSTRUCTION, MIN_WIDE, greater(c->tile_capacity, MIN_WIDE));
-}
-
-static void choose_tile(const workspace *w, chain_run *r) {
-  const chain *c = r->chain;
-  int column_rank = r->chain->column_rank;
-  bool has_rows = c->row_rank >= 0;
-  int64_t capacity = r->chain->tile_capacity;
-  r->total = terms_count(w, c->dims, c->rank);
-  r->columns = terms_count(w, c->dims + column_rank, c->rank - column_rank);
-  r->form = r->columns >= (has_rows ? MIN_WIDE_ROW : least_run(r->chain)) ? WIDE : NARROW;
-  r->tile = capacity;
-  r->segment = r->total;
-  if (!r->total) return;
-  if (has_rows && (r->form == WIDE || r->columns > capacity)) {
-    r->tile = r->segment = r->columns;
-    return;
-  }
-  int64_t unit = 1;
-  for (int d = c->rank - 1; d >= 0 && unit * w->terms[c->dims[d]] <= capacity; d--)
-    unit *= w->terms[c->dims[d]];
-  r->tile = capacity / unit * unit;
-  if (!c->fold) return;
-  /* A larger tile is better than cutting each short sum in two. */
-  int begin = c->fold->axis;
-  int64_t summed = terms_count(w, c->dims + begin, c->rank - begin);
-  if (summed > capacity && summed <= 2 * capacity) r->tile = summed;
-}
-
-/* Looks for the last dimension along which the view repeats a pattern. */
-static bool find_period(binding *bound) {
-  const array_view *view = bound->view;
-  bound->span = 1;
-  for (int d = view->rank - 1; d >= 0; d--) {
-    bound->period = bound->span;
-    bound->span *= view->dims[d];
-    if (view->strides[d] == 0 && bound->period > 1) return true;
-  }
-  return false;
-}
-
-static void bind_load(const workspace *w, chain_run *r, const instruction *at, binding *bound) {
-  array_view *view = bound->view;
-  array_view_of(w, at->source, view);
-  view_simplify(view);
-  int64_t run = view->rank ? view->dims[view->rank - 1] : 1;
-  bool is_contiguous = !view->rank || view->strides[view->rank - 1] == 1;
-  if (at->is_scalar[r->form] && !at->is_scalar[NARROW]) r->segment = lesser(r->segment, run);
-  if (at->kind == COUNT) {
-    bound->action = WRITE_IOTA;
-    bound->start = w->terms[at->source->offset];
-  } else if (at->is_scalar[r->form]) {
-    bound->action = POINT_STRIDED;
-  } else if (is_contiguous && view->rank <= 1) {
-    bound->action = POINT_DENSE;
-  } else if (is_contiguous && !at->is_per_row && run >= least_run(r->chain) &&
-             (run >= r->columns || r->chain->row_rank < 0)) {
-    bound->action = POINT_STRIDED;
-    r->segment = lesser(r->segment, run);
-  } else if (at->keeps_register && find_period(bound)) {
-    bound->action = GATHER_PERIODIC;
-  } else {
-    bound->action = GATHER;
-  }
-}
-
-static void bind(workspace *w, const step *s, chain_run *r) {
-  if (w->generator && (r->segmented = generator_chain(w->generator, s, r->form, r->total)))
-    r->chain = &r->segmented->chain;
-  const chain *c = r->chain;
-  size_t views_size = (size_t)c->view_count * sizeof(array_view);
-  char *memory = workspace_temporary(w, views_size + c->length * sizeof(binding));
-  array_view *views = (array_view *)memory;
-  r->bindings = (binding *)(memory + views_size);
-  bool has_rows = c->row_rank >= 0 && terms_count(w, c->dims, c->row_rank);
-  for (size_t i = 0; i < c->length; i++) {
-    const instruction *at = &c->code[i];
-    binding *bound = &r->bindings[i];
-    *bound = (binding){.action = DO_NOTHING};
-    if (at->stored && i + 1 == c->length) bound->data = array_take_over(w, s);
-    if (at->stored && !bound->data) bound->data = array_allocate(w, at->stored);
-    if (at->kind == LOAD || at->kind == LOAD_SCALAR) bound->data = array_address(w, at->source);
-    if (at->kind == LOAD_SCALAR || !(at->is_per_row ? has_rows : r->total > 0)) continue;
-    if (at->kind == COMPUTE) {
-      bound->action = r->segmented && r->segmented->beginning[i] ? CALL_SEGMENT : CALL_KERNEL;
-    } else if (at->kind == LOOK_UP) {
-      bound->action = COPY_ROWS;
-    } else if (at->kind == EXPAND) {
-      bound->action = at->is_scalar[r->form] ? POINT_AT_ROW : REPEAT_ROWS;
-    } else if (at->kind == PLACE) {
-      bound->action = WRITE_WINDOW;
-      window_of_part(w, c->joins, c->part, bound->view = views++);
-      view_simplify(bound->view);
-    } else if (at->kind == REDUCE_ROWS || at->kind == BEST_OF_ROWS) {
-      bound->action = at->finder ? FIND_BEST : CALL_REDUCER;
-      bound->initial = array_address(w, at->source);
-    } else if (at->kind == LOAD && at->source->is_dense) {
-      bound->action = POINT_DENSE;
-    } else {
-      bound->view = views++;
-      bind_load(w, r, at, bound);
-    }
-  }
-}
-
 /* Returns how many threads there is memory for. */
 static int allocate_workers(workspace *w, chain_run *r, int64_t items) {
   const chain *c = r->chain;
@@ -434,7 +170,8 @@ static int allocate_workers(workspace *w, chain_run *r, int64_t items) {
 static void share_items(workspace *w, chain_run *r, int64_t items, int64_t elements,
                         parallel_task *task) {
   if (!items) return;
-  int threads = allocate_workers(w, r, items);
+  bool is_brief = cost_of(r->total, r->chain->cost) < MIN_SHARED_WORK;
+  int threads = allocate_workers(w, r, is_brief ? 1 : items);
   parallel_for(w->kernels.run, threads, items, cost_of(elements, r->chain->cost), task, r);
 }
 
@@ -482,8 +219,7 @@ static void run_fold(workspace *w, chain_run *r) {
 static void run_alone(workspace *w, const step *s) {
   chain_run r = {.w = w, .chain = s->chain};
   const chain *c = r.chain;
-  choose_tile(w, &r);
-  bind(w, s, &r);
+  chain_bind(w, s, &r);
   if (!r.total && c->row_rank >= 0)
     share_items(w, &r, terms_count(w, c->dims, c->row_rank), 1, run_empty_rows);
   if (c->fold)
@@ -506,8 +242,7 @@ static void run_after_kernel(workspace *w, const step *s) {
   chain_run r = {.w = w, .chain = s->chain};
   const step *producer = r.chain->producer;
   char *result = array_allocate(w, producer->out);
-  choose_tile(w, &r);
-  bind(w, s, &r);
+  chain_bind(w, s, &r);
   allocate_workers(w, &r, MAX_THREADS);
   call_kernel(w, producer,
               &(kernel_call){.epilogue = r.total ? run_block : NULL, .epilogue_context = &r},
