@@ -55,6 +55,12 @@ const hlo_computation *hlo_op_callee(const hlo_op *op, size_t index) {
   return index < hlo_op_callee_count(op) ? op->callees[index] : NULL;
 }
 
+int64_t hlo_op_channel(const hlo_op *op) {
+  bool is_transfer = op && (op->opcode == OP_SEND || op->opcode == OP_SEND_DONE ||
+                            op->opcode == OP_RECV || op->opcode == OP_RECV_DONE);
+  return is_transfer ? op->collective.channel_id : 0;
+}
+
 const char *hlo_op_source(const hlo_op *op, int32_t *line) {
   const op_source *source = op ? op->source : NULL;
   if (line) *line = source ? source->line : 0;

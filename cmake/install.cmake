@@ -1,10 +1,11 @@
-# cmake --install and cpack: the libraries, headers and command, a CMake package and a .pc file.
+# cmake --install and cpack: the libraries, plugin, headers and command, a CMake package and a .pc file.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 install(TARGETS dynhlo_shared dynhlo_static EXPORT dynhlo
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS dynhlo)
+install(TARGETS dynhlo_pjrt LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/dynhlo TYPE INCLUDE)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md CHANGELOG.md TYPE DOC)

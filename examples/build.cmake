@@ -12,3 +12,13 @@ endforeach()
 # Only built, since it needs a model's weights.
 add_executable(example_gpt2 examples/gpt2/run.c)
 target_link_libraries(example_gpt2 PRIVATE dynhlo_static)
+
+add_executable(example_pjrt examples/pjrt/client.c)
+target_include_directories(example_pjrt PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(example_pjrt PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(example_pjrt dynhlo_pjrt)
+if(DYNHLO_TESTS)
+  # Compared whole, so that a sanitizer's report fails it too.
+  add_test(NAME example_pjrt COMMAND example_pjrt $<TARGET_FILE:dynhlo_pjrt>)
+  set_tests_properties(example_pjrt PROPERTIES PASS_REGULAR_EXPRESSION "^1 4 9\n1 4 9 16 25\n$")
+endif()

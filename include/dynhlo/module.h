@@ -75,6 +75,9 @@ HLO_API size_t hlo_op_callee_count(const hlo_op *op);
  * has its true branch first. */
 HLO_API const hlo_computation *hlo_op_callee(const hlo_op *op, size_t index);
 
+/* The channel of a send or a recv, or of its `-done`; 0 for other ops. */
+HLO_API int64_t hlo_op_channel(const hlo_op *op);
+
 /* The source file that the op's metadata names, or NULL. Sets `*line`, unless `line` is NULL. */
 HLO_API const char *hlo_op_source(const hlo_op *op, int32_t *line);
 

@@ -97,6 +97,10 @@ HLO_API hlo_executable *hlo_executable_retain(const hlo_executable *executable);
 /* Drops a reference. */
 HLO_API void hlo_executable_release(hlo_executable *executable);
 
+/* Names the shared library that has LAPACK, or that links it, in place of liblapack.so.3. It is for
+ * the whole process, and has no effect once a LAPACK has been opened. */
+HLO_API hlo_error *hlo_use_lapack(const char *path);
+
 /* Computes a custom-call from its operands, which have their actual sizes. `config` is the op's
  * backend_config. It stores in `*result` a literal that fits the op's shape, which the run takes
  * over; a static dimension may fall short only if an operand is below its bounds. It is called on
