@@ -105,7 +105,11 @@ static hlo_module *read_module(const char *path, const void *bytes, size_t size,
   if (options.vjp_order < 0) fail(HLO_INVALID, "the order of a VJP is not negative");
   if (options.vjp_order && !is_export) fail(HLO_INVALID, "only a serialized export holds a VJP");
   if (format == HLO_FORMAT_PROTO) return with_entry(read_proto_module(source), options.entry);
-  if (format == HLO_FORMAT_STABLEHLO) return stablehlo_read(source, &options, blamed);
+  if (format == HLO_FORMAT_STABLEHLO) {
+    hlo_module *module = stablehlo_read(source, &options, blamed);
+    if (is_export) stablehlo_keep_vjp(module, source, &options);
+    return module;
+  }
   *blamed = NULL;
   hlo_module *module = parse_module(source, &options);
   *blamed = options.name;

@@ -95,6 +95,13 @@ static hlo_op *own_op(hlo_builder *builder, const hlo_op *prototype) {
     op->range_check = arena_printf(builder_memory(builder), "%s", op->range_check);
   op->source = op->source ? own_source(builder, op->source) : builder->root->source;
   op->annotations = NULL;
+  if (rules_of(op)) {
+    derivative_rules *rules = arena_copy(workspace, op->rules, 1, sizeof *rules);
+    rules->function = own_string(builder_memory(builder), rules->function, NULL);
+    for (int kind = 0; kind < RULE_KINDS; kind++)
+      if (rules->stored[kind]) check_computation(builder, rules->stored[kind]);
+    op->rules = rules;
+  }
   for (const attribute *id = op_row(op)->attributes; *id; id++)
     own_attribute(builder_memory(builder), attribute_table[*id].kind,
                   (char *)op + attribute_table[*id].offset);

@@ -324,13 +324,17 @@ hlo_error *hlo_build_module(hlo_builder *builder, const hlo_computation *computa
 static const hlo_computation *import(hlo_builder *builder, const hlo_module *module) {
   REQUIRE_ARGUMENT(module);
   builder_root *root = builder->root;
-  if (map_get_pointer(&root->computations, module)) return module->entry;
+  const hlo_computation *entry = map_get_pointer(&root->computations, module);
+  if (entry) return entry;
   module_hold(&root->workspace, module);
   PUSH(&root->workspace, root->imports, module);
   for (size_t i = 0; i < module->computation_count; i++)
     accept_computation(builder, module->computations[i], false);
-  *map_pointer_slot(&root->computations, module) = builder;
-  return module->entry;
+  entry = module->entry;
+  if (module->rule_source)
+    entry = with_rules(builder, entry, &(derivative_rules){.source = module->rule_source});
+  *map_pointer_slot(&root->computations, module) = (void *)entry;
+  return entry;
 }
 
 const hlo_computation *hlo_import(hlo_builder *builder, const hlo_module *module) {

@@ -88,17 +88,29 @@ const hlo_computation *callee_for(hlo_builder *builder, const hlo_computation *c
   return hlo_build_computation(body, hlo_inline(body, callee, parameters, count));
 }
 
-static hlo_op *call(hlo_builder *builder, const hlo_computation *callee, hlo_op *const *given,
-                    size_t count) {
+hlo_op *add_call(hlo_builder *builder, const hlo_computation *callee, hlo_op *const *given,
+                 size_t count, const derivative_rules *rules) {
   hlo_op **operands = fitted_arguments(builder, callee, given, count);
   callee = callee_for(builder, callee, operands, count);
   hlo_op op = op_calling(OP_CALL, &callee, 1);
+  op.rules = rules;
   return builder_add_on(builder, &op, operands, count);
 }
 
 hlo_op *hlo_call(hlo_builder *builder, const hlo_computation *computation, hlo_op *const *operands,
                  size_t count) {
-  RETURN_OP(builder, call(builder, computation, operands, count));
+  RETURN_OP(builder, add_call(builder, computation, operands, count, NULL));
+}
+
+const hlo_computation *with_rules(hlo_builder *builder, const hlo_computation *callee,
+                                  const derivative_rules *rules) {
+  hlo_builder *body = hlo_builder_new(callee->name, builder);
+  note_static_size(body); /* The rules hold at the sizes that they declare. */
+  size_t count = callee->parameter_count;
+  hlo_op **parameters = NEW_ARRAY(scratch(), hlo_op *, count);
+  for (size_t i = 0; i < count; i++)
+    parameters[i] = parameter_like(body, callee->parameters[i], callee->parameters[i]->shape);
+  return hlo_build_computation(body, add_call(body, callee, parameters, count, rules));
 }
 
 const hlo_computation **checked_branches(hlo_builder *builder,

@@ -77,7 +77,7 @@ static hlo_op *build_again(hlo_builder *builder, hlo_op *op, hlo_op *const *oper
   const hlo_computation *const *callees = op->callees;
   if (op_row(op)->flags & ELEMENTWISE) return add_broadcasting(builder, op, operands, count);
   switch (op->opcode) {
-  case OP_CALL: return hlo_call(builder, callees[0], operands, count);
+  case OP_CALL: return add_call(builder, callees[0], operands, count, op->rules);
   case OP_WHILE: return hlo_while(builder, callees[0], callees[1], operands[0]);
   case OP_CONDITIONAL:
     return add_conditional(builder, operands[0], callees, operands + 1, count - 1);

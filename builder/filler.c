@@ -37,6 +37,7 @@ uint32_t find_filler(const hlo_builder *builder, const hlo_op *op) {
     for (size_t d = 0; d < op->dimensions.count; d++)
       filler |= (uint32_t)set_has(filler_of(builder, op, 0), op->dimensions.at[d]) << d;
     return filler;
+  case OP_CALL: return op->rules && op->rules->function ? filler_of_all(builder, op) : 0;
   case OP_RESHAPE: return filler_of_reshape(builder, op);
   case OP_CONCATENATE:
   case OP_REVERSE:

@@ -141,6 +141,14 @@ hlo_op *starting_value(hlo_builder *builder, const char *opcode, hlo_type type);
 /* A scatter's combiner that keeps the updates of `count` inputs. */
 const hlo_computation *overwriter(hlo_builder *builder, hlo_op *const *inputs, size_t count);
 
+/* hlo_call, with derivative rules or NULL. */
+hlo_op *add_call(hlo_builder *builder, const hlo_computation *callee, hlo_op *const *given,
+                 size_t count, const derivative_rules *rules);
+
+/* A computation that only calls `callee`, with these rules. */
+const hlo_computation *with_rules(hlo_builder *builder, const hlo_computation *callee,
+                                  const derivative_rules *rules);
+
 /* What selects a branch: a pred scalar, and an s32 one. add_conditional takes either. */
 hlo_op *checked_predicate(const hlo_builder *builder, hlo_op *predicate);
 hlo_op *checked_branch_index(const hlo_builder *builder, hlo_op *index);

@@ -181,6 +181,8 @@ int_lists compact_groups_expand(arena *memory, map *known, const compact_groups 
 }
 
 static const char SIZES_KEY[] = "dynhlo_sizes", RANGE_KEY[] = "dynhlo_check";
+static const char FUNCTION_KEY[] = "dynhlo_function";
+const char *const rule_keys[RULE_KINDS] = {"dynhlo_jvp", "dynhlo_vjp"};
 static const char *const size_check_words[] = {
     [SIZES_CHECKED] = "broadcast", [SIZES_EXACT] = "equal"};
 
@@ -192,11 +194,16 @@ op_annotations annotations_to_write(const hlo_op *op) {
                                    .source_file = op->source->file,
                                    .source_line = op->source->line,
                                    .source_column = op->source->column};
-  VECTOR(string_pair) checks = {0};
-  if (op->range_check) PUSH(scratch(), checks, (string_pair){RANGE_KEY, op->range_check});
+  VECTOR(string_pair) pairs = {0};
+  if (op->range_check) PUSH(scratch(), pairs, (string_pair){RANGE_KEY, op->range_check});
   if (op->size_checks)
-    PUSH(scratch(), checks, (string_pair){SIZES_KEY, size_check_words[op->size_checks]});
-  notes.frontend_attributes = (string_pairs){checks.at, checks.count};
+    PUSH(scratch(), pairs, (string_pair){SIZES_KEY, size_check_words[op->size_checks]});
+  if (rules_of(op) && op->rules->function)
+    PUSH(scratch(), pairs, (string_pair){FUNCTION_KEY, op->rules->function});
+  for (int kind = 0; kind < RULE_KINDS; kind++)
+    if (stored_rule(op, kind))
+      PUSH(scratch(), pairs, (string_pair){rule_keys[kind], stored_rule(op, kind)->name});
+  notes.frontend_attributes = (string_pairs){pairs.at, pairs.count};
   return notes;
 }
 
@@ -216,6 +223,45 @@ void read_checks(hlo_op *op) {
     if (ties && !strcmp(key, SIZES_KEY)) op->size_checks = size_checks_named(op, value);
     if (op->opcode == OP_CLAMP && !strcmp(key, RANGE_KEY)) op->range_check = value;
   }
+}
+
+/* XLA's passes remove a rule, which nothing calls. The module must still run without it. */
+const derivative_rules *
+rules_named_by(string_pairs pairs, const hlo_computation *(*find)(void *context, const char *name),
+               void *context) {
+  derivative_rules rules = {0};
+  bool has_rules = false;
+  for (size_t i = 0; i < pairs.count; i++) {
+    const char *key = pairs.at[i].key, *value = pairs.at[i].value;
+    if (!key || !value) continue;
+    if (!strcmp(key, FUNCTION_KEY)) rules.function = value;
+    for (int kind = 0; kind < RULE_KINDS; kind++) {
+      if (strcmp(key, rule_keys[kind]) != 0) continue;
+      rules.stored[kind] = find(context, value);
+      has_rules = true;
+    }
+  }
+  return has_rules || rules.function ? arena_copy(scratch(), &rules, 1, sizeof rules) : NULL;
+}
+
+static const hlo_computation *computation_in_map(void *by_name, const char *name) {
+  return map_get(by_name, name, strlen(name));
+}
+
+void read_derivative_rules(hlo_module *module) {
+  map by_name = {.memory = scratch()};
+  for (size_t c = 0; c < module->computation_count; c++) {
+    const char *name = module->computations[c]->name;
+    if (name) *map_slot(&by_name, name, strlen(name)) = module->computations[c];
+  }
+  for (size_t c = 0; c < module->computation_count; c++)
+    for (size_t i = 0; i < module->computations[c]->op_count; i++) {
+      hlo_op *op = module->computations[c]->ops[i];
+      if (op->opcode != OP_CALL) continue;
+      const derivative_rules *rules =
+          rules_named_by(annotations_of(op)->frontend_attributes, computation_in_map, &by_name);
+      if (rules) op->rules = arena_copy(&module->memory, rules, 1, sizeof *rules);
+    }
 }
 
 bool entry_layout_fits(const hlo_module *module) {

@@ -231,12 +231,24 @@ typedef struct module_annotations {
 const op_annotations *annotations_of(const hlo_op *op);
 const module_annotations *annotations_of_module(const hlo_module *module);
 
-/* What a writer says of an op: its annotations, or else its source and checks in their form. In
- * scratch(). */
+/* What a writer says of an op: its annotations, or else its source, checks and rules in their form.
+ * In scratch(). */
 op_annotations annotations_to_write(const hlo_op *op);
 
 /* Sets the checks that a read op's frontend attributes ask for. */
 void read_checks(hlo_op *op);
+
+/* The frontend attribute of a call that names each of its stored rules. */
+extern const char *const rule_keys[RULE_KINDS];
+
+/* The rules that a call's frontend attributes name, in scratch(); NULL if they name none. `find`
+ * gives a computation by its name, or NULL. */
+const derivative_rules *
+rules_named_by(string_pairs pairs, const hlo_computation *(*find)(void *context, const char *name),
+               void *context);
+
+/* Gives each call of a read module those rules. */
+void read_derivative_rules(hlo_module *module);
 
 /* Whether a finished module's entry has the parameters and result that its header gives, if any. */
 bool entry_layout_fits(const hlo_module *module);

@@ -41,9 +41,10 @@ void computation_finish(arena *memory, hlo_computation *computation) {
                 computation->name);
       operand->last_use = i;
     }
-    for (size_t k = 0; k < op->callee_count; k++)
-      if (op->callees[k]->depth >= computation->depth)
-        computation->depth = op->callees[k]->depth + 1;
+    for (size_t k = 0; op->callee_count && k < op->callee_count + RULE_KINDS; k++) {
+      const hlo_computation *below = callee_or_rule(op, k);
+      if (below && below->depth >= computation->depth) computation->depth = below->depth + 1;
+    }
     if (computation->depth > MAX_CALL_DEPTH)
       fail_at(op, HLO_LIMIT, "calls are nested deeper than the limit of %d", MAX_CALL_DEPTH);
     computation->has_side_effect |= op_has_side_effect(op);

@@ -44,6 +44,12 @@ static hlo_op *copy_op(extraction *job, const hlo_op *original, hlo_op *const *c
   for (size_t k = 0; k < op->operand_count; k++) operands[k] = copies[op->operands[k]->index];
   const hlo_computation **callees = NEW_ARRAY(memory, const hlo_computation *, op->callee_count);
   for (size_t k = 0; k < op->callee_count; k++) callees[k] = copy_computation(job, op->callees[k]);
+  if (rules_of(op)) {
+    derivative_rules *rules = arena_copy(memory, op->rules, 1, sizeof *rules);
+    for (int kind = 0; kind < RULE_KINDS; kind++)
+      if (rules->stored[kind]) rules->stored[kind] = copy_computation(job, rules->stored[kind]);
+    op->rules = rules;
+  }
   op->operands = operands;
   op->callees = callees;
   if (!annotations_of(op)->stands_alone) op->annotations = NULL;

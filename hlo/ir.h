@@ -88,6 +88,16 @@ typedef struct dot_attributes {
   int_list lhs_ragged, rhs_group; /* ragged-dot only. */
 } dot_attributes;
 
+enum { RULE_JVP, RULE_VJP, RULE_KINDS };
+
+/* What transforms take for a call's derivative, in place of its callee's. Nothing else reads it. A
+ * call has one of the three, or none if a reader did not find what it names. */
+typedef struct derivative_rules {
+  const hlo_computation *stored[RULE_KINDS]; /* Those of hlo_custom_derivative; one may be NULL. */
+  const char *function;                      /* The special function that the callee computes. */
+  const struct rule_source *source;          /* Makes rules when asked. It is not written. */
+} derivative_rules;
+
 struct hlo_op {
   opcode opcode;
   const char *name; /* May be NULL in a builder. */
@@ -119,10 +129,11 @@ struct hlo_op {
   union {
     int64_t parameter_number;
     int64_t tuple_index;
-    int64_t delta;              /* rng-get-and-update-state */
-    int64_t distribution;       /* rng */
-    int64_t generator;          /* rng-bit-generator */
-    const hlo_literal *literal; /* constant; NULL where the text had `{...}` */
+    int64_t delta;                 /* rng-get-and-update-state */
+    int64_t distribution;          /* rng */
+    int64_t generator;             /* rng-bit-generator */
+    const hlo_literal *literal;    /* constant; NULL where the text had `{...}` */
+    const derivative_rules *rules; /* call; may be NULL, and is stored as frontend attributes */
     slice_list slice;
     pad_list padding;
     int_list slice_sizes; /* dynamic-slice */
@@ -198,10 +209,11 @@ struct hlo_module {
   atomic_size_t references;
   arena memory; /* Owns, or holds references to, all that the module points to. */
   const char *name;
-  hlo_computation **computations; /* Each after those that it calls. */
+  hlo_computation **computations; /* Each after those that it calls or has as rules. */
   size_t computation_count;
   const hlo_computation *entry;
   const struct module_annotations *annotations;
+  const struct rule_source *rule_source; /* Of the entry's derivatives; may be NULL. */
   const hlo_module *as_read;        /* What HLO's writers write, if module_finish added converts. */
   const hlo_op *volatile faulty_op; /* If module_finish raises: the op that failed to verify. */
 };
@@ -212,6 +224,19 @@ hlo_op op_blank(opcode code);
 static inline const op_info *op_row(const hlo_op *op) { return &op_table[op->opcode]; }
 static inline const hlo_shape *operand_shape(const hlo_op *op, size_t index) {
   return op->operands[index]->shape;
+}
+
+static inline const derivative_rules *rules_of(const hlo_op *op) {
+  return op->opcode == OP_CALL ? op->rules : NULL;
+}
+static inline const hlo_computation *stored_rule(const hlo_op *op, int kind) {
+  return rules_of(op) ? op->rules->stored[kind] : NULL;
+}
+
+/* The callees, and then RULE_KINDS stored rules, which may be NULL. */
+static inline const hlo_computation *callee_or_rule(const hlo_op *op, size_t index) {
+  return index < op->callee_count ? op->callees[index]
+                                  : stored_rule(op, (int)(index - op->callee_count));
 }
 
 /* The width of a bitcast-convert's operand or result type. */

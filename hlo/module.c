@@ -84,10 +84,12 @@ static void place_computation(call_walk *walk, size_t index, int depth) {
   walk->state[index] = ENTERED;
   for (size_t i = 0; i < computation->op_count; i++) {
     const hlo_op *op = computation->ops[i];
-    for (size_t k = 0; k < op->callee_count; k++) {
-      size_t callee = op->callees[k]->index;
+    for (size_t k = 0; k < op->callee_count + RULE_KINDS; k++) {
+      const hlo_computation *needed = callee_or_rule(op, k);
+      if (!needed) continue;
+      size_t callee = needed->index;
       if (walk->state[callee] == ENTERED)
-        fail_at(op, HLO_INVALID, "the call to %s is recursive", op->callees[k]->name);
+        fail_at(op, HLO_INVALID, "the call to %s is recursive", needed->name);
       if (depth == MAX_CALL_DEPTH)
         fail_at(op, HLO_LIMIT, "calls are nested deeper than the limit of %d", MAX_CALL_DEPTH);
       if (walk->state[callee] == UNSEEN) place_computation(walk, callee, depth + 1);
@@ -140,6 +142,7 @@ static void verify_ops(hlo_module *module, const hlo_computation *computation, s
 
 void module_finish(hlo_module *module) {
   if (!module->entry) fail(HLO_INVALID, "the module has no entry computation");
+  read_derivative_rules(module);
   order_computations(module);
   for (size_t i = 0; i < module->computation_count; i++) {
     order_ops(module->computations[i]);

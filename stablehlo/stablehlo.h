@@ -10,6 +10,10 @@
 hlo_module *stablehlo_read(byte_string source, const hlo_read_options *options,
                            const char *volatile *blamed);
 
+/* If `source` is an export that carries a VJP, makes that the derivative of the module that was
+ * just read from it. */
+void stablehlo_keep_vjp(hlo_module *module, byte_string source, const hlo_read_options *options);
+
 /* Raises on a dynamic module, and on what StableHLO cannot say. */
 void stablehlo_write(text *out, const hlo_module *module);
 

@@ -58,7 +58,8 @@ HLO_API hlo_error *hlo_build_module(hlo_builder *builder, const hlo_computation 
                                     hlo_module **module);
 
 /* Returns a module's entry. The builder takes a reference to the module, and from then on accepts
- * all of its computations. */
+ * all of its computations. If the module has a source of derivatives (transforms.h), the result
+ * is a call of the entry that carries that source. */
 HLO_API const hlo_computation *hlo_import(hlo_builder *builder, const hlo_module *module);
 
 /* Copies a computation's ops, with `operands` for its parameters, and returns its root's copy. */

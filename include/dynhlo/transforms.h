@@ -58,6 +58,38 @@ HLO_API const hlo_computation *hlo_hessian(hlo_builder *builder, const hlo_compu
 /* The value of `operand`, which may be a tuple, with a derivative of zero. */
 HLO_API hlo_op *hlo_stop_gradient(hlo_builder *builder, hlo_op *operand);
 
+/* `function`, with rules that transforms take for its derivative. One of them may be NULL.
+ *
+ *   jvp: (parameters..., the result, a tangent for each parameter...) -> the result's tangent
+ *   vjp: (parameters..., the result, its cotangent) -> a cotangent for each parameter
+ *
+ * Each is linear in its tangents. Reverse mode transposes `jvp` if there is no `vjp`; forward mode
+ * needs `jvp`. The rules are saved with the module as HLO, and change nothing in a run. */
+HLO_API const hlo_computation *hlo_custom_derivative(hlo_builder *builder,
+                                                     const hlo_computation *function,
+                                                     const hlo_computation *jvp,
+                                                     const hlo_computation *vjp);
+
+/* Makes a module's derivative when a transform needs it, on that transform's thread. `wrt` numbers
+ * the arrays in the parameters, with tuples taken apart. As `*reverse` is 0 or 1, `*rule` gets a
+ * reference to a module that takes and gives these arrays, in any tuples:
+ *
+ *   (arguments..., a tangent for each of `wrt`...) -> (results..., their tangents...)
+ *   (arguments..., the results' cotangents...) -> (results..., a cotangent for each of `wrt`...)
+ *
+ * Only float and complex results have tangents here. A source that has only the other mode changes
+ * `*reverse`, and its rule is transposed. Leaving `*rule` NULL has the module's ops differentiated.
+ */
+typedef hlo_error *(*hlo_derivative_function)(void *context, const int64_t *wrt, size_t wrt_count,
+                                              int32_t *reverse, hlo_module **rule);
+
+/* The same module, with a source of derivatives, which saving leaves out. Unless this call fails,
+ * `release` (which may be NULL) gets the context once no module needs it, on any thread. */
+HLO_API hlo_error *hlo_module_with_derivatives(const hlo_module *module,
+                                               hlo_derivative_function source,
+                                               void (*release)(void *context), void *context,
+                                               hlo_module **result);
+
 enum { HLO_NOT_MAPPED = -1 };
 
 typedef struct hlo_vmap_options {

@@ -23,7 +23,8 @@ from ._errors import (
 )
 from ._files import load_arguments, load_arrays, load_snapshot, save_arrays, save_snapshot
 from ._inspect import Computation, Instruction
-from ._jax import JaxFunction, from_jax
+from ._jax import from_jax
+from ._jax_function import JaxFunction
 from ._module import Module, load
 from ._op import Op
 from ._padded import Padded

@@ -7,12 +7,12 @@ import itertools
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ._errors import InvalidError, UnsupportedError
-from ._literal import has_own_type
+from ._jax_function import JaxFunction
+from ._jax_rules import FlatFunction, flat_export, flat_jaxpr, taking, with_jax_rules
 from ._module import Module, load
 from ._run import Options
 from ._shape import dtype_of, type_name
@@ -34,110 +34,8 @@ _ARITHMETIC: dict[object, Callable[..., int]] = {
 }
 
 
-def _is_key(dtype: Any) -> bool:
-    import jax
-
-    return bool(jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key))
-
-
-def _is_float0(dtype: Any) -> bool:
-    import jax
-
-    return bool(dtype == jax.dtypes.float0)
-
-
-def _key_data(key: Any, wanted: Any) -> Any:
-    """Keys of two kinds may have data of one shape, so only their types tell them apart."""
-    import jax
-
-    _require_type(key, wanted)
-    return jax.random.key_data(key)
-
-
-def _float0_data(value: Any, wanted: Any) -> Any:
-    """float0 has no values, and a module has pred in its place."""
-    _require_type(value, wanted)
-    return np.zeros(value.shape, bool)
-
-
-def _require_type(value: Any, wanted: Any) -> None:
-    given = value.dtype if has_own_type(value) else type(value).__name__
-    if str(given) != str(wanted):
-        raise InvalidError(f"an argument must be of type {wanted}, not {given}")
-
-
-def _as_key(data: Any, dtype: Any) -> Any:
-    import jax
-
-    return jax.random.wrap_key_data(data, impl=jax.random.key_impl(jax.numpy.zeros((), dtype)))
-
-
-def _as_float0(data: Any, dtype: Any) -> Any:
-    return np.zeros(np.shape(data), dtype)
-
-
-class JaxFunction:
-    """A module that takes and returns the pytrees of the JAX function that it came from."""
-
-    module: Module
-    """The flat module, with a parameter for each leaf that JAX kept."""
-
-    def __init__(self, module: Module, exported: Any) -> None:
-        self.module = module
-        self._exported = exported
-        kept = [(i, exported.in_avals[i].dtype) for i in exported.module_kept_var_idx]
-        self._inputs = [
-            (
-                i,
-                dtype,
-                _key_data if _is_key(dtype) else _float0_data if _is_float0(dtype) else _narrowed,
-            )
-            for i, dtype in kept
-        ]
-        self._outputs = [
-            (i, aval.dtype, _as_key if _is_key(aval.dtype) else _as_float0)
-            for i, aval in enumerate(exported.out_avals)
-            if _is_key(aval.dtype) or _is_float0(aval.dtype)
-        ]
-
-    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
-        """Runs on pytrees of arrays, and returns a pytree of numpy arrays."""
-        import jax
-
-        leaves, tree = jax.tree_util.tree_flatten((arguments, named))
-        if tree != self._exported.in_tree:
-            raise TypeError(f"(args, kwargs) must be {self._exported.in_tree}, not {tree}")
-        result = self.module(*[convert(leaves[i], dtype) for i, dtype, convert in self._inputs])
-        results = list(result) if isinstance(result, tuple) else [result]
-        for i, dtype, convert in self._outputs:
-            results[i] = convert(results[i], dtype)
-        return self._exported.out_tree.unflatten(results)
-
-    def with_options(self, **options: Unpack[Options]) -> JaxFunction:
-        """The same function under other options."""
-        return JaxFunction(self.module.with_options(**options), self._exported)
-
-    def __repr__(self) -> str:
-        return f"<JaxFunction of {self.module!r}>"
-
-    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
-        return self.module._repr_mimebundle_(include, exclude)
-
-
-def _narrowed(value: Any, wanted: Any) -> Any:
-    """Outside its 64-bit mode, JAX takes float64 for float32, and so on. No integer may wrap."""
-    import jax
-
-    given = getattr(value, "dtype", wanted)
-    if given == wanted or jax.dtypes.canonicalize_dtype(given) != wanted:
-        return value
-    narrow = np.asarray(value, wanted)
-    if narrow.dtype.kind in "iu" and not np.array_equal(narrow, value):
-        raise InvalidError(f"an argument of {given} holds values out of range for {wanted}")
-    return narrow
-
-
-def _export(function: Any, examples: tuple[Any, ...], targets: Iterable[str]) -> Any:
+def _specified(function: Any, examples: tuple[Any, ...]) -> tuple[Any, list[Any]]:
+    """The function under jit, and the arguments to trace it with."""
     import jax
 
     leaves = jax.tree_util.tree_leaves(examples)
@@ -163,6 +61,13 @@ def _export(function: Any, examples: tuple[Any, ...], targets: Iterable[str]) ->
         else jax.tree_util.tree_map(specification, x)
         for i, x in enumerate(examples)
     ]
+    return jitted, specifications
+
+
+def _export(jitted: Any, specifications: Iterable[Any], options: Options) -> Any:
+    import jax
+
+    targets = options.get("custom_calls") or ()
     # JAX allows only the targets that it promises to keep, but here dynhlo provides them.
     unchecked = [jax.export.DisabledSafetyCheck.custom_call(name) for name in ("ALL", *targets)]
     return jax.export.export(jitted, platforms=["cpu"], disabled_checks=unchecked)(*specifications)
@@ -202,27 +107,9 @@ def _size_at_bounds(size: Any, bound: Bound) -> int:
     return range_of(ast.parse(text, mode="eval").body)[1]
 
 
-def from_jax(
-    function: Any, /, *examples: Any, bound: Bound = None, **options: Unpack[Options]
-) -> JaxFunction:
-    """Converts a JAX function, a `jax.export.Exported`, or the bytes of a serialized one.
-
-    A function needs an example of each argument: a pytree of arrays, `jax.ShapeDtypeStruct`s, or
-    shapes such as "f32[batch,3]". A static argument of a jitted function is given here, and not in
-    calls. `bound` is the most that every symbolic size can be, or a mapping from each symbol to its
-    own.
-    """
+def _load(exported: Any, bound: Bound, options: Options) -> Module:
     import jax
-    import jax.export
 
-    if isinstance(function, bytes | bytearray):
-        function = jax.export.deserialize(bytearray(function))
-    is_exported = isinstance(function, jax.export.Exported)
-    if is_exported and examples:
-        raise TypeError("an export has its shapes already, and takes no examples")
-    exported = (
-        function if is_exported else _export(function, examples, options.get("custom_calls") or ())
-    )
     if exported.ordered_effects:
         raise UnsupportedError("the function has ordered effects, which only JAX can run")
     platforms = list(exported.platforms)
@@ -235,5 +122,49 @@ def from_jax(
         for d, size in enumerate(exported.in_avals[leaf].shape)
         if jax.export.is_symbolic_dim(size)
     }
-    module = load(exported.mlir_module_serialized, bounds=bounds, platforms=platforms, **options)
-    return JaxFunction(module, exported)
+    return load(exported.mlir_module_serialized, bounds=bounds, platforms=platforms, **options)
+
+
+def _convert(
+    bound: Bound, options: Options, jitted: Any, specifications: Iterable[Any]
+) -> tuple[Module, Any]:
+    exported = _export(jitted, specifications, options)
+    return _load(exported, bound, options), exported
+
+
+def _with_leaves(module: Module, exported: Any, flat: FlatFunction | None, leaves: range) -> Module:
+    module = taking(module, exported, leaves)
+    return with_jax_rules(module, flat, leaves) if flat else module
+
+
+def from_jax(
+    function: Any, /, *examples: Any, bound: Bound = None, **options: Unpack[Options]
+) -> JaxFunction:
+    """Converts a JAX function, a `jax.export.Exported`, or the bytes of a serialized one.
+
+    A function needs an example of each argument: a pytree of arrays, `jax.ShapeDtypeStruct`s, or
+    shapes such as "f32[batch,3]". A static argument of a jitted function is given here, and not in
+    calls. `bound` is the most that every symbolic size can be, or a mapping from each symbol to its
+    own. The transforms differentiate the result, and its module, by JAX's rules.
+    """
+    import jax
+    import jax.export
+
+    if isinstance(function, bytes | bytearray):
+        function = jax.export.deserialize(bytearray(function))
+    is_exported = isinstance(function, jax.export.Exported)
+    if is_exported and examples:
+        raise TypeError("an export has its shapes already, and takes no examples")
+    convert = partial(_convert, bound, options)
+    if is_exported:
+        module, exported = _load(function, bound, options), function
+        flat = flat_export(exported, convert) if exported.has_vjp() else None
+    else:
+        jitted, specifications = _specified(function, examples)
+        module, exported = convert(jitted, specifications)
+        flat = flat_jaxpr(jitted.trace(*specifications).jaxpr, exported, convert)
+    kept, every = exported.module_kept_var_idx, range(len(exported.in_avals))
+    result = JaxFunction(with_jax_rules(module, flat, kept) if flat else module, exported)
+    if len(kept) < len(every):
+        result._with_every_leaf = partial(_with_leaves, module, exported, flat, every)
+    return result

@@ -1,11 +1,18 @@
-"""Derivatives, batching and padding: a module in, a module out, with the same options."""
+"""Derivatives, batching and padding: a module in, a module out, with the same options.
+
+All but padding also take a JaxFunction and give one, whose parameters are pytrees.
+"""
 
 from collections.abc import Sequence
 from ctypes import c_int32, c_int64
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from ._api import NOT_MAPPED, lib
+from ._callbacks import Guard
 from ._errors import InvalidError, check
+from ._jax_function import JaxFunction
+from ._jax_transforms import derivative_of_trees, vmap_of_trees
 from ._module import Module, module_at
 from ._native import (
     Handle,
@@ -19,27 +26,32 @@ from ._native import (
 )
 
 Parameters = int | str | Sequence[int | str] | None
+F = TypeVar("F", Module, JaxFunction)
 
 
 def _transform(name: str, module: Module, *arguments: object) -> Module:
     if not isinstance(module, Module):
         raise TypeError(f"{name} takes a Module, such as one from load or trace, not {module!r}")
     builder = Handle(lib.builder_new(c_string(f"{module.name}_{name}"), None), lib.builder_free)
-    result = getattr(lib, name)(builder, getattr(lib, "import")(builder, module._owner), *arguments)
+    function = getattr(lib, "import")(builder, module._owner)
+    with Guard():  # A module from JAX calls back for its rules.
+        result = getattr(lib, name)(builder, function, *arguments)
     check(lib.builder_take_error(builder))
     return module_at(output_of(lib.build_module, builder, result), module._options)
 
 
-def _derivative(name: str, module: Module, wrt: Parameters, **fields: Any) -> Module:
-    if wrt is not None:
-        listed = [wrt] if isinstance(wrt, int | str) else wrt
-        if not listed:
-            raise InvalidError("wrt names no parameter")
+def _derivative(name: str, module: F, wrt: Parameters, **fields: Any) -> F:
+    listed = [wrt] if isinstance(wrt, int | str) else wrt
+    if listed is not None and not listed:
+        raise InvalidError("wrt names no parameter")
+    if isinstance(module, JaxFunction):
+        return derivative_of_trees(name, module, listed, partial(_derivative, name, **fields))
+    if listed is not None:
         fields.update(wrt=integers(map(module._number_of, listed)), wrt_count=len(listed))
     return _transform(name, module, options("derivative_options", **fields))
 
 
-def grad(module: Module, wrt: Parameters = None, *, trip_bound: int | None = None) -> Module:
+def grad(module: F, wrt: Parameters = None, *, trip_bound: int | None = None) -> F:
     """For a float scalar result: (parameters...) -> (value, a gradient for each of `wrt`...).
 
     `wrt` has parameters' numbers or names; the default is all that hold floats. `trip_bound` is the
@@ -48,7 +60,7 @@ def grad(module: Module, wrt: Parameters = None, *, trip_bound: int | None = Non
     return _derivative("grad", module, wrt, trip_bound=trip_bound)
 
 
-def jvp(module: Module, wrt: Parameters = None, *, batch: int | None = None) -> Module:
+def jvp(module: F, wrt: Parameters = None, *, batch: int | None = None) -> F:
     """(parameters..., a tangent for each of `wrt`...) -> (value, tangent).
 
     `batch` gives every tangent a leading axis of that size.
@@ -56,31 +68,35 @@ def jvp(module: Module, wrt: Parameters = None, *, batch: int | None = None) -> 
     return _derivative("jvp", module, wrt, batch=positive(batch, "batch"))
 
 
-def vjp(module: Module, wrt: Parameters = None, *, trip_bound: int | None = None) -> Module:
+def vjp(module: F, wrt: Parameters = None, *, trip_bound: int | None = None) -> F:
     """(parameters..., the result's cotangent) -> (value, a cotangent for each of `wrt`...)."""
     return _derivative("vjp", module, wrt, trip_bound=trip_bound)
 
 
 def jacobian(
-    module: Module, wrt: Parameters = None, *, reverse: bool = False, trip_bound: int | None = None
-) -> Module:
+    module: F, wrt: Parameters = None, *, reverse: bool = False, trip_bound: int | None = None
+) -> F:
     """(parameters...) -> the Jacobian. `reverse` is cheaper when the result is the smaller."""
     return _derivative("jacobian", module, wrt, reverse=reverse, trip_bound=trip_bound)
 
 
-def hessian(module: Module, wrt: Parameters = None, *, trip_bound: int | None = None) -> Module:
+def hessian(module: F, wrt: Parameters = None, *, trip_bound: int | None = None) -> F:
     """(parameters...) -> the Jacobian of the Jacobian."""
     return _derivative("hessian", module, wrt, trip_bound=trip_bound)
 
 
 def vmap(
-    module: Module, size: int, in_axes: Sequence[int | None] | None = None, *, dynamic: bool = False
-) -> Module:
+    module: F, size: int, in_axes: Sequence[int | None] | None = None, *, dynamic: bool = False
+) -> F:
     """Maps a module over a new axis of `size`, or of at most that if `dynamic`.
 
     `in_axes` has the axis's place in each parameter, or None where it is not mapped. By default it
     leads, as it does in the results.
     """
+    if isinstance(module, JaxFunction):
+        return vmap_of_trees(
+            module, in_axes, lambda flat, axes: vmap(flat, size, axes, dynamic=dynamic)
+        )
     fields: dict[str, Any] = {"is_dynamic": dynamic}
     if in_axes is not None:
         if any(axis is not None and axis < 0 for axis in in_axes):

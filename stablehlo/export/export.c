@@ -173,7 +173,8 @@ jax_export export_read(byte_string source, int64_t vjp_order) {
   flat_vector bytes = flat_list(table, EXPORT_BYTECODE, 1);
   jax_export export = {.bytecode = {source.at + bytes.at, bytes.count},
                        .platforms = platforms_of(table),
-                       .runs_anywhere = runs_anywhere(table)};
+                       .runs_anywhere = runs_anywhere(table),
+                       .has_vjp = flat_child(table, EXPORT_VJP).at > table.at};
   if (!mlir_is_bytecode(export.bytecode))
     fail(HLO_INVALID, "the export is damaged: there is no MLIR bytecode at byte %zu", bytes.at);
   read_arguments(&export, table);

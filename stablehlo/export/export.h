@@ -18,6 +18,7 @@ typedef struct jax_export {
   byte_string bytecode;
   const char *platforms; /* As in "cpu,cuda". */
   bool runs_anywhere;    /* Its check of the platform is disabled. */
+  bool has_vjp;
   export_argument *arguments;
   size_t argument_count, kept_count;
 } jax_export;

@@ -1,5 +1,6 @@
 /* Tuples, calls, branches and loops. HLO's computations see nothing outside them, so what a region
  * captures is passed in after its own arguments. */
+#include "builder/special/special.h"
 #include "stablehlo/lowering.h"
 
 /* A region repeats constants up to this size, and is passed the others. */
@@ -49,8 +50,25 @@ static hlo_op *inlined(const site *at, const mlir_region *region) {
                         lower_region(at->lowering, at->builder, region, arguments, at->count));
 }
 
+/* NULL if the module has no such function. */
+static const hlo_computation *function_as_computation(void *context, const char *name) {
+  const site *at = context;
+  if (!map_get(&at->lowering->functions, name, strlen(name))) return NULL;
+  const char *key = arena_printf(scratch(), "the function @%s", name);
+  const hlo_computation *function = *remembered_computation(at->builder, key);
+  if (!function) function = lower_computation(at, function_body(at->lowering, name));
+  return *remembered_computation(at->builder, key) = function;
+}
+
+/* A call that has derivative rules stays a call. */
 static hlo_op *lower_call(const site *at) {
-  return inlined(at, function_body(at->lowering, site_text(at, "callee")));
+  const char *name = site_text(at, "callee");
+  const mlir_region *body = function_body(at->lowering, name);
+  const derivative_rules *rules =
+      rules_named_by(site_frontend_attributes(at), function_as_computation, (void *)at);
+  if (!rules) return inlined(at, body);
+  return add_call(at->builder, function_as_computation((void *)at, name),
+                  lowered_operands(at->lowering, at->builder, at->op).at, at->count, rules);
 }
 
 /* The rule for a CHLO op that was exported as a composite, or NULL. On complex numbers the
@@ -63,7 +81,9 @@ static const lowering_rule *rule_of_composite(const site *at, mlir_attributes at
   const lowering_rule *rule = lowering_rule_named(at->lowering, name);
   if (!rule || rule->operand_count != (int)at->count) return NULL;
   if (strcmp(rule->name, "top_k") != 0)
-    return (rule->unary || rule->binary) && !attributes.count ? rule : NULL;
+    return (rule->unary || rule->binary || special_function_named(rule->name)) && !attributes.count
+               ? rule
+               : NULL;
   size_t known = 1 + (mlir_find(attributes, "is_stable") != NULL);
   return mlir_find(attributes, "k") && attributes.count == known ? rule : NULL;
 }

@@ -194,8 +194,10 @@ static void survey(writer *w) {
     for (size_t i = 0; i < computation->op_count; i++) {
       const hlo_op *op = computation->ops[i];
       if (shape_has_dynamic(op->shape)) refuse_dynamic(op);
-      for (size_t k = 0; k < op->callee_count; k++)
-        ++*tally(&w->uses, &op->callees[k], sizeof(void *));
+      for (size_t k = 0; k < op->callee_count + RULE_KINDS; k++) {
+        const hlo_computation *named = callee_or_rule(op, k);
+        if (named) ++*tally(&w->uses, &named, sizeof(void *));
+      }
     }
   }
 }

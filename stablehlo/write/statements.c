@@ -66,13 +66,24 @@ static value_list start_line(writer *w, type_list types) {
   return results;
 }
 
+/* A call names its derivative rules by their functions, which are then written too. */
+static string_pairs with_symbols_of_rules(writer *w, const hlo_op *op, string_pairs given) {
+  if (!rules_of(op)) return given;
+  string_pair *pairs = arena_copy(scratch(), given.at, given.count, sizeof *pairs);
+  for (size_t i = 0; i < given.count; i++)
+    for (int kind = 0; kind < RULE_KINDS; kind++)
+      if (stored_rule(op, kind) && pairs[i].key && !strcmp(pairs[i].key, rule_keys[kind]))
+        pairs[i].value = symbol_of(w, stored_rule(op, kind)) + strlen("@");
+  return (string_pairs){pairs, given.count};
+}
+
 static void write_attributes(writer *w, const statement *op) {
   text all = {.memory = scratch()};
   if (op->attributes.size) text_append(&all, op->attributes.at, op->attributes.size);
   if (op->is_annotated) {
     op_annotations notes = annotations_to_write(op->origin);
     add_sharding(&all, notes.sharding, op->results.count);
-    add_frontend_attributes(&all, notes.frontend_attributes);
+    add_frontend_attributes(&all, with_symbols_of_rules(w, op->origin, notes.frontend_attributes));
     w->annotated = op->origin;
   }
   if (!all.size) return;

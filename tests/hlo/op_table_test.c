@@ -95,7 +95,7 @@ Test(op_table, targets_are_found_by_their_whole_names) {
       cr_expect_eq(target_named(target_table[id].name), id, "%s", target_table[id].name);
   cr_expect_eq(target_named("xla.sdy.FuncResultSharding"), TARGET_SHARDY);
   cr_expect_eq(target_named("lapack_zpotrf_ffi"), TARGET_POTRF);
-  cr_expect_eq(target_named("lapack_dgesdd_ffi"), TARGET_OTHER_LAPACK);
+  cr_expect_eq(target_named("lapack_dgehrd_ffi"), TARGET_OTHER_LAPACK);
   static const char *const others[] = {"", "*", "Top", "TopK2", "topk", "lapack_dpotrf"};
   for (size_t i = 0; i < COUNT_OF(others); i++)
     cr_expect_eq(target_named(others[i]), TARGET_NONE, "%s", others[i]);

@@ -86,6 +86,18 @@ LAWS(algebra, triangular, {"cholesky", MATRIX("f64", "<=2,<=3,<=3") "r = cholesk
 #define LAPACK(routine, options)                                                                   \
   "custom_call_target=\"lapack_" routine "_ffi\", backend_config={" options "}"
 
+static void expect_laws_with_lapack(const law_case *cases, size_t count) {
+  hlo_module *module = module_around(cases[0].entry, NULL);
+  hlo_executable *executable;
+  hlo_error *no_lapack = hlo_compile(module, NULL, &executable);
+  hlo_executable_release(executable);
+  hlo_module_release(module);
+  hlo_code code = hlo_error_code(no_lapack);
+  hlo_error_free(no_lapack);
+  if (code == HLO_UNSUPPORTED) cr_skip_test("LAPACK is not installed");
+  expect_laws(cases, count);
+}
+
 Test(algebra, lapack) {
   const law_case cases[] = {
       {"potrf", MATRIX("f64", "<=2,3,3") "r = (f64[<=2,3,3], s32[<=2]) custom-call(a), " LAPACK(
@@ -110,13 +122,72 @@ Test(algebra, lapack) {
            "zheevd", "mode = 86 : ui8, uplo = 76 : ui8") "; v = get-tuple-element(t), index=0; w = "
                                                          "get-tuple-element(t), index=1; m = "
                                                          "abs(v); r = tuple(m, w)"}};
-  hlo_module *module = module_around(cases[0].entry, NULL);
-  hlo_executable *executable;
-  hlo_error *no_lapack = hlo_compile(module, NULL, &executable);
-  hlo_executable_release(executable);
-  hlo_module_release(module);
-  hlo_code code = hlo_error_code(no_lapack);
-  hlo_error_free(no_lapack);
-  if (code == HLO_UNSUPPORTED) cr_skip_test("LAPACK is not installed");
-  expect_laws(cases, sizeof cases / sizeof *cases);
+  expect_laws_with_lapack(cases, sizeof cases / sizeof *cases);
 }
+
+#define PART(name, index) "; " name " = get-tuple-element(t), index=" #index
+#define FACTORED(type, dims, scales, routine)                                                      \
+  "a = " type "[" dims "] parameter(0); t = (" type "[" dims "], " type "[" scales                 \
+  "]) custom-call(a), " LAPACK(routine, "") PART("h", 0) PART("s", 1)
+
+Test(algebra, qr) {
+  const law_case cases[] = {
+      {"tall",
+       FACTORED(
+           "f64", "<=2,4,3", "<=2,3",
+           "dgeqrf") "; q = f64[<=2,4,3] custom-call(h, s), " LAPACK("dorgqr",
+                                                                     "") "; r = tuple(h, s, q)"},
+      {"wide", FACTORED("c128", "2,3", "2", "zgeqrf") "; r = tuple(h, s)"},
+      {"of any size", FACTORED("f64", "<=3,<=3", "<=3", "dgeqrf") "; r = tuple(h, s)"},
+      {"complete",
+       FACTORED("c128", "3,2", "2",
+                "zgeqrf") "; z = c128[] constant((0, 0)); p = pad(h, z), padding=0_0x0_1;"
+                          "r = c128[3,3] custom-call(p, s), " LAPACK("zungqr", "")},
+      {"any reflectors", "h = f64[4,3] parameter(0); s = f64[2] parameter(1); r = f64[4,3] "
+                         "custom-call(h, s), " LAPACK("dorgqr", "")},
+      {"pivoted", "a = f64[3,3] parameter(0); z = s32[3] constant({0, 0, 0}); r = (f64[3,3], "
+                  "s32[3], f64[3]) custom-call(a, z), " LAPACK("dgeqp3", "")}};
+  expect_laws_with_lapack(cases, sizeof cases / sizeof *cases);
+}
+
+/* LAPACK chooses each vector's phase, so only magnitudes are compared. */
+#define SVD(type, dims, values, left, right, batch, routine, mode)                                 \
+  "a = " type "[" dims "] parameter(0); t = (" type "[" dims "], f64[" values "], " type "[" left  \
+  "], " type "[" right "], s32[" batch                                                             \
+  "]) custom-call(a), " LAPACK(routine, "mode = " mode " : ui8") PART("s", 1)
+#define MAGNITUDES PART("u", 2) PART("v", 3) "; m = abs(u); n = abs(v); r = tuple(s, m, n)"
+
+Test(algebra, spectra) {
+  const law_case cases[] = {
+      {"singular values", SVD("f64", "<=3,<=4", "<=3", "<=3,<=3", "<=4,<=4", "", "dgesdd", "78")},
+      {"thin",
+       SVD("f64", "<=2,4,2", "<=2,2", "<=2,4,2", "<=2,2,2", "<=2", "dgesdd", "83") MAGNITUDES},
+      {"full", SVD("c128", "2,3", "2", "2,2", "3,3", "", "zgesdd", "65") MAGNITUDES},
+      {"thin, of any size",
+       SVD("f64", "<=3,<=3", "<=3", "<=3,<=3", "<=3,<=3", "", "dgesdd", "83") MAGNITUDES},
+      {"full, in a batch",
+       SVD("f64", "<=2,3,2", "<=2,2", "<=2,3,3", "<=2,2,2", "<=2", "dgesdd", "65") MAGNITUDES}};
+  expect_laws_with_lapack(cases, sizeof cases / sizeof *cases);
+}
+
+#define CONVOLUTION_GRADIENT(of, padding)                                                          \
+  ", padding_type=PADDING_" padding ", custom_call_target=\"DynamicConvolution" of "Grad\""
+#define INPUT_GRADIENT(size, padding)                                                              \
+  {                                                                                                \
+    "the input's, " padding,                                                                       \
+        "g = f64[1,<=3,2] parameter(0); k = f64[3,1,2] parameter(1); n = s32[3] "                  \
+        "constant({1, " size                                                                       \
+        ", 1}); r = f64[1,<=7,1] custom-call(n, g, k), window={size=3 lhs_dilate=2}, "             \
+        "dim_labels=b0f_0oi->b0f" CONVOLUTION_GRADIENT("Input", padding),                          \
+        .is_only_dynamic = true                                                                    \
+  }
+#define KERNEL_GRADIENT(padding)                                                                   \
+  {                                                                                                \
+    "the kernel's, " padding,                                                                      \
+        "x = f64[2,<=6,1] parameter(0); g = f64[2,<=3,2] parameter(1); r = f64[3,1,2] "            \
+        "custom-call(x, g), window={size=3 rhs_dilate=2}, "                                        \
+        "dim_labels=f0b_i0o->0bf" CONVOLUTION_GRADIENT("Kernel", padding)                          \
+  }
+
+LAWS(algebra, convolution_gradients, INPUT_GRADIENT("5", "SAME"), INPUT_GRADIENT("6", "SAME"),
+     INPUT_GRADIENT("7", "VALID"), KERNEL_GRADIENT("SAME"), KERNEL_GRADIENT("VALID"))

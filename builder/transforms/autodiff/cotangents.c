@@ -35,4 +35,15 @@ void add_cotangent(sketch *sk, hlo_op *linear, hlo_op *x) {
   }
   sketch_notes *notes = notes_of(sk, linear);
   notes->cotangent = tangent_sum(sk->builder, notes->cotangent, resize_as(sk, x, linear));
+  notes->support = NULL;
+}
+
+void add_supported_cotangent(sketch *sk, hlo_op *linear, hlo_op *x, hlo_op *support) {
+  sketch_notes before = *notes_of(sk, linear);
+  add_cotangent(sk, linear, x);
+  if (!support || (before.cotangent && !before.support)) return;
+  support = resize_as(sk, support, linear);
+  if (before.cotangent && before.support != support)
+    support = hlo_or(sk->builder, before.support, support);
+  notes_of(sk, linear)->support = support;
 }

@@ -2,6 +2,7 @@
 #include "dynhlo/transforms.h"
 
 #include "builder/transforms/autodiff/derivatives.h"
+#include "builder/transforms/flat/rules.h"
 #include "builder/transforms/vmap/batching.h"
 
 static bool holds_kind(const hlo_shape *shape, unsigned kinds) {
@@ -79,20 +80,6 @@ static op_vector add_parameter(derivative *d, const hlo_shape *shape, const char
   return leaves_of(d->sk, parameter);
 }
 
-static void require_sizes_of(sketch *sk, op_vector seeds, op_vector values, const char *what) {
-  for (size_t i = 0; i < seeds.count; i++) {
-    const hlo_shape *shape = seeds.at[i]->shape;
-    for (int d = 0; is_inexact(shape) && d < shape->rank; d++)
-      if (dim_is_dynamic(shape, d))
-        require_equal_sizes(
-            sk->builder, hlo_get_dimension_size(sk->builder, seeds.at[i], d),
-            hlo_get_dimension_size(sk->builder, values.at[i], d),
-            arena_printf(scratch(),
-                         "a %s has size {0} in dimension %d, where its value has size {1}", what,
-                         d));
-  }
-}
-
 static hlo_op *nest(sketch *sk, const hlo_shape *structure, op_vector leaves) {
   return nest_leaves(sk, structure, leaves, &(size_t){0});
 }
@@ -123,6 +110,44 @@ static const hlo_computation *forward_mode(hlo_builder *builder, const hlo_compu
 }
 
 /* Without `takes_cotangent`, the result is one scalar, whose cotangent is 1. */
+static op_vector add_seeds(derivative *d, const hlo_shape *result, bool takes_cotangent) {
+  if (takes_cotangent) return add_parameter(d, result, "cotangent");
+  return leaves_of(d->sk, hlo_constant_float(d->sk->builder, leaf_shapes(result).at[0]->type, 1));
+}
+
+/* These two give the function's value, and turn the inputs' tangents into their cotangents. */
+static op_vector reverse_by_transposing(derivative *d, const hlo_computation *function,
+                                        int64_t trip_bound, bool takes_cotangent) {
+  sketch *sk = d->sk;
+  derivative_mode mode = {.is_reverse = true, .trip_bound = trip_bound, .tally = &(work_tally){0}};
+  duals out = differentiate_function(sk, mode, function, d->inputs);
+  op_vector seeds =
+      add_seeds(d, nest(sk, function->root->shape, out.values)->shape, takes_cotangent);
+  require_sizes_of(sk, seeds, out.values, "cotangent");
+  for (size_t i = 0; i < seeds.count; i++) add_cotangent(sk, out.tangents.at[i], seeds.at[i]);
+  transpose_sketch(sk);
+  for (size_t i = 0; i < d->inputs.values.count; i++)
+    d->inputs.tangents.at[i] = cotangent_of(sk, d->inputs.tangents.at[i]);
+  return out.values;
+}
+
+static op_vector reverse_by_rule(derivative *d, const hlo_computation *function,
+                                 const hlo_computation *rule, bool takes_cotangent) {
+  op_vector seeds = add_seeds(d, function->root->shape, takes_cotangent), operands = {0};
+  shape_list shapes = leaf_shapes(function->root->shape);
+  op_vector_extend(&operands, d->inputs.values);
+  for (size_t i = 0; i < seeds.count; i++)
+    if (is_inexact(seeds.at[i]->shape)) APPEND(operands, seeds.at[i]);
+  for (size_t i = 0; i < d->inputs.values.count; i++)
+    if (d->inputs.tangents.at[i]) PUSH(scratch(), shapes, d->inputs.values.at[i]->shape);
+  op_vector results = call_rule_on(d->sk, rule, operands, shapes);
+  require_sizes_of(d->sk, seeds, results, "cotangent");
+  for (size_t i = 0, next = seeds.count; i < d->inputs.values.count; i++)
+    if (d->inputs.tangents.at[i])
+      d->inputs.tangents.at[i] = resize_as(d->sk, results.at[next++], d->inputs.values.at[i]);
+  return op_range(results, 0, seeds.count);
+}
+
 static const hlo_computation *reverse_mode(hlo_builder *builder, const hlo_computation *function,
                                            const hlo_derivative_options *options,
                                            bool takes_cotangent) {
@@ -132,21 +157,15 @@ static const hlo_computation *reverse_mode(hlo_builder *builder, const hlo_compu
     for (size_t i = d.first_leaf[options->wrt[k]]; i < d.first_leaf[options->wrt[k] + 1]; i++)
       if (is_inexact(d.inputs.values.at[i]->shape))
         d.inputs.tangents.at[i] = tangent_placeholder(sk, d.inputs.values.at[i]);
-  derivative_mode mode = {true, options->trip_bound, &(work_tally){0}};
-  duals out = differentiate_function(sk, mode, function, d.inputs);
-
+  const hlo_computation *rule = vjp_of_whole(builder, function, d.inputs.tangents);
+  op_vector values =
+      rule ? reverse_by_rule(&d, function, rule, takes_cotangent)
+           : reverse_by_transposing(&d, function, options->trip_bound, takes_cotangent);
   op_vector results = {0};
-  APPEND(results, takes_cotangent ? nest(sk, function->root->shape, out.values) : out.values.at[0]);
-  op_vector seeds = takes_cotangent ? add_parameter(&d, results.at[0]->shape, "cotangent")
-                                    : leaves_of(sk, filled_as(sk, results.at[0], 1));
-  if (takes_cotangent) require_sizes_of(sk, seeds, out.values, "cotangent");
-  for (size_t i = 0; i < seeds.count; i++) add_cotangent(sk, out.tangents.at[i], seeds.at[i]);
-  transpose_sketch(sk);
+  APPEND(results, takes_cotangent ? nest(sk, function->root->shape, values) : values.at[0]);
   for (size_t k = 0; k < options->wrt_count; k++) {
     int64_t p = options->wrt[k];
     duals leaves = {of_parameter(&d, d.inputs.values, p), of_parameter(&d, d.inputs.tangents, p)};
-    for (size_t i = 0; i < leaves.values.count; i++)
-      leaves.tangents.at[i] = cotangent_of(sk, leaves.tangents.at[i]);
     APPEND(results, nest_with_zeros(sk, function->parameters[p]->shape, leaves));
   }
   return sketch_close(sk, results);

@@ -12,6 +12,7 @@ typedef struct derivative_mode {
   bool is_reverse;
   int64_t trip_bound; /* The caller's, or 0. */
   work_tally *tally;
+  const struct survey *survey; /* Of the function that is being differentiated. */
 } derivative_mode;
 
 /* Values, each with its tangent. */
@@ -72,7 +73,14 @@ jvp_rule jvp_unary, jvp_abs, jvp_sign, jvp_add, jvp_multiply, jvp_fma, jvp_divid
     jvp_power, jvp_atan2, jvp_extremum, jvp_clamp, jvp_map;
 jvp_rule jvp_reduce, jvp_reduce_window, jvp_select_and_scatter, jvp_scatter, jvp_sort, jvp_topk;
 jvp_rule jvp_cholesky, jvp_triangular_solve, jvp_potrf, jvp_getrf, jvp_eigh;
+jvp_rule jvp_qr, jvp_householder_product, jvp_svd, jvp_eigenvalues;
+jvp_rule jvp_call_with_rules, jvp_special, jvp_gamma_target, jvp_convolution_gradient;
 jvp_rule jvp_while, jvp_conditional, linearize_while, linearize_conditional;
+
+/* If the function is just a call whose source has a VJP for the inputs that have tangents, that
+ * rule, which gives the value too; else NULL. */
+const hlo_computation *vjp_of_whole(hlo_builder *builder, const hlo_computation *function,
+                                    op_vector tangents);
 
 /* The condition of the site's while, for a state that starts with its inputs. */
 const hlo_computation *loop_condition(jvp_site *s, op_vector state);
@@ -110,6 +118,9 @@ hlo_op *tangent_placeholder(sketch *sk, const hlo_op *primal);
 
 /* Gives `x` the form and type of `linear` and adds it to its cotangent, if that op is linear. */
 void add_cotangent(sketch *sk, hlo_op *linear, hlo_op *x);
+
+/* The same for an x that is 0 where `support`, which has its sizes, is false. That may be NULL. */
+void add_supported_cotangent(sketch *sk, hlo_op *linear, hlo_op *x, hlo_op *support);
 
 /* The cotangent of a broadcast's operand, from that of its result. */
 hlo_op *unbroadcast(sketch *sk, const hlo_op *op, hlo_op *cotangent);

@@ -1,5 +1,6 @@
 /* Forward mode: the walk that applies the rules, and the rules of linear ops. */
-#include "builder/transforms/autodiff/derivatives.h"
+#include "builder/transforms/autodiff/patterns.h"
+#include "interp/custom_calls/custom_call.h"
 
 static hlo_op *jvp_zero(jvp_site *s) {
   (void)s;
@@ -36,6 +37,7 @@ static hlo_op *jvp_ragged_dot(jvp_site *s) {
 static hlo_op *jvp_identity(jvp_site *s) { return s->dx[0]; }
 
 static hlo_op *jvp_bitcast_convert(jvp_site *s) {
+  if (!is_inexact(s->x[0]->shape)) return jvp_float_from_bits(s);
   if (s->x[0]->shape->type != s->op->shape->type) refuse_derivative(s->op, " between two types");
   return s->dx[0];
 }
@@ -51,12 +53,25 @@ static jvp_rule *const rules[OPCODE_COUNT] = {
 };
 
 jvp_rule *jvp_rule_of(const hlo_op *op) {
+  if (rules_of(op)) return op->rules->function ? jvp_special : jvp_call_with_rules;
   switch (op_target(op)) {
   case TARGET_STOP_GRADIENT: return jvp_zero;
   case TARGET_POTRF: return jvp_potrf;
   case TARGET_GETRF: return jvp_getrf;
+  case TARGET_EIGH:
   case TARGET_SYEVD:
   case TARGET_HEEVD: return jvp_eigh;
+  case TARGET_GEEV: return jvp_eigenvalues;
+  case TARGET_GESDD: return jvp_svd;
+  case TARGET_QR:
+  case TARGET_GEQP3:
+  case TARGET_GEQRF: return jvp_qr;
+  case TARGET_HOUSEHOLDER_PRODUCT:
+  case TARGET_ORGQR: return jvp_householder_product;
+  case TARGET_DIGAMMA:
+  case TARGET_LGAMMA: return jvp_gamma_target;
+  case TARGET_CONVOLUTION_INPUT_GRAD:
+  case TARGET_CONVOLUTION_KERNEL_GRAD: return jvp_convolution_gradient;
   default: return rules[op->opcode];
   }
 }
@@ -83,7 +98,8 @@ static void set_duals(sketch *sk, variable_list variables, duals given) {
 }
 
 static bool needs_rule(const equation *s) {
-  bool has_tangent = false, is_wanted = false;
+  bool has_tangent = s->op->opcode == OP_BITCAST_CONVERT && !is_inexact(s->inputs.at[0]->shape);
+  bool is_wanted = false;
   for (size_t i = 0; i < s->inputs.count; i++) has_tangent |= s->inputs.at[i]->tangent != NULL;
   for (size_t i = 0; i < s->outputs.count; i++) is_wanted |= is_active(s->outputs.at[i]);
   return has_tangent && is_wanted;
@@ -103,10 +119,13 @@ static void differentiate_equation(sketch *sk, derivative_mode mode, const equat
   site.outputs.tangents = op_vector_new(s->outputs.count);
   const op_source *outer = builder_set_source(sk->builder, s->op->source);
   if (needs_rule(s)) {
-    jvp_rule *rule = jvp_rule_of(s->op);
-    if (!rule) refuse_derivative(s->op, "; stop_gradient on its operands treats it as constant");
     site.x = values_of(s->inputs).at;
     site.dx = tangents_of(s->inputs).at;
+    jvp_rule *rule = smoothing_rule(&site);
+    if (!rule) rule = one_sided_rule(&site);
+    if (!rule) rule = jvp_rule_of(s->op);
+    if (!rule) refuse_derivative(s->op, "; stop_gradient on its operands treats it as constant");
+    if (op_target(s->op)) custom_call_check(s->op, NULL); /* The verifier takes it on trust. */
     /* The primal comes first, so that it is the op that is asked for any new size. */
     if (op_row(s->op)->flags & ELEMENTWISE && s->op->opcode != OP_MAP) site_result(&site);
     hlo_op *first = rule(&site);
@@ -127,11 +146,16 @@ static duals differentiate_routine(sketch *sk, derivative_mode mode, const routi
 
 duals differentiate_function(sketch *sk, derivative_mode mode, const hlo_computation *function,
                              duals inputs) {
-  const routine *flat = flat_form_of(sk->builder, function, mode.tally);
+  const routine *flat = flat_form_with_rules(sk->builder, function, mode.tally);
+  survey known = {{.memory = scratch()}, {.memory = scratch()}};
+  mode.survey = &known;
+  note_definitions(&known, flat);
+  connect_through_bits(&known, flat);
   flow_connect(flat, &(flow_rules){.carries = has_elements, .blocks = has_zero_derivative});
   for (size_t i = 0; i < flat->inputs.count; i++)
     if (inputs.tangents.at[i] && has_elements(flat->inputs.at[i]->shape))
       flow_spread(flat->inputs.at[i], DOWNSTREAM);
   for (size_t i = 0; i < flat->outputs.count; i++) flow_spread(flat->outputs.at[i], UPSTREAM);
+  note_guards(&known, flat);
   return differentiate_routine(sk, mode, flat, inputs);
 }

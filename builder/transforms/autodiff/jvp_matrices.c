@@ -1,25 +1,7 @@
 /* Forward rules of factorizations and solves. Each reads only the triangle that its op reads. */
-#include "builder/transforms/autodiff/derivatives.h"
+#include "builder/transforms/autodiff/matrices.h"
 #include "builder/transforms/flat/indexing.h"
 #include "interp/custom_calls/custom_call.h"
-
-static hlo_op *transposed(sketch *sk, hlo_op *a) {
-  return move_dimension(sk, a, a->shape->rank - 2, a->shape->rank - 1);
-}
-
-static hlo_op *adjoint(sketch *sk, hlo_op *a) { return hlo_conj(sk->builder, transposed(sk, a)); }
-
-/* Where each entry's row compares to its column as `direction` says. */
-static hlo_op *entries_where(sketch *sk, const hlo_op *a, hlo_direction direction) {
-  form sizes = form_of(sk, a);
-  hlo_op *rows = iota_of_form(sk, &sizes, sizes.shape.rank - 2);
-  return hlo_compare(sk->builder, rows, iota_of_form(sk, &sizes, sizes.shape.rank - 1), direction,
-                     0);
-}
-
-static hlo_op *part_where(sketch *sk, hlo_op *a, hlo_direction direction) {
-  return hlo_select(sk->builder, entries_where(sk, a, direction), a, filled_as(sk, a, 0));
-}
 
 static hlo_op *lower_with_half_diagonal(sketch *sk, hlo_op *a) {
   hlo_op *weights = hlo_select(sk->builder, entries_where(sk, a, HLO_EQ), filled_as(sk, a, 0.5),
@@ -31,25 +13,6 @@ static hlo_op *lower_with_half_diagonal(sketch *sk, hlo_op *a) {
 static hlo_op *hermitian_of(sketch *sk, hlo_op *a, bool lower) {
   hlo_op *half = lower_with_half_diagonal(sk, lower ? a : adjoint(sk, a));
   return hlo_add(sk->builder, half, adjoint(sk, half));
-}
-
-static hlo_op *product(sketch *sk, hlo_op *left, hlo_op *right) {
-  int rank = left->shape->rank;
-  hlo_op op = op_blank(OP_DOT);
-  op.dot.lhs_batch = op.dot.rhs_batch = dimensions_in(first_dimensions(rank - 2));
-  op.dot.lhs_contracting = INTS(rank - 1);
-  op.dot.rhs_contracting = INTS(rank - 2);
-  return builder_add_on(sk->builder, &op, OPS(left, right));
-}
-
-enum { ON_LEFT = 1, LOWER = 2, UNIT_DIAGONAL = 4 };
-
-static hlo_op *solved(sketch *sk, hlo_op *a, hlo_op *b, int flags,
-                      hlo_transposition transposition) {
-  return assume_sizes(sk,
-                      hlo_triangular_solve(sk->builder, a, b, flags & ON_LEFT, flags & LOWER,
-                                           flags & UNIT_DIAGONAL, transposition),
-                      b);
 }
 
 /* The operand's tangent at the sizes of a square result, whose two sizes are then known equal. */
@@ -80,14 +43,6 @@ hlo_op *jvp_potrf(jvp_site *s) {
   hlo_op *factor = site_result(s), *da = square_tangent(s, factor);
   return hlo_add(s->b, tangent_of_factor(s->sk, factor, da, lower),
                  part_where(s->sk, da, lower ? HLO_LT : HLO_GT));
-}
-
-/* The form of a square matrix that multiplies x from one side. */
-static form square_beside(sketch *sk, const hlo_op *x, bool on_left) {
-  form square = form_of(sk, x);
-  int last = square.shape.rank - 1, shared = last - on_left;
-  form_set(&square, last - !on_left, square.shape.dims[shared], square.sizes[shared]);
-  return square;
 }
 
 hlo_op *jvp_triangular_solve(jvp_site *s) {
@@ -135,8 +90,7 @@ static hlo_op *row_order(sketch *outer, hlo_op *pivots, const form *matrix) {
   return flat_while(outer, condition, sketch_close(sk, in), state).at[1];
 }
 
-/* With F = L^-1 P dA U^-1, dL = L strictly_lower(F) and dU = upper(F) U. Where A is not square, L
- * and U are made so with parts of the identity. */
+/* Where A is not square, L and U are made so with parts of the identity. */
 hlo_op *jvp_getrf(jvp_site *s) {
   sketch *sk = s->sk;
   hlo_builder *b = s->b;
@@ -152,11 +106,7 @@ hlo_op *jvp_getrf(jvp_site *s) {
   hlo_op *rows = broadcast_to_form(sk, row_order(sk, s->outputs.values.at[1], &whole),
                                    dimensions_in(first_dimensions(last)), &whole);
   hlo_op *f = take_along(sk, resize_as(sk, s->dx[0], lu), rows, last - 1);
-  f = solved(sk, l, f, ON_LEFT | LOWER | UNIT_DIAGONAL, HLO_NO_TRANSPOSE);
-  f = solved(sk, u, f, 0, HLO_NO_TRANSPOSE);
-  hlo_op *below = part_where(sk, f, HLO_GT);
-  hlo_op *dl = hlo_add(b, below, product(sk, part_where(sk, l, HLO_GT), below));
-  return hlo_add(b, dl, product(sk, part_where(sk, f, HLO_LE), part_where(sk, u, HLO_LE)));
+  return tangent_of_lu(sk, l, u, f);
 }
 
 /* With M = V^H dA V, the values change by M's diagonal, and the vectors by V (M / gaps). */
@@ -164,13 +114,15 @@ hlo_op *jvp_eigh(jvp_site *s) {
   sketch *sk = s->sk;
   hlo_builder *b = s->b;
   hlo_op *v = site_result(s), *w = s->outputs.values.at[1];
-  if (lapack_option(s->op, "mode") != 'V') refuse_derivative(s->op, " unless it finds the vectors");
-  hlo_op *da = hermitian_of(sk, square_tangent(s, v), lapack_option(s->op, "uplo") == 'L');
+  bool is_xlas = op_target(s->op) == TARGET_EIGH;
+  if (!is_xlas && lapack_option(s->op, "mode") != 'V')
+    refuse_derivative(s->op, " unless it finds the vectors");
+  bool lower = is_xlas ? *s->op->custom.config.at == '1' : lapack_option(s->op, "uplo") == 'L';
+  hlo_op *da = hermitian_of(sk, square_tangent(s, v), lower);
   hlo_op *m = product(sk, adjoint(sk, v), product(sk, da, v));
   form square = form_of(sk, v);
   int last = square.shape.rank - 1;
-  s->outputs.tangents.at[1] = converted(
-      sk, sum_dimensions(sk, part_where(sk, m, HLO_EQ), only_dimension(last)), w->shape->type);
+  s->outputs.tangents.at[1] = converted(sk, diagonal_of(sk, m), w->shape->type);
 
   hlo_op *by_row = broadcast_to_form(sk, converted(sk, w, v->shape->type),
                                      dimensions_in(first_dimensions(last)), &square);

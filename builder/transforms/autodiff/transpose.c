@@ -4,7 +4,7 @@
 #include "builder/transforms/autodiff/derivatives.h"
 
 /* For an operand of an element-wise op, which repeats a dynamic dimension of size 1. */
-static void add_tied_cotangent(sketch *sk, hlo_op *linear, hlo_op *x) {
+static void add_tied_cotangent(sketch *sk, hlo_op *linear, hlo_op *x, hlo_op *support) {
   if (!is_linear(sk, linear)) return;
   form operand = form_of(sk, linear);
   for (int d = 0; d < operand.shape.rank; d++) {
@@ -16,35 +16,59 @@ static void add_tied_cotangent(sketch *sk, hlo_op *linear, hlo_op *x) {
     hlo_op *was_repeated =
         hlo_eq(sk->builder, form_size(sk, &operand, d), s32_constant(sk->builder, 1));
     x = hlo_select(sk->builder, was_repeated, sum, resized);
+    if (support)
+      support = hlo_or(sk->builder, was_repeated,
+                       resize_along(sk, support, d, operand.shape.dims[d], operand.sizes[d]));
   }
-  add_cotangent(sk, linear, x);
+  add_supported_cotangent(sk, linear, x, support);
+}
+
+/* A branch that a select drops may have an infinite slope, which must not turn its 0 into NaN. */
+static hlo_op *zero_outside(sketch *sk, hlo_op *support, hlo_op *x) {
+  return support ? assume_sizes(sk, hlo_select(sk->builder, support, x, filled_as(sk, x, 0)), x)
+                 : x;
+}
+
+static hlo_op *narrowed(sketch *sk, hlo_op *support, hlo_op *is_chosen, const hlo_op *select) {
+  form flags = form_of(sk, select);
+  flags.shape.type = HLO_PRED;
+  if (!support && is_chosen->shape->rank == flags.shape.rank && same_sizes(sk, is_chosen, select))
+    return is_chosen;
+  if (!support) support = filled_form(sk, &flags, 1);
+  return assume_sizes(sk, hlo_and(sk->builder, support, is_chosen), select);
 }
 
 static void transpose_elementwise(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   hlo_builder *b = sk->builder;
   hlo_op *const *x = op->operands, *shares[3] = {cotangent, cotangent};
   hlo_op *known = op->operand_count == 2 ? x[is_linear(sk, x[0])] : x[0];
+  hlo_op *support = notes_of(sk, op)->support, *supports[3] = {support, support};
   switch (op->opcode) {
   case OP_COMPLEX:
     shares[0] = hlo_real(b, cotangent);
     shares[1] = hlo_neg(b, hlo_imag(b, cotangent));
     break;
-  case OP_DIVIDE: shares[0] = hlo_div(b, cotangent, known); break;
+  case OP_DIVIDE: shares[0] = zero_outside(sk, support, hlo_div(b, cotangent, known)); break;
   case OP_IMAG:
     if (!type_is(x[0]->shape->type, KIND_COMPLEX)) return;
     shares[0] = hlo_complex(b, filled_as(sk, cotangent, 0), hlo_neg(b, cotangent));
     break;
-  case OP_MULTIPLY: shares[0] = shares[1] = hlo_mul(b, cotangent, known); break;
+  case OP_MULTIPLY:
+    shares[0] = shares[1] = zero_outside(sk, support, hlo_mul(b, cotangent, known));
+    break;
   case OP_NEGATE:
   case OP_REDUCE_PRECISION: shares[0] = hlo_copy_op(b, op, &cotangent, 1, NULL, NULL); break;
   case OP_SELECT:
     shares[1] = hlo_select(b, known, cotangent, filled_as(sk, cotangent, 0));
     shares[2] = hlo_select(b, known, filled_as(sk, cotangent, 0), cotangent);
+    supports[1] = narrowed(sk, support, known, op);
+    supports[2] = narrowed(sk, support, hlo_not(b, known), op);
     break;
   case OP_SUBTRACT: shares[1] = hlo_neg(b, cotangent); break;
   default: break;
   }
-  for (size_t i = 0; i < op->operand_count; i++) add_tied_cotangent(sk, x[i], shares[i]);
+  for (size_t i = 0; i < op->operand_count; i++)
+    add_tied_cotangent(sk, x[i], shares[i], supports[i]);
 }
 
 static void transpose_broadcast(sketch *sk, const hlo_op *op, hlo_op *cotangent) {

@@ -44,6 +44,10 @@ typedef struct work_tally {
 
 routine *flat_form_of(hlo_builder *builder, const hlo_computation *computation, work_tally *tally);
 
+/* The same, but a call that has derivative rules stays one equation. */
+routine *flat_form_with_rules(hlo_builder *builder, const hlo_computation *computation,
+                              work_tally *tally);
+
 /* Whether a size operand provably equals its dimension's bound. */
 bool is_full_size(hlo_builder *builder, const hlo_op *size, int64_t bound);
 
@@ -80,6 +84,9 @@ typedef struct flow_rules {
 } flow_rules;
 
 void flow_connect(const routine *flat, const flow_rules *rules);
+
+/* Adds a dependence that no op shows. */
+void flow_join(variable *from, variable *to);
 
 /* Sets `reached` on the variable and on all that it leads to. */
 void flow_spread(variable *from, flow_direction direction);

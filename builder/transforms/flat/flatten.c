@@ -10,6 +10,7 @@ enum { MAX_INLINED_OPS = 1 << 22, MAX_INLINED_ARRAYS = 1 << 25 };
 typedef struct flattener {
   hlo_builder *builder;
   work_tally *tally;
+  bool keeps_rules;
 } flattener;
 
 static void count_work(const flattener *f, size_t ops, size_t arrays) {
@@ -116,6 +117,14 @@ static void flatten_conditional(flattener *f, equation *s) {
   }
 }
 
+static void survey_call(const flattener *f, routine *into, equation *s) {
+  routine callee =
+      routine_of(&(flattener){f->builder, f->tally, false}, s->op->callees[0], s->inputs.at);
+  add_marks(s->outputs, callee.outputs.at);
+  into->has_loop |= callee.has_loop;
+  into->must_not_idle |= callee.must_not_idle;
+}
+
 static bool makes_static(const hlo_op *op) {
   return op->opcode == OP_SET_DIMENSION_SIZE && !dim_is_dynamic(op->shape, op->dimensions.at[0]) &&
          op->operands[1]->opcode == OP_CONSTANT && op->operands[1]->literal &&
@@ -179,6 +188,8 @@ static variable_list add_equation(flattener *f, routine *into, equation s, bool 
     s.routine_count = s.op->callee_count;
     s.routines = NEW_ARRAY(scratch(), routine, s.routine_count);
     (loops ? flatten_while : flatten_conditional)(f, &s);
+  } else if (s.op->opcode == OP_CALL) {
+    survey_call(f, into, &s);
   } else {
     infer_marks(&s);
   }
@@ -243,7 +254,9 @@ static tree flatten_op(flattener *f, routine *into, const hlo_op *op, const call
   case OP_TUPLE: return (tree){.elements = operands, .count = op->operand_count};
   case OP_GET_TUPLE_ELEMENT: return operands[0].elements[op->tuple_index];
   case OP_CALL:
-  case OP_FUSION: return inline_call(f, into, op->callees[0], operands);
+  case OP_FUSION:
+    if (f->keeps_rules && rules_of(op)) break;
+    return inline_call(f, into, op->callees[0], operands);
   case OP_CONDITIONAL: {
     size_t taken = frame->is_as_declared ? known_branch(f, op) : op->callee_count;
     if (taken == op->callee_count) break;
@@ -277,8 +290,17 @@ static tree inline_call(flattener *f, routine *into, const hlo_computation *call
   return values[callee->root->index];
 }
 
-routine *flat_form_of(hlo_builder *builder, const hlo_computation *computation, work_tally *tally) {
+static routine *flatten(flattener f, const hlo_computation *computation) {
   routine *flat = NEW(scratch(), routine);
-  *flat = routine_of(&(flattener){builder, tally}, computation, NULL);
+  *flat = routine_of(&f, computation, NULL);
   return flat;
+}
+
+routine *flat_form_of(hlo_builder *builder, const hlo_computation *computation, work_tally *tally) {
+  return flatten((flattener){builder, tally, false}, computation);
+}
+
+routine *flat_form_with_rules(hlo_builder *builder, const hlo_computation *computation,
+                              work_tally *tally) {
+  return flatten((flattener){builder, tally, true}, computation);
 }

@@ -14,12 +14,16 @@ static void add_link(variable *from, variable *to, flow_direction direction) {
   from->links[direction] = link;
 }
 
+void flow_join(variable *from, variable *to) {
+  add_link(from, to, DOWNSTREAM);
+  add_link(to, from, UPSTREAM);
+}
+
 /* A variable with no shape is a junction, which joins many to many. */
 static void connect(const flow_rules *rules, variable *from, variable *to) {
   if ((from->shape && !rules->carries(from->shape)) || (to->shape && !rules->carries(to->shape)))
     return;
-  add_link(from, to, DOWNSTREAM);
-  add_link(to, from, UPSTREAM);
+  flow_join(from, to);
 }
 
 static void connect_while(const flow_rules *rules, const equation *s) {

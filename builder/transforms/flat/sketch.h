@@ -28,6 +28,7 @@ typedef struct sketch_notes {
   /* Reverse mode: the op depends on a tangent. It is transposed, and never runs. */
   bool is_linear;
   hlo_op *cotangent; /* The sum so far; NULL is zero. */
+  hlo_op *support;   /* If not NULL: selects have made the cotangent 0 where this is false. */
   struct linear_call *call;
 } sketch_notes;
 

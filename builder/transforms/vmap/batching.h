@@ -66,7 +66,8 @@ typedef hlo_op *batch_rule(const batch_site *s);
 batch_rule *batch_rule_of(const hlo_op *op); /* Which may be NULL. */
 
 batch_rule batch_dot, batch_convolution, batch_dynamic_slice, batch_dynamic_update_slice,
-    batch_gather, batch_scatter, batch_while, batch_conditional, batch_by_loop;
+    batch_gather, batch_scatter, batch_while, batch_conditional, batch_by_loop,
+    batch_call_with_rules;
 
 /* Whether the equation is a while or a conditional whose predicate is mapped. */
 bool diverges(const equation *s);

@@ -149,6 +149,7 @@ static batch_rule *const rules[OPCODE_COUNT] = {
 };
 
 batch_rule *batch_rule_of(const hlo_op *op) {
+  if (rules_of(op)) return batch_call_with_rules;
   if (op_target(op) == TARGET_STOP_GRADIENT) return batch_stop_gradient;
   return target_is(op_target(op), LAPACK) ? batch_leading : rules[op->opcode];
 }

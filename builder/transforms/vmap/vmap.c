@@ -34,11 +34,20 @@ static void batch_routine(batch_axis axis, const routine *r) {
 
 static bool gives_size(const hlo_op *op) { return op->opcode == OP_GET_DIMENSION_SIZE; }
 
+static bool draws_numbers(const hlo_op *op) {
+  for (size_t k = 0; k < op->callee_count; k++)
+    for (size_t i = 0; op->callees[k]->has_side_effect && i < op->callees[k]->op_count; i++)
+      if (draws_numbers(op->callees[k]->ops[i])) return true;
+  return op->opcode == OP_RNG;
+}
+
 /* Each element draws its own random numbers. */
 static void map_random_numbers(const routine *r) {
   for (const equation *s = r->equations.at;
        r->equations.count && s < r->equations.at + r->equations.count; s++) {
-    if (s->op->opcode == OP_RNG) flow_spread(s->outputs.at[0], DOWNSTREAM);
+    bool may_draw = (s->op->opcode == OP_RNG || rules_of(s->op)) && draws_numbers(s->op);
+    for (size_t i = 0; may_draw && i < s->outputs.count; i++)
+      if (shape_is_array(s->outputs.at[i]->shape)) flow_spread(s->outputs.at[i], DOWNSTREAM);
     for (size_t k = 0; k < s->routine_count; k++) map_random_numbers(&s->routines[k]);
   }
 }
@@ -187,7 +196,7 @@ static bool diverges_in_size(const routine *r) {
  */
 const hlo_computation *batched_computation(hlo_builder *builder, const hlo_computation *function,
                                            const batch_plan *plan) {
-  routine *flat = flat_form_of(builder, function, &(work_tally){0});
+  routine *flat = flat_form_with_rules(builder, function, &(work_tally){0});
   flow_connect(flat, &(flow_rules){shape_is_array, gives_size, .through_predicates = true});
   if (!plan->shares_primal) map_random_numbers(flat);
 

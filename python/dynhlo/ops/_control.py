@@ -7,7 +7,8 @@ dicts of them, and may use ops from outside. They may be called more than once.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._builder import as_op, building, c_shape, emit, keys_in, pack, unpack
+from .._api import lib
+from .._builder import as_op, building, c_shape, current, emit, keys_in, pack, unpack
 from .._errors import InvalidError
 from .._inspect import Computation, Instruction
 from .._literal import copied_literal
@@ -15,12 +16,13 @@ from .._module import Module
 from .._native import options, pointers
 from .._nested import Closure, Function, computation, imported
 from .._op import Op, Operand
-from .._shape import ShapeLike, shape_text
+from .._shape import ShapeLike, shape_at, shape_text
 from ._arguments import Size, exactly, size
 
 __all__ = [
-    "call", "cond", "copy", "copy_op", "custom_call", "domain", "get_tuple_element", "inline",
-    "optimization_barrier", "stop_gradient", "switch", "tuple", "while_loop",
+    "call", "cond", "copy", "copy_op", "custom_call", "custom_derivative", "domain",
+    "get_tuple_element", "inline", "optimization_barrier", "stop_gradient", "switch", "tuple",
+    "while_loop",
 ]  # fmt: skip
 
 
@@ -174,6 +176,28 @@ def optimization_barrier(x: Any) -> Any:
 def stop_gradient(x: Any) -> Any:
     """x, with a derivative of zero."""
     return unpack(emit("stop_gradient", pack(x)), x)
+
+
+def custom_derivative(
+    function: Function, *, jvp: Function | None = None, vjp: Function | None = None
+) -> Callable[..., Op]:
+    """A function of ops that calls `function`, and has these rules for its derivative.
+
+    `jvp(*operands, result, *tangents)` gives the result's tangent, and serves both modes.
+    `vjp(*operands, result, cotangent)` gives a cotangent for each operand, in reverse mode only.
+    """
+
+    @building
+    def apply(*operands: Any) -> Op:
+        packed = [pack(x) for x in operands]
+        callee, shapes = _callee(function, packed), [x.shape for x in packed]
+        result = shape_at(lib.op_shape(lib.computation_root(callee)))
+        forward = jvp and computation(jvp, [*shapes, result, *shapes], "jvp")
+        backward = vjp and computation(vjp, [*shapes, result, result], "vjp")
+        callee = current()._call("custom_derivative", callee, forward, backward)
+        return emit("call", callee, packed, len(packed))
+
+    return apply
 
 
 @building

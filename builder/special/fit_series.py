@@ -31,6 +31,10 @@ def erf_inverse_ratio(w: mp.mpf) -> mp.mpf:
     return mp.erfinv(x) / x
 
 
+def i0e(x: mp.mpf) -> mp.mpf:
+    return mp.besseli(0, x) * mp.exp(-x)
+
+
 def i1e(x: mp.mpf) -> mp.mpf:
     return mp.besseli(1, x) * mp.exp(-x)
 
@@ -59,4 +63,11 @@ print_series(
     "i1e(x) sqrt(x), with t = 16 / x - 1.",
     25,
     lambda t: i1e(16 / (t + 1)) * mp.sqrt(16 / (t + 1)),
+)
+print_series("i0e_near", "i0e(x), with t = x / 4 - 1.", 30, lambda t: i0e(4 * t + 4))
+print_series(
+    "i0e_far",
+    "i0e(x) sqrt(x), with t = 16 / x - 1.",
+    25,
+    lambda t: i0e(16 / (t + 1)) * mp.sqrt(16 / (t + 1)),
 )
