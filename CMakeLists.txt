@@ -44,7 +44,7 @@ function(dynhlo_sources)
   target_sources(dynhlo_objects PRIVATE ${sources})
 endfunction()
 
-dynhlo_sources(hlo/*.c builder/*.c stablehlo/*.c api/*.c interp/reference/*.c)
+dynhlo_sources(hlo/*.c builder/*.c stablehlo/*.c api/*.c conformance/*.c interp/reference/*.c)
 target_sources(dynhlo_objects PRIVATE interp/run_context.c)
 include(proto/build.cmake)
 include(io/build.cmake)

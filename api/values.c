@@ -10,6 +10,18 @@ size_t hlo_shape_rank(const hlo_shape *shape) { return shape ? (size_t)shape->ra
 const int64_t *hlo_shape_dims(const hlo_shape *shape) { return shape ? shape->dims : NULL; }
 size_t hlo_shape_tuple_size(const hlo_shape *shape) { return shape ? shape->count : 0; }
 
+hlo_kind hlo_type_kind(hlo_type type) {
+  _Static_assert(KIND_PRED == (int)HLO_KIND_PRED && KIND_SIGNED == (int)HLO_KIND_SIGNED &&
+                     KIND_UNSIGNED == (int)HLO_KIND_UNSIGNED && KIND_FLOAT == (int)HLO_KIND_FLOAT &&
+                     KIND_COMPLEX == (int)HLO_KIND_COMPLEX,
+                 "the table's kinds are the public ones");
+  return type_is_valid(type) ? (hlo_kind)type_table[type].kind : HLO_KIND_NONE;
+}
+
+int64_t hlo_shape_element_count(const hlo_shape *shape) {
+  return shape && shape_is_array(shape) ? shape_element_count(shape) : 0;
+}
+
 int32_t hlo_shape_is_dynamic(const hlo_shape *shape, size_t dimension) {
   return dimension < hlo_shape_rank(shape) && dim_is_dynamic(shape, (int64_t)dimension);
 }

@@ -71,8 +71,8 @@ static test_case read_row(char *row, const size_t *columns, const char *path, si
       if (columns[i] == position) cells[i] = cell;
   }
   return (test_case){.name = case_name(cells[NAME_COLUMN]),
-                     .allowed = {read_tolerance(cells[RTOL_COLUMN], path, line),
-                                 read_tolerance(cells[ATOL_COLUMN], path, line)}};
+                     .rtol = read_tolerance(cells[RTOL_COLUMN], path, line),
+                     .atol = read_tolerance(cells[ATOL_COLUMN], path, line)};
 }
 
 /* A line ends in LF, CR or both. */
@@ -104,7 +104,7 @@ static case_list read_index(const char *path) {
 
 static void add_file(case_finder *finder, const char *path) {
   const char *base = basename(path);
-  test_case added = {path, case_name(base), {-1, -1}};
+  test_case added = {path, case_name(base), -1, -1};
   if (finder->pattern && fnmatch(finder->pattern, added.name, 0) != 0) return;
   const char *folder = formatted("%.*s", (int)(base - path), path);
   if (!finder->indexed_folder || strcmp(folder, finder->indexed_folder) != 0) {
@@ -114,7 +114,7 @@ static void add_file(case_finder *finder, const char *path) {
   const test_case *row = finder->index.count ? bsearch(&added, finder->index.at,
                                                        finder->index.count, sizeof added, by_name)
                                              : NULL;
-  if (row) added.allowed = row->allowed;
+  if (row) added = (test_case){path, added.name, row->rtol, row->atol};
   add_case(&finder->found, added);
 }
 

@@ -2,11 +2,11 @@
 #ifndef CLI_CASES_H
 #define CLI_CASES_H
 
-#include "cli/values.h"
+#include "cli/session.h"
 
 typedef struct test_case {
   const char *path, *name; /* The name has neither folder nor extension. */
-  tolerance allowed;
+  double rtol, atol;       /* Negative where the index gives none. */
 } test_case;
 
 typedef struct case_list {

@@ -3,6 +3,7 @@
 #define CLI_COMMAND_H
 
 #include "cli/session.h"
+#include "hlo/base/words.h"
 
 typedef struct flag {
   const char *name;  /* As in "--engine". "--output" is also "-o". */
@@ -38,7 +39,7 @@ typedef struct command {
 #include "cli/commands.def"
 #undef COMMAND
 
-/* Ends the process on --help or wrong usage. */
+/* `words` start with the command's name. Ends the process on --help or wrong usage. */
 invocation parse_invocation(const command *chosen, int word_count, char **words);
 
 void print_help(const command *chosen);
@@ -75,14 +76,6 @@ const int64_t *flag_list(const invocation *call, const char *name, bool allows_n
 
 /* Reads digits off the front of `*rest`. False if there are none, or too many. */
 bool take_integer(const char **rest, int64_t *value);
-
-/* Keeps the likeliest spelling of `word` among the candidates that it is shown. */
-typedef struct suggestion {
-  const char *word, *best;
-  size_t distance;
-} suggestion;
-
-void consider_spelling(suggestion *found, const char *candidate);
 
 /* "; did you mean X?", or "". */
 const char *suggestion_text(const suggestion *found);

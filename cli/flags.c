@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include <ctype.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -17,37 +18,6 @@ struct given_flag {
 #define FOR_EACH_FLAG(each, chosen)                                                                \
   for (int list = 0; list < MAX_FLAG_LISTS && (chosen)->flags[list]; list++)                       \
     for (const flag *each = (chosen)->flags[list]; each->name; each++)
-
-enum { LONGEST_WORD = 32 };
-
-/* Counts insertions, deletions, replacements and swaps of neighbours. */
-static size_t edit_distance(const char *a, const char *b) {
-  size_t rows = strlen(a), columns = strlen(b), cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
-  if (rows > LONGEST_WORD || columns > LONGEST_WORD) return SIZE_MAX;
-  for (size_t i = 0; i <= rows; i++) {
-    for (size_t j = 0; j <= columns; j++) {
-      size_t best = i && j ? cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]) : i + j;
-      if (i && cost[i - 1][j] + 1 < best) best = cost[i - 1][j] + 1;
-      if (j && cost[i][j - 1] + 1 < best) best = cost[i][j - 1] + 1;
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] &&
-          cost[i - 2][j - 2] + 1 < best)
-        best = cost[i - 2][j - 2] + 1;
-      cost[i][j] = best;
-    }
-  }
-  return cost[rows][columns];
-}
-
-void consider_spelling(suggestion *found, const char *candidate) {
-  const char *word = found->word + strspn(found->word, "-");
-  const char *name = candidate + strspn(candidate, "-");
-  size_t shorter = strlen(word) < strlen(name) ? strlen(word) : strlen(name);
-  bool is_prefix = shorter >= 3 && strncmp(word, name, shorter) == 0;
-  size_t distance = is_prefix ? 1 : edit_distance(word, name);
-  if (distance > (shorter > 4 ? 2 : 1) || (found->best && distance >= found->distance)) return;
-  found->best = candidate;
-  found->distance = distance;
-}
 
 const char *suggestion_text(const suggestion *found) {
   return found->best ? formatted("; did you mean `%s`?", found->best) : "";
@@ -87,37 +57,54 @@ static const flag *flag_named(const invocation *call, const char *name) {
   usage_error(call, "unknown option `%s`%s", name, suggestion_text(&found));
 }
 
-/* Returns how many words it took. */
-static int take_flag(invocation *call, const char *word, const char *next) {
-  const char *equals = strchr(word, '='), *value = equals ? equals + 1 : next;
-  const char *name = formatted("%.*s", (int)strcspn(word, "="), word);
+/* getopt_long's answer for a flag is this plus its place in the table. */
+enum { FIRST_FLAG = 256 };
+
+static const struct option *option_table(const command *chosen) {
+  size_t count = 0;
+  FOR_EACH_FLAG(each, chosen) count++;
+  struct option *table = allocate(count + 2, sizeof *table), *next = table;
+  FOR_EACH_FLAG(each, chosen) {
+    *next = (struct option){each->name + 2, each->value != NULL, NULL,
+                            FIRST_FLAG + (int)(next - table)};
+    next++;
+  }
+  *next = (struct option){"help", no_argument, NULL, 'h'};
+  return table;
+}
+
+static void add_flag(invocation *call, const char *name, const char *value) {
   const flag *known = flag_named(call, name);
-  if (!known->value && equals) usage_error(call, "%s takes no value", known->name);
   if (known->value && (!value || !*value))
     usage_error(call, "%s needs a value: %s", name, known->value);
   call->flags[call->flag_count++] = (struct given_flag){known, known->value ? value : ""};
-  return known->value && !equals ? 2 : 1;
 }
 
 invocation parse_invocation(const command *chosen, int word_count, char **words) {
+  /* Digits are listed so that a negative number is an operand. */
+  static const char letters[] = "-:ho:0::1::2::3::4::5::6::7::8::9::";
   invocation call = {.command = chosen,
                      .operands = allocate((size_t)word_count, sizeof *call.operands),
                      .flags = allocate((size_t)word_count, sizeof *call.flags)};
-  bool takes_flags = true;
-  for (int i = 0; i < word_count;) {
-    const char *word = words[i];
-    if (!takes_flags || word[0] != '-' || !word[1] || isdigit((unsigned char)word[1])) {
-      call.operands[call.operand_count++] = words[i++];
-    } else if (strcmp(word, "--") == 0) {
-      takes_flags = false;
-      i++;
-    } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+  const struct option *table = option_table(chosen);
+  for (int at = optind, found; (found = getopt_long(word_count, words, letters, table, NULL)) != -1;
+       at = optind) {
+    const char *word = words[at], *name = formatted("%.*s", (int)strcspn(word, "="), word);
+    int meant = found == ':' ? optopt : found;
+    if (found == 'h') {
       print_help(chosen);
       quit(STATUS_OK);
+    } else if (found == '?') {
+      usage_error(&call, "%s takes no value", flag_named(&call, name)->name);
+    } else if (meant >= FIRST_FLAG) {
+      add_flag(&call, formatted("--%s", table[meant - FIRST_FLAG].name), optarg);
+    } else if (meant == 'o') {
+      add_flag(&call, "-o", word[2] == '=' ? word + 3 : optarg);
     } else {
-      i += take_flag(&call, word, i + 1 < word_count ? words[i + 1] : NULL);
+      call.operands[call.operand_count++] = word;
     }
   }
+  while (optind < word_count) call.operands[call.operand_count++] = words[optind++];
   if (call.operand_count < chosen->least_operands)
     usage_error(&call, "%.*s is missing", (int)strcspn(chosen->usage, " ."), chosen->usage);
   if (call.operand_count > chosen->most_operands)

@@ -54,7 +54,7 @@ static int dispatch(int count, char **words) {
       print_overview(stdout);
     return STATUS_OK;
   }
-  invocation call = parse_invocation(command_named(words[0]), count - 1, words + 1);
+  invocation call = parse_invocation(command_named(words[0]), count, words);
   return call.command->run(&call);
 }
 

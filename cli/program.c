@@ -106,18 +106,10 @@ bool is_snapshot(const char *path) {
   return is_regular_file(path) && !hold_error(hlo_snapshot_load(path, NULL, NULL, NULL));
 }
 
-static bool has_source_name(const hlo_computation *entry, size_t number, const char *name) {
-  const char *own = hlo_op_source_name(hlo_computation_parameter(entry, number));
-  return own && strcmp(own, name) == 0;
-}
-
-/* TensorFlow calls every parameter XLA_Args, so a name that a neighbour has too is no use. */
-const char *parameter_name(const hlo_computation *entry, size_t number) {
-  const hlo_op *parameter = hlo_computation_parameter(entry, number);
-  const char *name = hlo_op_source_name(parameter);
-  bool is_own = name && !(number && has_source_name(entry, number - 1, name)) &&
-                !has_source_name(entry, number + 1, name);
-  return is_own ? name : hlo_op_name(parameter);
+const char **parameter_names(const hlo_computation *entry) {
+  const char **names = allocate(hlo_computation_parameter_count(entry), sizeof *names);
+  must(hlo_computation_parameter_names(entry, names));
+  return names;
 }
 
 typedef struct input_lists {
@@ -171,7 +163,7 @@ static void match_inputs(const invocation *call, program *loaded, input_lists in
       die("%s: %s takes %zu argument%s, but was given %zu: nothing is given for parameter %zu, "
           "%s: %s",
           loaded->path, hlo_module_name(loaded->module), count, count == 1 ? "" : "s", given, i,
-          parameter_name(entry, i), shape_text(hlo_op_shape(parameter)));
+          parameter_names(entry)[i], shape_text(hlo_op_shape(parameter)));
   }
 }
 
@@ -228,28 +220,4 @@ program load_program(const invocation *call) {
     inputs.at[inputs.count++] = load_input(call, loaded.path, 0);
   match_inputs(call, &loaded, inputs);
   return loaded;
-}
-
-const char *source_text(const hlo_op *op) {
-  int32_t line;
-  const char *file = hlo_op_source(op, &line);
-  return file ? formatted(" at %s:%d", file, line) : "";
-}
-
-enum { MOST_OPERANDS = 8 };
-
-const char *op_text(const hlo_op *op) {
-  const char *operands = "";
-  for (size_t i = 0; i < hlo_op_operand_count(op) && i <= MOST_OPERANDS; i++)
-    operands = formatted("%s%s%s", operands, i ? ", " : "",
-                         i < MOST_OPERANDS ? hlo_op_name(hlo_op_operand(op, i)) : "...");
-  return formatted("%s = %s(%s)", hlo_op_name(op), hlo_op_opcode(op), operands);
-}
-
-const char *operand_lines(const hlo_op *op, hlo_literal *const *values) {
-  const char *lines = "";
-  for (size_t i = 0; i < hlo_op_operand_count(op) && i < MOST_OPERANDS; i++)
-    lines = formatted("%s\n  %s: %s", lines, hlo_op_name(hlo_op_operand(op, i)),
-                      value_summary(values[i]));
-  return lines;
 }

@@ -34,14 +34,6 @@ program load_program(const invocation *call);
 hlo_compile_options compile_options_from(const invocation *call);
 hlo_run_options run_options_from(const invocation *call);
 
-/* The frontend's name for a parameter, if it is that parameter's alone, or else the module's. */
-const char *parameter_name(const hlo_computation *entry, size_t number);
-
-/* As in "y = add(a, b)", and " at model.py:7" or "". */
-const char *op_text(const hlo_op *op);
-const char *source_text(const hlo_op *op);
-
-/* "\n  NAME: VALUE" for each operand that op_text names. */
-const char *operand_lines(const hlo_op *op, hlo_literal *const *values);
+const char **parameter_names(const hlo_computation *entry);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "dynhlo/arrays.h"
 #include "dynhlo/builder.h"
-#include "dynhlo/run.h"
+#include "dynhlo/conformance.h"
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,6 +1,10 @@
 #include "hlo/ir.h"
 
+#include "hlo/base/map.h"
+#include "hlo/base/trap.h"
+
 #include <inttypes.h>
+#include <string.h>
 
 static void number_parameters(arena *memory, hlo_computation *computation) {
   size_t count = 0;
@@ -69,4 +73,30 @@ const hlo_op *computation_as_binary_op(const hlo_computation *computation) {
   if (root->operands[0] == parameters[0] && root->operands[1] == parameters[1]) return root;
   bool swapped = root->operands[0] == parameters[1] && root->operands[1] == parameters[0];
   return swapped && op_row(root)->flags & COMMUTATIVE ? root : NULL;
+}
+
+static void name_parameters(const hlo_computation *computation, const char **names) {
+  REQUIRE_ARGUMENT(computation);
+  if (computation->parameter_count) REQUIRE_ARGUMENT(names);
+  map first_with_name = {.memory = scratch()};
+  for (size_t i = 0; i < computation->parameter_count; i++) {
+    hlo_op *parameter = computation->parameters[i];
+    const char *name = parameter->source ? parameter->source->name : NULL;
+    names[i] = parameter->name;
+    if (!name || !*name) continue;
+    void **slot = map_slot(&first_with_name, name, strlen(name));
+    const hlo_op *first = *slot;
+    if (first) {
+      names[first->parameter_number] = first->name;
+    } else {
+      names[i] = name;
+      *slot = parameter;
+    }
+  }
+}
+
+hlo_error *hlo_computation_parameter_names(const hlo_computation *computation, const char **names) {
+  trap attempt;
+  TRY (attempt) name_parameters(computation, names);
+  return trap_end(&attempt);
 }

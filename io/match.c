@@ -15,6 +15,7 @@ typedef struct matcher {
   const hlo_computation *entry;
   bool cast;
   hlo_literal **arguments;
+  const char **labels;
   const char **named_by; /* For each parameter, the entry that was matched to it by name. */
   /* From plain paths to parameters: whole ones, and those that lack their first part. */
   map whole_paths, inner_paths;
@@ -63,12 +64,8 @@ static void add_paths(matcher *match, const hlo_op *parameter) {
   if (strchr(path, '.')) add_path(&match->inner_paths, strchr(path, '.') + 1, parameter);
 }
 
-/* The frontend's name, unless other parameters have it too, as TensorFlow's do. */
 static const char *parameter_label(const matcher *match, const hlo_op *parameter) {
-  const char *name = parameter->source ? parameter->source->name : NULL;
-  if (!name) return parameter->name;
-  const char *path = plain_path(name, strlen(name));
-  return map_get(&match->whole_paths, path, strlen(path)) == parameter ? name : parameter->name;
+  return match->labels[parameter->parameter_number];
 }
 
 static const char *array_label(listed_array array) {
@@ -207,9 +204,11 @@ void match_arguments(struct hlo_arrays *const *lists, size_t list_count, const h
   matcher match = {.entry = entry,
                    .cast = cast,
                    .arguments = arguments,
+                   .labels = NEW_ARRAY(scratch(), const char *, count),
                    .named_by = NEW_ARRAY(scratch(), const char *, count),
                    .whole_paths = {.memory = scratch()},
                    .inner_paths = {.memory = scratch()}};
+  raise_if(hlo_computation_parameter_names(entry, match.labels));
   for (size_t i = 0; i < count; i++) add_paths(&match, entry->parameters[i]);
   for (size_t i = 0; i < list_count; i++) match_names(&match, lists[i]);
   for (size_t i = 0; i < count; i++)

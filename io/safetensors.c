@@ -1,5 +1,6 @@
 /* safetensors: the length of a JSON table, the table, and the bytes that its offsets point into. */
 #include "hlo/base/memory.h"
+#include "hlo/base/words.h"
 #include "hlo/stored_array.h"
 #include "io/array_files.h"
 
@@ -144,10 +145,9 @@ static void check_metadata(const cJSON *metadata) {
  */
 static bool has_bad_character(byte_string json) {
   bool is_quoted = false, is_escaped = false;
-  for (size_t i = 0, owed = 0; i < json.size; i++) {
+  for (size_t i = 0, length; i < json.size; i += length) {
     uint8_t byte = (uint8_t)json.at[i];
-    if (((byte & 0xc0) == 0x80) != (owed > 0) || byte > 0xf4) return true;
-    owed = owed ? owed - 1 : (size_t)(byte >= 0xc0) + (byte >= 0xe0) + (byte >= 0xf0);
+    if (!(length = utf8_length((const uint8_t *)json.at + i))) return true;
     if (byte < ' ' && (is_quoted || !memchr("\t\r\n", byte, 3))) return true;
     if (is_escaped && json.size - i >= 5 && !memcmp(json.at + i, "u0000", 5)) return true;
     is_quoted ^= byte == '"' && !is_escaped;
@@ -175,7 +175,9 @@ array_list safetensors_read(const hlo_literal *contents) {
   memory_charge(charged);
   /* cJSON can look one byte past the length that it is given. */
   const char *terminated = arena_string(scratch(), json.at, json.size);
-  cJSON *table = has_bad_character(json) ? NULL : cJSON_ParseWithOpts(terminated, NULL, true);
+  cJSON *table = has_bad_character((byte_string){terminated, json.size})
+                     ? NULL
+                     : cJSON_ParseWithOpts(terminated, NULL, true);
   if (!table)
     fail(HLO_INVALID, "the safetensors header is not valid JSON in UTF-8, or holds a NUL");
   arena_defer(scratch(), delete_json, table);

@@ -1,17 +1,35 @@
-#include "cli/inferred.h"
 #include "cli/program.h"
+#include "cli/values.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static void print_json_list(FILE *out, const char *key, integers values) {
+static void free_inference(void *inference) { hlo_inference_free(inference); }
+
+static hlo_inference *new_inference(void) {
+  hlo_inference *inference;
+  must(hlo_inference_new(&inference));
+  return hold(free_inference, inference);
+}
+
+static hlo_kind kind_of(const hlo_op *op) {
+  return hlo_type_kind(hlo_shape_type(hlo_op_shape(op)));
+}
+
+static void print_json_list(FILE *out, const char *key, hlo_inference *inference, const hlo_op *op,
+                            hlo_question question) {
+  bool is_signed = kind_of(op) == HLO_KIND_SIGNED;
+  hlo_literal *answer, *wide;
+  must_for(hlo_op_name(op), hlo_infer(inference, op, question, &answer));
+  must(hlo_literal_convert(hold_literal(answer), is_signed ? HLO_S64 : HLO_U64, &wide));
+  const uint64_t *values = hlo_literal_data(hold_literal(wide));
   fprintf(out, "\"%s\": [", key);
-  for (int64_t i = 0; i < values.count; i++) {
+  for (int64_t i = 0, count = hlo_shape_element_count(hlo_op_shape(op)); i < count; i++) {
     if (i) fputs(", ", out);
-    if (values.is_signed)
-      fprintf(out, "%" PRId64, (int64_t)values.at[i]);
+    if (is_signed)
+      fprintf(out, "%" PRId64, (int64_t)values[i]);
     else
-      fprintf(out, "%" PRIu64, values.at[i]);
+      fprintf(out, "%" PRIu64, values[i]);
   }
   fputc(']', out);
 }
@@ -22,14 +40,14 @@ static void print_json(FILE *out, const void *entry) {
   fputc('{', out);
   for (size_t i = 0; i < hlo_computation_op_count(entry); i++) {
     const hlo_op *op = hlo_computation_op(entry, i);
-    if (!holds_integers(op)) continue;
+    if (!(kind_of(op) & (HLO_KIND_PRED | HLO_KIND_SIGNED | HLO_KIND_UNSIGNED))) continue;
     size_t mark = held_count();
     fprintf(out, "%s\n  ", separator);
     print_json_string(out, hlo_op_name(op));
     fputs(": {", out);
-    print_json_list(out, "lower", infer_bound(inference, op, HLO_LOWER_BOUND));
+    print_json_list(out, "lower", inference, op, HLO_LOWER_BOUND);
     fputs(", ", out);
-    print_json_list(out, "upper", infer_bound(inference, op, HLO_UPPER_BOUND));
+    print_json_list(out, "upper", inference, op, HLO_UPPER_BOUND);
     fputc('}', out);
     separator = ",";
     release_to(mark);
@@ -55,23 +73,17 @@ static void print_rows(const table_row *rows, size_t count) {
   }
 }
 
-/* Lets go of the large arrays that a cell was made from. */
-static const char *kept_alone(size_t mark, const char *cell) {
-  char copy[512];
-  snprintf(copy, sizeof copy, "%s", cell);
-  release_to(mark);
-  return formatted("%s", copy);
-}
-
 static void print_table(hlo_inference *inference, const hlo_computation *entry) {
   table_row *rows = allocate(hlo_computation_op_count(entry) + 1, sizeof *rows);
   size_t count = 0;
   rows[count++] = (table_row){{"instruction", "opcode", "shape", "sizes", "values"}};
   for (size_t i = 0; i < hlo_computation_op_count(entry); i++) {
     const hlo_op *op = hlo_computation_op(entry, i);
-    size_t mark = held_count();
-    const char *values = holds_integers(op) ? kept_alone(mark, values_text(inference, op)) : "";
-    const char *sizes = sizes_text(inference, op);
+    char *values, *sizes;
+    must_for(hlo_op_name(op), hlo_infer_values_string(inference, op, &values));
+    hold(hlo_free, values);
+    must_for(hlo_op_name(op), hlo_infer_sizes_string(inference, op, &sizes));
+    hold(hlo_free, sizes);
     if (*values || *sizes)
       rows[count++] = (table_row){
           {hlo_op_name(op), hlo_op_opcode(op), shape_text(hlo_op_shape(op)), sizes, values}};

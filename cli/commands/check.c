@@ -8,6 +8,7 @@ static int check(const invocation *call) {
   const hlo_module *module = load_module(call);
   const hlo_computation *entry = hlo_module_entry(module);
   size_t count = hlo_computation_parameter_count(entry);
+  const char **names = parameter_names(entry);
   bool is_long = count > MOST_ON_A_LINE;
   printf("%s(", hlo_module_name(module));
   for (size_t i = 0; i < count; i++) {
@@ -16,7 +17,7 @@ static int check(const invocation *call) {
            is_long ? "\n  "
            : i     ? " "
                    : "",
-           parameter_name(entry, i), shape_text(hlo_op_shape(parameter)));
+           names[i], shape_text(hlo_op_shape(parameter)));
   }
   printf("%s) -> %s\n", is_long ? "\n" : "", shape_text(hlo_op_shape(hlo_computation_root(entry))));
 

@@ -1,5 +1,4 @@
 #include "cli/command.h"
-#include "cli/generator/generator.h"
 #include "dynhlo/formats.h"
 
 #include <errno.h>
@@ -21,16 +20,19 @@ static int generate(const invocation *call) {
   if (strcmp(folder, "-") == 0) usage_error(call, "-o needs a folder, not standard output");
   int64_t seed = flag_integer(call, "--seed", 0, INT64_MAX, 0);
   int64_t count = flag_integer(call, "--count", 1, 1000000, 100);
-  int64_t steps = flag_integer(call, "--steps", 1, MOST_MOVES, 6);
+  hlo_generate_options options = {.struct_size = sizeof options,
+                                  .steps = flag_integer(call, "--steps", 1, 64, 0),
+                                  .dynamic_entry = has_flag(call, "--dynamic-entry"),
+                                  .padded = has_flag(call, "--padded")};
   make_folder(folder);
   for (int64_t i = 0; i < count; i++) {
     show_progress("%" PRId64 " of %" PRId64, i + 1, count);
     size_t mark = held_count();
-    generated_case made =
-        generate_case((uint64_t)seed, (uint64_t)i, steps, has_flag(call, "--dynamic-entry"));
-    const char *path = formatted("%s/%s.pb", folder, hlo_module_name(made.module));
-    if (has_flag(call, "--padded")) made = padded_case(made);
-    must(hlo_snapshot_save(made.module, made.arguments, made.result, path));
+    hlo_module *module;
+    hlo_literal *arguments, *result;
+    must(hlo_generate((uint64_t)seed, (uint64_t)i, &options, &module, &arguments, &result));
+    must(hlo_snapshot_save(hold_module(module), hold_literal(arguments), hold_literal(result),
+                           formatted("%s/case_%" PRId64 "_%" PRId64 ".pb", folder, seed, i)));
     release_to(mark);
   }
   clear_progress();

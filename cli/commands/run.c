@@ -5,44 +5,23 @@
 #include <string.h>
 
 typedef struct watcher {
-  const hlo_computation *entry;
+  hlo_module *module;
   bool traces, checks_nan;
   double start;
 } watcher;
 
-/* Frontends spread a NaN constant as a filler that a select then discards, so a NaN that is merely
- * passed along counts only if it is an argument or in the result. */
-static bool is_passing_along(const watcher *watch, const hlo_op *op, hlo_literal *const *operands) {
-  static const char *const carriers[] = {"constant", "broadcast", "reshape",           "copy",
-                                         "tuple",    "parameter", "get-tuple-element", NULL};
-  if (hlo_computation_op(watch->entry, hlo_op_index(op)) == op &&
-      (op == hlo_computation_root(watch->entry) || strcmp(hlo_op_opcode(op), "parameter") == 0))
-    return false;
-  for (const char *const *carrier = carriers; *carrier; carrier++)
-    if (strcmp(hlo_op_opcode(op), *carrier) == 0) return true;
-  return strcmp(hlo_op_opcode(op), "convert") == 0 && has_nan(operands[0]);
-}
-
-static hlo_error *nan_error(const hlo_op *op, hlo_literal *const *operands,
-                            const hlo_literal *value) {
-  const char *name = hlo_op_source_name(op);
-  const char *message = formatted("NaN in %s%s%s\n  its value: %s%s", op_text(op), source_text(op),
-                                  name ? formatted(" (%s)", name) : "", value_summary(value),
-                                  operand_lines(op, operands));
-  return hlo_error_new(HLO_RUN_FAILED, message);
-}
-
 static hlo_error *observe(void *context, const hlo_op *op, hlo_literal *const *operands,
                           size_t operand_count, hlo_literal *value) {
-  (void)operand_count;
   const watcher *watch = context;
-  size_t mark = held_count();
-  hlo_error *error = NULL;
-  if (watch->traces) fprintf(stderr, "%s -> %s\n", op_text(op), value_summary(value));
-  if (watch->checks_nan && !is_passing_along(watch, op, operands) && has_nan(value))
-    error = nan_error(op, operands, value);
-  release_to(mark);
-  return error;
+  if (watch->traces) {
+    char *line;
+    hlo_error *error = hlo_op_value_to_string(op, value, &line);
+    if (error) return error;
+    fprintf(stderr, "%s\n", line);
+    hlo_free(line);
+  }
+  return watch->checks_nan ? hlo_observe_nan(watch->module, op, operands, operand_count, value)
+                           : NULL;
 }
 
 static int32_t report_time(void *context) {
@@ -54,8 +33,7 @@ static hlo_error *print_outfeed(void *context, const hlo_op *op, hlo_literal *va
   (void)context;
   size_t mark = held_count();
   clear_progress();
-  fprintf(stderr, "%s: ", hlo_op_name(op));
-  print_value(stderr, value, false);
+  fprintf(stderr, "%s: %s\n", hlo_op_name(op), value_text(value, false));
   release_to(mark);
   return NULL;
 }
@@ -82,8 +60,8 @@ static int run(const invocation *call) {
     options.observe = observe;
   }
   program loaded = load_program(call);
-  watcher watch = {hlo_module_entry(loaded.module), has_flag(call, "--trace"),
-                   has_flag(call, "--check-nan"), seconds_now()};
+  watcher watch = {loaded.module, has_flag(call, "--trace"), has_flag(call, "--check-nan"),
+                   seconds_now()};
   options.context = &watch;
   options.outfeed = print_outfeed;
   if (!watch.traces) options.should_stop = report_time;
@@ -98,7 +76,7 @@ static int run(const invocation *call) {
   if (output && strcmp(output, "-") != 0)
     must(hlo_literal_save(result, NULL, 0, output));
   else
-    print_value(stdout, result, output || has_flag(call, "--full"));
+    puts(value_text(result, output || has_flag(call, "--full")));
   return STATUS_OK;
 }
 

@@ -11,20 +11,23 @@ static const char *message_about(const char *path, hlo_error *error) {
   return message + (strncmp(message, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0);
 }
 
-static attempt judge(const subject *runner, tolerance given, test_case snapshot) {
+/* NULL if the case passes. */
+static hlo_error *judge(subject *runner, hlo_tolerance allowed, const test_case *snapshot) {
   hlo_module *module;
-  hlo_literal *arguments, *want;
-  hlo_error *error = hlo_snapshot_load(snapshot.path, &module, &arguments, &want);
-  if (error) return (attempt){REFUSED, NULL, message_about(snapshot.path, error)};
+  hlo_literal *arguments, *want, *got;
+  hlo_error *error = hlo_snapshot_load(snapshot->path, &module, &arguments, &want);
+  if (error) return hlo_error_new(REFUSED, message_about(snapshot->path, error));
   hold_module(module);
   hold_literal(arguments);
   hold_literal(want);
   if (!module || !want)
-    return (attempt){REFUSED, NULL,
-                     formatted("the snapshot has no %s", module ? "result" : "module")};
-  if (given.rtol >= 0) snapshot.allowed.rtol = given.rtol;
-  if (given.atol >= 0) snapshot.allowed.atol = given.atol;
-  return judge_subject(runner, module, arguments, want, snapshot.allowed);
+    return hlo_error_new(REFUSED,
+                         formatted("the snapshot has no %s", module ? "result" : "module"));
+  if (!allowed.rtol && snapshot->rtol >= 0) allowed.rtol = &snapshot->rtol;
+  if (!allowed.atol && snapshot->atol >= 0) allowed.atol = &snapshot->atol;
+  if ((error = run_subject(runner, module, arguments, &got))) return error;
+  const char *why = mismatch_text(hold_literal(got), want, allowed);
+  return why ? hlo_error_new(WRONG, why) : NULL;
 }
 
 static int test(const invocation *call) {
@@ -32,20 +35,19 @@ static int test(const invocation *call) {
                                             "--memory-limit", "--seed",    NULL};
   for (const char *const *name = for_engines; *name; name++) refuse_both(call, "--backend", *name);
   subject runner = subject_from(call);
-  tolerance given = tolerance_from(call);
+  hlo_tolerance given = tolerance_from(call);
   case_list cases = find_cases(call->operands, call->operand_count, flag_text(call, "--only"));
-  size_t failed = 0, counts[VERDICT_COUNT] = {0};
+  size_t failed = 0, counts[HLO_IO + 1] = {0};
   for (size_t i = 0; i < cases.count; i++) {
     show_progress("%zu of %zu, %zu failed: %s", i + 1, cases.count, failed, cases.at[i].name);
     size_t mark = held_count();
     double start = seconds_now();
-    attempt judged = judge(&runner, given, cases.at[i]);
-    const char *why = judged.failure;
-    counts[judged.verdict]++;
+    const hlo_error *why = hold_error(judge(&runner, given, &cases.at[i]));
+    counts[hlo_error_code(why)]++;
     if (why || has_flag(call, "--verbose")) {
       clear_progress();
       if (why)
-        printf("FAIL %s: %s\n", cases.at[i].path, why);
+        printf("FAIL %s: %s\n", cases.at[i].path, hlo_error_message(why));
       else
         printf("ok %s (%.1f ms)\n", cases.at[i].path, (seconds_now() - start) * 1e3);
       fflush(stdout);

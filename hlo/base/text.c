@@ -2,6 +2,7 @@
 
 #include "hlo/base/memory.h"
 #include "hlo/base/trap.h"
+#include "hlo/base/words.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -58,40 +59,9 @@ void bytes_export(byte_string source, char **bytes, size_t *size) {
   if (size) *size = source.size;
 }
 
-enum { LONGEST_WORD = 48 };
-
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
-
-/* Insertions, deletions, replacements and swaps of neighbours. */
-static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length) {
-  size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
-  for (size_t i = 0; i <= a_length; i++)
-    for (size_t j = 0; j <= b_length; j++) {
-      if (i == 0 || j == 0) {
-        cost[i][j] = i + j;
-        continue;
-      }
-      cost[i][j] = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-                         cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-        cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
-    }
-  return cost[a_length][b_length];
-}
-
 const char *closest_word(const char *word, const char *const *candidates, size_t count) {
-  size_t length = strlen(word), best_distance = length / 3 + 2;
-  const char *best = NULL;
-  if (length > LONGEST_WORD) return NULL;
-  for (size_t i = 0; i < count; i++) {
-    if (!candidates[i] || strlen(candidates[i]) > LONGEST_WORD) continue;
-    bool abbreviates = length >= 3 && strncmp(word, candidates[i], length) == 0;
-    size_t distance =
-        abbreviates ? 1 : edit_distance(word, length, candidates[i], strlen(candidates[i]));
-    if (distance < best_distance) {
-      best = candidates[i];
-      best_distance = distance;
-    }
-  }
-  return best;
+  suggestion found = {.word = word};
+  for (size_t i = 0; i < count; i++)
+    if (candidates[i]) consider_spelling(&found, candidates[i]);
+  return found.best;
 }

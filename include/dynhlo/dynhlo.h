@@ -4,6 +4,7 @@
 
 #include "dynhlo/arrays.h"
 #include "dynhlo/builder.h"
+#include "dynhlo/conformance.h"
 #include "dynhlo/dynamic.h"
 #include "dynhlo/formats.h"
 #include "dynhlo/inference.h"

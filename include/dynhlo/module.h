@@ -41,6 +41,11 @@ HLO_API size_t hlo_computation_parameter_count(const hlo_computation *computatio
 /* A parameter by its number. */
 HLO_API const hlo_op *hlo_computation_parameter(const hlo_computation *computation, size_t number);
 
+/* Sets `names[i]` to what parameter i goes by: its frontend's name, or its op's if it has none or
+ * shares it, as TensorFlow's parameters do. `names` has room for every parameter. */
+HLO_API hlo_error *hlo_computation_parameter_names(const hlo_computation *computation,
+                                                   const char **names);
+
 /* The op whose value is the computation's result. */
 HLO_API const hlo_op *hlo_computation_root(const hlo_computation *computation);
 

@@ -57,6 +57,19 @@ HLO_API const char *hlo_type_name(hlo_type type);
  * takes a whole byte, with the high bits zero. */
 HLO_API size_t hlo_type_size(hlo_type type);
 
+typedef int32_t hlo_kind;
+enum {
+  HLO_KIND_NONE = 0, /* Tuples, tokens and unknown types. */
+  HLO_KIND_PRED = 1,
+  HLO_KIND_SIGNED = 2,
+  HLO_KIND_UNSIGNED = 4,
+  HLO_KIND_FLOAT = 8,
+  HLO_KIND_COMPLEX = 16
+};
+
+/* What the type's elements are. Each kind is one bit, so a set of them can be tested at once. */
+HLO_API hlo_kind hlo_type_kind(hlo_type type);
+
 typedef struct hlo_shape hlo_shape;
 
 /* The element type, or HLO_TUPLE or HLO_TOKEN. HLO_NO_TYPE for NULL. */
@@ -70,6 +83,9 @@ HLO_API const int64_t *hlo_shape_dims(const hlo_shape *shape);
 
 /* Whether a dimension is declared `<=`. */
 HLO_API int32_t hlo_shape_is_dynamic(const hlo_shape *shape, size_t dimension);
+
+/* The product of the sizes or bounds; 0 for tuples and tokens. */
+HLO_API int64_t hlo_shape_element_count(const hlo_shape *shape);
 
 /* The number of elements of a tuple; 0 for other shapes. */
 HLO_API size_t hlo_shape_tuple_size(const hlo_shape *shape);

@@ -17,8 +17,4 @@ hlo_literal *fast_run(fast_executable *executable, run_context *run, hlo_literal
 /* Verifies the plan, and appends it as text. */
 void fast_print_plan(const fast_executable *executable, text *out);
 
-/* Whether the engine computes the op at this type without the reference's help, given a usual
- * reducer or comparator if it takes one. */
-bool fast_has_kernel(opcode code, hlo_type type);
-
 #endif

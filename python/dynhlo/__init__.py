@@ -8,7 +8,7 @@ array([2., 6.], dtype=float32)
 import sys as _sys
 
 from . import _numpy as _numpy  # Op's methods reach it through the package.
-from . import ops
+from . import conformance, ops
 from ._api import lib as _lib
 from ._builder import Builder, trace
 from ._errors import (
@@ -39,9 +39,10 @@ __version__: str = _lib.version().decode()
 __all__ = [
     "Builder", "CancelledError", "Computation", "Error", "FileError", "Instruction", "InvalidError",
     "JaxFunction", "LimitError", "Module", "Op", "Options", "OutOfMemoryError", "Padded",
-    "Resident", "RunError", "Shape", "UnsupportedError", "from_jax", "grad", "hessian", "jacobian",
-    "jvp", "load", "load_arguments", "load_arrays", "load_snapshot", "ops", "pad", "put",
-    "save_arrays", "save_snapshot", "status_message", "to_jax", "trace", "vjp", "vmap",
+    "Resident", "RunError", "Shape", "UnsupportedError", "conformance", "from_jax", "grad",
+    "hessian", "jacobian", "jvp", "load", "load_arguments", "load_arrays", "load_snapshot", "ops",
+    "pad", "put", "save_arrays", "save_snapshot", "status_message", "to_jax", "trace", "vjp",
+    "vmap",
 ]  # fmt: skip
 
 # Tracebacks and pickles then name dynhlo.Module, whichever file holds it.

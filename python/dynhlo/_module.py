@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from ctypes import string_at
+from ctypes import c_char_p
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,6 @@ from ._errors import InvalidError, check
 from ._graph import svg_of
 from ._inspect import Computation, Owner
 from ._native import (
-    Handle,
     Path,
     bytes_from,
     c_path,
@@ -24,6 +23,7 @@ from ._native import (
     options,
     output_of,
     positive,
+    text_from,
 )
 from ._run import COMPILE_OPTIONS, Executable, Options, Runner
 
@@ -95,12 +95,11 @@ class Module:
     def parameter_names(self) -> tuple[str, ...]:
         """The keyword of each parameter: its frontend's name, or else its instruction's."""
         parameters = self.entry.parameters
-        labels = Counter(p.source_name for p in parameters)  # TensorFlow gives all the same one.
+        labels = (c_char_p * len(parameters))()
+        check(lib.computation_parameter_names(lib.module_entry(self._owner), labels))
         names = [
-            p.source_name
-            if p.source_name and labels[p.source_name] == 1
-            else re.sub(r"\.\d+$", "", p.name)
-            for p in parameters
+            label if label == p.source_name else re.sub(r"\.\d+$", "", label)
+            for label, p in zip(map(from_c_string, labels), parameters, strict=True)
         ]
         uses = Counter(names)
         return tuple(n if uses[n] == 1 else p.name for n, p in zip(names, parameters, strict=True))
@@ -120,8 +119,12 @@ class Module:
     def plan(self) -> str:
         """The steps by which the fast engine runs the module, as `dynhlo plan` prints them."""
         executable = (self._runner or self._prepare()).executable
-        text = Handle(output_of(lib.executable_plan, executable.handle.pointer), lib.free)
-        return from_c_string(string_at(text.pointer))
+        return text_from(lib.executable_plan, executable.handle) or ""
+
+    def dot(self, focus: str | None = None, radius: int = 2) -> str:
+        """A graph in Graphviz's language: all of it, or `radius` edges around one instruction."""
+        settings = options("draw_options", focus=focus, radius=radius)
+        return text_from(lib.module_draw, self._owner, settings) or ""
 
     def save(self, path: Path) -> None:
         """Writes a proto if the path ends in .pb, StableHLO for .mlir, and else HLO text."""
@@ -166,7 +169,7 @@ class Module:
         return f"<Module {self.name}({parameters}) -> {self.entry.root.shape}>"
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
-        svg = svg_of(self.proto())
+        svg = svg_of(self._owner)
         return (
             {"image/svg+xml": svg, "text/plain": repr(self)} if svg else {"text/plain": str(self)}
         )

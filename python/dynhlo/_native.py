@@ -59,6 +59,12 @@ def bytes_from(function: Callable[..., int | None], *arguments: object) -> bytes
         lib.free(data)
 
 
+def text_from(function: Callable[..., int | None], *arguments: object) -> str | None:
+    """Calls a function that gives text, or NULL, through its last argument."""
+    text = Handle(output_of(function, *arguments), lib.free)
+    return from_c_string(ctypes.string_at(text.pointer)) if text.pointer else None
+
+
 def c_string(text: str | bytes) -> bytes:
     if not isinstance(text, str | bytes):  # ctypes would take an integer for an address.
         raise TypeError(f"expected a string, not {text!r:.60}")

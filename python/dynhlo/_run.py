@@ -48,7 +48,7 @@ COMPILE_OPTIONS = {
 }
 
 
-def _failed() -> Any:
+def callback_failure() -> Any:
     return lib.error_new(CODES[RunError], b"a Python callback raised an exception")
 
 
@@ -66,7 +66,7 @@ def _custom_call(function: Callable[..., Any]) -> Any:
         value = function(*_values_at(operands, count), **keywords)
         _store(result, value, shape_at(lib.op_shape(op)))
 
-    return guarded("custom_call_function", call, _failed)
+    return guarded("custom_call_function", call, callback_failure)
 
 
 def _hooks(module: Owner, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -92,7 +92,7 @@ def _hooks(module: Owner, given: Mapping[str, Any]) -> dict[str, Any]:
         "profile": profile,
     }
     made = {
-        kind: guarded(kind, hook, _failed if hook is not profile else lambda: None)
+        kind: guarded(kind, hook, callback_failure if hook is not profile else lambda: None)
         for kind, hook in hooks.items()
         if given.get(kind) is not None
     }
@@ -103,27 +103,33 @@ def _hooks(module: Owner, given: Mapping[str, Any]) -> dict[str, Any]:
     return made
 
 
+def compile_options(given: Options) -> tuple[Any, object]:
+    """An hlo_compile_options, and the callbacks that must outlive what is compiled with it."""
+    registry = Handle(output_of(lib.registry_new), lib.registry_free)
+    targets = {
+        target: _custom_call(function)
+        for target, function in (given.get("custom_calls") or {}).items()
+    }
+    for target, callback in targets.items():
+        check(lib.registry_add(registry, c_string(target), callback, None))
+    settings = options(
+        "compile_options",
+        engine=choice(given.get("engine") or "fast", ENGINES),
+        threads=given.get("threads"),
+        strict=bool(given.get("strict")),
+        isa=given.get("isa"),
+        codegen=given.get("codegen"),
+        registry=registry,
+        memory_limit=positive(given.get("compile_memory_limit"), "compile_memory_limit"),
+    )
+    return settings, targets
+
+
 class Executable:
     """A compiled module, with what converts its arguments and its result."""
 
     def __init__(self, module: Owner, names: Sequence[str], given: Options) -> None:
-        registry = Handle(output_of(lib.registry_new), lib.registry_free)
-        self._targets = {
-            target: _custom_call(function)
-            for target, function in (given.get("custom_calls") or {}).items()
-        }
-        for target, callback in self._targets.items():
-            check(lib.registry_add(registry, c_string(target), callback, None))
-        settings = options(
-            "compile_options",
-            engine=choice(given.get("engine") or "fast", ENGINES),
-            threads=given.get("threads"),
-            strict=bool(given.get("strict")),
-            isa=given.get("isa"),
-            codegen=given.get("codegen"),
-            registry=registry.pointer,
-            memory_limit=positive(given.get("compile_memory_limit"), "compile_memory_limit"),
-        )
+        settings, self._targets = compile_options(given)
         self.handle = Handle(output_of(lib.compile, module, settings), lib.executable_release)
         entry = Computation(module, lib.module_entry(module))
         self.lenders: list[Lender] = []

@@ -1,6 +1,7 @@
 /* docs/ops.md is generated from the op table. With UPDATE_DOCS set, this test rewrites it. */
 #include "interp/fast/fast.h"
 #include "io/file.h"
+#include "tests/support/kernel_coverage.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /* What the planner makes of typical programs, as the profile and the peak memory show it. */
 #include "interp/fast/fast.h"
 #include "tests/fast/measured.h"
+#include "tests/support/kernel_coverage.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal as same
 
 import dynhlo
-from dynhlo import _graph, _shape, ops
+from dynhlo import _shape, ops
 
 ADD = "ENTRY add { x = f32[<=4] parameter(0) y = f32[<=4] parameter(1) s = add(x, y) }"
 STABLEHLO = """
@@ -360,11 +360,10 @@ def test_snapshots(tmp_path):
 
 
 def test_a_notebook_gets_the_graph_or_else_the_text(monkeypatch):
-    module, command = dynhlo.load(ADD), _graph.command_path()
+    module = dynhlo.load(ADD)
     if shutil.which("dot"):
         assert "<svg" in module._repr_mimebundle_()["image/svg+xml"]
     monkeypatch.setenv("PATH", "")
-    assert _graph.command_path() == command is not None
     assert module._repr_mimebundle_() == {"text/plain": module.text()}
 
 

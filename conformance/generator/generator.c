@@ -1,7 +1,7 @@
-#include "cli/generator/generator.h"
+#include "conformance/generator/generator.h"
 
-#include "cli/static_tuple.h"
-#include "cli/subject.h"
+#include "conformance/describe.h"
+#include "conformance/static_tuple.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -14,7 +14,7 @@ static uint64_t next_bits(generator *g) {
   return bits ^ bits >> 31;
 }
 
-int64_t draw(generator *g, int64_t least, int64_t most) {
+int64_t draw_integer(generator *g, int64_t least, int64_t most) {
   return least + (int64_t)(next_bits(g) % (uint64_t)(most - least + 1));
 }
 
@@ -25,17 +25,18 @@ hlo_type draw_type(generator *g) {
   return DRAW_FROM(g, types);
 }
 
-bool is_integer(hlo_type type) { return type != HLO_PRED && !is_inexact(type); }
-bool sums_exactly(hlo_type type) { return is_integer(type) || type == HLO_F32 || type == HLO_F64; }
+bool sums_exactly(hlo_type type) {
+  return type_is(type, KINDS_INTEGER) || type == HLO_F32 || type == HLO_F64;
+}
 
 const char *draw_reducer(generator *g, hlo_type type) {
   static const char *const opcodes[] = {"maximum",  "minimum", "add", "add",
                                         "multiply", "and",     "or",  "xor"};
-  if (type == HLO_PRED) return opcodes[draw(g, 5, 7)];
-  return opcodes[draw(g, 0, is_integer(type) ? 7 : sums_exactly(type) ? 3 : 1)];
+  if (type == HLO_PRED) return opcodes[draw_integer(g, 5, 7)];
+  return opcodes[draw_integer(g, 0, type_is(type, KINDS_INTEGER) ? 7 : sums_exactly(type) ? 3 : 1)];
 }
 
-int64_t draw_dimension(generator *g, const term *x) { return draw(g, 0, x->form.rank - 1); }
+int64_t draw_dimension(generator *g, const term *x) { return draw_integer(g, 0, x->form.rank - 1); }
 
 extent fixed_extent(int64_t size) { return (extent){size, size, NULL}; }
 
@@ -45,26 +46,25 @@ form with_type(form shape, hlo_type type) {
 }
 
 static extent draw_dynamic_extent(generator *g) {
-  int64_t bound = draw(g, 0, 9) ? draw(g, 2, 6) : draw(g, 7, 19);
-  int64_t sizes[] = {0, 1, bound - 1, bound - 1, bound, draw(g, 1, bound)};
+  int64_t bound = draw_integer(g, 0, 9) ? draw_integer(g, 2, 6) : draw_integer(g, 7, 19);
+  int64_t sizes[] = {0, 1, bound - 1, bound - 1, bound, draw_integer(g, 1, bound)};
   int64_t size = DRAW_FROM(g, sizes);
   return (extent){bound, size, scalar_input(g, HLO_S32, size)};
 }
 
 extent draw_extent(generator *g) {
-  return draw(g, 0, 1) ? draw_dynamic_extent(g) : fixed_extent(draw(g, 1, 5));
+  return draw_integer(g, 0, 1) ? draw_dynamic_extent(g) : fixed_extent(draw_integer(g, 1, 5));
 }
 
 static hlo_op *add_parameter(generator *g, const hlo_shape *shape, hlo_literal *argument) {
-  g->arguments = grown(g->arguments, g->argument_count, sizeof *g->arguments);
-  g->arguments[g->argument_count] = argument;
-  return hlo_parameter(g->builder, (int64_t)g->argument_count++, shape, NULL);
+  PUSH(scratch(), g->arguments, argument);
+  return hlo_parameter(g->builder, (int64_t)g->arguments.count - 1, shape, NULL);
 }
 
 static hlo_literal *array_of(hlo_type type, const int64_t *dims, size_t rank, const int64_t *data) {
   hlo_literal *wide;
-  must(hlo_literal_new(HLO_S64, dims, rank, data, &wide));
-  return converted_array(hold_literal(wide), type);
+  raise_if(hlo_literal_new(HLO_S64, dims, rank, data, &wide));
+  return literal_convert(literal_adopt(wide), type);
 }
 
 hlo_op *scalar_input(generator *g, hlo_type type, int64_t value) {
@@ -87,10 +87,10 @@ hlo_op *input_between(generator *g, form shape, int64_t least, int64_t most) {
     bounds[d] = shape.dims[d].bound;
     count *= dims[d] = is_dynamic[d] ? shape.dims[d].size : bounds[d];
   }
-  int64_t *data = allocate((size_t)count, sizeof *data);
+  int64_t *data = arena_allocate(scratch(), (size_t)count, sizeof *data);
   for (int64_t i = 0; i < count; i++) {
     bool is_poison = shape.type != HLO_PRED && is_padding(&shape, dims, i);
-    data[i] = is_poison ? (draw(g, 0, 1) ? 111 : -111) : draw(g, least, most);
+    data[i] = is_poison ? (draw_integer(g, 0, 1) ? 111 : -111) : draw_integer(g, least, most);
   }
   size_t rank = (size_t)shape.rank;
   hlo_op *x = add_parameter(g, hlo_array_shape(g->builder, shape.type, bounds, is_dynamic, rank),
@@ -100,9 +100,10 @@ hlo_op *input_between(generator *g, form shape, int64_t least, int64_t most) {
   return x;
 }
 
-hlo_op *input(generator *g, form shape) {
+hlo_op *new_input(generator *g, form shape) {
   if (shape.type == HLO_PRED) return input_between(g, shape, 0, 1);
-  int64_t reach = is_integer(shape.type) && !draw(g, 0, 3) ? INT64_C(1) << 40 : 9;
+  int64_t reach =
+      type_is(shape.type, KINDS_INTEGER) && !draw_integer(g, 0, 3) ? INT64_C(1) << 40 : 9;
   return input_between(g, shape, -reach, reach);
 }
 
@@ -116,29 +117,24 @@ static bool is_same_form(const form *a, const form *b) {
 
 hlo_op *partner(generator *g, form shape) {
   for (size_t i = 0; i + 1 < g->term_count; i++)
-    if (is_same_form(&g->terms[i].form, &shape) && draw(g, 0, 1)) return g->terms[i].op;
-  return input(g, shape);
+    if (is_same_form(&g->terms[i].form, &shape) && draw_integer(g, 0, 1)) return g->terms[i].op;
+  return new_input(g, shape);
 }
 
-void add_result(generator *g, hlo_op *value) {
-  g->results = grown(g->results, g->result_count, sizeof *g->results);
-  g->results[g->result_count++] = value;
-}
+void add_result(generator *g, hlo_op *value) { PUSH(scratch(), g->results, value); }
 
 static generated_case evaluate(generator *g, hlo_op *root) {
   generated_case made;
-  must(hlo_build(g->builder, root, &made.module));
-  hold_module(made.module);
-  made.arguments = tuple_of(g->arguments, g->argument_count);
-  attempt run = run_subject(&reference_subject, made.module, made.arguments);
-  if (!run.result) die("a generated program failed: %s", run.failure);
-  made.result = run.result;
+  raise_if(hlo_build(g->builder, root, &made.module));
+  module_adopt(made.module);
+  made.arguments = literal_tuple(g->arguments.at, g->arguments.count);
+  made.result = result_of_run(run_subject(&reference_subject, made.module, made.arguments));
   return made;
 }
 
 static bool is_in_exact_range(const hlo_literal *array) {
   const double *parts = complex_elements(array);
-  for (int64_t i = 0; i < element_count(hlo_literal_shape(array)); i++)
+  for (int64_t i = 0; i < shape_element_count(hlo_literal_shape(array)); i++)
     if (!(fabs(parts[2 * i]) < EXACT_LIMIT)) return false;
   return true;
 }
@@ -149,7 +145,7 @@ static void add_term(generator *g, hlo_op *op) {
   const hlo_literal *value = evaluate(g, op).result;
   const hlo_shape *shape = hlo_op_shape(op);
   form made = {.type = hlo_shape_type(shape), .rank = (int64_t)hlo_shape_rank(shape)};
-  if (is_inexact(made.type) && !is_in_exact_range(value)) {
+  if (type_is(made.type, KINDS_INEXACT) && !is_in_exact_range(value)) {
     hlo_op *limit = hlo_constant_int(b, made.type, EXACT_LIMIT / 2);
     op = hlo_clamp(b, hlo_constant_int(b, made.type, -EXACT_LIMIT / 2), op, limit);
   }
@@ -157,16 +153,17 @@ static void add_term(generator *g, hlo_op *op) {
     made.dims[d] =
         (extent){hlo_shape_dims(shape)[d], hlo_shape_dims(hlo_literal_shape(value))[d],
                  hlo_shape_is_dynamic(shape, (size_t)d) ? hlo_get_dimension_size(b, op, d) : NULL};
+  raise_if(hlo_builder_take_error(b));
   g->terms[g->term_count++] = (term){op, made, false};
 }
 
 static void add_first_term(generator *g) {
   form shape = {.type = draw_type(g)};
-  shape.rank = draw(g, 1, 3);
-  int64_t dynamic = draw(g, 0, shape.rank - 1);
+  shape.rank = draw_integer(g, 1, 3);
+  int64_t dynamic = draw_integer(g, 0, shape.rank - 1);
   for (int64_t d = 0; d < shape.rank; d++)
     shape.dims[d] = d == dynamic ? draw_dynamic_extent(g) : draw_extent(g);
-  add_term(g, input(g, shape));
+  add_term(g, new_input(g, shape));
 }
 
 static move *draw_move(generator *g) {
@@ -176,32 +173,33 @@ static move *draw_move(generator *g) {
   move *const *moves = DRAW_FROM(g, kinds);
   int64_t count = 0;
   while (moves[count]) count++;
-  return moves[draw(g, 0, count - 1)];
+  return moves[draw_integer(g, 0, count - 1)];
 }
 
 /* The latest, unless it is static or has grown large. The first always serves. */
 static term *draw_term(generator *g) {
   term *x =
-      &g->terms[draw(g, 0, 4) ? g->term_count - 1 : (size_t)draw(g, 0, (int64_t)g->term_count - 1)];
+      &g->terms[draw_integer(g, 0, 4) ? g->term_count - 1
+                                      : (size_t)draw_integer(g, 0, (int64_t)g->term_count - 1)];
   for (; x > g->terms; x--) {
     bool is_dynamic = false;
     for (int64_t d = 0; d < x->form.rank; d++) is_dynamic |= x->form.dims[d].size_op != NULL;
-    if (is_dynamic && element_count(hlo_op_shape(x->op)) <= MOST_ELEMENTS) break;
+    if (is_dynamic && shape_element_count(hlo_op_shape(x->op)) <= MOST_ELEMENTS) break;
   }
   return x;
 }
 
-generated_case generate_case(uint64_t seed, uint64_t number, int64_t most_moves,
-                             bool has_dynamic_entry) {
+static generated_case generate_case(uint64_t seed, uint64_t number, int64_t most_moves,
+                                    bool has_dynamic_entry) {
   generator g = {.state = seed, .has_dynamic_entry = has_dynamic_entry};
   g.state = next_bits(&g) + number;
   g.state = next_bits(&g);
-  g.builder = new_builder(formatted("case_%" PRIu64 "_%" PRIu64, seed, number));
+  g.builder = scratch_builder(arena_printf(scratch(), "case_%" PRIu64 "_%" PRIu64, seed, number));
   add_first_term(&g);
-  for (size_t moves = (size_t)draw(&g, 1, most_moves); g.term_count <= moves;) {
+  for (size_t moves = (size_t)draw_integer(&g, 1, most_moves); g.term_count <= moves;) {
     term *x = draw_term(&g);
     hlo_op *made = draw_move(&g)(&g, x);
-    must(hlo_builder_take_error(g.builder));
+    raise_if(hlo_builder_take_error(g.builder));
     if (!made || made == x->op) continue;
     x->is_used = true;
     add_term(&g, made);
@@ -209,5 +207,33 @@ generated_case generate_case(uint64_t seed, uint64_t number, int64_t most_moves,
   for (size_t i = 0; i < g.term_count; i++)
     if (!g.terms[i].is_used) add_result(&g, g.terms[i].op);
   return evaluate(
-      &g, (has_dynamic_entry ? hlo_tuple : static_tuple)(g.builder, g.results, g.result_count));
+      &g, (has_dynamic_entry ? hlo_tuple : static_tuple)(g.builder, g.results.at, g.results.count));
+}
+
+static void generate(uint64_t seed, uint64_t number, const hlo_generate_options *given,
+                     hlo_module **module, hlo_literal **arguments, hlo_literal **result) {
+  enum { USUAL_MOVES = 6 };
+  hlo_generate_options options;
+  options_read(&options, sizeof options, given);
+  REQUIRE_ARGUMENT(module);
+  REQUIRE_ARGUMENT(arguments);
+  REQUIRE_ARGUMENT(result);
+  if (options.steps < 0 || options.steps > MOST_MOVES)
+    fail(HLO_INVALID, "steps must be from 1 to %d, not %" PRId64, MOST_MOVES, options.steps);
+  generated_case made = generate_case(seed, number, options.steps ? options.steps : USUAL_MOVES,
+                                      options.dynamic_entry);
+  if (options.padded) made = padded_case(made);
+  *module = hlo_module_retain(made.module);
+  *arguments = hlo_literal_retain(made.arguments);
+  *result = hlo_literal_retain(made.result);
+}
+
+hlo_error *hlo_generate(uint64_t seed, uint64_t number, const hlo_generate_options *options,
+                        hlo_module **module, hlo_literal **arguments, hlo_literal **result) {
+  if (module) *module = NULL;
+  if (arguments) *arguments = NULL;
+  if (result) *result = NULL;
+  trap attempt;
+  TRY (attempt) generate(seed, number, options, module, arguments, result);
+  return trap_end(&attempt);
 }

@@ -6,10 +6,10 @@
  * any order and at any extra precision.
  *
  * C leaves the order of a call's arguments open, so no expression may draw twice. */
-#ifndef CLI_GENERATOR_GENERATOR_H
-#define CLI_GENERATOR_GENERATOR_H
+#ifndef CONFORMANCE_GENERATOR_GENERATOR_H
+#define CONFORMANCE_GENERATOR_GENERATOR_H
 
-#include "cli/values.h"
+#include "conformance/subject.h"
 #include "dynhlo/dynamic.h"
 
 enum { MOST_RANK = 4, MOST_MOVES = 64, MOST_ELEMENTS = 2048, EXACT_LIMIT = 256 };
@@ -37,15 +37,13 @@ typedef struct generator {
   hlo_builder *builder;
   term terms[MOST_MOVES + 1];
   size_t term_count;
-  hlo_literal **arguments;
-  size_t argument_count;
-  hlo_op **results;
-  size_t result_count;
+  VECTOR(hlo_literal *) arguments;
+  VECTOR(hlo_op *) results;
 } generator;
 
 /* From `least` to `most`, both included. */
-int64_t draw(generator *g, int64_t least, int64_t most);
-#define DRAW_FROM(g, choices) (choices)[draw(g, 0, sizeof(choices) / sizeof *(choices)-1)]
+int64_t draw_integer(generator *g, int64_t least, int64_t most);
+#define DRAW_FROM(g, choices) (choices)[draw_integer(g, 0, sizeof(choices) / sizeof *(choices)-1)]
 
 hlo_type draw_type(generator *g);
 
@@ -59,7 +57,7 @@ form with_type(form shape, hlo_type type);
 
 /* New parameters, which hold whole numbers in a range, or else any that suit the type. */
 hlo_op *input_between(generator *g, form shape, int64_t least, int64_t most);
-hlo_op *input(generator *g, form shape);
+hlo_op *new_input(generator *g, form shape);
 hlo_op *scalar_input(generator *g, hlo_type type, int64_t value);
 
 /* An earlier value or a new parameter, with exactly this type, these bounds and these sizes. */
@@ -70,7 +68,6 @@ void add_result(generator *g, hlo_op *value);
 
 /* Whether the type's sums and products of a few thousand values are exact, or wrap exactly. */
 bool sums_exactly(hlo_type type);
-bool is_integer(hlo_type type);
 
 /* An element-wise op of two operands that can be folded in any order. */
 const char *draw_reducer(generator *g, hlo_type type);
@@ -87,12 +84,7 @@ typedef struct generated_case {
   hlo_literal *arguments, *result;
 } generated_case;
 
-/* Depends on nothing but its arguments. The parts are held by the session. */
-generated_case generate_case(uint64_t seed, uint64_t number, int64_t most_moves,
-                             bool has_dynamic_entry);
-
-/* The case in the convention of hlo_padded. Its result is the original's, not the padded module's.
- */
+/* The case in the convention of hlo_padded. The result is laid out from the original's. */
 generated_case padded_case(generated_case original);
 
 #endif

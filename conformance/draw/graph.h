@@ -1,14 +1,11 @@
 /* A module as a graph, and that graph in Graphviz's language. */
-#ifndef CLI_DRAWING_H
-#define CLI_DRAWING_H
+#ifndef CONFORMANCE_DRAW_GRAPH_H
+#define CONFORMANCE_DRAW_GRAPH_H
 
-#include "cli/numbering.h"
-
-#include <stdio.h>
+#include "conformance/subject.h"
 
 typedef struct graph_node {
   const hlo_op *op;
-  const hlo_computation *computation;
   bool is_shown, is_focus;
   size_t hidden_neighbours;
 } graph_node;
@@ -20,16 +17,18 @@ typedef struct graph_edge {
 } graph_edge;
 
 typedef struct module_graph {
-  numbering numbers;
-  graph_node *nodes; /* By op number. */
-  graph_edge *edges;
-  size_t edge_count;
+  const hlo_module *module;
+  const size_t *first_op; /* See first_op_numbers. */
+  graph_node *nodes;
+  size_t node_count;
+  VECTOR(graph_edge) edges;
 } module_graph;
 
 /* The opcode of a reducer or comparator that is one op on its parameters, or NULL. Such a
  * computation is named in its caller's box and gets no cluster. */
 const char *lone_opcode(const hlo_op *caller);
 
-void print_dot(FILE *out, const module_graph *graph);
+/* It rewinds scratch(), so `out` must be in another arena. */
+void print_dot(text *out, const module_graph *graph);
 
 #endif

@@ -1,23 +1,24 @@
-#include "cli/generator/generator.h"
+#include "conformance/generator/generator.h"
 
 static hlo_op *reduction(generator *g, const term *x) {
   int64_t dimensions[MOST_RANK], certain = draw_dimension(g, x);
   size_t count = 0;
   for (int64_t d = 0; d < x->form.rank; d++)
-    if (d == certain || !draw(g, 0, 3)) dimensions[count++] = d;
+    if (d == certain || !draw_integer(g, 0, 3)) dimensions[count++] = d;
   return hlo_reduce_by(g->builder, x->op, draw_reducer(g, x->form.type), dimensions, count);
 }
 
 static hlo_op *extreme_position(generator *g, const term *x) {
   int64_t d = draw_dimension(g, x);
   if (x->form.type == HLO_PRED || x->form.dims[d].size == 0) return NULL;
-  return (draw(g, 0, 1) ? hlo_arg_max : hlo_arg_min)(g->builder, x->op, HLO_S32, d);
+  return (draw_integer(g, 0, 1) ? hlo_arg_max : hlo_arg_min)(g->builder, x->op, HLO_S32, d);
 }
 
 static hlo_op *running_sum(generator *g, const term *x) {
   int64_t d = draw_dimension(g, x);
-  return sums_exactly(x->form.type) ? hlo_cumsum(g->builder, x->op, d, (int32_t)draw(g, 0, 1))
-                                    : NULL;
+  return sums_exactly(x->form.type)
+             ? hlo_cumsum(g->builder, x->op, d, (int32_t)draw_integer(g, 0, 1))
+             : NULL;
 }
 
 typedef struct window_arrays {
@@ -41,8 +42,9 @@ static hlo_window plain_window(window_arrays *arrays, int64_t rank) {
 
 /* At least one window fits. A dimension whose result would have a bound of 1 is left alone. */
 static void draw_sliding(generator *g, window_arrays *arrays, int64_t d, extent along) {
-  int64_t size = draw(g, 1, 3), stride = draw(g, 1, 2), dilation = draw(g, 1, 4) / 4 + 1;
-  int64_t low = draw(g, 0, size - 1), high = draw(g, 0, size - 1);
+  int64_t size = draw_integer(g, 1, 3), stride = draw_integer(g, 1, 2),
+          dilation = draw_integer(g, 1, 4) / 4 + 1;
+  int64_t low = draw_integer(g, 0, size - 1), high = draw_integer(g, 0, size - 1);
   int64_t slack = low + high - (size - 1) * dilation - 1;
   if (along.size == 0 || along.size + slack < 0 || along.bound + slack < stride) return;
   arrays->sizes[d] = size;
@@ -59,7 +61,7 @@ static hlo_op *pooling(generator *g, const term *x) {
   window_arrays arrays;
   hlo_window window = plain_window(&arrays, x->form.rank);
   for (int64_t d = 0; d < x->form.rank; d++) draw_sliding(g, &arrays, d, x->form.dims[d]);
-  bool adds = draw(g, 0, 1);
+  bool adds = draw_integer(g, 0, 1);
   hlo_op *initial = adds ? hlo_constant_int(b, type, 0) : hlo_min_value(b, type);
   return hlo_reduce_window(b, &x->op, &initial, 1, hlo_reducer(b, adds ? "add" : "maximum", type),
                            &window);
@@ -93,11 +95,11 @@ static hlo_op *unpooling(generator *g, const term *x) {
 
 static hlo_op *sorting(generator *g, const term *x) {
   hlo_type types[] = {x->form.type, draw_type(g)};
-  int64_t d = draw_dimension(g, x), count = draw(g, 1, 2);
-  hlo_op *operands[] = {x->op, count == 2 ? input(g, with_type(x->form, types[1])) : NULL};
+  int64_t d = draw_dimension(g, x), count = draw_integer(g, 1, 2);
+  hlo_op *operands[] = {x->op, count == 2 ? new_input(g, with_type(x->form, types[1])) : NULL};
   hlo_op *sorted =
       hlo_sort(g->builder, operands, (size_t)count,
-               comparator(g, types, 2 * count, draw(g, 0, 1) ? HLO_LT : HLO_GT), d, true);
+               comparator(g, types, 2 * count, draw_integer(g, 0, 1) ? HLO_LT : HLO_GT), d, true);
   return count == 2 ? hlo_get_tuple_element(g->builder, sorted, 1) : sorted;
 }
 
@@ -105,14 +107,15 @@ static hlo_op *sorting(generator *g, const term *x) {
 static hlo_op *greatest_few(generator *g, const term *x) {
   int64_t size = x->form.dims[x->form.rank - 1].size;
   if (x->form.type == HLO_PRED || size == 0) return NULL;
-  return hlo_get_tuple_element(g->builder, hlo_top_k(g->builder, x->op, draw(g, 1, size), true), 0);
+  return hlo_get_tuple_element(g->builder,
+                               hlo_top_k(g->builder, x->op, draw_integer(g, 1, size), true), 0);
 }
 
 static hlo_op *product(generator *g, const term *x) {
   int64_t contracted = draw_dimension(g, x), batch = draw_dimension(g, x);
   if (!sums_exactly(x->form.type)) return NULL;
   form shape = {.type = x->form.type, .rank = 2};
-  int64_t place = draw(g, 0, 1);
+  int64_t place = draw_integer(g, 0, 1);
   shape.dims[place] = x->form.dims[contracted];
   shape.dims[1 - place] = draw_extent(g);
   if (batch != contracted) shape.dims[shape.rank++] = x->form.dims[batch];
@@ -123,7 +126,7 @@ static hlo_op *product(generator *g, const term *x) {
                              .lhs_batch = &batch,
                              .rhs_batch = &(int64_t){2},
                              .batch_count = batch != contracted};
-  return hlo_dot_general(g->builder, x->op, input(g, shape), &options);
+  return hlo_dot_general(g->builder, x->op, new_input(g, shape), &options);
 }
 
 static hlo_op *convolution(generator *g, const term *x) {
@@ -131,12 +134,12 @@ static hlo_op *convolution(generator *g, const term *x) {
   window_arrays arrays;
   hlo_window window = plain_window(&arrays, x->form.rank - 2);
   form kernel = x->form;
-  kernel.dims[0] = fixed_extent(draw(g, 1, 4));
+  kernel.dims[0] = fixed_extent(draw_integer(g, 1, 4));
   for (int64_t d = 2; d < x->form.rank; d++) {
     draw_sliding(g, &arrays, d - 2, x->form.dims[d]);
     kernel.dims[d] = fixed_extent(arrays.sizes[d - 2]);
   }
-  return hlo_conv(g->builder, x->op, input(g, kernel), &window, NULL);
+  return hlo_conv(g->builder, x->op, new_input(g, kernel), &window, NULL);
 }
 
 move *const reduction_moves[] = {

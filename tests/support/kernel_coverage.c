@@ -1,4 +1,6 @@
 /* Which ops the fast engine computes itself. The kernels are asked where they can answer. */
+#include "tests/support/kernel_coverage.h"
+
 #include "interp/fast/fast.h"
 #include "interp/fast/kernels/kernels.h"
 

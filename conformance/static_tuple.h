@@ -1,5 +1,5 @@
-#ifndef CLI_STATIC_TUPLE_H
-#define CLI_STATIC_TUPLE_H
+#ifndef CONFORMANCE_STATIC_TUPLE_H
+#define CONFORMANCE_STATIC_TUPLE_H
 
 #include "dynhlo/builder.h"
 

@@ -1,9 +1,15 @@
-#include "cli/values.h"
+#include "api/call.h"
+#include "conformance/describe.h"
 
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+/* A negative field stands for the default. */
+typedef struct tolerance {
+  double rtol, atol;
+} tolerance;
 
 /* Room for a sum's roundings. Narrower floats are so coarse that they must be equal. */
 static double default_rtol(hlo_type type) {
@@ -66,14 +72,15 @@ static bool is_close(const double *got, const double *want, tolerance allowed) {
 static const char *array_mismatch(const hlo_literal *got, const hlo_literal *want,
                                   tolerance allowed) {
   const hlo_shape *shape = hlo_literal_shape(want);
-  hlo_type type = hlo_shape_type(shape);
-  int64_t count = element_count(shape), differing = 0, first = 0;
-  size_t width = hlo_type_size(type), mark = held_count();
-  const char *got_bytes = hlo_literal_data(got), *want_bytes = hlo_literal_data(want);
+  hlo_type type = shape->type;
+  int64_t count = shape_element_count(shape), differing = 0, first = 0;
+  size_t width = type_size(type);
+  arena_mark mark = arena_position(scratch());
+  const char *got_bytes = got->data, *want_bytes = want->data;
   if (!width || !count || memcmp(got_bytes, want_bytes, (size_t)count * width) == 0) return NULL;
 
-  const double *got_parts = is_inexact(type) ? complex_elements(got) : NULL;
-  const double *want_parts = is_inexact(type) ? complex_elements(want) : NULL;
+  const double *got_parts = type_is(type, KINDS_INEXACT) ? complex_elements(got) : NULL;
+  const double *want_parts = type_is(type, KINDS_INEXACT) ? complex_elements(want) : NULL;
   double largest_error = 0;
   if (want_parts) allowed = with_defaults(allowed, type, got_parts, want_parts, count);
   for (size_t i = 0; i < (size_t)count; i++) {
@@ -83,27 +90,62 @@ static const char *array_mismatch(const hlo_literal *got, const hlo_literal *wan
     if (!passes && want_parts)
       largest_error = fmax(largest_error, distance(got_parts + 2 * i, want_parts + 2 * i));
   }
-  release_to(mark);
+  arena_rewind(scratch(), mark);
   if (!differing) return NULL;
-  return formatted("%" PRId64 " of %" PRId64 " differ%s; at %s got %s, want %s%s", differing, count,
-                   largest_error > 0 ? formatted(", by up to %.3g", largest_error) : "",
-                   index_text(shape, first), element_text(got, first), element_text(want, first),
-                   is_inexact(type) ? formatted(" (rtol %g, atol %g)", allowed.rtol, allowed.atol)
-                                    : "");
+  return arena_printf(
+      scratch(), "%" PRId64 " of %" PRId64 " differ%s; at %s got %s, want %s%s", differing, count,
+      largest_error > 0 ? arena_printf(scratch(), ", by up to %.3g", largest_error) : "",
+      index_text(shape, first), element_text(got, first), element_text(want, first),
+      type_is(type, KINDS_INEXACT)
+          ? arena_printf(scratch(), " (rtol %g, atol %g)", allowed.rtol, allowed.atol)
+          : "");
 }
 
-const char *describe_mismatch(const hlo_literal *got, const hlo_literal *want, tolerance allowed) {
-  const hlo_shape *got_shape = hlo_literal_shape(got), *want_shape = hlo_literal_shape(want);
-  size_t count = hlo_shape_tuple_size(want_shape);
-  if (count && hlo_shape_tuple_size(got_shape) == count) {
+static const char *value_mismatch(const hlo_literal *got, const hlo_literal *want,
+                                  tolerance allowed) {
+  size_t count = want->shape.count;
+  if (count && got->shape.count == count) {
     for (size_t i = 0; i < count; i++) {
-      const char *why = describe_mismatch(hlo_literal_tuple_element(got, i),
-                                          hlo_literal_tuple_element(want, i), allowed);
-      if (why) return formatted("element %zu: %s", i, why);
+      const char *why = value_mismatch(got->elements[i], want->elements[i], allowed);
+      if (why) return arena_printf(scratch(), "element %zu: %s", i, why);
     }
     return NULL;
   }
-  const char *got_text = shape_text(got_shape), *want_text = shape_text(want_shape);
-  if (strcmp(got_text, want_text) != 0) return formatted("got %s, want %s", got_text, want_text);
-  return array_mismatch(got, want, allowed);
+  if (shape_equal(&got->shape, &want->shape)) return array_mismatch(got, want, allowed);
+  return arena_printf(scratch(), "got %s, want %s", shape_string(&got->shape),
+                      shape_string(&want->shape));
+}
+
+typedef VECTOR(hlo_literal *) array_vector;
+
+static void add_arrays(array_vector *arrays, const hlo_literal *value) {
+  for (size_t i = 0; i < value->shape.count; i++) add_arrays(arrays, value->elements[i]);
+  if (shape_is_array(&value->shape)) PUSH(scratch(), *arrays, (hlo_literal *)value);
+}
+
+static const hlo_literal *without_nesting(const hlo_literal *value) {
+  array_vector arrays = {0};
+  add_arrays(&arrays, value);
+  return arrays.count == 1 ? arrays.at[0] : literal_tuple(arrays.at, arrays.count);
+}
+
+static double read_limit(const double *given, const char *name) {
+  if (given && !(*given >= 0)) fail(HLO_INVALID, "%s must be a number from 0 up", name);
+  return given ? *given : -1;
+}
+
+const char *describe_mismatch(const hlo_literal *got, const hlo_literal *want,
+                              const hlo_tolerance *given) {
+  REQUIRE_ARGUMENT(got);
+  REQUIRE_ARGUMENT(want);
+  hlo_tolerance options;
+  options_read(&options, sizeof options, given);
+  tolerance allowed = {read_limit(options.rtol, "rtol"), read_limit(options.atol, "atol")};
+  if (!options.ignores_nesting) return value_mismatch(got, want, allowed);
+  return value_mismatch(without_nesting(got), without_nesting(want), allowed);
+}
+
+hlo_error *hlo_literal_mismatch(const hlo_literal *got, const hlo_literal *want,
+                                const hlo_tolerance *tolerance, char **text) {
+  RETURN_THROUGH(text, exported_text(describe_mismatch(got, want, tolerance)));
 }

@@ -1,17 +1,9 @@
-#include "cli/static_tuple.h"
+#include "conformance/static_tuple.h"
 
-#include "cli/session.h"
 #include "dynhlo/ops.h"
+#include "hlo/base/trap.h"
 
-typedef struct op_list {
-  hlo_op **at;
-  size_t count;
-} op_list;
-
-static void append(op_list *list, hlo_op *op) {
-  list->at = grown(list->at, list->count, sizeof *list->at);
-  list->at[list->count++] = op;
-}
+typedef VECTOR(hlo_op *) op_list;
 
 /* XLA leaves open what growing a dimension exposes, so that is cleared. */
 static void append_arrays(hlo_builder *b, op_list *list, hlo_op *value) {
@@ -29,11 +21,11 @@ static void append_arrays(hlo_builder *b, op_list *list, hlo_op *value) {
     hlo_op *is_below = hlo_lt(b, places, size);
     is_inside = is_inside ? hlo_and(b, is_inside, is_below) : is_below;
     whole = hlo_remove_dynamic_dimension(b, whole, (int64_t)d);
-    append(list, size);
+    PUSH(scratch(), *list, size);
   }
   if (is_inside)
     whole = hlo_select(b, is_inside, whole, hlo_constant_int(b, hlo_shape_type(shape), 0));
-  append(list, whole);
+  PUSH(scratch(), *list, whole);
 }
 
 hlo_op *static_tuple(hlo_builder *builder, hlo_op *const *values, size_t count) {

@@ -1,13 +1,12 @@
 /* Smaller variants of a module and of its arguments. */
-#ifndef CLI_EDITS_H
-#define CLI_EDITS_H
+#ifndef CONFORMANCE_EDITS_H
+#define CONFORMANCE_EDITS_H
 
-#include "cli/numbering.h"
+#include "conformance/subject.h"
 
 typedef struct specimen {
   hlo_module *module;
   hlo_literal *arguments; /* A tuple, or NULL. */
-  hlo_literal *result;    /* Edits leave it NULL. */
 } specimen;
 
 typedef enum edit_kind {
@@ -28,12 +27,13 @@ typedef struct edit {
 } edit;
 
 typedef struct original {
-  numbering numbers;
+  const hlo_module *module;
+  const size_t *first_op; /* See first_op_numbers. */
   hlo_literal *arguments;
   hlo_literal **values; /* Of the entry's ops, where there are arguments and a run reaches them. */
 } original;
 
-/* Held by the session. Its module is NULL if the edit does not apply or gives no valid module. */
+/* Held by scratch(). Its module is NULL if the edit does not apply or gives no valid module. */
 specimen apply_edit(const original *from, edit change);
 
 #endif

@@ -1,4 +1,4 @@
-#include "cli/generator/generator.h"
+#include "conformance/generator/generator.h"
 
 static void list_bounds(const form *shape, int64_t *bounds) {
   for (int64_t d = 0; d < shape->rank; d++) bounds[d] = shape->dims[d].bound;
@@ -7,7 +7,7 @@ static void list_bounds(const form *shape, int64_t *bounds) {
 static hlo_op *transposition(generator *g, const term *x) {
   int64_t order[MOST_RANK] = {0};
   for (int64_t d = 1; d < x->form.rank; d++) {
-    int64_t other = draw(g, 0, d - 1);
+    int64_t other = draw_integer(g, 0, d - 1);
     order[d] = order[other];
     order[other] = d;
   }
@@ -20,7 +20,7 @@ static hlo_op *reversal(generator *g, const term *x) {
 
 static hlo_op *broadcasting(generator *g, const term *x) {
   if (x->form.rank == MOST_RANK) return NULL;
-  int64_t added = draw(g, 0, x->form.rank), sizes[MOST_RANK], places[MOST_RANK];
+  int64_t added = draw_integer(g, 0, x->form.rank), sizes[MOST_RANK], places[MOST_RANK];
   extent grown_by = draw_extent(g);
   sizes[added] = grown_by.bound;
   for (int64_t d = 0; d < x->form.rank; d++) {
@@ -33,12 +33,13 @@ static hlo_op *broadcasting(generator *g, const term *x) {
 }
 
 static hlo_op *merging(generator *g, const term *x) {
-  return x->form.rank > 1 ? hlo_collapse(g->builder, x->op, draw(g, 0, x->form.rank - 2), 2) : NULL;
+  return x->form.rank > 1 ? hlo_collapse(g->builder, x->op, draw_integer(g, 0, x->form.rank - 2), 2)
+                          : NULL;
 }
 
 /* Only where the actual size splits evenly too. */
 static hlo_op *splitting(generator *g, const term *x) {
-  int64_t split = draw_dimension(g, x), factor = draw(g, 2, 3), sizes[MOST_RANK];
+  int64_t split = draw_dimension(g, x), factor = draw_integer(g, 2, 3), sizes[MOST_RANK];
   extent whole = x->form.dims[split];
   if (x->form.rank == MOST_RANK || whole.bound <= factor || whole.bound % factor ||
       whole.size % factor)
@@ -55,35 +56,35 @@ static hlo_op *flattening(generator *g, const term *x) {
   hlo_op *size = hlo_get_dimension_size(b, x->op, 0);
   for (int64_t d = 1; d < x->form.rank; d++)
     size = hlo_mul(b, size, hlo_get_dimension_size(b, x->op, d));
-  int64_t bound = element_count(hlo_op_shape(x->op));
+  int64_t bound = shape_element_count(hlo_op_shape(x->op));
   return hlo_dynamic_reshape(b, x->op, &size, 1,
                              hlo_array_shape(b, x->form.type, &bound, &(int32_t){1}, 1));
 }
 
 /* A dynamic dimension is taken to its end, from a start that it has. */
 static hlo_op *slicing(generator *g, const term *x) {
-  int64_t d = draw_dimension(g, x), stride = draw(g, 1, 2);
+  int64_t d = draw_dimension(g, x), stride = draw_integer(g, 1, 2);
   extent along = x->form.dims[d];
   if (along.size == 0) return NULL;
-  int64_t start = draw(g, 0, along.size - 1);
-  int64_t limit = along.size_op ? along.bound : draw(g, start + 1, along.bound);
+  int64_t start = draw_integer(g, 0, along.size - 1);
+  int64_t limit = along.size_op ? along.bound : draw_integer(g, start + 1, along.bound);
   return hlo_slice_in_dim(g->builder, x->op, start, limit, stride, d);
 }
 
 static hlo_op *padding(generator *g, const term *x) {
   int64_t d = draw_dimension(g, x), low[MOST_RANK] = {0}, high[MOST_RANK] = {0},
           interior[MOST_RANK] = {0};
-  low[d] = draw(g, x->form.dims[d].size > 2 ? -1 : 0, 2);
-  high[d] = draw(g, 0, 2);
-  interior[d] = x->form.dims[d].size ? draw(g, 0, 1) : 0;
-  hlo_op *filler = input(g, (form){.type = x->form.type});
+  low[d] = draw_integer(g, x->form.dims[d].size > 2 ? -1 : 0, 2);
+  high[d] = draw_integer(g, 0, 2);
+  interior[d] = x->form.dims[d].size ? draw_integer(g, 0, 1) : 0;
+  hlo_op *filler = new_input(g, (form){.type = x->form.type});
   return hlo_pad(g->builder, x->op, filler, low, high, interior, (size_t)x->form.rank);
 }
 
 static hlo_op *concatenation(generator *g, const term *x) {
-  int64_t d = draw_dimension(g, x), place = draw(g, 0, 1);
+  int64_t d = draw_dimension(g, x), place = draw_integer(g, 0, 1);
   form shape = x->form;
-  if (draw(g, 0, 2)) shape.dims[d] = draw_extent(g);
+  if (draw_integer(g, 0, 2)) shape.dims[d] = draw_extent(g);
   hlo_op *parts[2];
   parts[place] = x->op;
   parts[1 - place] = partner(g, shape);
@@ -100,7 +101,7 @@ static bool draw_window(generator *g, const term *x, inner_window *window) {
   int64_t d = draw_dimension(g, x);
   extent along = x->form.dims[d];
   if (along.size == 0 || along.bound < 2) return false;
-  int64_t length = draw(g, 1, along.size < along.bound ? along.size : along.bound - 1);
+  int64_t length = draw_integer(g, 1, along.size < along.bound ? along.size : along.bound - 1);
   *window = (inner_window){d, along.size - length, x->form};
   window->shape.dims[d] = fixed_extent(length);
   return true;
@@ -113,10 +114,11 @@ static hlo_op *windowing(generator *g, const term *x) {
   int64_t sizes[MOST_RANK];
   list_bounds(&window.shape, sizes);
   for (int64_t d = 0; d < x->form.rank; d++)
-    starts[d] = d == window.dimension ? scalar_input(g, HLO_S32, draw(g, -1, window.last_start))
-                                      : hlo_constant_int(g->builder, HLO_S32, 0);
+    starts[d] = d == window.dimension
+                    ? scalar_input(g, HLO_S32, draw_integer(g, -1, window.last_start))
+                    : hlo_constant_int(g->builder, HLO_S32, 0);
   size_t rank = (size_t)x->form.rank;
-  if (draw(g, 0, 1)) return hlo_dynamic_slice(g->builder, x->op, starts, sizes, rank);
+  if (draw_integer(g, 0, 1)) return hlo_dynamic_slice(g->builder, x->op, starts, sizes, rank);
   return hlo_dynamic_update_slice(g->builder, x->op, partner(g, window.shape), starts, rank);
 }
 
@@ -138,7 +140,7 @@ static hlo_op *indexing(generator *g, const term *x) {
   slices.dims[d] = draw_extent(g);
   hlo_op *positions =
       input_between(g, (form){HLO_S32, 1, {slices.dims[d]}}, 0, x->form.dims[d].size - 1);
-  if (draw(g, 0, 1)) {
+  if (draw_integer(g, 0, 1)) {
     list_bounds(&x->form, sizes);
     sizes[d] = 1;
     return hlo_gather(g->builder, x->op, positions, &how, sizes, rank);
