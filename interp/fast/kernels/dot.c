@@ -6,6 +6,9 @@
 /* Multiply-adds, on elements or on vectors, in a whole dot that is bound to fixed sizes. */
 enum { SMALL_DOT = 600 };
 
+/* So many terms are slow to add in order. */
+enum { LONG_SUM = 48 };
+
 /* So few rows on the left do not repay a converted or an expanded copy of the right side. */
 enum { FEW_ROWS = 8, LEAST_WIDENED_ROW = 64, MOST_COMPLEX_DEPTH = 64 };
 
@@ -331,6 +334,9 @@ const tile_kernel *kernel_prepare_small_dot(arena *memory, const kernel_isa *isa
   split_side(&right, rhs, op->dot.rhs_batch, op->dot.rhs_contracting);
   small_product small;
   int64_t most = SMALL_DOT / view_element_count(&left.batch);
-  if (!describe_small(&small, domain.kernels, &left, &right, most)) return NULL;
-  return arena_copy(memory, &small, 1, sizeof small);
+  bool is_small = describe_small(&small, domain.kernels, &left, &right, most);
+  const tile_kernel *found = is_small && small.depth < LONG_SUM
+                                 ? NULL
+                                 : bind_vector_product(memory, domain.kernels, &left, &right);
+  return found || !is_small ? found : arena_copy(memory, &small, 1, sizeof small);
 }

@@ -27,7 +27,11 @@ void rearrange(const kernel_context *context, dot_side *side, array_view *inner)
 void multiply_vectors(const kernel_context *context, const product_kernels *kernels, void *out,
                       dot_side *vectors, dot_side *matrix, const tile_kernel *widen);
 
-/* The same for complex numbers, where the left side has few rows and little depth. */
+/* A small_product of one vector and a matrix that can be read as it lies, or NULL. */
+const tile_kernel *bind_vector_product(arena *memory, const product_kernels *kernels,
+                                       const dot_side *left, const dot_side *right);
+
+/* As multiply_vectors, for complex numbers, where the left side has few rows and little depth. */
 void multiply_complex_rows(const kernel_context *context, const product_kernels *kernels, void *out,
                            dot_side *left, dot_side *right);
 

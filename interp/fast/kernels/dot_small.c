@@ -16,7 +16,8 @@ bool describe_small(small_product *small, const product_kernels *kernels, const 
                            {view_last_stride(&left->batch, 0), view_last_stride(&left->free, 0),
                             view_last_stride(&left->depth, 0)},
                            {view_last_stride(&right->batch, 0), view_last_stride(&right->free, 0),
-                            view_last_stride(&right->depth, 0)}};
+                            view_last_stride(&right->depth, 0)},
+                           .is_in_order = true};
   int64_t across = small->columns;
   if (small->right.free == 1 && small->columns > 1) {
     small->kernel.run = kernels->small_by_vectors;

@@ -11,6 +11,9 @@ enum { STRETCH_BY_ROWS = 2048, STRETCH_BY_COLUMNS = 128 };
 /* What is widened at a time stays in the first cache. The loops take so many lines at once. */
 enum { PIECE_BYTES = 16384, LINES_BY_ROWS = 4, LINES_BY_COLUMNS = 8 };
 
+/* Multiply-adds in a product that is bound to fixed sizes, and the shortest rows that suit it. */
+enum { MOST_BOUND_WORK = 16384, LEAST_BOUND_ROW = 8 };
+
 typedef struct vector_job {
   vector_product *multiply;
   bool by_columns;
@@ -121,6 +124,45 @@ void multiply_vectors(const kernel_context *context, const product_kernels *kern
     job.levels = kernel_temporary(context, context->threads * job.levels_length, job.size);
   parallel_for(context->run, context->threads, batches * job.chunks,
                200 + cost_of(job.rows * job.chunk, job.depth), multiply_chunks, &job);
+}
+
+typedef struct bound_product {
+  small_product shape;
+  vector_product *multiply;
+  bool has_left_vector;
+  int64_t stride;
+  size_t size;
+} bound_product;
+
+static void run_bound_product(const tile_kernel *self, void *out, const void *left,
+                              const void *right, const void *unused, int64_t count) {
+  (void)unused, (void)count;
+  const bound_product *p = (const bound_product *)self;
+  int64_t outputs = p->shape.rows * p->shape.columns;
+  memset(out, 0, (size_t)outputs * p->size);
+  p->multiply(out, p->has_left_vector ? left : right, p->has_left_vector ? right : left, outputs,
+              p->shape.depth, p->stride);
+}
+
+const tile_kernel *bind_vector_product(arena *memory, const product_kernels *kernels,
+                                       const dot_side *left, const dot_side *right) {
+  bound_product p = {.has_left_vector = !left->free.rank, .size = type_size(kernels->type)};
+  const dot_side *vector = p.has_left_vector ? left : right,
+                 *matrix = p.has_left_vector ? right : left;
+  int64_t depth = view_element_count(&vector->depth);
+  int64_t work = cost_of(view_element_count(&matrix->free), depth);
+  bool by_columns = matrix->free.rank == 1 && is_contiguous(&matrix->free);
+  if (work > MOST_BOUND_WORK || vector->free.rank || vector->batch.rank ||
+      !is_contiguous(&vector->depth) ||
+      (!by_columns && (!is_contiguous(&matrix->depth) || depth < LEAST_BOUND_ROW)) ||
+      depth > (by_columns ? STRETCH_BY_COLUMNS : STRETCH_BY_ROWS) ||
+      !describe_small(&p.shape, kernels, left, right, MOST_BOUND_WORK))
+    return NULL;
+  p.shape.kernel = (tile_kernel){run_bound_product, (int)depth};
+  p.shape.is_in_order = false;
+  p.multiply = by_columns ? kernels->by_columns : kernels->by_rows;
+  p.stride = view_last_stride(by_columns ? &matrix->depth : &matrix->free, 0);
+  return arena_copy(memory, &p, 1, sizeof p);
 }
 
 enum { COMPLEX_CHUNK = 256 };

@@ -67,6 +67,10 @@ typedef struct channel_row {
   bool accumulates;
 } channel_row;
 
+/* The product of a vector and a matrix that has `count` outputs' worth of lines. */
+typedef void vector_product(void *out, const void *vector, const void *matrix, int64_t count,
+                            int64_t depth, int64_t stride);
+
 /* A batch of small products with any strides, and a row-major result. */
 typedef struct small_product {
   tile_kernel kernel;
@@ -74,11 +78,8 @@ typedef struct small_product {
   struct {
     int64_t batch, free, depth;
   } left, right;
+  bool is_in_order; /* Each sum takes its terms in order, and rounds after each multiplication. */
 } small_product;
-
-/* The product of a vector and a matrix that has `count` outputs' worth of lines. */
-typedef void vector_product(void *out, const void *vector, const void *matrix, int64_t count,
-                            int64_t depth, int64_t stride);
 
 typedef struct product_kernels {
   hlo_type type;

@@ -158,31 +158,62 @@ typedef f64 f64_lanes __attribute__((vector_size(SLEEF_BYTES)));
 #define ARGUMENTS_2(a, b) (a, b)
 #define CALL(function, arguments) function arguments
 
+/* Fewer lanes than a vector go in one by one, since a load that spans several stores must wait for
+ * them all. The others are 1. */
+#define SOME_LANES(F)                                                                              \
+  __attribute__((noinline)) static F##_lanes first_lanes_##F(const F *from, int64_t count) {       \
+    F##_lanes lanes = (F##_lanes){0} + 1;                                                          \
+    UNROLLED for (int lane = 0; lane < (int)(SLEEF_BYTES / sizeof(F)) - 1; lane++) {               \
+      lanes[lane] = from[lane];                                                                    \
+      if (lane + 1 == count) break;                                                                \
+    }                                                                                              \
+    return lanes;                                                                                  \
+  }                                                                                                \
+  ALWAYS_INLINE F##_lanes load_##F(const F *from, int64_t count) {                                 \
+    F##_lanes lanes;                                                                               \
+    if (count * sizeof(F) < SLEEF_BYTES) return first_lanes_##F(from, count);                      \
+    memcpy(&lanes, from, SLEEF_BYTES);                                                             \
+    return lanes;                                                                                  \
+  }                                                                                                \
+  ALWAYS_INLINE void store_##F(F *to, F##_lanes lanes, int64_t count) {                            \
+    if (count * sizeof(F) >= SLEEF_BYTES)                                                          \
+      memcpy(to, &lanes, SLEEF_BYTES);                                                             \
+    else                                                                                           \
+      for (int64_t lane = 0; lane < count; lane++) to[lane] = lanes[lane];                         \
+  }
+SOME_LANES(f32)
+SOME_LANES(f64)
+
+/* The last elements go as one vector, unless they are very few. */
+#define OWN_FUNCTION(name, ...)                                                                    \
+  __attribute__((noinline)) TILE_FUNCTION(name##_each, __VA_ARGS__) TILE_SIGNATURE(name) {         \
+    enum { LANES = SLEEF_BYTES / sizeof(f32) };                                                    \
+    int64_t rest = count % LANES > 2 ? count % LANES : 0, whole = count - rest;                    \
+    if (whole) name##_each(self, out, as, NULL, NULL, whole);                                      \
+    if (!rest) return;                                                                             \
+    f32_lanes last = first_lanes_f32((const f32 *)as + whole, rest);                               \
+    name##_each(self, &last, &last, NULL, NULL, LANES);                                            \
+    store_f32((f32 *)out + whole, last, rest);                                                     \
+  }
+
 /* SLEEF overflows early in several functions. Where `is_doubtful` holds of its first argument x and
  * its result y, the C library's function serves. */
 #define SLEEF_FUNCTION(code, F, arity, is_doubtful, function, scalar_function)                     \
   TILE_SIGNATURE(code##_##F) {                                                                     \
     enum { LANES = SLEEF_BYTES / sizeof(F) };                                                      \
     for (int64_t i = 0; i < count; i += LANES) {                                                   \
-      F##_lanes a = {0}, b = {0};                                                                  \
-      size_t bytes = (size_t)lesser(LANES, count - i) * sizeof(F);                                 \
-      copy_lanes(&a, (const F *)as + i, bytes);                                                    \
-      if (arity == 2) copy_lanes(&b, (const F *)bs + i, bytes);                                    \
+      F##_lanes a = load_##F((const F *)as + i, count - i);                                        \
+      F##_lanes b __attribute__((unused)) =                                                        \
+          arity == 2 ? load_##F((const F *)bs + i, count - i) : a;                                 \
       F##_lanes result = (F##_lanes)CALL(function, ARGUMENTS_##arity(a, b));                       \
-      for (int lane = 0; lane < LANES; lane++) {                                                   \
+      store_##F((F *)out + i, result, count - i);                                                  \
+      for (int64_t lane = 0; lane < lesser(LANES, count - i); lane++) {                            \
         F x = a[lane], y __attribute__((unused)) = result[lane];                                   \
-        if (is_doubtful) result[lane] = (F)CALL(scalar_function, ARGUMENTS_##arity(x, b[lane]));   \
+        if (is_doubtful)                                                                           \
+          ((F *)out)[i + lane] = (F)CALL(scalar_function, ARGUMENTS_##arity(x, b[lane]));          \
       }                                                                                            \
-      copy_lanes((F *)out + i, &result, bytes);                                                    \
     }                                                                                              \
   }
-
-ALWAYS_INLINE void copy_lanes(void *to, const void *from, size_t bytes) {
-  if (bytes == SLEEF_BYTES)
-    memcpy(to, from, SLEEF_BYTES);
-  else
-    memcpy(to, from, bytes);
-}
 
 #define SLEEF_ROW(code, F, ...) {code##_##F, TYPES_##F, TYPES_##F, OP_##code, 0, 0, 5 * sizeof(F)},
 #define SLEEF(X, code, F, arity, is_doubtful, name, ulp)                                           \
@@ -220,6 +251,6 @@ static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u1
   SLEEF(X, LOG_PLUS_ONE, f64, 1, fabs(x) > 1e300, log1p, u10)                                      \
   X(LOGISTIC, f64, 1, fabs(x) > 700, logistic_lanes, logistic)
 
-OWN_ROWS(TILE_FUNCTION)
+OWN_ROWS(OWN_FUNCTION)
 SLEEF_ROWS(SLEEF_FUNCTION)
 const tile_row PER_ISA(maths_rows)[] = {OWN_ROWS(OWN_ROW) SLEEF_ROWS(SLEEF_ROW){0}};
