@@ -109,9 +109,8 @@ static bool try_forms(const char *isa, hlo_type type, hlo_type result, const cha
   trial t = {held_module(source)->entry->root, 1, -1};
   bool is_generated = try_op(isa, &t);
   int bytes = processor_for(isa_choose(isa))->vector_bytes;
-  bool is_long = type_size(type) == 8 || type_size(result) == 8 ||
-                 (t.op->opcode == OP_CONVERT && (type == HLO_U32 || result == HLO_U32));
-  const int lanes[] = {1, bytes / 8, is_long ? 0 : bytes / 4};
+  bool is_long = type_size(type) == 8 || type_size(result) == 8;
+  const int lanes[] = {1, bytes == 64 ? FEWEST_LANES : 1, bytes / 8, is_long ? 0 : bytes / 4};
   for (size_t i = 0; i < COUNT_OF(lanes) && lanes[i]; i++)
     for (t.lanes = lanes[i], t.known = -1; t.known < (t.op->operand_count == 2 ? EDGES : 1);
          t.known++)

@@ -22,11 +22,11 @@ FOR_EACH_ISA(loops, give_the_same_bits_in_both_tiers) {
   for (uint64_t seed = first; seed < first + count; seed++) {
     arena_mark mark = arena_position(scratch());
     const char *text = random_loop(seed);
+    if (count == 1) fprintf(stderr, "%s\n", text);
     hlo_module *module = held_module(text);
     hlo_literal *state = random_state(&(uint64_t){seed}, module->entry->parameters[0]->shape);
     const char *fault =
         tiers_difference(module, (hlo_compile_options){.threads = 1, .isa = isa}, &state, NULL);
-    if (fault && count == 1) fprintf(stderr, "%s\n", text);
     if (fault) cr_expect_fail("seed %" PRIu64 " on %s: %s", seed, isa, fault);
     arena_rewind(scratch(), mark);
   }

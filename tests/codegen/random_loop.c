@@ -6,7 +6,8 @@
 enum { SCALAR = 0, MOST_DEPTH = 3 };
 
 /* On either side of each length at which the generator changes its ways. */
-static const int64_t lengths[] = {SCALAR, SCALAR, SCALAR, 2, 4, 6, 16, 20, 36, 64, 100, 256, 300};
+static const int64_t lengths[] = {SCALAR, SCALAR, SCALAR, 2,   4,   6,   8,    16,  20,
+                                  36,     64,     100,    256, 300, 520, 1000, 2100};
 static const hlo_type types[] = {HLO_F32, HLO_F32, HLO_F64,  HLO_S32, HLO_S32,
                                  HLO_U32, HLO_S64, HLO_PRED, HLO_S8,  HLO_BF16};
 
@@ -215,6 +216,75 @@ static value transposed(body *b, value a) {
   return add(b, a.type, a.length, FORMAT("reshape(%s)", matrix));
 }
 
+/* Repeats a vector along one dimension of a matrix. */
+static value spread(body *b, value a) {
+  int sizes[2], axis = (int)below(b, 2);
+  as_matrix(b, a, sizes, sizes + 1);
+  const char *vector = pick(b, a.type, sizes[axis]).name;
+  const char *matrix = line(b, FORMAT("%s[%d,%d]", type_name(a.type), sizes[0], sizes[1]),
+                            FORMAT("broadcast(%s), dimensions={%d}", vector, axis));
+  return element_wise(b, add(b, a.type, a.length, FORMAT("reshape(%s)", matrix)));
+}
+
+/* Puts the first columns of a matrix last, or writes them over others. */
+static value with_columns_moved(body *b, value a) {
+  int rows, columns;
+  const char *matrix = as_matrix(b, a, &rows, &columns), *type = type_name(a.type), *text;
+  int cut = 1 + (int)below(b, columns);
+  const char *head = line(b, FORMAT("%s[%d,%d]", type, rows, cut),
+                          FORMAT("slice(%s), slice={[0:%d], [0:%d]}", matrix, rows, cut));
+  if (below(b, 2)) {
+    const char *tail =
+        line(b, FORMAT("%s[%d,%d]", type, rows, columns - cut),
+             FORMAT("slice(%s), slice={[0:%d], [%d:%d]}", matrix, rows, cut, columns));
+    text = FORMAT("concatenate(%s, %s), dimensions={1}", tail, head);
+  } else {
+    const char *index = index_below(b, columns);
+    text = FORMAT("dynamic-update-slice(%s, %s, %s, %s)", matrix, head, index, index);
+  }
+  matrix = line(b, FORMAT("%s[%d,%d]", type, rows, columns), text);
+  return add(b, a.type, a.length, FORMAT("reshape(%s)", matrix));
+}
+
+/* Combines each element with the reduction of its row or column. */
+static value centred(body *b, value a) {
+  int sizes[2], axis = (int)below(b, 2);
+  const char *matrix = as_matrix(b, a, sizes, sizes + 1), *initial = pick(b, a.type, SCALAR).name;
+  const char *shape = FORMAT("%s[%d,%d]", type_name(a.type), sizes[0], sizes[1]);
+  value totals = add(b, a.type, sizes[1 - axis],
+                     FORMAT("reduce(%s, %s), dimensions={%d}, to_apply=%s", matrix, initial, axis,
+                            any_combiner(b, a.type)));
+  const char *repeated = line(
+      b, shape, FORMAT("broadcast(%s), dimensions={%d}", element_wise(b, totals).name, 1 - axis));
+  matrix = line(b, shape, FORMAT("add(%s, %s)", matrix, repeated));
+  return add(b, a.type, a.length, FORMAT("reshape(%s)", matrix));
+}
+
+/* JAX's argmax, along either dimension. */
+static value best_places(body *b, value a) {
+  int sizes[2], axis = (int)below(b, 2);
+  const char *matrix = as_matrix(b, a, sizes, sizes + 1), *type = type_name(a.type);
+  const char *reducer = FORMAT("c%d", b->w->names++), *kept = shape_of(a.type, sizes[1 - axis]);
+  PUSH(
+      scratch(), b->w->computations,
+      FORMAT(
+          "%s { a = %s[] parameter(0)\n i = s32[] parameter(1)\n b = %s[] parameter(2)\n"
+          " j = s32[] parameter(3)\n gt = pred[] compare(a, b), direction=GT\n"
+          " nan = pred[] compare(a, a), direction=NE\n wins = pred[] or(gt, nan)\n"
+          " eq = pred[] compare(a, b), direction=EQ\n lt = pred[] compare(i, j), direction=LT\n"
+          " tie = pred[] and(eq, lt)\n stays = pred[] or(wins, tie)\n v = %s[] select(wins, a, b)\n"
+          " k = s32[] select(stays, i, j)\n ROOT r = (%s[], s32[]) tuple(v, k) }",
+          reducer, type, type, type, type));
+  const char *places =
+      line(b, FORMAT("s32[%d,%d]", sizes[0], sizes[1]), FORMAT("iota(), iota_dimension=%d", axis));
+  const char *least = constant(b, a.type, 0), *zero = constant(b, HLO_S32, 0);
+  const char *pair = line(b, FORMAT("(%s, s32[%d])", kept, sizes[1 - axis]),
+                          FORMAT("reduce(%s, %s, %s, %s), dimensions={%d}, to_apply=%s", matrix,
+                                 places, least, zero, axis, reducer));
+  add(b, a.type, sizes[1 - axis], FORMAT("get-tuple-element(%s), index=0", pair));
+  return add(b, HLO_S32, sizes[1 - axis], FORMAT("get-tuple-element(%s), index=1", pair));
+}
+
 static value reduced(body *b, value a) {
   int sizes[2], axis = (int)below(b, 2);
   const char *matrix = as_matrix(b, a, sizes, sizes + 1), *initial = pick(b, a.type, SCALAR).name;
@@ -327,8 +397,10 @@ static value changed(body *b, value a) {
                                                    element_wise, element_wise, selected,
                                                    selected,     looped,       branched};
   static value (*const on_arrays[])(body *, value) = {
-      updated, updated,  updated, scattered,  scattered, gathered,  rolled,
-      padded,  reversed, scanned, transposed, reduced,   multiplied};
+      updated,    updated,    updated,    scattered, scattered,
+      gathered,   rolled,     padded,     reversed,  scanned,
+      transposed, reduced,    multiplied, spread,    with_columns_moved,
+      centred,    best_places};
   return (a.length > 1 && below(b, 3) ? ONE_OF(b, on_arrays) : ONE_OF(b, on_any))(b, a);
 }
 

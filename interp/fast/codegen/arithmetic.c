@@ -147,7 +147,10 @@ static ssa_value on_integers(ssa *f, opcode code, hlo_type type, ssa_value a, ss
 
 static ssa_value on_truths(ssa *f, opcode code, ssa_value a, ssa_value b) {
   if (code == OP_NOT) return ssa_not(f, a);
-  if (ssa_type_of(f, b).bank == GENERAL) a = ssa_truth_as(f, SSA_INT, a);
+  if (ssa_at(f, a)->op == SSA_CONSTANT)
+    a = ssa_truth_as(f, ssa_type_of(f, b), a);
+  else if (ssa_type_of(f, b).bank == GENERAL && ssa_at(f, b)->op != SSA_CONSTANT)
+    a = ssa_truth_as(f, SSA_INT, a);
   b = ssa_truth_as(f, ssa_type_of(f, a), b);
   if (code == OP_AND || code == OP_MINIMUM || code == OP_MULTIPLY)
     return ssa_binary(f, SSA_AND, a, b);

@@ -30,7 +30,6 @@ ssa_place place_of_element(ssa *f, ssa_place start, hlo_type type, ssa_value ind
   return start;
 }
 
-static bool is_splat(const array *a) { return a->numbers && !a->lanes; }
 static int64_t vector_count(int64_t count, int lanes) {
   return lanes ? divide_up(count, lanes) : 1;
 }
@@ -38,16 +37,21 @@ static int64_t vector_start(int64_t count, int lanes, int64_t i) {
   return lesser(i * lanes, count - lanes);
 }
 
-/* How many elements go in a vector beside others of `width` bytes; 1 if they do not. */
-static int lanes_for(const ssa *f, hlo_type type, int64_t count, int width) {
-  if (count < FEWEST_IN_VECTORS || !type_has_lanes(type)) return 1;
-  return f->target->vector_bytes / (int)greater(width, part_type(type, 1).width);
+/* The most of `count` elements that go in a vector; 1 if they do not. */
+static int lanes_for(const ssa *f, hlo_type type, int64_t count) {
+  if (count < FEWEST_LANES || !type_has_lanes(type)) return 1;
+  int lanes = f->target->vector_bytes / part_type(type, 1).width;
+  while (lanes > count) lanes /= 2;
+  return lanes;
+}
+
+static void require_few(const array *a) {
+  if (a->count < 0 || a->count > MOST_UNROLLED) refuse("a large array");
 }
 
 static bool has_fixed_size(const ssa *f, ssa_place place) { return !f->areas.at[place.area].last; }
 
-/* The innermost of the scopes that compute it. */
-static uint32_t scope_of(const ssa *f, const array *a) {
+uint32_t array_scope(const ssa *f, const array *a) {
   uint32_t scope = 0;
   if (!a->numbers) {
     scope = f->areas.at[a->place.area].scope;
@@ -62,16 +66,14 @@ static uint32_t scope_of(const ssa *f, const array *a) {
 bool array_is_invariant(const ssa *f, const array *a) {
   uint32_t loop = f->current;
   while (loop && !f->scopes.at[loop].is_loop) loop = f->scopes.at[loop].outer;
-  return scope_of(f, a) < loop;
+  return array_scope(f, a) < loop;
 }
 
 /* The stores go ahead of any loop that the array does not depend on. */
 ssa_place array_place(ssa *f, array *a) {
   if (a->is_in_memory && ssa_scope_is_visible(f, f->areas.at[a->place.area].scope)) return a->place;
-  uint32_t current = f->current, scope = scope_of(f, a);
+  uint32_t current = ssa_leave_loops(f, array_scope(f, a));
   a->is_in_memory = false;
-  while (f->scopes.at[f->current].is_loop && f->current > scope)
-    f->current = f->scopes.at[f->current].outer;
   a->place = array_room(f, a->type, a->count);
   array_write(f, a->place, a);
   a->is_in_memory = true;
@@ -81,7 +83,7 @@ ssa_place array_place(ssa *f, array *a) {
 
 /* Vector i of the array, or with one lane, element i. */
 static number array_vector(ssa *f, array *a, int lanes, int64_t i) {
-  if (is_splat(a)) return lanes > 1 ? number_splat(f, *a->numbers, lanes) : *a->numbers;
+  if (array_is_splat(a)) return lanes > 1 ? number_splat(f, *a->numbers, lanes) : *a->numbers;
   if (a->numbers && a->lanes == lanes) return a->numbers[i];
   if (lanes > 1) i = vector_start(a->count, lanes, i);
   if (lanes == 1 && a->data)
@@ -100,7 +102,7 @@ number array_element(ssa *f, array *a, int64_t i) {
 
 number array_element_at(ssa *f, array *a, ssa_value index, int64_t offset) {
   int64_t known = 0;
-  if (is_splat(a)) return *a->numbers;
+  if (array_is_splat(a)) return *a->numbers;
   if (!index || ssa_is_constant(f, index, &known))
     return array_element(f, a, (int64_t)((uint64_t)known + (uint64_t)offset));
   return number_load(f, a->type, 1, place_of_element(f, array_place(f, a), a->type, index, offset));
@@ -111,13 +113,14 @@ array *array_stretch(ssa *f, array *a, ssa_value index, int64_t count) {
   bool is_known = ssa_is_constant(f, index, &first);
   if (is_known) require_within(a, first, count);
   if (is_known && count == a->count) return a;
-  if (is_splat(a)) return array_splat(*a->numbers, count);
-  if (is_known && a->numbers && a->lanes == 1)
-    return array_of_numbers(a->type, count, a->numbers + first, 1);
+  if (array_is_splat(a)) return array_splat(*a->numbers, count);
+  if (is_known && a->numbers && first % a->lanes == 0 && count % a->lanes == 0)
+    return array_of_numbers(a->type, count, a->numbers + first / a->lanes, a->lanes);
   ssa_place place = place_of_element(f, array_place(f, a), a->type, index, 0);
   array *window = array_at(a->type, count, place, a->reused);
   if (is_known && a->data) window->data = element_at(a->data, first, type_size(a->type));
   if (has_fixed_size(f, place)) return window;
+  require_few(window);
   number *numbers = NEW_ARRAY(scratch(), number, (size_t)count);
   for (int64_t i = 0; i < count; i++) numbers[i] = array_element(f, window, i);
   return array_of_numbers(a->type, count, numbers, 1);
@@ -135,42 +138,107 @@ array *array_as(ssa *f, array *a, hlo_type type) {
 }
 
 static int own_lanes(const ssa *f, const array *a) {
-  return a->numbers && a->lanes ? a->lanes : lanes_for(f, a->type, a->count, 0);
+  if (a->numbers && a->lanes) return a->lanes;
+  return a->count < FEWEST_IN_VECTORS ? 1 : lanes_for(f, a->type, a->count);
 }
 
-static void require_few(const array *a) {
-  if (a->count < 0 || a->count > MOST_ELEMENTS) refuse("a large copy");
-}
-
-array *array_loaded(ssa *f, array *a) {
-  if (a->numbers) return a;
-  require_few(a);
-  int lanes = own_lanes(f, a);
+static array *by_lanes(ssa *f, array *a, int lanes) {
   number *numbers = NEW_ARRAY(scratch(), number, (size_t)vector_count(a->count, lanes));
   for (int64_t i = 0; i < vector_count(a->count, lanes); i++)
     numbers[i] = array_vector(f, a, lanes, i);
   return array_of_numbers(a->type, a->count, numbers, lanes);
 }
 
+array *array_in_vectors(ssa *f, array *a) {
+  return a->numbers && a->lanes > 1 ? a : by_lanes(f, a, lanes_for(f, a->type, a->count));
+}
+
+array *array_loaded(ssa *f, array *a) {
+  if (a->numbers) return a;
+  if (a->count < 0) refuse("a size that varies");
+  if (a->count <= MOST_UNROLLED) return by_lanes(f, a, own_lanes(f, a));
+  if (!a->reused) return a;
+  array *copy = array_at(a->type, a->count, array_room(f, a->type, a->count), NULL);
+  array_write(f, copy->place, a);
+  return copy;
+}
+
+/* Narrow vectors slow all that follows, which a longer array does not repay. */
+array *array_of_rows(ssa *f, array *const *rows, int64_t count) {
+  enum { MOST_IN_NARROW_VECTORS = 64 };
+  hlo_type type = rows[0]->type;
+  int64_t length = rows[0]->count, total = count * length;
+  int lanes = lanes_for(f, type, length);
+  for (int64_t r = 0; r < count; r++)
+    if (rows[r]->lanes) lanes = (int)lesser(lanes, rows[r]->lanes);
+  bool is_narrow = lanes > 1 && lanes < lanes_for(f, type, total);
+  if (length % lanes || (is_narrow && total > MOST_IN_NARROW_VECTORS)) {
+    ssa_place room = array_room(f, type, total);
+    for (int64_t r = 0; r < count; r++)
+      array_write(f, place_of_element(f, room, type, 0, r * length), by_lanes(f, rows[r], lanes));
+    return array_at(type, total, room, NULL);
+  }
+  number *numbers = NEW_ARRAY(scratch(), number, (size_t)(total / lanes));
+  for (int64_t i = 0, each = length / lanes; i < count * each; i++)
+    numbers[i] = array_vector(f, rows[i / each], lanes, i % each);
+  return array_of_numbers(type, total, numbers, lanes);
+}
+
+typedef struct sized_kernel {
+  tile_kernel kernel;
+  size_t size;
+} sized_kernel;
+
+static void run_copy_or_fill(const tile_kernel *self, void *out, const void *all, const void *one,
+                             const void *unused, int64_t count) {
+  (void)unused;
+  size_t size = ((const sized_kernel *)self)->size;
+  if (one)
+    tile_fill(out, one, size, count);
+  else
+    memmove(out, all, (size_t)count * size);
+}
+
+static void write_by_kernel(ssa *f, ssa_place to, array *a) {
+  static const sized_kernel kernels[] = {{{run_copy_or_fill, 1}, 1},
+                                         {{run_copy_or_fill, 1}, 2},
+                                         {{run_copy_or_fill, 1}, 4},
+                                         {{run_copy_or_fill, 1}, 8},
+                                         {{run_copy_or_fill, 1}, 16}};
+  array *from = array_is_splat(a) ? array_splat(*a->numbers, 1) : a;
+  array_call(f, &kernels[__builtin_ctzll(type_size(a->type))].kernel, a->count,
+             array_at(a->type, a->count, to, NULL), (array *[]){from, from}, 1 + array_is_splat(a));
+}
+
 void array_write(ssa *f, ssa_place to, array *a) {
-  require_few(a);
+  if (a->count < 0) refuse("a size that varies");
+  if (a->count > MOST_UNROLLED) {
+    write_by_kernel(f, to, a);
+    return;
+  }
   int lanes = has_fixed_size(f, to) ? own_lanes(f, a) : 1;
   for (int64_t i = 0; i < vector_count(a->count, lanes); i++)
     number_store(f, place_of_element(f, to, a->type, 0, vector_start(a->count, lanes, i)),
                  array_vector(f, a, lanes, i));
 }
 
-array *array_by_kernel(ssa *f, const tile_kernel *kernel, hlo_type type, int64_t count,
-                       array *const *in, int arity) {
-  ssa_place places[4] = {array_room(f, type, count)};
+void array_call(ssa *f, const tile_kernel *kernel, int64_t count, const array *out,
+                array *const *in, int arity) {
+  ssa_place places[4] = {out->place};
   ssa_value addresses[4] = {0};
   for (int i = 0; i < arity; i++) places[1 + i] = array_place(f, in[i]);
-  for (int i = 0; i <= arity; i++)
-    addresses[i] = ssa_address(f, places[i],
-                               i ? in[i - 1]->count * (int64_t)type_size(in[i - 1]->type)
-                                 : count * (int64_t)type_size(type));
+  for (int i = 0; i <= arity; i++) {
+    const array *a = i ? in[i - 1] : out;
+    addresses[i] = ssa_address(f, places[i], a->count * (int64_t)type_size(a->type));
+  }
   ssa_call(f, kernel, addresses, count);
-  return array_at(type, count, places[0], NULL);
+}
+
+array *array_by_kernel(ssa *f, const tile_kernel *kernel, hlo_type type, int64_t count,
+                       array *const *in, int arity) {
+  array *out = array_at(type, count, array_room(f, type, count), NULL);
+  array_call(f, kernel, count, out, in, arity);
+  return out;
 }
 
 /* NULL if the op has no such form. */
@@ -190,19 +258,30 @@ static array *compute_by(ssa *f, const operation *op, array *const *in, int lane
 static bool has_form(ssa *f, const operation *op, array *const *in, int lanes) {
   number operands[3] = {0};
   for (int k = 0; k < op->arity; k++)
-    operands[k] =
-        is_splat(in[k]) ? array_vector(f, in[k], lanes, 0) : number_unknown(f, in[k]->type, lanes);
+    operands[k] = array_is_splat(in[k]) ? array_vector(f, in[k], lanes, 0)
+                                        : number_unknown(f, in[k]->type, lanes);
   return number_compute(f, op->how, op->type, operands).part[0];
+}
+
+/* Single numbers are slow to put in a vector, so a few of them stay as they are. */
+static int lanes_of_operation(const ssa *f, const operation *op, array *const *in) {
+  int64_t count = in[0]->count;
+  int lanes = lanes_for(f, op->type, count);
+  bool has_vectors = false, has_singles = false;
+  for (int k = 0; k < op->arity; k++) {
+    if (in[k]->lanes > 1) lanes = (int)lesser(lanes, in[k]->lanes);
+    lanes = (int)lesser(lanes, lanes_for(f, in[k]->type, count));
+    has_vectors |= in[k]->lanes > 1;
+    has_singles |= in[k]->lanes == 1;
+  }
+  return count >= FEWEST_IN_VECTORS || (has_vectors && !has_singles) ? lanes : 1;
 }
 
 array *array_compute(ssa *f, const operation *op, array *const *in) {
   int64_t count = in[0]->count;
-  int lanes = lanes_for(f, op->type, count, 0), splats = 0;
-  for (int k = 0; k < op->arity; k++) {
-    lanes = (int)lesser(lanes, lanes_for(f, in[k]->type, count, 0));
-    if (in[k]->numbers && in[k]->lanes > 1) lanes = (int)lesser(lanes, in[k]->lanes);
-    splats += is_splat(in[k]);
-  }
+  int lanes = lanes_of_operation(f, op, in), splats = 0;
+  for (int k = 0; k < op->arity; k++) splats += array_is_splat(in[k]);
+  require_few(in[0]);
   array *made = NULL;
   if (splats == op->arity)
     made = compute_by(f, op, in, 0);
@@ -216,4 +295,9 @@ array *array_compute(ssa *f, const operation *op, array *const *in) {
   for (int k = 0; k < op->arity; k++)
     operands[k] = op->scalars >> k & 1 ? array_splat(array_element(f, in[k], 0), 1) : in[k];
   return array_by_kernel(f, op->kernel, op->type, count, operands, op->arity);
+}
+
+array *array_binary(ssa *f, opcode code, array *a, array *b) {
+  return array_compute(f, &(operation){&(formula){.code = code}, a->type, .arity = 2},
+                       (array *[]){a, b});
 }

@@ -5,8 +5,10 @@
 
 #include "interp/fast/codegen/arithmetic.h"
 
-/* No step with more elements is generated, and arrays from the second size on go by vectors. */
-enum { MOST_ELEMENTS = 256, FEWEST_IN_VECTORS = 16 };
+/* An array of more than MOST_UNROLLED elements is a splat or in memory, and no code is written out
+ * for each of them. From FEWEST_IN_VECTORS on, arrays go by vectors; shorter ones do if they came
+ * from vectors, of at least FEWEST_LANES. */
+enum { MOST_UNROLLED = 256, FEWEST_IN_VECTORS = 16, FEWEST_LANES = 4 };
 
 /* Memory that is written again once the array in it is dead. */
 typedef struct storage {
@@ -33,6 +35,14 @@ array *array_of_numbers(hlo_type type, int64_t count, const number *numbers, int
 array *array_splat(number value, int64_t count);
 array *array_at(hlo_type type, int64_t count, ssa_place place, storage *reused);
 
+/* Arrays of one length, one after another. */
+array *array_of_rows(ssa *f, array *const *rows, int64_t count);
+
+/* The same elements in vectors, if they suit any. */
+array *array_in_vectors(ssa *f, array *a);
+
+static inline bool array_is_splat(const array *a) { return a->numbers && !a->lanes; }
+
 /* Uninitialized local memory. */
 ssa_place array_room(ssa *f, hlo_type type, int64_t count);
 
@@ -55,6 +65,9 @@ array *array_loaded(ssa *f, array *a);
 ssa_place array_place(ssa *f, array *a);
 void array_write(ssa *f, ssa_place to, array *a);
 
+/* The innermost of the scopes that compute it. */
+uint32_t array_scope(const ssa *f, const array *a);
+
 /* Whether it is computed outside the innermost loop. */
 bool array_is_invariant(const ssa *f, const array *a);
 
@@ -69,6 +82,12 @@ typedef struct operation {
 } operation;
 
 array *array_compute(ssa *f, const operation *op, array *const *in);
+array *array_binary(ssa *f, opcode code, array *a, array *b);
+
+/* Calls a kernel for `count` elements, on operands that it reads whole, and on the memory of `out`.
+ */
+void array_call(ssa *f, const tile_kernel *kernel, int64_t count, const array *out,
+                array *const *in, int arity);
 
 /* Has a kernel make an array of `count` elements from operands that it reads whole. */
 array *array_by_kernel(ssa *f, const tile_kernel *kernel, hlo_type type, int64_t count,

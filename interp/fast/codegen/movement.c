@@ -4,7 +4,7 @@
 #include "interp/fast/kernels/strides.h"
 
 array *own_copy(translator *t, array *a) {
-  if (a->count < 0 || a->count > MOST_ELEMENTS) refuse("a large copy");
+  if (a->count < 0 || a->count > t->most_elements) refuse("a large copy");
   ssa_place room = array_room(t->f, a->type, a->count);
   storage *reused = NEW(scratch(), storage);
   reused->slot = NOWHERE;
@@ -35,7 +35,7 @@ typedef struct assembler {
 } assembler;
 
 static assembler begin_parts(translator *t, const array_ref *out, int64_t longest_run) {
-  assembler made = {out->type, .count = fixed_count(t, out->dims, out->rank)};
+  assembler made = {out->type, .count = unrolled_count(t, out->dims, out->rank)};
   if (longest_run < FEWEST_IN_VECTORS)
     made.numbers = NEW_ARRAY(scratch(), number, (size_t)made.count);
   else
@@ -58,8 +58,30 @@ static array *finish_parts(const assembler *parts) {
                         : array_at(parts->type, parts->count, parts->room, NULL);
 }
 
+/* Memory for a long result, which `view` becomes a view of. */
+static array *begin_long_result(translator *t, const array_ref *out, array_view *view) {
+  int64_t count = fixed_count(t, out->dims, out->rank);
+  fixed_view(t, out, out->dims, view);
+  return array_at(out->type, count, array_room(t->f, out->type, count), NULL);
+}
+
+static void concatenate_long(translator *t, const step *s, int axis) {
+  array_view part;
+  array *result = begin_long_result(t, s->out, &part);
+  for (int64_t k = 0, start = 0; k < s->in_count; k++, start += part.dims[axis]) {
+    part.dims[axis] = fixed_size(t, s->in[k].dims[axis]);
+    write_view(t, &part, result, ssa_constant(t->f, SSA_WORD, start * part.strides[axis]),
+               read_array(t, &s->in[k]));
+  }
+  set_array(t, s->out, result);
+}
+
 void translate_concatenate(translator *t, const step *s) {
   int axis = s->kind == STEP_CONCATENATE ? s->axis : 0;
+  if (fixed_count(t, s->out->dims, s->out->rank) > MOST_UNROLLED) {
+    concatenate_long(t, s, axis);
+    return;
+  }
   int64_t rows = fixed_count(t, s->out->dims, axis), longest = 0, start = 0;
   for (size_t k = 0; k < s->in_count; k++)
     longest = greater(longest, fixed_count(t, s->in[k].dims, s->in[k].rank) / rows);
@@ -96,9 +118,29 @@ static int64_t padded_run(const translator *t, const step *s, int64_t i, int64_t
   return run;
 }
 
+static void pad_long(translator *t, const step *s, array *in, array *padding) {
+  array_view inside;
+  array *result = begin_long_result(t, s->out, &inside);
+  int64_t start = 0;
+  for (int d = 0; d < inside.rank; d++) {
+    pad_dimension pad = s->op->padding.at[d];
+    if (pad.low < 0 || pad.high < 0) refuse("a long pad that cuts");
+    start += pad.low * inside.strides[d];
+    inside.dims[d] = fixed_size(t, s->in->dims[d]);
+    if (inside.dims[d] > 1) inside.strides[d] *= pad.interior + 1;
+  }
+  array_write(t->f, result->place, padding);
+  write_view(t, &inside, result, ssa_constant(t->f, SSA_WORD, start), in);
+  set_array(t, s->out, result);
+}
+
 void translate_pad(translator *t, const step *s) {
   int64_t count = fixed_count(t, s->out->dims, s->out->rank), longest = 0;
   array *in = read_array(t, s->in), *padding = array_splat(read_scalar(t, &s->in[1]), count);
+  if (count > MOST_UNROLLED) {
+    pad_long(t, s, in, padding);
+    return;
+  }
   for (int64_t i = 0, run; i < count; i += run)
     longest = greater(longest, run = padded_run(t, s, i, count));
   assembler parts = begin_parts(t, s->out, longest);
@@ -144,9 +186,28 @@ static array *update_target(translator *t, const step *s) {
   return own_copy(t, read_array(t, s->in));
 }
 
+static void write_update(translator *t, const step *s, array *target, array *update) {
+  ssa *f = t->f;
+  ssa_value index = term_value(t, s->terms[0]);
+  ssa_place start = place_of_element(f, target->place, target->type, index, 0);
+  if (s->kind == STEP_CONTIGUOUS_UPDATE) {
+    array_write(f, start, update);
+  } else if (update->count > MOST_UNROLLED) {
+    array_view window;
+    fixed_view(t, s->out, s->in[1].dims, &window);
+    write_view(t, &window, target, index, update);
+  } else {
+    for (int64_t i = 0; i < update->count; i++) {
+      element_offset at = offset_in(t, s->out, s->in[1].dims, i);
+      number_store(f, place_of_element(f, start, target->type, at.index, at.constant),
+                   array_element(f, update, i));
+    }
+  }
+}
+
 void translate_update(translator *t, const step *s) {
   ssa *f = t->f;
-  array *update = array_loaded(f, read_array(t, &s->in[1]));
+  array *update = read_array(t, &s->in[1]);
   ssa_value applies =
       ssa_compare(f, IS_EQUAL, term_value(t, s->terms[1]), ssa_constant(f, SSA_WORD, 0));
   array *updated = update_numbers(t, s, update, applies);
@@ -155,16 +216,11 @@ void translate_update(translator *t, const step *s) {
     return;
   }
   array *target = update_target(t, s);
-  ssa_place start = place_of_element(f, target->place, target->type, term_value(t, s->terms[0]), 0);
+  if (update->reused == target->reused) update = array_loaded(f, update);
   int64_t known;
   bool is_certain = ssa_is_constant(f, applies, &known) && known;
   if (!is_certain) ssa_if(f, applies);
-  if (s->kind == STEP_CONTIGUOUS_UPDATE) array_write(f, start, update);
-  for (int64_t i = 0; s->kind == STEP_UPDATE && i < update->count; i++) {
-    element_offset at = offset_in(t, s->out, s->in[1].dims, i);
-    number_store(f, place_of_element(f, start, target->type, at.index, at.constant),
-                 array_element(f, update, i));
-  }
+  write_update(t, s, target, update);
   if (!is_certain) {
     ssa_else(f);
     ssa_end(f, NULL, NULL, 0);

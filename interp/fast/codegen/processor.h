@@ -61,6 +61,10 @@ struct processor {
   void (*aim)(assembly *out, size_t jump, size_t destination);
 };
 
+static inline bool has_encoding(const ssa *f, const ssa_instruction *at) {
+  return ssa_bytes(at->type) <= f->target->vector_bytes && f->target->has(f, at);
+}
+
 enum { MAX_SPENT_WORK = 4095 };
 
 extern const processor avx2_processor, avx512_processor, aarch64_processor;

@@ -1,8 +1,7 @@
-/* Translates small reductions, scans and products. Floats are combined in the order that the
+/* Translates small reductions and scans. Floats are combined in the order that the
  * kernels state, and what has no such order calls its kernel. */
 #include "interp/fast/codegen/translator.h"
 
-#include "interp/fast/kernels/isa.h"
 #include "interp/fast/run/steps.h"
 
 /* simd/reduce.c takes a row of fewer than ORDERED_ROW elements from left to right. It takes fewer
@@ -10,17 +9,12 @@
  * as total + ((a + b) + (c + d)). Its scans have groups too. */
 enum { ORDERED_ROW = 16, ORDERED_COLUMN = 64, GROUP = 4 };
 
-enum { MOST_COMBINED = 128, MOST_MULTIPLIED = 256 };
+enum { MOST_COMBINED = 128 };
 
 static number combine(translator *t, opcode code, number a, number b) {
   number combined = number_combine(t->f, code, a, b);
   if (!combined.part[0]) refuse("a reduction of a rare type");
   return combined;
-}
-
-static array *combine_arrays(translator *t, opcode code, array *a, array *b) {
-  return array_compute(t->f, &(operation){&(formula){.code = code}, a->type, .arity = 2},
-                       (array *[]){a, b});
 }
 
 typedef struct reducing_kernel {
@@ -48,7 +42,8 @@ static array *reduce_rows(translator *t, const small_reduction *r, array *in, nu
 }
 
 static array *row_of(translator *t, const small_reduction *r, array *in, int64_t row) {
-  return array_stretch(t->f, in, ssa_constant(t->f, SSA_WORD, row * r->inner), r->inner);
+  array *part = array_stretch(t->f, in, ssa_constant(t->f, SSA_WORD, row * r->inner), r->inner);
+  return part->numbers || in->count < FEWEST_IN_VECTORS ? part : array_in_vectors(t->f, part);
 }
 
 static array *reduce_columns(translator *t, const small_reduction *r, array *in, number initial,
@@ -57,19 +52,19 @@ static array *reduce_columns(translator *t, const small_reduction *r, array *in,
   int64_t row = first, end = first + r->length;
   for (; r->code != OP_MULTIPLY && row + GROUP <= end; row += GROUP) {
     for (int h = 0; h < 2; h++)
-      halves[h] = combine_arrays(t, r->code, row_of(t, r, in, row + 2 * h),
-                                 row_of(t, r, in, row + 2 * h + 1));
-    totals = combine_arrays(t, r->code, totals, combine_arrays(t, r->code, halves[0], halves[1]));
+      halves[h] = array_binary(t->f, r->code, row_of(t, r, in, row + 2 * h),
+                               row_of(t, r, in, row + 2 * h + 1));
+    totals = array_binary(t->f, r->code, totals, array_binary(t->f, r->code, halves[0], halves[1]));
   }
-  for (; row < end; row++) totals = combine_arrays(t, r->code, totals, row_of(t, r, in, row));
+  for (; row < end; row++) totals = array_binary(t->f, r->code, totals, row_of(t, r, in, row));
   return totals;
 }
 
 array *reduce_array(translator *t, const small_reduction *r, array *in, number initial) {
   int64_t count = r->outer * r->inner;
   bool has_order = r->length < (r->inner == 1 ? ORDERED_ROW : ORDERED_COLUMN);
-  if (has_order && r->inner > 1 && r->outer == 1) return reduce_columns(t, r, in, initial, 0);
-  if (!has_order || in->count > MOST_COMBINED) {
+  bool is_by_vectors = r->inner >= FEWEST_LANES && type_has_lanes(in->type);
+  if (!has_order || in->count > (is_by_vectors ? MOST_UNROLLED : MOST_COMBINED)) {
     reducing_kernel kernel = {
         {run_reducing_kernel, (int)r->length}, *r, (int64_t)type_size(in->type)};
     const reducing_kernel *kept = arena_copy(t->memory, &kernel, 1, sizeof kernel);
@@ -77,143 +72,56 @@ array *reduce_array(translator *t, const small_reduction *r, array *in, number i
                            (array *[]){in, array_splat(initial, 1)}, 2);
   }
   if (r->inner == 1) return reduce_rows(t, r, in, initial);
-  number *numbers = NEW_ARRAY(scratch(), number, (size_t)count);
-  for (int64_t block = 0; block < r->outer; block++) {
-    array *totals = reduce_columns(t, r, in, initial, block * r->length);
-    for (int64_t i = 0; i < r->inner; i++)
-      numbers[block * r->inner + i] = array_element(t->f, totals, i);
-  }
-  return array_of_numbers(in->type, count, numbers, 1);
-}
-
-/* One operand of a small product. */
-typedef struct factor {
-  array *whole;
-  ssa_value start;
-  int64_t batch, row, column, depth; /* Strides. */
-} factor;
-
-static number factor_element(translator *t, const small_product *p, const factor *side, int64_t i,
-                             int64_t k) {
-  int64_t offset = i / (p->rows * p->columns) * side->batch + i / p->columns % p->rows * side->row +
-                   i % p->columns * side->column + k * side->depth;
-  return array_element_at(t->f, side->whole, side->start, offset);
-}
-
-static bool is_one_per_term(const small_product *p, const factor *side) {
-  return (p->batches == 1 || !side->batch) && (p->rows == 1 || !side->row) &&
-         (p->columns == 1 || !side->column);
-}
-
-/* Whether vectors of the terms' factors cost nothing on each pass. */
-static bool suits_vectors(const translator *t, const small_product *p, const factor *side) {
-  return is_one_per_term(p, side) ||
-         (array_is_invariant(t->f, side->whole) && ssa_at(t->f, side->start)->op == SSA_CONSTANT);
-}
-
-static array *factors_of_term(translator *t, const small_product *p, const factor *side,
-                              int64_t count, int64_t k) {
-  if (is_one_per_term(p, side)) return array_splat(factor_element(t, p, side, 0, k), count);
-  if (p->batches * p->rows == 1 && side->column == 1)
-    return array_stretch(t->f, side->whole,
-                         ssa_with_number(t->f, SSA_ADD, side->start, k * side->depth), count);
-  number *numbers = NEW_ARRAY(scratch(), number, (size_t)count);
-  for (int64_t i = 0; i < count; i++) numbers[i] = factor_element(t, p, side, i, k);
-  return array_of_numbers(side->whole->type, count, numbers, 1);
-}
-
-/* All that lies between the first element and the last. */
-static array *span_of(translator *t, const small_product *p, const factor *side) {
-  if (side->batch < 0 || side->row < 0 || side->column < 0 || side->depth < 0 ||
-      side->whole->count < 0)
-    refuse("a product of such views");
-  int64_t last = (p->batches - 1) * side->batch + (p->rows - 1) * side->row +
-                 (p->columns - 1) * side->column + (p->depth - 1) * side->depth;
-  return array_stretch(t->f, side->whole, side->start, last + 1);
-}
-
-void translate_dot(translator *t, const step *s) {
-  const small_product *p = (const small_product *)s->compute.kernel;
-  hlo_type type = s->out->type;
-  int64_t count = fixed_count(t, s->out->dims, s->out->rank);
-  factor left = {slot_value(t, s->in), term_value(t, s->in->offset), p->left.batch, p->left.free, 0,
-                 p->left.depth};
-  factor right = {slot_value(t, &s->in[1]),
-                  term_value(t, s->in[1].offset),
-                  p->right.batch,
-                  0,
-                  p->right.free,
-                  p->right.depth};
-  array *sums = array_splat(number_constant(t->f, type, &(scalar){.c = 0}), count);
-  if (s->in->type != type || s->in[1].type != type) refuse("a product of mixed types");
-  if (count >= FEWEST_IN_VECTORS && suits_vectors(t, p, &left) && suits_vectors(t, p, &right)) {
-    for (int64_t k = 0; k < p->depth; k++) {
-      array *terms = combine_arrays(t, OP_MULTIPLY, factors_of_term(t, p, &left, count, k),
-                                    factors_of_term(t, p, &right, count, k));
-      sums = combine_arrays(t, OP_ADD, sums, terms);
-    }
-  } else if (count * p->depth <= MOST_MULTIPLIED) {
-    number *numbers = NEW_ARRAY(scratch(), number, (size_t)count);
-    for (int64_t i = 0; i < count; i++) {
-      numbers[i] = *sums->numbers;
-      for (int64_t k = 0; k < p->depth; k++) {
-        number term = combine(t, OP_MULTIPLY, factor_element(t, p, &left, i, k),
-                              factor_element(t, p, &right, i, k));
-        numbers[i] = combine(t, OP_ADD, numbers[i], term);
-      }
-    }
-    sums = array_of_numbers(type, count, numbers, 1);
-  } else {
-    sums = array_by_kernel(t->f, &p->kernel, type, count,
-                           (array *[]){span_of(t, p, &left), span_of(t, p, &right)}, 2);
-  }
-  set_array(t, s->out, sums);
+  array **blocks = NEW_ARRAY(scratch(), array *, (size_t)r->outer);
+  for (int64_t block = 0; block < r->outer; block++)
+    blocks[block] = reduce_columns(t, r, in, initial, block * r->length);
+  return array_of_rows(t->f, blocks, r->outer);
 }
 
 /* Replaces the first two of the reducer's four parameters with its results. */
-static void apply_pair_reducer(translator *t, const hlo_computation *reducer, number *parameters) {
-  number *values = NEW_ARRAY(scratch(), number, reducer->op_count);
+static void apply_pair_reducer(translator *t, const hlo_computation *reducer, array **parameters) {
+  array **values = NEW_ARRAY(scratch(), array *, reducer->op_count);
   for (size_t i = 0; i < reducer->op_count; i++) {
     const hlo_op *op = reducer->ops[i];
-    number in[3] = {0};
-    for (size_t k = 0; k < op->operand_count && k < 3; k++) in[k] = values[op->operands[k]->index];
-    if (op->opcode == OP_PARAMETER)
-      values[i] = parameters[op->parameter_number];
-    else if (op_row(op)->flags & ELEMENTWISE)
-      values[i] = number_compute(t->f, &(formula){.code = op->opcode, .attributes = op},
-                                 op->shape->type, in);
+    if (op->opcode == OP_PARAMETER) values[i] = parameters[op->parameter_number];
+    if (op->opcode == OP_PARAMETER || op == reducer->root) continue;
+    if (!(op_row(op)->flags & ELEMENTWISE) || op->operand_count > 3) refuse("such an argmax");
+    array *in[3];
+    for (size_t k = 0; k < op->operand_count; k++) in[k] = values[op->operands[k]->index];
+    formula how = {.code = op->opcode, .attributes = op};
+    values[i] = array_compute(
+        t->f, &(operation){&how, op->shape->type, .arity = (int)op->operand_count}, in);
   }
-  for (int k = 0; k < 2; k++)
-    if (!(parameters[k] = values[reducer->root->operands[k]->index]).part[0])
-      refuse("an argmax of a rare type");
+  for (int k = 0; k < 2; k++) parameters[k] = values[reducer->root->operands[k]->index];
 }
 
 /* The elements as [outer, length, inner], around a dimension. */
 static small_reduction shape_around(const translator *t, const array_ref *in, int axis) {
-  if (fixed_count(t, in->dims, in->rank) > MOST_COMBINED / 2) refuse("a long scan");
+  int64_t inner = fixed_count(t, in->dims + axis + 1, in->rank - axis - 1);
+  if (unrolled_count(t, in->dims, in->rank) >
+      (inner < FEWEST_LANES ? MOST_COMBINED / 2 : MOST_UNROLLED))
+    refuse("a long scan");
   return (small_reduction){.outer = fixed_count(t, in->dims, axis),
                            .length = fixed_size(t, in->dims[axis]),
-                           .inner = fixed_count(t, in->dims + axis + 1, in->rank - axis - 1)};
+                           .inner = inner};
 }
 
 /* The kernel gives what the reducer gives when it takes the pairs in order. */
 static void translate_argmax(translator *t, const step *s) {
   small_reduction r = shape_around(t, s->in, (int)s->op->dimensions.at[0]);
   array *in[2] = {read_array(t, s->in), read_array(t, &s->in[1])};
-  int64_t count = r.outer * r.inner;
-  number *results = NEW_ARRAY(scratch(), number, 2 * (size_t)count);
-  for (int64_t line = 0; line < count; line++) {
-    number pairs[4] = {read_scalar(t, &s->in[2]), read_scalar(t, &s->in[3])};
+  array **results = NEW_ARRAY(scratch(), array *, 2 * (size_t)r.outer);
+  for (int64_t block = 0; block < r.outer; block++) {
+    array *pairs[4];
+    for (int k = 0; k < 2; k++) pairs[k] = array_splat(read_scalar(t, &s->in[2 + k]), r.inner);
     for (int64_t i = 0; i < r.length; i++) {
-      for (int k = 0; k < 2; k++)
-        pairs[2 + k] =
-            array_element(t->f, in[k], (line / r.inner * r.length + i) * r.inner + line % r.inner);
+      for (int k = 0; k < 2; k++) pairs[2 + k] = row_of(t, &r, in[k], block * r.length + i);
       apply_pair_reducer(t, s->op->callees[0], pairs);
     }
-    for (int k = 0; k < 2; k++) results[k * count + line] = pairs[k];
+    for (int k = 0; k < 2; k++) results[k * r.outer + block] = pairs[k];
   }
   for (int k = 0; k < 2; k++)
-    set_array(t, &s->out[k], array_of_numbers(in[k]->type, count, results + k * count, 1));
+    set_array(t, &s->out[k], array_of_rows(t->f, results + k * r.outer, r.outer));
 }
 
 /* For a sum it is +0, which frontends use. */

@@ -3,7 +3,7 @@
 #include "interp/fast/codegen/processor.h"
 
 static ssa_value if_possible(ssa *f, ssa_instruction made) {
-  return f->target->has(f, &made) ? ssa_pure(f, made) : 0;
+  return has_encoding(f, &made) ? ssa_pure(f, made) : 0;
 }
 
 static uint64_t as_unsigned(ssa_type type, int64_t number) {

@@ -77,6 +77,13 @@ uint32_t ssa_area_renewed(ssa *f, uint32_t area) {
   return ssa_new_area(f, renewed);
 }
 
+uint32_t ssa_leave_loops(ssa *f, uint32_t scope) {
+  uint32_t current = f->current;
+  while (f->scopes.at[f->current].is_loop && f->current > scope)
+    f->current = f->scopes.at[f->current].outer;
+  return current;
+}
+
 uint32_t ssa_local_area(ssa *f, int64_t size, int unit) {
   int64_t start = (int64_t)f->local_size;
   if (size > MAX_LOCAL_BYTES - start) fail(HLO_LIMIT, "too much memory for generated code");

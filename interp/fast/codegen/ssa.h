@@ -194,6 +194,10 @@ uint32_t ssa_new_area(ssa *f, ssa_area area);
 
 uint32_t ssa_area_renewed(ssa *f, uint32_t area);
 
+/* Makes what follows go ahead of the loops within `scope`. Returns what to set `current` back to.
+ */
+uint32_t ssa_leave_loops(ssa *f, uint32_t scope);
+
 /* Memory of the code's own, aligned to 64 bytes. */
 uint32_t ssa_local_area(ssa *f, int64_t size, int unit);
 

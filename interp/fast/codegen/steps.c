@@ -71,9 +71,10 @@ static ssa_value sizes_differ(translator *t, const step *s) {
 static ssa_value leaves_range(translator *t, const step *s) {
   ssa *f = t->f;
   array *in[3];
+  int64_t count = unrolled_count(t, s->in[1].dims, s->in[1].rank);
   for (int k = 0; k < 3; k++) in[k] = read_array(t, &s->in[k]);
   ssa_value leaves = ssa_constant(f, SSA_INT, 0);
-  for (int64_t i = 0; i < in[1]->count; i++)
+  for (int64_t i = 0; i < count; i++)
     for (int k = 0; k < 2; k++) {
       ssa_value low = number_as_index(f, array_element(f, in[k], i));
       ssa_value high = number_as_index(f, array_element(f, in[k + 1], i));
@@ -96,7 +97,7 @@ static void check(translator *t, const step *s, ssa_value fails) {
   ssa_if(f, fails);
   for (size_t i = 0; i < s->term_count; i++) write_back(t, variable_of(t, true, s->terms[i]));
   for (const array_ref *in = s->in; in < s->in + s->in_count; in++) {
-    fixed_count(t, in->dims, in->rank);
+    unrolled_count(t, in->dims, in->rank);
     for (int d = 0; in->strides && d < in->rank; d++)
       write_back(t, variable_of(t, true, in->strides[d]));
     write_back(t, variable_of(t, true, in->offset));

@@ -1,6 +1,9 @@
 /* Makes a passage: translates its steps, and leaves what they set where the interpreter has it. */
 #include "interp/fast/codegen/translator.h"
 
+/* What code leaves for the interpreter is copied, so only a whole loop gains on longer arrays. */
+enum { MOST_IN_LOOPS = 2048 };
+
 static uint32_t lowest_index(const step *s) {
   uint32_t lowest = s->index;
   for (size_t part = 0; part < s->part_count; part++) {
@@ -52,7 +55,8 @@ static void finish(translator *t, const translation_request *request, passage *m
 const passage *passage_new(translation_request *request) {
   ssa f;
   ssa_start(&f, request->target);
-  translator t = {&f, request->plan, .memory = request->memory};
+  translator t = {&f, request->plan, .memory = request->memory,
+                  .most_elements = request->loop ? MOST_IN_LOOPS : MOST_UNROLLED};
   translator_start(&t);
   if (request->loop) translate_passes(&t, request->loop);
   for (request->reached = 0; request->reached < request->steps.count; request->reached++)

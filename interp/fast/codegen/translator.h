@@ -29,6 +29,7 @@ typedef struct translator {
   VECTOR(variable *) variables;
   VECTOR(argument_source) arguments;
   VECTOR(const step *) checks;
+  int64_t most_elements; /* In an array that a step makes or reads whole. */
   ssa_value frame;
   uint32_t terms;  /* Their area. */
   ssa_value guard; /* Or 0: a truth without which no check fails. */
@@ -50,13 +51,18 @@ int storage_holders(const translator *t, const storage *memory);
 ssa_value term_value(translator *t, term_ref term);
 void set_term(translator *t, term_ref term, ssa_value word);
 
-/* Refuse sizes that are not constants, and more than MOST_ELEMENTS. */
+/* These refuse sizes that are not constants, and more than `most_elements` or MOST_UNROLLED. */
 int64_t fixed_size(const translator *t, term_ref term);
 int64_t fixed_count(const translator *t, const term_ref *dims, int rank);
+int64_t unrolled_count(const translator *t, const term_ref *dims, int rank);
 
 /* The whole of the slot that `ref` is a view of. */
 array *slot_value(translator *t, const array_ref *ref);
 bool is_whole_slot(const translator *t, const array_ref *ref);
+
+void set_array(translator *t, const array_ref *ref, array *value);
+
+/* views.c */
 
 /* The offset of element i of `shape`, along the strides of `ref`, from its first element. */
 typedef struct element_offset {
@@ -68,7 +74,13 @@ element_offset offset_in(translator *t, const array_ref *ref, const term_ref *sh
 /* A view's elements, in row-major order. */
 array *read_array(translator *t, const array_ref *ref);
 number read_scalar(translator *t, const array_ref *ref);
-void set_array(translator *t, const array_ref *ref, array *value);
+
+/* The sizes `shape` along the strides of `ref`, which must be constants. It has no data. */
+void fixed_view(const translator *t, const array_ref *ref, const term_ref *shape, array_view *view);
+
+/* Have a kernel copy from or to a view whose first element is at `index` in `whole`. */
+array *read_view(translator *t, const array_view *view, array *whole, ssa_value index);
+void write_view(translator *t, const array_view *view, array *whole, ssa_value index, array *from);
 
 /* steps.c: any step but a loop or a branch. */
 void translate_step(translator *t, const step *s);
@@ -82,13 +94,15 @@ void translate_update(translator *t, const step *s);
 /* A copy in local memory that may be written again. */
 array *own_copy(translator *t, array *a);
 
-/* small_chains.c */
+/* chains.c */
 void translate_chain(translator *t, const step *s);
 
 /* reductions.c */
 array *reduce_array(translator *t, const small_reduction *r, array *in, number initial);
-void translate_dot(translator *t, const step *s);
 void translate_kernel(translator *t, const step *s);
+
+/* products.c */
+void translate_dot(translator *t, const step *s);
 
 /* control.c */
 void translate_steps(translator *t, sequence steps);

@@ -98,8 +98,14 @@ int64_t fixed_count(const translator *t, const term_ref *dims, int rank) {
   for (int d = 0; d < rank; d++) {
     int64_t size = fixed_size(t, dims[d]);
     if (!size) refuse("an empty array");
-    if (size > MOST_ELEMENTS || (count *= size) > MOST_ELEMENTS) refuse("a large array");
+    if (size > t->most_elements || (count *= size) > t->most_elements) refuse("a large array");
   }
+  return count;
+}
+
+int64_t unrolled_count(const translator *t, const term_ref *dims, int rank) {
+  int64_t count = fixed_count(t, dims, rank);
+  if (count > MOST_UNROLLED) refuse("a large array");
   return count;
 }
 
@@ -116,50 +122,6 @@ bool is_whole_slot(const translator *t, const array_ref *ref) {
     size = (int64_t)((uint64_t)size * (uint64_t)terms[ref->dims[d]].value);
   }
   return size == t->plan->slots[ref->slot].size;
-}
-
-element_offset offset_in(translator *t, const array_ref *ref, const term_ref *shape, int64_t i) {
-  ssa *f = t->f;
-  element_offset found = {0};
-  ssa_value dense = ssa_constant(f, SSA_WORD, 1);
-  for (int d = ref->rank - 1; i; d--) {
-    int64_t size = fixed_size(t, shape[d]), along = i % size, known;
-    ssa_value stride = ref->strides ? term_value(t, ref->strides[d]) : dense;
-    if (ssa_is_constant(f, stride, &known)) {
-      found.constant = (int64_t)((uint64_t)found.constant + (uint64_t)known * (uint64_t)along);
-    } else {
-      stride = ssa_with_number(f, SSA_MULTIPLY, stride, along);
-      found.index = found.index ? ssa_binary(f, SSA_ADD, found.index, stride) : stride;
-    }
-    if (!ref->strides) dense = ssa_binary(f, SSA_MULTIPLY, dense, term_value(t, ref->dims[d]));
-    i /= size;
-  }
-  return found;
-}
-
-static number element_of_view(translator *t, const array_ref *ref, array *whole, int64_t i) {
-  element_offset at = offset_in(t, ref, ref->dims, i);
-  ssa_value index = term_value(t, ref->offset);
-  if (at.index) index = ssa_binary(t->f, SSA_ADD, index, at.index);
-  if (whole) return array_element_at(t->f, whole, index, at.constant);
-  index = ssa_with_number(t->f, SSA_ADD, index, at.constant);
-  number counted = number_convert(t->f, OP_CONVERT, ref->type, (number){HLO_S64, {index}});
-  if (!counted.part[0]) refuse("an iota of a rare type");
-  return counted;
-}
-
-array *read_array(translator *t, const array_ref *ref) {
-  int64_t count = fixed_count(t, ref->dims, ref->rank);
-  array *whole = t->plan->slots[ref->slot].kind == SLOT_IOTA ? NULL : slot_value(t, ref);
-  if (ref->is_splat || count == 1) return array_splat(element_of_view(t, ref, whole, 0), count);
-  if (whole && ref->is_dense) return array_stretch(t->f, whole, term_value(t, ref->offset), count);
-  number *numbers = NEW_ARRAY(scratch(), number, (size_t)count);
-  for (int64_t i = 0; i < count; i++) numbers[i] = element_of_view(t, ref, whole, i);
-  return array_of_numbers(ref->type, count, numbers, 1);
-}
-
-number read_scalar(translator *t, const array_ref *ref) {
-  return array_element(t->f, read_array(t, ref), 0);
 }
 
 void set_array(translator *t, const array_ref *ref, array *value) {

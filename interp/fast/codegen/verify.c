@@ -2,7 +2,9 @@
 #include "interp/fast/codegen/processor.h"
 #include "interp/fast/kernels/strides.h"
 
-static bool range_by_rule(const ssa_instruction *at, ssa_range a, ssa_range b, ssa_range *out) {
+static bool range_by_rule(const ssa *f, const ssa_instruction *at, ssa_range *out) {
+  int first = at->op == SSA_CHOOSE ? 2 : 0;
+  ssa_range a = ssa_at(f, at->in[first])->range, b = ssa_at(f, at->in[first + 1])->range;
   bool is_shift = b.least == b.most && b.least >= 0 && b.least < 8 * at->type.width - 1;
   switch (at->op) {
   case SSA_ADD:
@@ -27,6 +29,9 @@ static bool range_by_rule(const ssa_instruction *at, ssa_range a, ssa_range b, s
   case SSA_MAX_SIGNED:
     *out = (ssa_range){greater(a.least, b.least), greater(a.most, b.most)};
     return true;
+  case SSA_CHOOSE:
+    *out = (ssa_range){lesser(a.least, b.least), greater(a.most, b.most)};
+    return true;
   case SSA_EXTEND_UNSIGNED: *out = a.least < 0 ? (ssa_range){0, UINT32_MAX} : a; return true;
   case SSA_EXTEND_SIGNED:
   case SSA_NARROW: *out = a; return true;
@@ -39,8 +44,7 @@ ssa_range ssa_range_of(const ssa *f, const ssa_instruction *at) {
   if (at->op == SSA_CONSTANT) return (ssa_range){at->number, at->number};
   ssa_range found, any = {INT64_MIN, INT64_MAX};
   if (at->type.width == 4) any = (ssa_range){INT32_MIN, INT32_MAX};
-  bool is_known = at->type.bank == GENERAL && range_by_rule(at, ssa_at(f, at->in[0])->range,
-                                                            ssa_at(f, at->in[1])->range, &found);
+  bool is_known = at->type.bank == GENERAL && range_by_rule(f, at, &found);
   return is_known && found.least >= any.least && found.most <= any.most ? found : any;
 }
 
@@ -127,7 +131,7 @@ static void check_instruction(const verifier *c, ssa_value v) {
                 : !at->in[i],
             v, "has an operand that may not have been computed");
   require(has_right_types(c->f, at), v, "has an operand of the wrong type");
-  require(at->op >= SSA_ADDRESS || c->f->target->has(c->f, at), v, "has no encoding");
+  require(at->op >= SSA_ADDRESS || has_encoding(c->f, at), v, "has no encoding");
   require(!is_access || ssa_is_in_bounds(c->f, at), v, "may be out of bounds");
   for (int i = 0; at->op == SSA_CALL && i < SSA_OPERANDS; i++) {
     const ssa_instruction *argument = ssa_at(c->f, at->in[i]);

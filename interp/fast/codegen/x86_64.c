@@ -57,6 +57,7 @@ enum {
   W_EVEX = 1 << 13,
   ONLY_EVEX = 1 << 14,
   FULL_MEMORY = 1 << 15, /* Its memory operand is a whole vector. */
+  MASKED = 1 << 16,      /* It leaves the lanes that SPARE_MASK lacks. */
 };
 
 static bool needs_evex(int bytes, int reg, int source, operand rm) {
@@ -71,7 +72,7 @@ static void vector(assembly *out, int code, int bytes, int reg, int source, oper
   int w = code & W_ALWAYS || (is_evex && code & W_EVEX) ? 0x80 : 0;
   if (is_evex) {
     assembly_put(out, 0x62 | (rxb | (~reg & 16) | map) << 8 | (w | sources | 4 | prefix) << 16, 3);
-    assembly_put(out, bytes / 32 << 5 | (~source & 16) >> 1, 1);
+    assembly_put(out, bytes / 32 << 5 | (~source & 16) >> 1 | (code & MASKED ? SPARE_MASK : 0), 1);
   } else if (map == 1 && !w && (rxb & 0x60) == 0x60) {
     assembly_put(out, 0xc5 | ((rxb & 0x80) | sources | bytes / 32 << 2 | prefix) << 8, 2);
   } else {
@@ -297,6 +298,20 @@ static void high_lanes(assembly *out, const ssa_instruction *at, int result, con
   shuffle(out, P_66 | M_0F | 0x70, bytes, result, 0, result, 0xd8);
 }
 
+/* VRANGE orders zeros, but passes over a NaN. The sum has that. */
+static void float_extreme(assembly *out, const ssa_instruction *at, int result,
+                          const location *in) {
+  enum { ORDERED = 7, SIGN_OF_CHOSEN = 4 };
+  int form = float_form(at->type) | ONLY_EVEX, bytes = held_bytes(at->type);
+  int range = P_66 | M_3A | ONLY_EVEX | MASKED | (form & W_EVEX) | (0x50 + (at->type.lanes == 1));
+  vector(out, form | M_0F | 0xc2, bytes, SPARE_MASK, in[0].reg, operand_at(in[1]));
+  assembly_put(out, ORDERED, 1);
+  vector(out, form | M_0F | 0x58, bytes, SPARE_VECTOR, in[0].reg, operand_at(in[1]));
+  vector(out, range, bytes, SPARE_VECTOR, in[0].reg, operand_at(in[1]));
+  assembly_put(out, SIGN_OF_CHOSEN | (at->op == SSA_FLOAT_MAXIMUM), 1);
+  move(out, at->type, in_register(result), in_register(SPARE_VECTOR));
+}
+
 static void shift_lanes(assembly *out, const ssa_instruction *at, int result, const location *in) {
   static const uint8_t by_lanes[] = {0x47, 0x45, 0x46}, extensions[] = {6, 2, 4, 1};
   int which = at->op - SSA_SHIFT_LEFT, bytes = held_bytes(at->type);
@@ -373,6 +388,8 @@ static void encode_lanes(assembly *out, const ssa_instruction *at, int result, c
   else if (at->op <= SSA_MAX_UNSIGNED)
     vector(out, integer_codes[at->op][is_long] | P_66 | FULL_MEMORY | w, bytes, result, in[0].reg,
            operand_at(in[1]));
+  else if (at->op == SSA_FLOAT_MINIMUM || at->op == SSA_FLOAT_MAXIMUM)
+    float_extreme(out, at, result, in);
   else if (at->op <= SSA_FLOAT_GREATER)
     vector(out, float_form(type) | M_0F | float_codes[at->op - SSA_FLOAT_ADD], bytes, result,
            in[0].reg, operand_at(in[1]));
@@ -452,9 +469,10 @@ static bool has(const ssa *f, const ssa_instruction *at) {
   case SSA_HIGH_SIGNED:
   case SSA_HIGH_UNSIGNED: return !is_long && ssa_at(f, at->in[1])->op == SSA_CONSTANT;
   case SSA_DIVIDE_SIGNED:
-  case SSA_DIVIDE_UNSIGNED:
+  case SSA_DIVIDE_UNSIGNED: return false;
   case SSA_FLOAT_MINIMUM:
-  case SSA_FLOAT_MAXIMUM: return false;
+  case SSA_FLOAT_MAXIMUM: /* With a constant, they are quicker spelled out. */
+    return is_wide && ssa_at(f, at->in[1])->op != SSA_CONSTANT;
   case SSA_SHIFT_SIGNED: return !is_long || is_wide;
   case SSA_ROTATE_LEFT: return is_wide;
   case SSA_TO_FLOAT:
