@@ -49,6 +49,8 @@ scalar reduction_identity(opcode code, hlo_type type) {
   case OP_MINIMUM: return type_highest(type);
   case OP_MULTIPLY: return is_float ? (scalar){.f = 1} : (scalar){.u = 1};
   case OP_AND: return (scalar){.u = UINT64_MAX};
-  default: return is_float ? (scalar){.f = -0.0} : (scalar){.u = 0};
+  default:
+    if (type_is(type, KIND_COMPLEX)) return (scalar){.c = __builtin_complex(-0.0, -0.0)};
+    return is_float ? (scalar){.f = -0.0} : (scalar){.u = 0};
   }
 }

@@ -111,6 +111,42 @@ TRAPPED_TEST(fusion, a_tile_holds_several_lines) {
   }
 }
 
+TRAPPED_TEST(fusion, a_scatter_drops_an_update_if_any_index_is_outside) {
+  const char *const types[] = {"s32", "s64", "u8", "u32"}, *const codes[] = {"sum", "max"};
+  for (size_t i = 0; i < 2 * COUNT_OF(types); i++) {
+    expect_agreement(
+        seed,
+        FORMAT(
+            SUM_AND_MAX
+            "ENTRY main { x = f32[2,3,4] parameter(0)  at = %s[<=2100,3] parameter(1)"
+            "  n = get-dimension-size(at), dimensions={0}  all = f32[2100,4] parameter(2)"
+            "  rows = set-dimension-size(all, n), dimensions={0}  two = slice(at), "
+            "slice={[0:2100], [1:3]}"
+            "  a = scatter(x, two, rows), update_window_dims={1}, inserted_window_dims={0,1},"
+            "    scatter_dims_to_operand_dims={1,0}, index_vector_dim=1, to_apply=%s"
+            "  long = f32[2100] parameter(3)  points = set-dimension-size(long, n), dimensions={0}"
+            "  b = scatter(x, at, points), update_window_dims={}, inserted_window_dims={0,1,2},"
+            "    scatter_dims_to_operand_dims={2,0,1}, index_vector_dim=1, to_apply=%s"
+            "  ROOT t = tuple(a, b) }",
+            types[i / 2], codes[i % 2], codes[i % 2]),
+        4);
+  }
+}
+
+TRAPPED_TEST(fusion, complex_numbers_are_selected_and_summed_in_chains) {
+  for (int i = 0; i < 6; i++) {
+    const char *part = i % 2 ? "f32" : "f64", *type = i % 2 ? "c64" : "c128";
+    const char *source = FORMAT(
+        "sum { a = %s[] parameter(0)  b = %s[] parameter(1)  ROOT c = add(a, b) }"
+        "ENTRY main { p = s8[<=90,70] parameter(0)  x = %s[<=90,70] convert(p)  y = negate(x)"
+        "  z = complex(x, y)  re = real(z)  im = imag(z)  w = complex(im, re)"
+        "  less = compare(x, y), direction=LT  s = select(less, z, w)  k = %s[] constant((1, -2))"
+        "  ROOT r = reduce(s, k), dimensions={%s}, to_apply=sum }",
+        type, type, part, type, ARGS("0", "1", "0,1")[i / 2]);
+    cr_expect_null(strstr(expect_agreement(seed, source, 4), "reference"));
+  }
+}
+
 TRAPPED_TEST(fusion, gathers_take_indices_of_any_type) {
   const char *const types[] = {"s8", "u8", "s16", "u16", "u32", "u64", "s4"};
   for (size_t i = 0; i < COUNT_OF(types); i++) {

@@ -130,10 +130,11 @@ KERNEL_TEST(argmax, follows_each_frontend_on_ties_and_nans) {
     int length = (int)PICK(seed, 0, 1, 5, 10, 40, 200, 2200),
         lines = length > 10 ? (int)PICK(seed, 1, 3, 9) : (int)PICK(seed, 1, 20, 300),
         axis = (int)PICK(seed, 0, 1);
-    check_kernel(
-        seed, (test_values)random_between(seed, 0, 3),
-        argmax_text((hlo_type)PICK(seed, HLO_F32, HLO_F32, HLO_F64, HLO_F16, HLO_S32, HLO_PRED),
-                    FORMAT("%d,%d", axis ? lines : length, axis ? length : lines), axis, body));
+    check_kernel(seed, (test_values)random_between(seed, 0, 3),
+                 argmax_text((hlo_type)PICK(seed, HLO_F32, HLO_F32, HLO_F64, HLO_F16, HLO_S32,
+                                            HLO_PRED, HLO_S64, HLO_U64),
+                             FORMAT("%d,%d", axis ? lines : length, axis ? length : lines), axis,
+                             body));
   }
   expect_no_kernel(argmax_text(HLO_F32, "4", 0, "v = add(a, b) k = add(i, j)"));
   expect_no_kernel(argmax_text(

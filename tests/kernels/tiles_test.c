@@ -144,6 +144,42 @@ KERNEL_TEST(tiles, long_division_is_exact_beside_every_multiple) {
   }
 }
 
+KERNEL_TEST(tiles, small_longs_divide_exactly) {
+  enum { COUNT = 40 };
+  for (int round = 0; round < 600; round++) {
+    arena_mark mark = arena_position(scratch());
+    hlo_type type = round % 3 ? HLO_S64 : HLO_U64;
+    int64_t least = type == HLO_S64 ? INT32_MIN : 0, values[COUNT];
+    int64_t divisor = random_between(seed, least, INT32_MAX) / ((int64_t)1 << round % 31);
+    for (int i = 0; i < COUNT; i++) {
+      values[i] = random_between(seed, least, INT32_MAX);
+      if (i % 2 && divisor) values[i] -= values[i] % divisor;
+    }
+    values[0] = least - (round % 7 == 0), values[2] = (int64_t)INT32_MAX + (round % 11 == 0);
+    check_tile(op_on(OP_DIVIDE, type, type), 2, (void *[3]){values, &divisor}, COUNT);
+    check_tile(op_on(OP_REMAINDER, type, type), 2, (void *[3]){values, &divisor}, COUNT);
+    arena_rewind(scratch(), mark);
+  }
+}
+
+KERNEL_TEST(tiles, float_remainders_are_exact_beside_every_multiple) {
+  enum { COUNT = 36 };
+  for (int round = 0; round < 600; round++) {
+    arena_mark mark = arena_position(scratch());
+    hlo_type type = round % 2 ? HLO_F32 : HLO_F64;
+    double divisor = ldexp(2 * random_unit(seed) - 1, (int)PICK(seed, -140, -3, 0, 9, 100));
+    double as[COUNT], bs[COUNT], nudge = type == HLO_F32 ? 0x1p-23 : 0x1p-52;
+    for (int i = 0; i < COUNT; i++) {
+      double times = trunc(ldexp(2 * random_unit(seed) - 1, round / 2 % 56));
+      scalar_store(type, bs, i, (scalar){.f = divisor});
+      double multiple = times * scalar_load(type, bs, i).f;
+      scalar_store(type, as, i, (scalar){.f = multiple * (1 + (i % 3 - 1) * nudge)});
+    }
+    check_tile(op_on(OP_REMAINDER, type, type), round & 2, (void *[3]){as, bs}, COUNT);
+    arena_rewind(scratch(), mark);
+  }
+}
+
 KERNEL_TEST(tiles, compares_agree_with_the_reference) {
   for (size_t t = 0; t < COUNT_OF(types); t++)
     for (int direction = COMPARE_EQ; direction <= COMPARE_LT; direction++) {

@@ -91,6 +91,10 @@ static node *size_arithmetic(graph *g, const node *n) {
 }
 
 static node *add_elementwise(graph *g, node *n) {
+  const node *first = n->inputs[0];
+  if ((n->code == OP_REAL || n->code == OP_IMAG) && first->kind == NODE_ELEMENTWISE &&
+      first->code == OP_COMPLEX)
+    return first->inputs[n->code == OP_IMAG];
   if (is_small(n->dims, n->rank)) {
     node *simpler = fold(g, n);
     if (simpler || (simpler = size_arithmetic(g, n))) return simpler;

@@ -158,7 +158,7 @@ static node *look_up(graph *g, const hlo_op *op, const indexing_attributes *numb
 }
 
 /* Whether the indices choose one place along each of several leading axes, whose sizes are fixed
- * and few enough for one s32 to count, and the gather takes all of the others. */
+ * and few enough for one s32 to count. A gather must take all of the others. */
 static bool is_along_leading_axes(const hlo_op *op, const node *table, const node *indices) {
   const indexing_attributes *numbers = &op->indexing;
   int axes = (int)numbers->index_map.count;
@@ -168,7 +168,7 @@ static bool is_along_leading_axes(const hlo_op *op, const node *table, const nod
       dimension_set(numbers->index_map) != (1u << axes) - 1 ||
       dimension_set(numbers->collapsed_dims) != (1u << axes) - 1)
     return false;
-  for (int d = axes; d < table->rank; d++)
+  for (int d = axes; op->opcode == OP_GATHER && d < table->rank; d++)
     if (!term_is(table->dims[d], numbers->slice_sizes.at[d])) return false;
   int64_t places = terms_static_count(table->dims, axes);
   return places > 0 && places <= INT32_MAX;
@@ -203,18 +203,26 @@ node *index_arithmetic(graph *g, const hlo_op *op, opcode code, node **inputs) {
                                       .input_count = (size_t)op_table[code].arity});
 }
 
-/* Merges the leading axes, and each index vector into one index along them. */
-static node *look_up_merged(graph *g, const hlo_op *op, node *table, node *indices) {
-  indexing_attributes numbers = op->indexing;
-  int axes = (int)numbers.index_map.count;
-  node *merged = NULL;
-  for (int d = 0; d < axes; d++) {
+static node *either(graph *g, const hlo_op *op, node *a, node *b) {
+  return index_arithmetic(g, op, OP_OR, (node *[]){a, b});
+}
+
+/* Each index vector as one index along the merged leading axes. A gather clamps a component that is
+ * out of range; for a scatter that makes the index negative. */
+static node *merged_indices(graph *g, const hlo_op *op, const node *table, node *indices) {
+  int_list index_map = op->indexing.index_map;
+  node *merged = NULL, *signs = NULL;
+  for (int d = 0; d < (int)index_map.count; d++) {
     int64_t size = table->dims[d]->number;
-    node *index = index_component(g, indices, (size_t)int_list_find(numbers.index_map, d));
+    node *index = index_component(g, indices, (size_t)int_list_find(index_map, d));
     index = signed_indices(g, op, index, size);
-    index = index_arithmetic(
-        g, op, OP_CLAMP,
-        (node *[]){filled_like(g, index, 0), index, filled_like(g, index, size - 1)});
+    node *last = filled_like(g, index, size - 1);
+    if (op->opcode == OP_GATHER) {
+      index = index_arithmetic(g, op, OP_CLAMP, (node *[]){filled_like(g, index, 0), index, last});
+    } else {
+      node *room = index_arithmetic(g, op, OP_SUBTRACT, (node *[]){last, index});
+      signs = either(g, op, signs ? either(g, op, signs, index) : index, room);
+    }
     if (merged) {
       merged =
           index_arithmetic(g, op, OP_MULTIPLY, (node *[]){merged, filled_like(g, index, size)});
@@ -222,10 +230,40 @@ static node *look_up_merged(graph *g, const hlo_op *op, node *table, node *indic
     }
     merged = index;
   }
+  if (!signs) return merged;
+  node *width = filled_like(g, signs, type_table[signs->type].bits - 1);
+  return either(g, op, merged,
+                index_arithmetic(g, op, OP_SHIFT_RIGHT_ARITHMETIC, (node *[]){signs, width}));
+}
+
+/* Also makes the attributes speak of the one axis. */
+static node *merged_table(graph *g, node *table, indexing_attributes *numbers) {
+  static const int64_t first_axis = 0;
+  int axes = (int)numbers->index_map.count;
   node *dims[MAX_RANK] = {term_product_of(g, table->dims, axes)};
   for (int d = axes; d < table->rank; d++) dims[d - axes + 1] = table->dims[d];
-  numbers.index_map = numbers.collapsed_dims = INTS(0);
-  return look_up(g, op, &numbers, array_reshape(g, table, dims, table->rank - axes + 1), merged);
+  numbers->index_map = numbers->collapsed_dims = (int_list){&first_axis, 1};
+  return array_reshape(g, table, dims, table->rank - axes + 1);
+}
+
+node *scatter_by_merged_indices(graph *g, const hlo_op *op, node *const *operands) {
+  if (op->opcode != OP_SCATTER || !is_along_leading_axes(op, operands[0], operands[1]) ||
+      shape_element_count(operand_shape(op, 1)) < MIN_FUSED_ELEMENTS ||
+      !array_is_dense(operands[0]))
+    return NULL;
+  hlo_op *simpler = arena_copy(g->kept, op, 1, sizeof *op);
+  node *inputs[] = {merged_table(g, operands[0], &simpler->indexing),
+                    array_in_memory(g, merged_indices(g, op, operands[0], operands[1])),
+                    operands[2]};
+  node *result = graph_add(g, &(node){.kind = NODE_KERNEL,
+                                      .type = inputs[0]->type,
+                                      .op = op,
+                                      .data = kernel_prepare(g->kept, g->isa, simpler),
+                                      .inputs = inputs,
+                                      .input_count = COUNT_OF(inputs),
+                                      .dims = inputs[0]->dims,
+                                      .rank = inputs[0]->rank});
+  return array_reshape(g, result, operands[0]->dims, operands[0]->rank);
 }
 
 node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands) {
@@ -247,7 +285,10 @@ node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands) {
                        growth_axis(g, table) == op->indexing.index_map.at[0];
     return reads_stack ? array_detach(g, found) : found;
   }
-  return is_along_leading_axes(op, table, indices) ? look_up_merged(g, op, table, indices) : NULL;
+  if (!is_along_leading_axes(op, table, indices)) return NULL;
+  indexing_attributes numbers = op->indexing;
+  node *rows = merged_table(g, table, &numbers);
+  return look_up(g, op, &numbers, rows, merged_indices(g, op, table, indices));
 }
 
 node *graph_of_scatter(graph *g, const hlo_op *op, node *const *operands) {

@@ -225,8 +225,8 @@ static lowered lower_to_kernel(graph *g, const array_kernel *kernel, resolution 
   size_t count = 0;
   for (; count < op->operand_count; count++)
     inputs[count] = kernel_operand(g, kernel, sizes, count);
-  lowered fused;
-  if (fuse_argmax(g, kernel, sizes, inputs, &fused)) return fused;
+  lowered fused = {.array = scatter_by_merged_indices(g, op, inputs)};
+  if (fused.array || fuse_argmax(g, kernel, sizes, inputs, &fused)) return fused;
   node *packed = count > 1 ? packed_operand(g, op, kernel, inputs[1]) : NULL;
   if (packed) inputs[count++] = packed;
   bool is_single = !shape_is_tuple(op->shape);

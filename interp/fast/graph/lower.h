@@ -94,6 +94,9 @@ node *graph_of_movement(graph *g, resolution *sizes);                      /* mo
 node *graph_of_gather(graph *g, const hlo_op *op, node *const *operands);  /* indexing.c */
 node *graph_of_scatter(graph *g, const hlo_op *op, node *const *operands); /* indexing.c */
 
+/* indexing.c: a scatter that has a kernel, by one index in place of several; or NULL. */
+node *scatter_by_merged_indices(graph *g, const hlo_op *op, node *const *operands);
+
 /* indexing.c: an integer in each place of an array, and an op without attributes on such arrays. */
 node *filled_like(graph *g, const node *array, int64_t value);
 node *index_arithmetic(graph *g, const hlo_op *op, opcode code, node **inputs);

@@ -17,7 +17,8 @@ enum { TAKES_VALUE = 1, TAKES_INDEX = 2, TAKES_BOTH = 3 };
 typedef struct argmax_kernel {
   array_kernel kernel;
   int axis;
-  hlo_type type; /* f32 or f64, whichever holds every value. */
+  const hlo_op *op;
+  hlo_type type; /* f32 or f64, whichever holds every value; see fits_doubles. */
   hlo_type index_type;
   const tile_kernel *convert;
   const tile_reducer *best;
@@ -269,6 +270,17 @@ static void list_lines(array_view *lines, const array_view *input, int axis) {
   view_simplify(lines);
 }
 
+/* Whether the doubles that 64-bit integers became are exact. They lie densely, in any order. */
+static bool fits_doubles(const kernel_context *context, const array_view *values) {
+  int64_t count = view_element_count(values) > 0;
+  for (int d = 0; d < values->rank; d++) count *= values->strides[d] ? values->dims[d] : 1;
+  double least = 0, most = 0;
+  if (!count) return true;
+  tile_reducer_for(context->isa, OP_MINIMUM, HLO_F64)->rows(&least, values->data, 1, count, count);
+  tile_reducer_for(context->isa, OP_MAXIMUM, HLO_F64)->rows(&most, values->data, 1, count, count);
+  return least > -0x1p53 && most < 0x1p53;
+}
+
 static void run_argmax(const array_kernel *self, const kernel_context *context,
                        const kernel_call *call) {
   const argmax_kernel *argmax = (const argmax_kernel *)self;
@@ -283,6 +295,10 @@ static void run_argmax(const array_kernel *self, const kernel_context *context,
   view_assign(&values, &job.lines[0]);
   view_append_from(&values, input, argmax->axis);
   kernel_retype(context, &values, argmax->type, argmax->convert);
+  if (argmax->convert && type_size(input->type) == 8 && !fits_doubles(context, &values)) {
+    kernel_ask_reference(argmax->op, context, call);
+    return;
+  }
   bool fills_lanes =
       values.rank > 1 && values.strides[values.rank - 2] == 1 && values.dims[values.rank - 2] >= 8;
   /* A run cannot stop within a line, so a broadcast one is written out, and memory bounds it. */
@@ -300,14 +316,14 @@ const array_kernel *prepare_argmax_kernel(arena *memory, const kernel_isa *isa, 
       operand_shape(op, 0)->dims[op->dimensions.at[0]] > INT32_MAX)
     return NULL;
   hlo_type type = operand_shape(op, 0)->type;
-  if (!type_is(type, KINDS_REAL) || (type_size(type) == 8 && type != HLO_F64) ||
-      !type_is(operand_shape(op, 1)->type, KINDS_INTEGER))
+  if (!type_is(type, KINDS_REAL) || !type_is(operand_shape(op, 1)->type, KINDS_INTEGER))
     return NULL;
   for (size_t i = 0; i < 2; i++)
     if (op->shape->elements[i]->type != operand_shape(op, i)->type ||
         operand_shape(op, 2 + i)->type != operand_shape(op, i)->type)
       return NULL;
-  argmax_kernel argmax = {{.kind = "argmax", run_argmax}, .axis = (int)op->dimensions.at[0]};
+  argmax_kernel argmax = {
+      {.kind = "argmax", run_argmax}, .axis = (int)op->dimensions.at[0], .op = op};
   if (!fill_table(&argmax, op->callees[0])) return NULL;
   argmax.index_type = operand_shape(op, 1)->type;
   if (type_size(argmax.index_type) >= sizeof(int32_t)) argmax.kernel.implied_iotas = 1 << 1;

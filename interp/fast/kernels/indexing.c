@@ -13,6 +13,7 @@ typedef struct indexing_kernel {
   const tile_kernel *to_s64;  /* Of the indices; NULL if they have 64 bits. */
   const tile_kernel *combine; /* Scatter's; NULL if it overwrites. */
   hlo_type sum_type;          /* Set if `combine` adds. */
+  int order;                  /* 1 if it keeps the greater element, -1 the lesser, or 0. */
 } indexing_kernel;
 
 typedef struct window_pairs {
@@ -307,6 +308,30 @@ ALWAYS_INLINE void scatter_listed_as(const window_pairs *pairs, element_list lis
     scatter_listed_by(pairs, list, to, sum_type, is_long, false, begin, end);
 }
 
+/* Whether a > b. */
+ALWAYS_INLINE bool is_above(hlo_type type, const void *a, const void *b) {
+  return type == HLO_F32   ? *(const float *)a > *(const float *)b
+         : type == HLO_F64 ? *(const double *)a > *(const double *)b
+         : type == HLO_S32 ? *(const int32_t *)a > *(const int32_t *)b
+                           : type == HLO_S64 && *(const int64_t *)a > *(const int64_t *)b;
+}
+
+/* Most updates of a maximum or a minimum change nothing, and are spared the call. */
+static void scatter_extremes(const window_pairs *pairs, element_list list, char *to, int64_t begin,
+                             int64_t end) {
+  const tile_kernel *combine = pairs->kernel->combine;
+  hlo_type type = pairs->operand->type;
+  bool keeps_greater = pairs->kernel->order > 0;
+  for (int64_t i = begin; i < end; i++) {
+    int64_t index = listed_index(list, list.is_long, i, 0);
+    if ((uint64_t)index > (uint64_t)list.lasts[0]) continue;
+    char *held = element_at(to, index * list.operand_steps[0], pairs->size);
+    const char *next = element_at(pairs->in_stack.data, i * list.stack_step, pairs->size);
+    if (!is_above(type, keeps_greater ? held : next, keeps_greater ? next : held))
+      combine->run(combine, held, held, next, NULL, 1);
+  }
+}
+
 static void scatter_listed(const window_pairs *pairs, element_list list, char *to, int64_t begin,
                            int64_t end) {
   hlo_type sum_type = pairs->kernel->sum_type;
@@ -314,6 +339,10 @@ static void scatter_listed(const window_pairs *pairs, element_list list, char *t
     scatter_listed_as(pairs, list, to, HLO_F32, false, begin, end);
   else if (sum_type == HLO_S32 && !list.is_long)
     scatter_listed_as(pairs, list, to, HLO_S32, false, begin, end);
+  else if (sum_type == HLO_F64 && !list.is_long)
+    scatter_listed_as(pairs, list, to, HLO_F64, false, begin, end);
+  else if (pairs->kernel->order && !list.has_two)
+    scatter_extremes(pairs, list, to, begin, end);
   else
     scatter_listed_as(pairs, list, to, sum_type, list.is_long, begin, end);
 }
@@ -340,6 +369,8 @@ static void combine_runs(const window_pairs *pairs, char *to, const int64_t *to_
     add_short_runs(HLO_F32, 4, 1, to, to_offsets, from, from_offsets, count);
   else if (sum_type == HLO_F32 && length < SHORT_RUN)
     add_short_runs(HLO_F32, 4, length, to, to_offsets, from, from_offsets, count);
+  else if (sum_type == HLO_F64 && length < SHORT_RUN)
+    add_short_runs(HLO_F64, 8, length, to, to_offsets, from, from_offsets, count);
   else if (sum_type == HLO_S32 && length < SHORT_RUN)
     add_short_runs(HLO_S32, 4, length, to, to_offsets, from, from_offsets, count);
   else if (length == 1)
@@ -489,5 +520,6 @@ const array_kernel *prepare_scatter_kernel(arena *memory, const kernel_isa *isa,
       memory, isa, op, (array_kernel){"scatter", run_scatter, .works_in_place = true});
   if (binary) made->combine = tile_prepare(memory, isa, binary, 0);
   if (binary && binary->opcode == OP_ADD) made->sum_type = type;
+  if (binary) made->order = (binary->opcode == OP_MAXIMUM) - (binary->opcode == OP_MINIMUM);
   return &made->kernel;
 }

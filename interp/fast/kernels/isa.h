@@ -108,6 +108,15 @@ typedef void fourier_pass(void *to, const void *from, const void *roots, int64_t
 typedef struct fourier_kernels {
   int64_t lanes;
   fourier_pass *of_one, *of_lanes;
+  /* Transposes `count` squares of `lanes` parts a side, which follow each other along the rows of
+   * `lines` and down those of `numbers`. Strides count parts. */
+  void (*turn)(void *numbers, int64_t pitch, void *lines, int64_t stride, int64_t count,
+               bool stores);
+  /* Moves `count` numbers from or to `lines`, where their lanes are neighbouring complex elements.
+   */
+  void (*weave)(void *numbers, void *lines, int64_t stride, int64_t count, bool stores);
+  /* Multiplies each number by one of `factors`, which have lanes, and by one of `roots`. */
+  void (*twist)(void *numbers, const void *factors, const void *roots, int64_t count);
 } fourier_kernels;
 
 /* Writes the `kept` elements, among begin..end, at which the mask holds. They have up to 32

@@ -99,6 +99,19 @@ static void run_widened(const tile_kernel *self, void *out, const void *a, const
   }
 }
 
+/* No vector has lanes this wide. */
+static void run_wide_select(const tile_kernel *self, void *out, const void *a, const void *b,
+                            const void *c, int64_t count) {
+  unsigned scalars = ((const adapter *)self)->request.scalars;
+  const char *choices[] = {c, b};
+  const int64_t steps[] = {scalars & 4 ? 0 : LARGEST_ELEMENT, scalars & 2 ? 0 : LARGEST_ELEMENT};
+  for (int64_t i = 0; i < count; i++) {
+    bool holds = ((const uint8_t *)a)[scalars & 1 ? 0 : i];
+    memmove(element_at(out, i, LARGEST_ELEMENT), choices[holds] + i * steps[holds],
+            LARGEST_ELEMENT);
+  }
+}
+
 static void run_by_reference(const tile_kernel *self, void *out, const void *a, const void *b,
                              const void *c, int64_t count) {
   const by_reference *kernel = (const by_reference *)self;
@@ -190,6 +203,8 @@ static const tile_kernel *find_kernel(arena *memory, const kernel_isa *isa, tile
     return found ? &adapt(memory, run_broadcast, found, request)->kernel : NULL;
   }
   if (keeps_bits(request)) return &adapt(memory, run_copy, NULL, request)->kernel;
+  if (request.code == OP_SELECT && request.type == HLO_C128)
+    return &adapt(memory, run_wide_select, NULL, request)->kernel;
   if ((found = exact_kernel(memory, isa, request))) return found;
   if (is_half(request.type) || is_half(request.result)) return widened_kernel(memory, isa, request);
   tile_request turned = request;
@@ -261,7 +276,7 @@ const tile_kernel *tile_prepare_pair(arena *memory, const kernel_isa *isa, opcod
 
 hlo_type tile_reducer_type(opcode code, hlo_type type) {
   if (code == OP_MULTIPLY && (is_half(type) || type == HLO_F32)) return HLO_F64;
-  return is_half(type) ? HLO_F32 : type;
+  return is_half(type) ? HLO_F32 : type == HLO_C64 ? HLO_C128 : type;
 }
 
 const reducer_row *reducer_row_for(const kernel_isa *isa, opcode code, hlo_type type) {
@@ -272,7 +287,29 @@ const reducer_row *reducer_row_for(const kernel_isa *isa, opcode code, hlo_type 
   return NULL;
 }
 
+typedef double two_parts __attribute__((vector_size(16), aligned(8), may_alias));
+
+static void add_complex_rows(void *out, const void *in, int64_t rows, int64_t columns,
+                             int64_t stride) {
+  for (int64_t r = 0; r < rows; r++) {
+    const two_parts *row = (const two_parts *)in + r * stride;
+    two_parts even = {-0.0, -0.0}, odd = even;
+    for (int64_t c = 0; c + 1 < columns; c += 2) even += row[c], odd += row[c + 1];
+    if (columns % 2) even += row[columns - 1];
+    ((two_parts *)out)[r] = even + odd;
+  }
+}
+
+static void add_complex_columns(void *totals, const void *in, int64_t rows, int64_t columns,
+                                int64_t stride) {
+  for (int64_t r = 0; r < rows; r++)
+    for (int64_t c = 0; c < columns; c++)
+      ((two_parts *)totals)[c] += ((const two_parts *)in)[r * stride + c];
+}
+
 const tile_reducer *tile_reducer_for(const kernel_isa *isa, opcode code, hlo_type type) {
+  static const tile_reducer complex_sum = {add_complex_rows, add_complex_columns};
+  if (code == OP_ADD && type == HLO_C128) return &complex_sum;
   const reducer_row *row = reducer_row_for(isa, code, type);
   return row ? &row->reducer : NULL;
 }

@@ -59,12 +59,12 @@ typedef struct tile_reducer {
   void (*columns)(void *totals, const void *in, int64_t rows, int64_t columns, int64_t stride);
 } tile_reducer;
 
-/* The type in which to reduce: f32 for f16 and bf16, and f64 for any product of floats, whose
- * roundings no order of the factors makes small. */
+/* The type in which to reduce: f32 for f16 and bf16, c128 for c64, and f64 for any product of
+ * floats, whose roundings no order of the factors makes small. */
 hlo_type tile_reducer_type(opcode code, hlo_type type);
 
 /* For add, multiply, maximum, minimum, and, or and xor, on pred, f32, f64 and integers of a byte or
- * more; otherwise NULL. */
+ * more, and for add on c128; otherwise NULL. */
 const tile_reducer *tile_reducer_for(const kernel_isa *isa, opcode code, hlo_type type);
 
 #endif

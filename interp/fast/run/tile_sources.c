@@ -82,9 +82,36 @@ ALWAYS_INLINE void copy_row(char *to, const char *from, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += LINE) memcpy(to + done, from + done, LINE);
 }
 
+/* Each row is two pieces, which may overlap. */
+ALWAYS_INLINE void copy_in_pieces(table_rows table, int64_t first, int64_t count, char *out,
+                                  int64_t piece) {
+  int64_t second = table.row_size - piece;
+  for (int64_t i = 0; i < count; i++, out += table.row_size) {
+    const char *row = row_at(table, first + i);
+    memcpy(out, row, (size_t)piece);
+    memcpy(out + second, row + second, (size_t)piece);
+  }
+}
+
+static void copy_short_rows(table_rows table, int64_t first, int64_t count, char *out) {
+  if (table.row_size > 32)
+    copy_in_pieces(table, first, count, out, 32);
+  else if (table.row_size > 16)
+    copy_in_pieces(table, first, count, out, 16);
+  else if (table.row_size > 8)
+    copy_in_pieces(table, first, count, out, 8);
+  else
+    copy_in_pieces(table, first, count, out, 4);
+}
+
 static void copy_rows(table_rows table, int64_t first_byte, int64_t bytes, char *out) {
-  int64_t skipped = first_byte % table.row_size;
-  for (int64_t row = first_byte / table.row_size; bytes > 0; row++, skipped = 0) {
+  int64_t skipped = first_byte % table.row_size, row = first_byte / table.row_size;
+  if (!skipped && table.row_size >= 4 && table.row_size < LINE) {
+    int64_t count = bytes / table.row_size;
+    copy_short_rows(table, row, count, out);
+    row += count, out += count * table.row_size, bytes -= count * table.row_size;
+  }
+  for (; bytes > 0; row++, skipped = 0) {
     const char *ahead = row_at(table, lesser(row + PREFETCHED_ROWS, table.per_part - 1));
     for (int64_t line = 0; line < lesser(table.row_size, PREFETCHED_BYTES); line += LINE)
       __builtin_prefetch(ahead + line);

@@ -55,4 +55,37 @@ ALWAYS_INLINE f32 fma_to_odd(f64 a, f64 b, f64 c) {
   X(FMA_TO_ODD, OP_FMA, VARIANT_TO_ODD, 0, 3, f32, f32, f32, fma_to_odd(a, b, c))
 
 ROWS(TILE_FUNCTION)
-const tile_row PER_ISA(float_rows)[] = {ROWS(TILE_ROW){0}};
+
+/* Where the quotient is a small integer, it comes out right or one too large, and a fused
+ * multiply-add gives the rest exactly. */
+#define QUICK_REMAINDER(F, f, scalars, most)                                                       \
+  TILE_SIGNATURE(quick_remainder_##F##_##scalars) {                                                \
+    const F *a = as, *b = bs;                                                                      \
+    int is_hard = 0;                                                                               \
+    _Pragma("omp simd reduction(|:is_hard)") for (int64_t i = 0; i < count; i++) {                 \
+      F size = fabs##f(b[scalars ? 0 : i]);                                                        \
+      is_hard |= (fabs##f(a[i]) < size * (most)) + (size < INFINITY) - 2;                          \
+    }                                                                                              \
+    if (is_hard) {                                                                                 \
+      REMAINDER_##F##_##scalars(self, out, as, bs, cs, count);                                     \
+      return;                                                                                      \
+    }                                                                                              \
+    EACH_LANE for (int64_t i = 0; i < count; i++) {                                                \
+      F x = fabs##f(a[i]), size = fabs##f(b[scalars ? 0 : i]);                                     \
+      F rest = fma##f(-trunc##f(x / size), size, x);                                               \
+      ((F *)out)[i] = copysign##f(rest + (rest < 0 ? size : 0), a[i]);                             \
+    }                                                                                              \
+  }
+#define QUICK_ROW(F, f, scalars, most)                                                             \
+  {quick_remainder_##F##_##scalars, TYPES_##F, TYPES_##F, OP_REMAINDER, 0, scalars, 2 * sizeof(F)},
+
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+#define QUICK_ROWS(X)                                                                              \
+  X(f32, f, 0, 0x1p22f) X(f32, f, 2, 0x1p22f) X(f64, , 0, 0x1p51) X(f64, , 2, 0x1p51)
+#else
+#define QUICK_ROWS(X)
+#endif
+QUICK_ROWS(QUICK_REMAINDER)
+
+/* The first row that matches is taken. */
+const tile_row PER_ISA(float_rows)[] = {QUICK_ROWS(QUICK_ROW) ROWS(TILE_ROW){0}};

@@ -69,5 +69,55 @@ static void TYPED(pass)(void *to, const void *from, const void *roots, int64_t l
   }
 }
 
+#ifdef LANES
+#define SHUFFLED(which, a, b) __builtin_shufflevector(a, b, JOIN(which, LANES))
+
+ALWAYS_INLINE void TYPED(turn_square)(T *to, int64_t to_stride, const T *from,
+                                      int64_t from_stride) {
+  V rows[LANES], next[LANES];
+  UNROLLED for (int i = 0; i < LANES; i++) rows[i] = *(const V *)(from + i * from_stride);
+  UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) {
+    UNROLLED for (int i = 0; i < LANES / 2; i++) {
+      next[2 * i] = SHUFFLED(LOW_HALVES, rows[i], rows[i + LANES / 2]);
+      next[2 * i + 1] = SHUFFLED(HIGH_HALVES, rows[i], rows[i + LANES / 2]);
+    }
+    UNROLLED for (int i = 0; i < LANES; i++) rows[i] = next[i];
+  }
+  UNROLLED for (int i = 0; i < LANES; i++) * (V *)(to + i * to_stride) = rows[i];
+}
+
+static void TYPED(turn)(void *numbers, int64_t pitch, void *lines, int64_t stride, int64_t count,
+                        bool stores) {
+  for (int64_t i = 0; i < count * LANES; i += LANES)
+    if (stores)
+      TYPED(turn_square)((T *)lines + i, stride, (T *)numbers + i * pitch, pitch);
+    else
+      TYPED(turn_square)((T *)numbers + i * pitch, pitch, (T *)lines + i, stride);
+}
+
+static void TYPED(weave)(void *numbers, void *lines, int64_t stride, int64_t count, bool stores) {
+  for (int64_t i = 0; i < count; i++) {
+    NUMBER *z = (NUMBER *)numbers + i;
+    V *pair = (V *)((T *)lines + i * stride);
+    V a = stores ? z->re : pair[0], b = stores ? z->im : pair[1];
+    if (stores)
+      pair[0] = SHUFFLED(LOW_HALVES, a, b), pair[1] = SHUFFLED(HIGH_HALVES, a, b);
+    else
+      z->re = SHUFFLED(EVEN_LANES, a, b), z->im = SHUFFLED(ODD_LANES, a, b);
+  }
+}
+
+/* The first factors are all 1, which must not turn an infinity into a NaN. */
+static void TYPED(twist)(void *numbers, const void *factors, const void *roots, int64_t count) {
+  for (int64_t i = 1; i < count; i++) {
+    NUMBER *at = (NUMBER *)numbers + i, z = *at;
+    NUMBER by = TYPED(turned)(((const NUMBER *)factors)[i], (const T *)roots + 2 * i);
+    at->re = z.re * by.re - z.im * by.im;
+    at->im = z.re * by.im + z.im * by.re;
+  }
+}
+#endif
+
+#undef LANES
 #undef T
 #undef V

@@ -95,12 +95,27 @@ ALWAYS_INLINE void divide_longs(bool is_signed, bool keeps_rest, u64 *out, const
   }
 }
 
+/* Most of them are small, and then divide as s32 does. Returns false, and does nothing, if not. */
+ALWAYS_INLINE bool divide_as_s32(bool is_signed, bool keeps_rest, u64 *out, const u64 *in,
+                                 u64 divisor, int64_t count) {
+  u64 bias = is_signed ? (u64)1 << 31 : 0, bits = divisor + bias;
+  _Pragma("omp simd reduction(|:bits)") for (int64_t i = 0; i < count; i++) bits |= in[i] + bias;
+  if (bits >> (is_signed ? 32 : 31)) return false;
+  s32 by = (s32)divisor;
+  EACH_LANE for (int64_t i = 0; i < count; i++) {
+    s32 a = (s32)in[i], quotient = QUOTIENT_s32(a, by);
+    out[i] = (u64)(s64)(keeps_rest ? a - quotient * by : quotient);
+  }
+  return true;
+}
+
 #define BY_SCALAR(code, T)                                                                         \
   TILE_SIGNATURE(code##_##T##_by_scalar) {                                                         \
     u64 divisor = *(const u64 *)bs;                                                                \
     if (count < 8 || divisor + 1 <= 2)                                                             \
       code##_##T##_2(self, out, as, bs, cs, count);                                                \
-    else                                                                                           \
+    else if (!divide_as_s32(TYPES_##T == TYPES_s64, OP_##code == OP_REMAINDER, out, as, divisor,   \
+                            count))                                                                \
       divide_longs(TYPES_##T == TYPES_s64, OP_##code == OP_REMAINDER, out, as, divisor, count);    \
   }
 #define BY_SCALAR_ROW(code, T) {code##_##T##_by_scalar, TYPES_##T, TYPES_##T, OP_##code, 0, 2, 16},
