@@ -135,7 +135,7 @@ static mlir_types parse_expectation(mlir_parser *parser, mlir_op *op) {
     if (name && mlir_peek(parser) != '<') {
       mlir_accept(parser, "=");
       add(op, name, mlir_parse_attribute(parser, false));
-    } else if (*start == '%') {
+    } else if (!name && mlir_peek(parser) == '%') {
       PUSH(scratch(), op->operands, mlir_parse_use(parser));
     } else {
       parser->at = start;
