@@ -120,6 +120,49 @@ const char *expect_agreement(uint64_t *seed, const char *source, int runs) {
   return kinds;
 }
 
+/* NULL if the processor lacks the instruction set. */
+static hlo_literal *run_with(const hlo_module *module, const char *isa, int threads,
+                             hlo_literal *const *arguments, const hlo_run_options *options) {
+  hlo_executable *fast;
+  hlo_compile_options wanted = {sizeof wanted, .threads = threads, .isa = isa};
+  hlo_error *lack = hlo_compile(module, &wanted, &fast);
+  if (!strcmp(isa, "portable")) OK(lack);
+  hlo_error_free(lack);
+  if (lack) return NULL;
+  hlo_literal *result;
+  OK(verify_plan(fast));
+  OK(hlo_run(fast, arguments, module->entry->parameter_count, options, &result));
+  hlo_executable_release(fast);
+  return result;
+}
+
+const char *expect_close_everywhere(const char *source, hlo_literal *const *arguments,
+                                    double tolerance, uint64_t *peak_bytes) {
+  enum { ROOM = 1 << 12 };
+  char *kinds = arena_allocate(scratch(), ROOM, 1);
+  FILE *stream = fmemopen(kinds, ROOM - 1, "w");
+  hlo_module *module = module_of(source);
+  hlo_literal *want;
+  OK(run_on(HLO_ENGINE_REFERENCE, module, arguments, module->entry->parameter_count, &want));
+  hlo_run_options options = {sizeof options, .peak_bytes = peak_bytes, .context = stream,
+                             .profile = note_kind};
+  for (const char *const *isa = ARGS("portable", "avx2", "avx512"); *isa; isa++) {
+    hlo_literal *alone = run_with(module, *isa, 1, arguments, &options);
+    if (!alone) continue;
+    hlo_literal *shared = run_with(module, *isa, 3, arguments, NULL);
+    cr_assert(literals_close(alone, want, tolerance), "on %s: %s", *isa, source);
+    cr_assert(literals_close(shared, alone, 0), "threads matter on %s: %s", *isa, source);
+    hlo_literal_release(alone);
+    hlo_literal_release(shared);
+    options.profile = NULL;
+  }
+  for (size_t i = 0; i < module->entry->parameter_count; i++) hlo_literal_release(arguments[i]);
+  hlo_literal_release(want);
+  hlo_module_release(module);
+  fclose(stream);
+  return kinds;
+}
+
 static bool try_change(uint64_t *seed, const char *source, const char *at, size_t length,
                        const char *replacement) {
   enum { RUNS = 3 };

@@ -19,7 +19,13 @@ void run_in_trap(void (*body)(uint64_t *seed));
  * steps that ran, each followed by a space. */
 const char *expect_agreement(uint64_t *seed, const char *source, int runs);
 
-/* The same for each valid program with one digit or word changed, outside the words `kept`.
+/* On these arguments, which it releases, each instruction set that can run here must come close to
+ * the reference, and give the same bits on any threads. Returns the kinds as above, and the most
+ * memory that a run on one thread held. */
+const char *expect_close_everywhere(const char *source, hlo_literal *const *arguments,
+                                    double tolerance, uint64_t *peak_bytes);
+
+/* expect_agreement for each valid program with one digit or word changed, outside the words `kept`.
  */
 void expect_near_misses_agree(uint64_t *seed, const char *source, const char *kept);
 

@@ -91,5 +91,6 @@ void graph_of_module(graph *g, const hlo_module *module) {
         array_dense(g, array_as_stored(g, results.at[i], result_axes ? result_axes[i] : 0));
     PUSH(scratch(), g->results, dense);
   }
+  unfuse_needed_scores(g);
   put_reads_of_arguments_first(g);
 }

@@ -186,6 +186,7 @@ static void mark_required(graph *g, const region *r) {
 
 void graph_mark_used(graph *g) {
   g->is_used = NEW_ARRAY(scratch(), bool, g->node_count + 1);
+  g->used.count = 0;
   mark(g, g->zero);
   mark_required(g, g->entry);
   for (size_t i = 0; i < g->results.count; i++) mark(g, g->results.at[i]);

@@ -114,6 +114,18 @@ struct node {
   bool is_spread;   /* Views: the array, with any new dimensions after its own. */
 };
 
+/* A dot's `number`, if its inputs are not the op's operands at their sizes. */
+enum { OWN_OPERANDS = 1 };
+
+static inline bool node_is_plain_dot(const node *n) {
+  return n->kind == NODE_KERNEL && n->op->opcode == OP_DOT && n->number != OWN_OPERANDS;
+}
+
+/* An attention kernel, the same array from ordinary nodes, and the first dot among those. */
+typedef struct attention_choice {
+  node *fused, *plain, *scores;
+} attention_choice;
+
 /* It lives in scratch(). */
 typedef struct graph {
   arena *kept; /* For what the plan will refer to: kernels, and the data of constants. */
@@ -125,6 +137,7 @@ typedef struct graph {
   node_vector results;                        /* The arrays in the entry's result, all dense. */
   const uint8_t *argument_axes, *result_axes; /* As the plan's. */
   node_vector used;
+  VECTOR(attention_choice) attentions;
   bool *is_used; /* By id. */
   node **buckets;
   size_t bucket_count, node_count;
@@ -216,6 +229,11 @@ typedef struct strided {
 void strided_of(graph *g, node *array, strided *out);
 void strided_make_dense(graph *g, strided *view);
 node *strided_finish(graph *g, const strided *view);
+
+/* Finds the strides of `to`, whose sizes hold as many elements, or returns false if it needs a
+ * copy.
+ */
+bool strided_reshape(graph *g, const strided *from, strided *to);
 
 node *array_constant(graph *g, hlo_type type, node **dims, int rank, const void *data);
 node *array_scalar(graph *g, hlo_type type, scalar value);

@@ -251,6 +251,7 @@ static lowered lower_array_op(graph *g, const hlo_op *op, const lowered *operand
                 : op->opcode == OP_REDUCE       ? graph_of_reduce(g, op, arrays)
                 : op->opcode == OP_DOT          ? graph_of_dot(g, &sizes)
                                                 : graph_of_movement(g, &sizes);
+  if (!array && op->opcode == OP_DOT) array = graph_of_coded_dot(g, &sizes);
   if (array) return (lowered){.array = array};
   const array_kernel *kernel = kernel_prepare(g->kept, g->isa, op);
   return kernel ? lower_to_kernel(g, kernel, &sizes) : lower_to_reference(g, op, operands);
@@ -285,6 +286,8 @@ static lowered lower_op(graph *g, const hlo_op *op, const lowered *operands) {
       if (value.array || value.count) return value;
     }
     break;
+  case OP_DOT:
+    return (lowered){.array = graph_of_attention(g, lower_array_op(g, op, operands).array)};
   case OP_SCAN: break;
   default:
     if (op_has_size_rule(op) && !op_has_side_effect(op) && !calls_a_check(g, op))
@@ -308,6 +311,8 @@ lowered graph_of_computation(graph *g, const hlo_computation *computation,
     values[i] =
         op->opcode == OP_PARAMETER ? arguments[op->parameter_number] : lower_op(g, op, operands.at);
     g->current->has_side_effect |= op_has_side_effect(op);
+    if (op->opcode == OP_CUSTOM_CALL && operands.count && operands.at->array)
+      merge_asserted_sizes(g, op, operands.at->array);
     node *array = values[i].array;
     if (array && array->kind == NODE_VIEW && !array->op) array->op = op;
   }

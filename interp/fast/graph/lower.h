@@ -86,6 +86,18 @@ node *array_detach_from_state(graph *g, const hlo_op *op, node *slice);
 /* simplify.c: a cheaper form of what array_elementwise is given, or NULL. */
 node *simpler_elementwise(graph *g, const node *n);
 
+/* weights.c: a dot that reads an operand from before it was widened or scaled, or NULL. */
+node *graph_of_coded_dot(graph *g, resolution *sizes);
+
+/* asserted_sizes.c: for a custom-call that has been lowered, and its first operand. */
+void merge_asserted_sizes(graph *g, const hlo_op *call, const node *holds);
+
+/* attention.c: the array, from an attention kernel if it is a dot that ends one. */
+node *graph_of_attention(graph *g, node *dot);
+
+/* Goes back to ordinary nodes where the scores are needed whole anyway, as by a gradient. */
+void unfuse_needed_scores(graph *g);
+
 /* These return NULL where they leave the op to a kernel or to the reference. */
 node *graph_of_elementwise(graph *g, resolution *sizes);                   /* arithmetic.c */
 node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands);  /* arithmetic.c */

@@ -248,7 +248,7 @@ node *array_resize(graph *g, node *array, node **dims) {
 
 /* Walks both shapes from the last dimension, in groups of equal size. A group has strides if its
  * old dimensions lie one within the other. */
-static bool restride(graph *g, const strided *from, strided *to) {
+bool strided_reshape(graph *g, const strided *from, strided *to) {
   int i = from->rank, j = to->rank;
   for (;;) {
     while (i > 0 && term_is(from->dims[i - 1], 1)) i--;
@@ -279,7 +279,7 @@ node *array_reshape(graph *g, node *array, node **dims, int rank) {
   to.rank = rank;
   for (int d = 0; d < rank; d++) to.dims[d] = dims[d], to.strides[d] = g->zero;
   bool is_dense = array_is_dense(array);
-  if (!is_dense && !array_is_splat(array) && !restride(g, &from, &to)) {
+  if (!is_dense && !array_is_splat(array) && !strided_reshape(g, &from, &to)) {
     strided_of(g, array_dense(g, array), &from);
     is_dense = true;
   }

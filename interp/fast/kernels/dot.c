@@ -25,10 +25,11 @@ typedef struct dot_kernel {
   const dot_attributes *dims;
   const tile_kernel *negate; /* Set if the dot is complex. */
   bool left_is_vector;       /* At every size. */
+  bool has_codecs;           /* It sums in f32, and weights.h can read both sides. */
+  const quantized_side *quantized;
 } dot_kernel;
 
-static void split_side(dot_side *side, const array_view *operand, int_list batch,
-                       int_list contracting) {
+void split_side(dot_side *side, const array_view *operand, int_list batch, int_list contracting) {
   view_begin(&side->batch, operand->data, operand->type);
   view_begin(&side->free, NULL, operand->type);
   view_begin(&side->depth, NULL, operand->type);
@@ -82,12 +83,11 @@ static void describe_right(const kernel_context *context, product *problem, dot_
 /* Whether a transposed left side is used too few times to repay a copy. Its elements then each make
  * a segment. */
 static bool is_read_transposed(const product *problem, const dot_side *left) {
-  return is_contiguous(&left->free) && problem->columns <= FEW_COLUMNS;
+  return is_contiguous(&left->free) && problem->columns <= FEW_COLUMNS && !problem->left_codec &&
+         !problem->weights;
 }
 
-/* Finishes a description that has its kernels and its right side, and runs it. */
-static void run_blocked(const kernel_context *context, product *problem, dot_side *left,
-                        void *out) {
+void run_blocked(const kernel_context *context, product *problem, dot_side *left, void *out) {
   view_begin(&problem->segments, NULL, HLO_NO_TYPE);
   if (!is_contiguous(&left->depth) && is_read_transposed(problem, left)) {
     view_assign(&problem->segments, &left->depth);
@@ -243,12 +243,34 @@ static bool has_few_complex_rows(const dot_side *left) {
          view_element_count(&left->depth) <= MOST_COMPLEX_DEPTH;
 }
 
+/* Returns false, and does nothing, unless it reads a side as weights. */
+static bool run_coded(const kernel_context *context, const dot_kernel *dot, const kernel_call *call,
+                      void *out) {
+  if (!dot->has_codecs || call->packed) return false;
+  kernel_call summing = *call;
+  if (dot->domain.to_result) summing.epilogue = NULL;
+  const quantized_side *quantized = dot->quantized;
+  dot_side left, right;
+  if (!quantized || !quantized->is_left)
+    split_side(&left, &call->operands[0], dot->dims->lhs_batch, dot->dims->lhs_contracting);
+  if (!quantized || quantized->is_left)
+    split_side(&right, &call->operands[1], dot->dims->rhs_batch, dot->dims->rhs_contracting);
+  if (quantized)
+    multiply_quantized(context, quantized, quantized->is_left ? &right : &left, &summing, out);
+  else if (!view_element_count(&left.depth) ||
+           !multiply_coded(context, &left, &right, &summing, out))
+    return false;
+  if (dot->domain.to_result) product_domain_finish(&dot->domain, context, call, out);
+  return true;
+}
+
 static void run_dot(const array_kernel *self, const kernel_context *context,
                     const kernel_call *call) {
   const dot_kernel *dot = (const dot_kernel *)self;
   int64_t count = view_element_count(call->results);
   if (count == 0) return;
   void *out = product_domain_sums(&dot->domain, context, call);
+  if (run_coded(context, dot, call, out)) return;
   if (run_widening(context, dot, call, out)) {
     product_domain_finish(&dot->domain, context, call, out);
     return;
@@ -256,6 +278,8 @@ static void run_dot(const array_kernel *self, const kernel_context *context,
   product problem;
   problem.kernels = dot->domain.kernels;
   problem.packed = call->packed;
+  problem.weights = NULL;
+  problem.left_codec = NULL;
   problem.call = dot->domain.to_result || dot->negate ? NULL : call;
   bool finished = false;
   dot_side left, right;
@@ -286,6 +310,7 @@ static size_t dot_packed_size(const array_kernel *self, const array_view *operan
   dot_side right;
   split_side(&right, operand, dot->dims->rhs_batch, dot->dims->rhs_contracting);
   int64_t columns = view_element_count(&right.free);
+  if (dot->has_codecs && (dot->domain.to_left || dot->domain.to_right)) return 0;
   if (columns < 8 || dot->negate || is_narrow(kernels, view_element_count(&right.depth), columns) ||
       (dot->left_is_vector && (!dot->domain.to_right || widens_by_lines(&right))))
     return 0;
@@ -316,10 +341,24 @@ const array_kernel *prepare_dot_kernel(arena *memory, const kernel_isa *isa, con
     return NULL;
   }
   const hlo_shape *left = operand_shape(op, 0);
+  weight_codec codec;
+  dot.has_codecs = dot.domain.kernels->type == HLO_F32 && weight_codec_of(left->type, &codec) &&
+                   weight_codec_of(operand_shape(op, 1)->type, &codec);
   uint32_t named = dimension_set(op->dot.lhs_batch) | dimension_set(op->dot.lhs_contracting);
   dot.left_is_vector = true;
   for (int d = 0; d < left->rank; d++)
     dot.left_is_vector &= set_has(named, d) || left->dims[d] == 1;
+  return arena_copy(memory, &dot, 1, sizeof dot);
+}
+
+const array_kernel *prepare_coded_dot(arena *memory, const kernel_isa *isa, const hlo_op *op,
+                                      hlo_type left, hlo_type right,
+                                      const quantized_side *quantized) {
+  dot_kernel dot = {{"dot", run_dot, .takes_epilogue = true, .is_pattern = true},
+                    .dims = &op->dot,
+                    .has_codecs = true};
+  product_domain_of(memory, isa, left, right, op->shape->type, &dot.domain);
+  if (quantized) dot.quantized = arena_copy(memory, quantized, 1, sizeof *quantized);
   return arena_copy(memory, &dot, 1, sizeof dot);
 }
 

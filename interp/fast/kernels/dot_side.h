@@ -17,8 +17,47 @@ static inline bool is_contiguous(const array_view *role) {
   return role->rank <= 1 && view_last_stride(role, 1) == 1;
 }
 
-/* dot.c: copies the side so that `inner`, which is its free or its depth part, is contiguous. */
+/* dot.c */
+
+void split_side(dot_side *side, const array_view *operand, int_list batch, int_list contracting);
+
+/* Finishes a description that has its kernels and its right side, and runs it. */
+void run_blocked(const kernel_context *context, product *problem, dot_side *left, void *out);
+
+/* Copies the side so that `inner`, which is its free or its depth part, is contiguous. */
 void rearrange(const kernel_context *context, dot_side *side, array_view *inner);
+
+/* weights_pack.c: where it pays, has the call's operand keep a packed copy of the codes. Returns
+ * one that is a product's `packed`; any other takes the place of the codes in `w`. */
+const void *use_packed_copy(const kernel_context *context, const kernel_call *call, size_t operand,
+                            bool rows_are_few, weights *w);
+
+/* dot_weights.c */
+
+/* For a side that is a matrix. */
+code_matrix codes_of_side(const dot_side *side, weight_codec codec);
+
+/* Multiplies sides that have elements, in f32, and runs the epilogue of `call`.
+ * Returns false, and does nothing, if they are better multiplied as plain arrays. */
+bool multiply_coded(const kernel_context *context, dot_side *left, dot_side *right,
+                    const kernel_call *call, float *out);
+
+/* The weights of a dot that has zeros, scales or nibbles, but for their memory. */
+typedef struct quantized_side {
+  bool is_left, has_zeros, has_scales;
+  weights weights;
+  code_matrix zeros, scales;
+} quantized_side;
+
+/* Like multiply_coded. The call's operands are the dot's two, and then the zeros and scales that it
+ * has. */
+void multiply_quantized(const kernel_context *context, const quantized_side *quantized,
+                        dot_side *other, const kernel_call *call, float *out);
+
+/* dot.c: the dot `op` on operands of other types, which have codecs. `quantized` may be NULL. */
+const array_kernel *prepare_coded_dot(arena *memory, const kernel_isa *isa, const hlo_op *op,
+                                      hlo_type left, hlo_type right,
+                                      const quantized_side *quantized);
 
 /* dot_vectors.c */
 

@@ -135,6 +135,7 @@ typedef struct compaction_kernels {
 } compaction_kernels;
 
 typedef struct triangle_kernels triangle_kernels;
+typedef struct weight_kernels weight_kernels;
 
 enum { TILE_TABLES = 6, PRODUCT_TYPES = 3 };
 
@@ -147,6 +148,8 @@ struct kernel_isa {
   const fourier_kernels *fourier;       /* For f32, then f64. */
   const triangle_kernels *triangles[2]; /* Likewise. */
   const compaction_kernels *compaction;
+  const weight_kernels *weights;
+  void (*softmax)(float *out, const float *row, int64_t length); /* The two may be one. */
 };
 
 extern const kernel_isa avx512_isa, avx2_isa, portable_isa;

@@ -27,6 +27,7 @@ enum {
 typedef struct product_job {
   const product *problem;
   run_context *run;
+  const kernel_isa *isa;
   size_t size;
   int64_t rows, segments, strips, panels;
   int64_t slab_segments, slab_depth; /* A slab is several whole segments, or part of one. */
@@ -69,12 +70,22 @@ static void pack_panels(const product *problem, void *panels, const void *corner
   }
 }
 
+static void widen_left(const product_job *job, product_strip *strip, float *rows) {
+  for (int r = 0; r < strip->rows; r++, rows += strip->depth) {
+    job->isa->weights->widen(job->problem->left_codec, (float_rows){rows, 0}, strip->left[r], 0, 1,
+                             strip->depth);
+    strip->left[r] = rows;
+  }
+}
+
 /* Runs the strip, whose right side is set, down the block's rows. `first_k` is within a segment. */
 static void sweep_rows(const product_job *job, const product_block *block, product_strip *strip,
                        int64_t first_k, bool is_last) {
   const product *problem = job->problem;
+  size_t left_size = problem->left_codec ? type_size(problem->left.type) : job->size;
   const char *left = element_at(problem->left.data,
-                                view_offset(&problem->left, block->batch) + first_k, job->size);
+                                view_offset(&problem->left, block->batch) + first_k, left_size);
+  _Alignas(64) float widened[PRODUCT_ROWS * (SLAB_ROW_BYTES / sizeof(float))];
   strip->out_stride = problem->out_row_stride;
   strip->columns = block->columns;
   for (int64_t first = block->first_row; first < block->end_row; first += ROWS_AT_ONCE) {
@@ -83,13 +94,10 @@ static void sweep_rows(const product_job *job, const product_block *block, produ
         block->batch * problem->out_batch_stride + first * strip->out_stride + block->first_column;
     view_offsets(&problem->rows, first, rows, offsets);
     for (int64_t done = 0; done < rows; done += strip->rows) {
-      /* Strips of one or two rows wait on their few sums, so the last two are evened out. */
-      int64_t left_over = rows - done;
-      strip->rows = left_over > PRODUCT_ROWS + 3 ? PRODUCT_ROWS
-                    : left_over > PRODUCT_ROWS   ? (left_over + 1) / 2
-                                                 : left_over;
+      strip->rows = product_strip_rows(rows - done);
       for (int r = 0; r < strip->rows; r++)
-        strip->left[r] = element_at(left, offsets[done + r], job->size);
+        strip->left[r] = element_at(left, offsets[done + r], left_size);
+      if (problem->left_codec) widen_left(job, strip, widened);
       strip->out = element_at(problem->out, corner + done * strip->out_stride, job->size);
       problem->kernels->strip(strip);
     }
@@ -112,14 +120,20 @@ static void find_right(const product_job *job, const product_block *block, produ
     strip->right = element_at(problem->packed, panel * strip->panel_stride + k * width, job->size);
     return;
   }
-  strip->right = right_at(problem, block->batch, k, block->first_column);
   if (job->reads_in_place && block->columns % width == 0) {
+    strip->right = right_at(problem, block->batch, k, block->first_column);
     strip->right_stride = problem->right_depth_stride;
     strip->panel_stride = width;
     return;
   }
   void *buffer = element_at(job->buffers, block->watch->worker * job->buffer_length, job->size);
-  pack_panels(problem, buffer, strip->right, depth, block->columns);
+  if (problem->weights)
+    weights_widen(job->isa, problem->weights,
+                  (weight_range){block->batch, k, depth, block->first_column, block->columns},
+                  buffer);
+  else
+    pack_panels(problem, buffer, right_at(problem, block->batch, k, block->first_column), depth,
+                block->columns);
   strip->right = buffer;
   strip->panel_stride = depth * width;
 }
@@ -204,7 +218,7 @@ static void cut_depth(product_job *job) {
   const product *problem = job->problem;
   int64_t size = (int64_t)job->size, most = SLAB_ROW_BYTES / size;
   if (job->segments * problem->depth > LONG_DEPTH) most = SLAB_OF_LONG_DEPTH;
-  if (!problem->packed && problem->right_column_stride == 1) {
+  if (!problem->packed && !problem->weights && problem->right_column_stride == 1) {
     int64_t span = cost_of(job->segments * problem->depth,
                            greater(problem->columns, problem->right_depth_stride));
     bool is_small = span <= SMALL_RIGHT_BYTES / size;
@@ -212,6 +226,7 @@ static void cut_depth(product_job *job) {
     if (job->reads_in_place && !is_small && job->panels > 4) most = SHALLOW_SLAB;
   }
   job->slab_depth = even_part(problem->depth, most);
+  if (problem->weights) job->slab_depth = round_up(job->slab_depth, 2); /* Nibbles come in pairs. */
   job->slab_segments = even_part(job->segments, clamped(most / problem->depth, 1, MOST_SEGMENTS));
   job->slabs =
       divide_up(job->segments, job->slab_segments) * divide_up(problem->depth, job->slab_depth);
@@ -248,6 +263,7 @@ void product_run(const kernel_context *context, const product *problem) {
   const product_kernels *kernels = problem->kernels;
   product_job job = {.problem = problem,
                      .run = context->run,
+                     .isa = context->isa,
                      .size = type_size(kernels->type),
                      .rows = view_element_count(&problem->rows),
                      .segments = view_element_count(&problem->segments),

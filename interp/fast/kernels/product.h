@@ -2,7 +2,7 @@
 #ifndef INTERP_FAST_KERNELS_PRODUCT_H
 #define INTERP_FAST_KERNELS_PRODUCT_H
 
-#include "interp/fast/kernels/isa.h"
+#include "interp/fast/kernels/weights.h"
 
 /* The type that an op's sums are made in, and the converts to and from it; NULL where the types
  * agree. */
@@ -14,7 +14,9 @@ typedef struct product_domain {
 /* NULL for a type that sums are not made in. */
 const product_kernels *product_kernels_for(const kernel_isa *isa, hlo_type type);
 
-/* False if the op's types have no kernels. */
+/* False if the types have no kernels. */
+bool product_domain_of(arena *memory, const kernel_isa *isa, hlo_type left, hlo_type right,
+                       hlo_type result, product_domain *domain);
 bool product_domain_prepare(arena *memory, const kernel_isa *isa, const hlo_op *op,
                             product_domain *domain);
 
@@ -35,7 +37,9 @@ typedef struct product {
   int64_t depth;
   array_view right; /* Its batch. */
   int64_t columns, right_depth_stride, right_column_stride;
-  const void *packed; /* Or NULL: the right side as product_pack leaves it. */
+  const void *packed;     /* Or NULL: the right side as product_pack leaves it. */
+  const weights *weights; /* Or NULL: the right side, in place of `right` and its strides. */
+  const weight_codec *left_codec; /* Or NULL: that of a narrow left side, of one segment. */
   void *out;
   int64_t out_batch_stride, out_row_stride;
   const kernel_call *call; /* Or NULL: whose epilogue to run on `out`. */
@@ -45,6 +49,12 @@ void product_run(const kernel_context *context, const product *problem);
 
 /* Reads only `kernels` and the right side, whose depth is `depth`. */
 void product_pack(const kernel_context *context, const product *problem, void *packed);
+
+/* How many of the rows that are left the next strip takes. Strips of one or two rows wait on their
+ * few sums, so the last two are evened out. */
+static inline int64_t product_strip_rows(int64_t left) {
+  return left > PRODUCT_ROWS + 3 ? PRODUCT_ROWS : left > PRODUCT_ROWS ? (left + 1) / 2 : left;
+}
 
 /* About how many additions a number of multiply-adds costs. */
 static inline int64_t product_cost(const product_kernels *kernels, int64_t multiply_adds) {

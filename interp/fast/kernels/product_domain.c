@@ -23,16 +23,20 @@ const product_kernels *product_kernels_for(const kernel_isa *isa, hlo_type type)
   return NULL;
 }
 
+bool product_domain_of(arena *memory, const kernel_isa *isa, hlo_type left, hlo_type right,
+                       hlo_type result, product_domain *domain) {
+  hlo_type type = sum_type(left, right, result);
+  if (type == HLO_NO_TYPE) return false;
+  *domain = (product_domain){
+      product_kernels_for(isa, type), convert_if_needed(memory, isa, left, type),
+      convert_if_needed(memory, isa, right, type), convert_if_needed(memory, isa, type, result)};
+  return true;
+}
+
 bool product_domain_prepare(arena *memory, const kernel_isa *isa, const hlo_op *op,
                             product_domain *domain) {
-  hlo_type left = operand_shape(op, 0)->type, right = operand_shape(op, 1)->type;
-  hlo_type type = sum_type(left, right, op->shape->type);
-  if (type == HLO_NO_TYPE) return false;
-  *domain =
-      (product_domain){product_kernels_for(isa, type), convert_if_needed(memory, isa, left, type),
-                       convert_if_needed(memory, isa, right, type),
-                       convert_if_needed(memory, isa, type, op->shape->type)};
-  return true;
+  return product_domain_of(memory, isa, operand_shape(op, 0)->type, operand_shape(op, 1)->type,
+                           op->shape->type, domain);
 }
 
 void *product_domain_sums(const product_domain *domain, const kernel_context *context,

@@ -154,7 +154,7 @@ static step update_step(planner *p, const node *n) {
 
 static bool find_small_dot(planner *p, const node *n, step *s) {
   array_view lhs, rhs;
-  if (n->op->opcode != OP_DOT || !array_static_view(n->inputs[0], &lhs) ||
+  if (n->op->opcode != OP_DOT || kernel_is_pattern(n) || !array_static_view(n->inputs[0], &lhs) ||
       !array_static_view(n->inputs[1], &rhs))
     return false;
   const tile_kernel *kernel = kernel_prepare_small_dot(p->memory, p->g->isa, n->op, &lhs, &rhs);

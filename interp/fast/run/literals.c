@@ -21,7 +21,8 @@ static output_cursor first_output(workspace *w, const step *s) {
 static const array_ref *take_sizes(workspace *w, output_cursor *next, const hlo_shape *shape) {
   const array_ref *output = &next->s->out[next->index++];
   for (int d = 0; d < shape->rank; d++) *next->size++ = shape->dims[d];
-  for (int d = 0; d < shape->rank; d++)
+  /* An argument may go by another's size, once an assertion has found the two equal. */
+  for (int d = 0; next->s->kind != STEP_ARGUMENTS && d < shape->rank; d++)
     if (output->dims[d] != NOWHERE && w->terms[output->dims[d]] != shape->dims[d])
       fail_at(next->s->op, HLO_RUN_FAILED, "it gave %s, but dimension %d is not dynamic",
               shape_string(shape), d);

@@ -89,6 +89,8 @@ extern const tile_row PER_ISA(integer_rows)[], PER_ISA(float_rows)[], PER_ISA(co
 extern const fourier_kernels PER_ISA(fourier)[];
 extern const compaction_kernels PER_ISA(compaction_kernels);
 extern const triangle_kernels PER_ISA(triangles_f32), PER_ISA(triangles_f64);
+extern const weight_kernels PER_ISA(weight_kernels);
+void PER_ISA(softmax)(f32 *out, const f32 *row, int64_t length);
 extern const reducer_row PER_ISA(reducer_rows)[];
 best_row_function PER_ISA(best_row_f32), PER_ISA(best_row_f64);
 extern const product_kernels PER_ISA(products_f32), PER_ISA(products_f64), PER_ISA(products_u32);

@@ -13,5 +13,7 @@ const kernel_isa PER_ISA(isa) = {
     .products = {&PER_ISA(products_f32), &PER_ISA(products_f64), &PER_ISA(products_u32)},
     .triangles = {&PER_ISA(triangles_f32), &PER_ISA(triangles_f64)},
     .fourier = PER_ISA(fourier),
+    .weights = &PER_ISA(weight_kernels),
+    .softmax = PER_ISA(softmax),
     .compaction = &PER_ISA(compaction_kernels),
 };

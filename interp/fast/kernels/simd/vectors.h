@@ -35,5 +35,11 @@
 VECTOR_OF(f32);
 VECTOR_OF(f64);
 VECTOR_OF(u32);
+VECTOR_OF(s32);
+
+/* Each lane of `holds` is all ones or all zeros. */
+ALWAYS_INLINE vector_f32 choose_lanes(vector_s32 holds, vector_f32 a, vector_f32 b) {
+  return (vector_f32)((holds & (vector_s32)a) | (~holds & (vector_s32)b));
+}
 
 #endif

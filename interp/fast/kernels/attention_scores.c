@@ -1,0 +1,123 @@
+/* Runs a score_program, on one row at a time. */
+#include "interp/fast/kernels/attention.h"
+
+enum { KEY_GRAIN = 16 };
+
+static size_t register_size(const score_rows *rows, const score_op *op) {
+  int64_t count = op->is_per_row ? 1 : rows->keys;
+  bool is_in_place =
+      op->kind == SCORE_PRODUCT ||
+      (op->kind == SCORE_INPUT && (op->is_per_row || rows->inputs[op->input].key_stride == 1));
+  return is_in_place ? 0 : (size_t)round_up(count * (int64_t)type_size(op->type), 64);
+}
+
+size_t score_registers_size(const score_rows *rows) {
+  size_t size = 0;
+  for (int i = 0; i < rows->program->count; i++)
+    size += register_size(rows, &rows->program->ops[i]);
+  return size;
+}
+
+typedef struct row_runner {
+  const score_rows *rows;
+  uint64_t wanted; /* The set of ops to run. */
+  int64_t first_key, length;
+  void *registers[MOST_SCORE_OPS];
+  const void *values[MOST_SCORE_OPS];
+  int64_t offsets[MOST_SCORE_OPS][QUERY_BLOCK]; /* Of inputs' rows. */
+} row_runner;
+
+static void start_rows(row_runner *r, const score_rows *rows, uint64_t wanted, query_block block,
+                       key_range range, char *registers) {
+  r->rows = rows, r->wanted = wanted;
+  r->first_key = range.first, r->length = range.end - range.first;
+  for (int i = 0; i < rows->program->count; i++) {
+    const score_op *op = &rows->program->ops[i];
+    r->values[i] = r->registers[i] = registers;
+    registers += register_size(rows, op);
+    if (op->kind != SCORE_INPUT) continue;
+    const row_layout *input = &rows->inputs[op->input];
+    int64_t start = view_offset(&input->heads, block.head) + range.first * input->key_stride;
+    view_offsets(&input->queries, block.first, block.count, r->offsets[i]);
+    for (int64_t q = 0; q < block.count; q++) r->offsets[i][q] += start;
+  }
+}
+
+static const void *read_input(row_runner *r, int index, int64_t row) {
+  const score_op *op = &r->rows->program->ops[index];
+  const row_layout *input = &r->rows->inputs[op->input];
+  size_t size = type_size(op->type);
+  char *first = element_at(input->heads.data, r->offsets[index][row], size);
+  if (op->is_per_row || input->key_stride == 1) return first;
+  copy_matrix(size, (matrix_view){r->registers[index], 0, 1},
+              (matrix_view){first, 0, input->key_stride}, 1, r->length);
+  return r->registers[index];
+}
+
+/* The last op writes over the scores. */
+static void run_row(row_runner *r, int64_t row, float *scores) {
+  const score_program *program = r->rows->program;
+  for (uint64_t left = r->wanted; left; left &= left - 1) {
+    int i = __builtin_ctzll(left);
+    const score_op *op = &program->ops[i];
+    void *out = i + 1 == program->count ? scores : r->registers[i];
+    const void *in = r->values[op->operands[0]];
+    r->values[i] = out;
+    switch (op->kind) {
+    case SCORE_PRODUCT: r->values[i] = scores; break;
+    case SCORE_INPUT: r->values[i] = read_input(r, i, row); break;
+    case SCORE_COMPUTE:
+      op->kernel->run(op->kernel, out, in, r->values[op->operands[1]], r->values[op->operands[2]],
+                      op->is_per_row ? 1 : r->length);
+      break;
+    case SCORE_MAXIMUM:
+    case SCORE_SUM: op->reducer->rows(out, in, 1, r->length, r->length); break;
+    case SCORE_SOFTMAX: r->rows->isa->softmax(out, in, r->length); break;
+    }
+  }
+}
+
+key_range shown_keys(const score_rows *rows, query_block block, char *registers) {
+  const score_program *program = rows->program;
+  row_runner r;
+  start_rows(&r, rows, program->mask_ops, block, (key_range){.end = rows->keys}, registers);
+  int64_t first = rows->keys, end = 0;
+  for (int64_t row = 0; row < block.count; row++) {
+    run_row(&r, row, NULL);
+    const char *mask = r.values[program->mask];
+    const char *earlier = memchr(mask, program->shown, (size_t)first);
+    const char *later = memrchr(mask + end, program->shown, (size_t)(rows->keys - end));
+    if (earlier) first = earlier - mask;
+    if (later) end = later - mask + 1;
+  }
+  bool ends_early = end < rows->keys;
+  first = ends_early ? lesser(first, end) : greater(first - 1, 0);
+  key_range range = {first - first % WEIGHT_PANEL,
+                     .end = lesser(round_up(end + 1, KEY_GRAIN), rows->keys)};
+  range.hidden = ends_early ? range.end - 1 : range.first;
+  return range;
+}
+
+/* Hidden keys are all alike, so one of them shows whether the others add to a sum or to the result.
+ */
+static bool hides_nothing(const row_runner *r, int64_t hidden) {
+  const score_program *program = r->rows->program;
+  for (int i = 0; i < program->count; i++) {
+    const score_op *op = &program->ops[i];
+    bool counts = op->kind == SCORE_SOFTMAX || i + 1 == program->count;
+    if (op->kind != SCORE_SUM && !counts) continue;
+    if (((const float *)r->values[counts ? i : op->operands[0]])[hidden] != 0) return false;
+  }
+  return true;
+}
+
+bool weigh_scores(const score_rows *rows, query_block block, key_range range, float_rows scores,
+                  char *registers) {
+  row_runner r;
+  start_rows(&r, rows, (UINT64_C(1) << rows->program->count) - 1, block, range, registers);
+  for (int64_t row = 0; row < block.count; row++) {
+    run_row(&r, row, scores.data + row * scores.stride);
+    if (r.length < rows->keys && !hides_nothing(&r, range.hidden - range.first)) return false;
+  }
+  return true;
+}

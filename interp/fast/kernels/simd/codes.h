@@ -1,0 +1,104 @@
+/* Widens a vector's worth of codes to f32. */
+#ifndef INTERP_FAST_KERNELS_SIMD_CODES_H
+#define INTERP_FAST_KERNELS_SIMD_CODES_H
+
+#include "interp/fast/kernels/simd/vectors.h"
+#include "interp/fast/kernels/weights.h"
+
+#if defined(__AVX512F__) && VECTOR_BYTES == 64
+#define LOAD_8(codes) _mm_loadu_si128((const void *)(codes))
+#define LOAD_16(codes) _mm256_loadu_si256((const void *)(codes))
+#define X86(name) _mm512_##name
+#elif defined(__FMA__) && VECTOR_BYTES == 32
+#define LOAD_8(codes) _mm_loadl_epi64((const void *)(codes))
+#define LOAD_16(codes) _mm_loadu_si128((const void *)(codes))
+#define X86(name) _mm256_##name
+#endif
+
+#ifdef X86
+ALWAYS_INLINE vector_s32 load_bytes(const char *codes) {
+  return (vector_s32)X86(cvtepi8_epi32)(LOAD_8(codes));
+}
+ALWAYS_INLINE vector_s32 load_halves(const char *codes) {
+  return (vector_s32)X86(cvtepu16_epi32)(LOAD_16(codes));
+}
+#else
+typedef s8 some_bytes __attribute__((vector_size(VECTOR_BYTES / 4), aligned(1), may_alias));
+typedef s16 some_halves __attribute__((vector_size(VECTOR_BYTES / 2), aligned(2), may_alias));
+typedef u16 some_words __attribute__((vector_size(VECTOR_BYTES / 2), aligned(2), may_alias));
+ALWAYS_INLINE vector_s32 load_bytes(const char *codes) {
+  return __builtin_convertvector(__builtin_convertvector(*(const some_bytes *)codes, some_halves),
+                                 vector_s32);
+}
+ALWAYS_INLINE vector_s32 load_halves(const char *codes) {
+  return __builtin_convertvector(*(const some_words *)codes, vector_s32);
+}
+#endif
+
+ALWAYS_INLINE vector_f32 floats_of(vector_s32 integers) {
+  return __builtin_convertvector(integers, vector_f32);
+}
+
+ALWAYS_INLINE vector_f32 decode_integers(const weight_codec *codec, vector_s32 codes) {
+  return floats_of(((codes & (s32)codec->mask) ^ (s32)codec->sign) - (s32)codec->sign);
+}
+
+/* It makes no subnormal on the way, which some processors are slow to multiply. */
+ALWAYS_INLINE vector_f32 decode_floats(const weight_codec *codec, vector_s32 codes) {
+  vector_s32 size = codes & (s32)(codec->sign - 1), sign = codes & (s32)codec->sign;
+  vector_s32 bits = (vector_s32)choose_lanes(
+      size < (s32)codec->least_normal, floats_of(size) * codec->least_value,
+      (vector_f32)((size << codec->shift) + (s32)codec->rebias));
+  bits |= (size >= (s32)codec->least_special) & 0x7f800000;
+  bits |= codes == (s32)codec->lone_nan;
+  return (vector_f32)((vector_u32)bits | (vector_u32)sign << codec->sign_shift);
+}
+
+ALWAYS_INLINE vector_f32 widen_nibbles(const weight_codec *codec, const char *codes) {
+  u32 word = 0;
+  memcpy(&word, codes, VECTOR_BYTES == 16 ? 2 : 4);
+#if VECTOR_BYTES == 64
+  u32 next;
+  memcpy(&next, codes + 4, 4);
+  vector_u32 both =
+      (vector_u32)_mm512_mask_set1_epi32(_mm512_set1_epi32((s32)word), 0xff00, (s32)next);
+  both >>= (vector_u32){0, 4, 8, 12, 16, 20, 24, 28, 0, 4, 8, 12, 16, 20, 24, 28};
+  const vector_s32 all = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return _mm512_permutexvar_ps((__m512i)both, decode_integers(codec, all));
+#elif VECTOR_BYTES == 32
+  return decode_integers(codec, (vector_s32)(word >> (vector_u32){0, 4, 8, 12, 16, 20, 24, 28}));
+#else
+  return decode_integers(codec, (vector_s32)(vector_u32){word, word >> 4, word >> 8, word >> 12});
+#endif
+}
+
+ALWAYS_INLINE vector_f32 widen_vector(weight_format format, const weight_codec *codec,
+                                      const char *codes) {
+  switch (format) {
+  case FORMAT_F32: return *(const vector_f32 *)codes;
+  case FORMAT_BF16: return (vector_f32)((vector_u32)load_halves(codes) << 16);
+#ifdef X86
+  case FORMAT_F16: return X86(cvtph_ps)(LOAD_16(codes));
+#else
+  case FORMAT_F16: return decode_floats(codec, load_halves(codes));
+#endif
+  case FORMAT_S8: return floats_of(load_bytes(codes));
+  case FORMAT_BITS: return decode_integers(codec, load_bytes(codes));
+  case FORMAT_FLOAT8: return decode_floats(codec, load_bytes(codes));
+  default: return widen_nibbles(codec, codes);
+  }
+}
+
+/* Calls a function whose first parameter is a constant format. */
+#define FOR_FORMAT(format, function, ...)                                                          \
+  switch (format) {                                                                                \
+  case FORMAT_F32: function(FORMAT_F32, __VA_ARGS__); break;                                       \
+  case FORMAT_BF16: function(FORMAT_BF16, __VA_ARGS__); break;                                     \
+  case FORMAT_F16: function(FORMAT_F16, __VA_ARGS__); break;                                       \
+  case FORMAT_S8: function(FORMAT_S8, __VA_ARGS__); break;                                         \
+  case FORMAT_BITS: function(FORMAT_BITS, __VA_ARGS__); break;                                     \
+  case FORMAT_FLOAT8: function(FORMAT_FLOAT8, __VA_ARGS__); break;                                 \
+  case FORMAT_NIBBLES: function(FORMAT_NIBBLES, __VA_ARGS__); break;                               \
+  }
+
+#endif
