@@ -10,8 +10,8 @@ foreach(source ${examples})
 endforeach()
 
 # Only built, since it needs a model's weights.
-add_executable(example_gpt2 examples/gpt2/run.c)
-target_link_libraries(example_gpt2 PRIVATE dynhlo_static)
+add_executable(example_smollm examples/smollm/chat.c examples/smollm/tokenizer.c)
+target_link_libraries(example_smollm PRIVATE dynhlo_static)
 
 add_executable(example_pjrt examples/pjrt/client.c)
 target_include_directories(example_pjrt PRIVATE ${PROJECT_SOURCE_DIR})

@@ -3,6 +3,7 @@
 #include "hlo/annotations.h"
 #include "hlo/base/map.h"
 #include "hlo/base/trap.h"
+#include "hlo/shared_module.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -107,9 +108,8 @@ static void add_donor(void *context, const hlo_shape *leaf, const path *place) {
 }
 
 hlo_module *module_donating(const hlo_module *module, int_list parameters) {
-  hlo_module *made = module_new();
+  hlo_module *made = module_sharing(module);
   arena *memory = &made->memory;
-  module_hold(memory, module);
   module_annotations *notes = arena_copy(memory, annotations_of_module(module), 1, sizeof *notes);
   donor_list list = {.known = survey_of(memory, notes)};
   for (size_t i = 0; i < notes->donors.count; i++) PUSH(memory, list.donors, notes->donors.at[i]);
@@ -120,10 +120,6 @@ hlo_module *module_donating(const hlo_module *module, int_list parameters) {
     visit_leaves(module->entry->parameters[number]->shape, &(path){{number}, 1}, add_donor, &list);
   }
   notes->donors = (buffer_aliases){list.donors.at, list.donors.count};
-  made->name = module->name;
-  made->computations = module->computations;
-  made->computation_count = module->computation_count;
-  made->entry = module->entry;
   made->annotations = notes;
   if (module->as_read)
     module_hold(memory, made->as_read = module_donating(module->as_read, parameters));

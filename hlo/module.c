@@ -3,6 +3,7 @@
 #include "hlo/base/memory.h"
 #include "hlo/mixed_precision.h"
 #include "hlo/shape_rule.h"
+#include "hlo/shared_module.h"
 
 static void release_module(void *module) { hlo_module_release(module); }
 
@@ -15,6 +16,19 @@ hlo_module *module_new(void) {
 
 void module_hold(arena *memory, const hlo_module *module) {
   arena_defer(memory, release_module, hlo_module_retain(module));
+}
+
+hlo_module *module_sharing(const hlo_module *module) {
+  hlo_module *shared = module_new();
+  module_hold(&shared->memory, module);
+  shared->name = module->name;
+  shared->computations = module->computations;
+  shared->computation_count = module->computation_count;
+  shared->entry = module->entry;
+  shared->annotations = module->annotations;
+  shared->rule_source = module->rule_source;
+  shared->as_read = module->as_read;
+  return shared;
 }
 
 hlo_module *hlo_module_retain(const hlo_module *module) {

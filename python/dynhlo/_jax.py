@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import ast
-import itertools
-import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+import warnings
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ._errors import InvalidError, UnsupportedError
 from ._jax_function import JaxFunction
 from ._jax_rules import FlatFunction, flat_export, flat_jaxpr, taking, with_jax_rules
+from ._jax_sizes import Bound, Symbols
 from ._module import Module, load
 from ._run import Options
 from ._shape import dtype_of, type_name
@@ -20,21 +19,8 @@ from ._shape import dtype_of, type_name
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Bound = int | Mapping[str, int] | None
 
-_ARITHMETIC: dict[object, Callable[..., int]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.USub: operator.neg,
-    ast.Pow: operator.pow,
-    "floordiv": operator.floordiv,
-    "max": max,
-    "min": min,
-}
-
-
-def _specified(function: Any, examples: tuple[Any, ...]) -> tuple[Any, list[Any]]:
+def _specified(function: Any, examples: tuple[Any, ...], symbols: Symbols) -> tuple[Any, list[Any]]:
     """The function under jit, and the arguments to trace it with."""
     import jax
 
@@ -49,7 +35,7 @@ def _specified(function: Any, examples: tuple[Any, ...]) -> tuple[Any, list[Any]
         parts = re.fullmatch(r"\s*(\w+)\[(.*)\]\s*", example)
         if not parts:
             raise InvalidError(f"{example!r} is not a shape such as 'f32[batch,3]'")
-        shape = jax.export.symbolic_shape(parts[2], scope=scope)
+        shape = symbols.shape(parts[2], scope)
         return jax.ShapeDtypeStruct(shape, dtype_of(type_name(parts[1])))
 
     jitted = function if hasattr(function, "lower") else jax.jit(function)
@@ -70,44 +56,13 @@ def _export(jitted: Any, specifications: Iterable[Any], options: Options) -> Any
     targets = options.get("custom_calls") or ()
     # JAX allows only the targets that it promises to keep, but here dynhlo provides them.
     unchecked = [jax.export.DisabledSafetyCheck.custom_call(name) for name in ("ALL", *targets)]
-    return jax.export.export(jitted, platforms=["cpu"], disabled_checks=unchecked)(*specifications)
+    export = jax.export.export(jitted, platforms=["cpu"], disabled_checks=unchecked)
+    with warnings.catch_warnings():  # JAX sees no use for a donated array that grows.
+        warnings.filterwarnings("ignore", "Some donated buffers were not usable")
+        return export(*specifications)
 
 
-def _size_at_bounds(size: Any, bound: Bound) -> int:
-    """The most that a symbolic size, such as 2*a - b, can be. Each symbol is at least 1."""
-
-    def apply(name: object, operands: list[Any]) -> tuple[int, int]:
-        ranges = list(map(range_of, operands))
-        if name == "mod":
-            return 0, ranges[1][1] - 1
-        if name == "floordiv":  # A run never divides by 0, though intervals may not show it.
-            ranges[1] = ranges[1][0] or 1, ranges[1][1] or -1
-        ends = [_ARITHMETIC[name](*corner) for corner in itertools.product(*ranges)]
-        return min(ends), max(ends)
-
-    def range_of(node: Any) -> tuple[int, int]:
-        if isinstance(node, ast.BinOp):
-            return apply(type(node.op), [node.left, node.right])
-        if isinstance(node, ast.Call):
-            return apply(ast.unparse(node.func), node.args)
-        if isinstance(node, ast.UnaryOp):
-            return apply(type(node.op), [node.operand])
-        if isinstance(node, ast.Constant):
-            return int(node.value), int(node.value)
-        symbol = node.id.removeprefix("_")
-        most = bound.get(symbol) if isinstance(bound, Mapping) else bound
-        if most is None:
-            raise InvalidError(
-                f"the size {symbol} has no bound; pass bound=N or bound={{{symbol!r}: N}}"
-            )
-        return 1, most
-
-    # The prefix lets a symbol be one of Python's keywords, such as `in`.
-    text = re.sub(r"\b(?=[^\W\d]\w*\b(?!\())", "_", str(size)).replace("^", "**")
-    return range_of(ast.parse(text, mode="eval").body)[1]
-
-
-def _load(exported: Any, bound: Bound, options: Options) -> Module:
+def _load(exported: Any, symbols: Symbols, options: Options) -> Module:
     import jax
 
     if exported.ordered_effects:
@@ -117,7 +72,7 @@ def _load(exported: Any, bound: Bound, options: Options) -> Module:
     if runs_anywhere and "cpu" not in platforms:
         platforms[0] = "cpu"
     bounds = {
-        (number, d): _size_at_bounds(size, bound)
+        (number, d): symbols.most(size)
         for number, leaf in enumerate(exported.module_kept_var_idx)
         for d, size in enumerate(exported.in_avals[leaf].shape)
         if jax.export.is_symbolic_dim(size)
@@ -126,10 +81,10 @@ def _load(exported: Any, bound: Bound, options: Options) -> Module:
 
 
 def _convert(
-    bound: Bound, options: Options, jitted: Any, specifications: Iterable[Any]
+    symbols: Symbols, options: Options, jitted: Any, specifications: Iterable[Any]
 ) -> tuple[Module, Any]:
     exported = _export(jitted, specifications, options)
-    return _load(exported, bound, options), exported
+    return _load(exported, symbols, options), exported
 
 
 def _with_leaves(module: Module, exported: Any, flat: FlatFunction | None, leaves: range) -> Module:
@@ -145,7 +100,8 @@ def from_jax(
     A function needs an example of each argument: a pytree of arrays, `jax.ShapeDtypeStruct`s, or
     shapes such as "f32[batch,3]". A static argument of a jitted function is given here, and not in
     calls. `bound` is the most that every symbolic size can be, or a mapping from each symbol to its
-    own. The transforms differentiate the result, and its module, by JAX's rules.
+    own. A size is at least 1 unless its bound is a pair, such as `(0, 512)`. The transforms
+    differentiate the result, and its module, by JAX's rules.
     """
     import jax
     import jax.export
@@ -155,14 +111,19 @@ def from_jax(
     is_exported = isinstance(function, jax.export.Exported)
     if is_exported and examples:
         raise TypeError("an export has its shapes already, and takes no examples")
-    convert = partial(_convert, bound, options)
+    symbols = Symbols(bound)
+    convert = partial(_convert, symbols, options)
     if is_exported:
-        module, exported = _load(function, bound, options), function
+        module, exported = _load(function, symbols, options), function
         flat = flat_export(exported, convert) if exported.has_vjp() else None
     else:
-        jitted, specifications = _specified(function, examples)
+        jitted, specifications = _specified(function, examples, symbols)
         module, exported = convert(jitted, specifications)
-        flat = flat_jaxpr(jitted.trace(*specifications).jaxpr, exported, convert)
+        traced = jitted.trace(*specifications)
+        flat = flat_jaxpr(traced.jaxpr, exported, convert)
+        leaves = jax.tree_util.tree_leaves(traced.args_info)
+        if donated := [n for n, i in enumerate(exported.module_kept_var_idx) if leaves[i].donated]:
+            module = module.donating(*donated)
     kept, every = exported.module_kept_var_idx, range(len(exported.in_avals))
     result = JaxFunction(with_jax_rules(module, flat, kept) if flat else module, exported)
     if len(kept) < len(every):

@@ -62,10 +62,12 @@ def _as_float0(data: Any, dtype: Any) -> Any:
 
 def _narrowed(value: Any, wanted: Any) -> Any:
     """Outside its 64-bit mode, JAX takes float64 for float32, and so on. No integer may wrap."""
+    given = getattr(value, "dtype", wanted)
+    if given is wanted or given == wanted:
+        return value
     import jax
 
-    given = getattr(value, "dtype", wanted)
-    if given == wanted or jax.dtypes.canonicalize_dtype(given) != wanted:
+    if jax.dtypes.canonicalize_dtype(given) != wanted:
         return value
     narrow = np.asarray(value, wanted)
     if narrow.dtype.kind in "iu" and not np.array_equal(narrow, value):
@@ -130,7 +132,7 @@ class JaxFunction:
         return other
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
-        """Runs on pytrees of arrays, and returns a pytree of numpy arrays."""
+        """Runs on pytrees of arrays, and returns a pytree of numpy's, or of resident ones."""
         import jax
 
         leaves, tree = jax.tree_util.tree_flatten((arguments, named))
@@ -145,6 +147,21 @@ class JaxFunction:
         for i, dtype, convert in self._outputs:
             results[i] = convert(results[i], dtype)
         return self._results.tree.unflatten(results)
+
+    def donating(self, *arguments: int | str) -> JaxFunction:
+        """The same function, with these arguments donated too. Give their positions or keywords."""
+        import jax
+
+        tree = self._arguments.tree
+        positional, named = tree.unflatten(range(tree.num_leaves))
+        given = dict(enumerate(positional)) | named
+        for missing in set(arguments) - given.keys():
+            raise InvalidError(f"the function has no argument {missing!r}")
+
+        leaves = set(jax.tree_util.tree_leaves([given[argument] for argument in arguments]))
+        other = copy.copy(self)
+        other.module = self.module.donating(*(n for n, i in enumerate(self._kept) if i in leaves))
+        return other
 
     def with_options(self, **options: Unpack[Options]) -> JaxFunction:
         """The same function under other options."""

@@ -3,7 +3,7 @@
 import struct
 import sys
 from collections.abc import Callable, Iterator
-from ctypes import byref, c_void_p
+from ctypes import addressof, byref, c_char, c_void_p
 from functools import partial
 from typing import Any
 
@@ -166,6 +166,7 @@ def _tuple_lender(shape: Shape, name: str, donates: Iterator[bool]) -> Lender:
 def _array_lender(shape: Shape, name: str, is_donated: bool) -> Lender:
     dtype, code, rank = shape.dtype, TYPE_CODES[shape.type], len(shape.dims)
     pack_dims, wrap = struct.Struct(f"{rank}q").pack, lib.literal_wrap
+    is_numpys_own, from_buffer = dtype.isbuiltin == 1, c_char.from_buffer
 
     def converted(value: object) -> Array:
         if is_traced(value):
@@ -191,11 +192,13 @@ def _array_lender(shape: Shape, name: str, is_donated: bool) -> Lender:
             else:
                 loan.held.append(handle)
             return handle.pointer
-        is_array = type(value) is np.ndarray and value.dtype == dtype
+        is_array = type(value) is np.ndarray and (value.dtype is dtype or value.dtype == dtype)
         if not (is_array and value.ndim == rank and value.flags.c_contiguous):
             value = converted(value)
         loan.held.append(value)
-        literal, dims, data = c_void_p(), pack_dims(*value.shape), value.ctypes.data
+        literal, dims = c_void_p(), pack_dims(*value.shape)
+        is_buffer = is_numpys_own and value.flags.writeable and value.size  # That is much quicker.
+        data = addressof(from_buffer(value)) if is_buffer else value.ctypes.data
         if error := wrap(code, dims, rank, data, None, None, byref(literal)):
             lib.error_free(error)  # Misaligned, or with spare bits set: a copy mends both.
             check(lib.literal_new(code, dims, rank, data, byref(literal)))

@@ -96,6 +96,14 @@ class Resident(np.lib.mixins.NDArrayOperatorsMixin):
             raise ValueError(f"an array of {self._dtype} cannot be read as {dtype} without a copy")
         return view.astype(self._dtype if dtype is None else dtype, copy=bool(copy))
 
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **named: Any) -> Any:
+        if any(isinstance(x, Resident) for x in named.get("out", ())):
+            raise TypeError("a resident array is immutable")
+        if isinstance(named.get("where"), Resident):
+            named["where"] = np.asarray(named["where"])
+        arrays = (np.asarray(x) if isinstance(x, Resident) else x for x in inputs)
+        return getattr(ufunc, method)(*arrays, **named)
+
     def __getitem__(self, index: Any) -> Any:
         return np.asarray(self)[index]
 

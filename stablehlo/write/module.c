@@ -1,4 +1,5 @@
 /* The module, its functions, and regions. */
+#include "hlo/donation.h"
 #include "hlo/text/syntax.h"
 #include "stablehlo/signature.h"
 #include "stablehlo/stablehlo.h"
@@ -86,17 +87,19 @@ static const char **parameter_names(const hlo_computation *entry) {
   return names;
 }
 
-static void write_leaf_attributes(text *out, const sharding *split, size_t leaf,
-                                  string_pairs pairs) {
+static void write_leaf_attributes(text *out, const sharding *split, size_t leaf, string_pairs pairs,
+                                  bool is_donated) {
   text attributes = {.memory = scratch()};
   add_sharding(&attributes, leaf_sharding(split, leaf), 1);
   add_frontend_attributes(&attributes, pairs);
+  if (is_donated) text_add(add_key(&attributes, "jax.buffer_donor"), "true");
   if (attributes.size) text_printf(out, " {%s}", text_string(&attributes));
 }
 
 /* Writes `(%a: type, ...)`. Only a function's arguments may have attributes. */
 static value_list write_arguments(writer *w, const hlo_computation *computation, bool is_function) {
   const char **names = computation == w->module->entry ? parameter_names(computation) : NULL;
+  const marked_leaf *donated = names ? donations_of(scratch(), w->module).donated.at : NULL;
   value_list arguments = {0};
   text_add_char(w->out, '(');
   for (size_t i = 0; i < computation->parameter_count; i++) {
@@ -109,7 +112,8 @@ static value_list write_arguments(writer *w, const hlo_computation *computation,
       text_printf(w->out, "%s%s: ", arguments.count ? ", " : "", name);
       write_type(w->out, types.at[leaf]);
       if (is_function)
-        write_leaf_attributes(w->out, notes->sharding, leaf, notes->frontend_attributes);
+        write_leaf_attributes(w->out, notes->sharding, leaf, notes->frontend_attributes,
+                              donated && donated[arguments.count].is_marked);
       if (names)
         source.name = shape_is_tuple(parameter->shape)
                           ? arena_printf(scratch(), "%s[%zu]", names[i], leaf)
@@ -165,7 +169,7 @@ static void write_function(writer *w, const hlo_computation *computation) {
   for (size_t i = 0; i < results.count; i++) {
     emit_separator(w->out, ", ", i);
     write_type(w->out, results.at[i]);
-    write_leaf_attributes(w->out, annotations_of(root)->sharding, i, (string_pairs){0});
+    write_leaf_attributes(w->out, annotations_of(root)->sharding, i, (string_pairs){0}, false);
   }
   text_add_char(w->out, ')');
   const char *nesting = is_entry ? nested_signature(computation) : NULL;

@@ -164,3 +164,52 @@ def test_a_serialized_export_loads_with_all_its_arguments_and_its_vjp():
     assert dynhlo.load(data, vjp_order=1)(x, 1, x, [1, 1])[0].tolist() == [3, 12]
     second = dynhlo.load(data, vjp_order=2)(x, 1, x, [1, 1], [1, 1], False, [0, 0])
     assert second[0].tolist() == [6, 12]
+
+
+def attend(cache, unused, x):
+    keys = jnp.concatenate([cache["keys"], jnp.stack([x, -x])], axis=1)
+    return jax.nn.softmax(keys @ x[-1]).max(1), {"keys": keys}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("by_jax", [True, False])
+def test_a_donated_cache_starts_empty_and_grows(by_jax):
+    function = jax.jit(attend, donate_argnums=(0,) * by_jax)
+    shapes = {"keys": "f32[2,past,8]"}, "s32[]", "f32[n,8]"
+    f = dynhlo.from_jax(function, *shapes, bound={"past": (0, 99), "n": 4})
+    f, want = f if by_jax else f.donating(0), {"keys": np.zeros((2, 0, 8), np.float32)}
+    cache = dynhlo.put(want)
+    for n in 3, 1, 1:
+        x, old = np.random.default_rng(n).standard_normal((n, 8), np.float32), cache
+        (y, cache), (wanted, want) = f(cache, 0, x), attend(want, 0, x)
+        assert_same((y, cache), (wanted, want))
+        assert old["keys"].is_consumed and type(y) is np.ndarray
+    assert "extend" in f.module.plan()
+
+
+def test_donate_argnums_updates_in_place_and_keeps_the_derivative():
+    step = jax.jit(lambda i, x: (x[i].sum(), x.at[i].multiply(2)), donate_argnums=1)
+    f, x = dynhlo.from_jax(step, 0, "f32[50,40]"), dynhlo.put(jnp.ones((50, 40)))
+    memory = np.asarray(x).ctypes.data
+    for want in 40, 80:
+        total, x = f(7, x)
+        assert total == want and np.asarray(x).ctypes.data == memory
+    rounded = jax.custom_jvp(lambda x: jnp.round(x))
+    rounded.defjvps(lambda t, y, x: t)
+    assert dynhlo.grad(dynhlo.from_jax(rounded, 0.0).module.donating(0))(0.2)[1] == 1
+
+
+def test_sizes_that_start_elsewhere_than_1():
+    f = dynhlo.from_jax(
+        lambda x, y: (x.sum(), y[:3]), "f32[n,n]", "f32[m]", bound={"n": (0, 4), "m": (3, 5)}
+    )
+    for n, m in (0, 3), (4, 5):
+        assert_same(f(np.ones((n, n)), np.ones(m)), (np.float32(n * n), np.ones(3, np.float32)))
+    for n, m in (5, 3), (1, 2), (1, 6):
+        with pytest.raises(dynhlo.Error):
+            f(np.ones((n, n)), np.ones(m))
+    assert dynhlo.from_jax(jnp.sum, "f32[a,2*b]", bound=(0, 4))(np.ones((4, 0))) == 0
+    symbolic = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), np.float32)
+    for source in (jnp.sum, symbolic), (jax.export.export(jax.jit(jnp.sum))(symbolic),):
+        with pytest.raises(dynhlo.InvalidError, match="JAX has taken n to start at 1"):
+            dynhlo.from_jax(*source, bound={"n": (0, 4)})

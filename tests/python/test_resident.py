@@ -171,6 +171,13 @@ def test_the_choice_is_saved_with_the_module():
         f.donating("weights")
 
 
+def test_stablehlo_keeps_the_choice_too():
+    f = dynhlo.trace(lambda x, y: x + y, "f32[2]", "f32[2]").donating("y")
+    x, y = dynhlo.put([np.ones(2, np.float32)] * 2)
+    assert type(dynhlo.load(f.stablehlo())(x, y)) is dynhlo.Resident
+    assert y.is_consumed and not x.is_consumed
+
+
 def test_a_call_that_reads_an_array_does_not_see_another_thread_donate_it():
     entered, donated = threading.Event(), threading.Event()
 

@@ -29,6 +29,42 @@ Test(out_of_memory, loading_compiling_and_running) {
     fail_each_allocation(load_and_run, &engine);
 }
 
+static hlo_error *donate_and_serve(hlo_engine engine, const hlo_module *module) {
+  hlo_compile_options options = {.struct_size = sizeof options, .engine = engine};
+  hlo_module *donating;
+  hlo_executable *executable = NULL;
+  hlo_literal *weights = NULL, *prefix = NULL;
+  hlo_error *error = hlo_module_donate(module, (int64_t[]){0, 1}, 2, &donating);
+  if (!error) error = hlo_compile(donating, &options, &executable);
+  if (!error) error = identity_weights(&weights);
+  if (!error) error = serve_cached_layer(executable, weights, NULL, &prefix);
+  if (!error) error = serve_cached_layer(executable, weights, prefix, NULL);
+  hlo_executable_release(executable);
+  hlo_module_release(donating);
+  hlo_literal_release(weights);
+  hlo_literal_release(prefix);
+  return error;
+}
+
+/* A run does without a derived copy for which there is no memory, so not each failure shows. */
+Test(out_of_memory, serving_with_resident_and_donated_arrays) {
+  hlo_module *module = module_of(cached_layer);
+  for (hlo_engine engine = HLO_ENGINE_FAST; engine <= HLO_ENGINE_REFERENCE; engine++) {
+    bool failed = true;
+    for (int64_t allowed = 0, live = memory_live_blocks(); failed; allowed++) {
+      memory_fail_after(allowed);
+      hlo_error *error = donate_and_serve(engine, module);
+      failed = !memory_failure_pending();
+      memory_fail_after(-1);
+      cr_assert(!error || (failed && hlo_error_code(error) == HLO_OUT_OF_MEMORY), "%s",
+                hlo_error_message(error));
+      hlo_error_free(error);
+      cr_assert_eq(memory_live_blocks(), live, "allocation %d leaks", (int)allowed);
+    }
+  }
+  hlo_module_release(module);
+}
+
 static hlo_op *keep_positives(void *context, hlo_builder *b, hlo_op *x) {
   (void)context;
   return hlo_boolean_mask(b, x, hlo_gt(b, x, hlo_constant_float(b, HLO_F32, 0)), 0);

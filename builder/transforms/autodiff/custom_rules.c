@@ -2,6 +2,7 @@
 #include "dynhlo/transforms.h"
 
 #include "builder/transforms/flat/rules.h"
+#include "hlo/shared_module.h"
 
 static void extend_shapes(shape_list *list, shape_list more) {
   for (size_t i = 0; i < more.count; i++) PUSH(scratch(), *list, more.at[i]);
@@ -83,17 +84,10 @@ static void share_module(const hlo_module *module, callback_source given, hlo_mo
   REQUIRE_ARGUMENT(module);
   REQUIRE_ARGUMENT(source);
   REQUIRE_ARGUMENT(result);
-  hlo_module *shared = module_new();
-  module_hold(&shared->memory, module);
+  hlo_module *shared = module_sharing(module);
   callback_source *callback = NEW(&shared->memory, callback_source);
   arena_defer(&shared->memory, release_context, callback);
   *callback = given; /* Only now that nothing can fail. */
-  shared->name = module->name;
-  shared->computations = module->computations;
-  shared->computation_count = module->computation_count;
-  shared->entry = module->entry;
-  shared->annotations = module->annotations;
-  shared->as_read = module->as_read;
   shared->rule_source = &callback->source;
   *result = hlo_module_retain(shared);
 }
