@@ -98,7 +98,7 @@ pjrt_type type_to_pjrt(hlo_type type);
 pjrt_error *buffer_new(hlo_literal *literal, const pjrt_memory *memory, pjrt_buffer **buffer);
 
 /* What stands for a result that was never computed. */
-pjrt_error *buffer_new_deleted(const hlo_shape *shape, pjrt_buffer **buffer);
+pjrt_error *buffer_new_deleted(const hlo_shape *shape, pjrt_buffer **made);
 void buffer_free(pjrt_buffer *buffer);
 size_t buffer_rank(const pjrt_buffer *buffer);
 

@@ -23,7 +23,7 @@ def test_programs():
 def test_it_is_not_loaded_unless_it_is_named(python):
     program = """
         import sys, jax
-        print(jax.devices()[0].client.platform_version, "jax_plugins.dynhlo" in sys.modules)
+        print(jax.devices()[0].client.platform_version, "jax_plugins.dynhlo_backend" in sys.modules)
         print("dynhlo" in sys.modules, "libdynhlo" in open("/proc/self/maps").read())
     """
     assert python(program, JAX_PLATFORMS="").split() == ["cpu", "True", "False", "False"]

@@ -32,17 +32,21 @@ def _make_client() -> Any:
     from jax._src import xla_bridge
     from jax._src.lib import xla_client
 
-    from dynhlo._api import LIBRARY_PATH
-
     if not xla_client.pjrt_plugin_loaded("dynhlo"):
-        plugin = LIBRARY_PATH.absolute().with_name("libdynhlo_pjrt.so")
-        xla_client.load_pjrt_plugin_dynamically("dynhlo", str(plugin))
+        xla_client.load_pjrt_plugin_dynamically("dynhlo", _plugin_path())
         _send_callbacks_to_host()
     _warn_of_more_devices()
     client = xla_bridge.make_pjrt_c_api_client("dynhlo", {"lapack": _scipy_lapack()})
     # Its platform is "cpu", and JAX looks backends up by that. XLA's own comes first, if it starts.
     xla_bridge._backends.setdefault("cpu", client)
     return client
+
+
+def _plugin_path() -> str:
+    """It lies beside the library, in the package unless DYNHLO_LIBRARY says otherwise."""
+    package: Any = importlib.util.find_spec("dynhlo")
+    neighbour = os.path.abspath(os.environ.get("DYNHLO_LIBRARY") or package.origin)
+    return os.path.join(os.path.dirname(neighbour), "libdynhlo_pjrt.so")
 
 
 def _scipy_lapack() -> str:
