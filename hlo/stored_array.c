@@ -1,5 +1,6 @@
 #include "hlo/stored_array.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_row_major(int_list minor_to_major) {
@@ -17,6 +18,17 @@ void shape_byte_strides(const hlo_shape *shape, int64_t *strides) {
 static char *gather(char *to, const char *from, const int64_t *dims, const int64_t *strides,
                     int rank, size_t width) {
   if (!rank) return (char *)memcpy(to, from, width) + width;
+  /* A transposed matrix goes a strip of columns at a time, whose cache lines serve many rows. */
+  enum { STRIP = 16 };
+  if (rank == 2 && llabs(strides[0]) < llabs(strides[1])) {
+    for (int64_t column = 0; column < dims[1]; column += STRIP) {
+      int64_t count = dims[1] - column < STRIP ? dims[1] - column : STRIP;
+      for (int64_t row = 0; row < dims[0]; row++)
+        gather(to + (size_t)(row * dims[1] + column) * width,
+               from + row * strides[0] + column * strides[1], &count, strides + 1, 1, width);
+    }
+    return to + (size_t)(dims[0] * dims[1]) * width;
+  }
   for (int64_t i = 0; i < *dims; i++)
     if (rank == 1 && width == 4)
       to = (char *)memcpy(to, from + i * *strides, 4) + 4;

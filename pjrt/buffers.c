@@ -35,6 +35,10 @@ pjrt_type type_to_pjrt(hlo_type type) {
   return number;
 }
 
+pjrt_error *token_new(hlo_literal **token) {
+  return from_library(hlo_literal_new(HLO_TOKEN, NULL, 0, NULL, token));
+}
+
 pjrt_error *buffer_new_deleted(const hlo_shape *shape, pjrt_buffer **made) {
   array_sizes sizes = sizes_of(shape);
   pjrt_buffer *buffer = *made = malloc(sizeof *buffer + sizes.rank * sizeof *buffer->dims);
@@ -207,8 +211,11 @@ pjrt_error *Client_BufferFromHostBuffer(pjrt_Client_BufferFromHostBuffer *args) 
   if (args->num_byte_strides && args->num_byte_strides != sizes.rank)
     return INVALID("%zu strides are given for %zu dimensions", args->num_byte_strides, sizes.rank);
   hlo_literal *array;
-  CHECK(from_library(hlo_literal_put(types[args->type], sizes.dims, sizes.rank, args->data,
-                                     args->num_byte_strides ? args->byte_strides : NULL, &array)));
+  const int64_t *strides = args->num_byte_strides ? args->byte_strides : NULL;
+  hlo_type type = types[args->type];
+  CHECK(type == HLO_TOKEN ? token_new(&array)
+                          : from_library(hlo_literal_put(type, sizes.dims, sizes.rank, args->data,
+                                                         strides, &array)));
   args->done_with_host_buffer = event_of(NULL);
   return buffer_new(array, args->memory, &args->buffer);
 }

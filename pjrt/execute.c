@@ -31,7 +31,7 @@ static pjrt_error *take_inputs(call *c, const pjrt_ExecuteOptions *options) {
     /* Any buffer stands for a token, which holds nothing. */
     hlo_literal_release(c->arrays[i]);
     c->is_taken[i] = false;
-    CHECK(from_library(hlo_literal_new(HLO_TOKEN, NULL, 0, NULL, &c->arrays[i])));
+    CHECK(token_new(&c->arrays[i]));
   }
   return NULL;
 }
@@ -105,13 +105,10 @@ static void retain_leaves(hlo_literal *value, hlo_literal ***next) {
     retain_leaves(hlo_literal_tuple_element(value, i), next);
 }
 
-/* Takes over the array, which is NULL if the run was interrupted. JAX has an empty array of pred
- * for a token, and passes that to its next call. */
+/* Takes over the array, which is NULL if the run was interrupted. JAX passes a token to its next
+ * call, so there is always one. */
 static pjrt_error *output_new(const hlo_shape *shape, hlo_literal *array, pjrt_buffer **buffer) {
-  if (hlo_shape_type(shape) == HLO_TOKEN) {
-    hlo_literal_release(array);
-    CHECK(from_library(hlo_literal_new(HLO_PRED, &(int64_t){0}, 1, NULL, &array)));
-  }
+  if (!array && hlo_shape_type(shape) == HLO_TOKEN) CHECK(token_new(&array));
   if (!array) return buffer_new_deleted(shape, buffer);
   return buffer_new(array, NULL, buffer);
 }

@@ -93,6 +93,7 @@ void copy_in_order(array_sizes sizes, char *to, const int64_t *strides, const ch
 /* buffers.c */
 
 pjrt_type type_to_pjrt(hlo_type type);
+pjrt_error *token_new(hlo_literal **token);
 
 /* Takes over the literal, even on failure. */
 pjrt_error *buffer_new(hlo_literal *literal, const pjrt_memory *memory, pjrt_buffer **buffer);

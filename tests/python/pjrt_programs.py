@@ -34,8 +34,10 @@ def test_training_agrees_with_xla():
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, jnp.int4, jnp.bfloat16, np.complex64])
 def test_arrays_come_back_from_any_strides(dtype):
-    whole = RANDOM.integers(-4, 4, (3, 4, 5)).astype(dtype)
-    for x in whole, whole.T, whole[::-1, 1:, ::2], whole[:0], np.broadcast_to(whole[0, 0], (2, 5)):
+    whole = RANDOM.integers(-4, 4, (3, 4, 37)).astype(dtype)
+    turned = whole.T, whole.swapaxes(1, 2), whole.reshape(37, 12).T, whole.reshape(37, 12)[::-1].T
+    repeated = np.broadcast_to(whole[0, 0], (2, 37))
+    for x in whole, *turned, whole[::-1, 1:, ::2], whole[:0], repeated:
         np.testing.assert_array_equal(jax.jit(jnp.flip)(x), np.flip(x))
 
 
