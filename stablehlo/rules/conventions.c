@@ -63,7 +63,6 @@ static buffer_aliases aliases_of(const site *at) {
   const mlir_attribute *given = mlir_find(at->op->attributes, "output_operand_aliases");
   VECTOR(buffer_alias) aliases = {0};
   for (size_t i = 0; given && i < given->items.count; i++) {
-    if (given->items.at[i].kind != MLIR_DICTIONARY) continue;
     site fields = *at;
     fields.op = &(mlir_op){.name = "an alias", .attributes = given->items.at[i].items};
     PUSH(builder_memory(at->builder), aliases,

@@ -100,6 +100,14 @@ Test(bytecode, types_names_and_configurations_at_every_version) {
   }
 }
 
+Test(bytecode, aliases_and_groups_on_a_mesh) {
+  for (int i = 0; i < 2; i++) {
+    const char *name = i ? "records-1.25.0.mlirbc" : "records.mlir";
+    expect_written(name, NULL, "replica_groups={{7,6,3,2},{5,4,1,0}}");
+    expect_written(name, NULL, "output_to_operand_aliasing={{}: (1, {})}");
+  }
+}
+
 Test(bytecode, an_error_names_the_op_and_its_source) {
   FAILS(try_sample(sample_named(tours[0]), WITH(.entry = "unbounded", .bound = 3)),
         "stablehlo.custom_call, from model.py:30: nothing bounds");

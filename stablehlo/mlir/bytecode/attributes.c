@@ -14,14 +14,20 @@ enum {
   VHLO_FFT_TYPE,
   VHLO_FLOAT,
   VHLO_INTEGER,
-  VHLO_PRECISION = 11,
+  VHLO_ALIAS,
+  VHLO_PRECISION,
   VHLO_RNG_ALGORITHM,
   VHLO_RNG_DISTRIBUTION,
   VHLO_STRING,
   VHLO_TENSOR,
   VHLO_TRANSPOSE,
   VHLO_BOUNDS = 18,
-  VHLO_LAST = 25 /* The rest are aliases, types, accuracies and meshes. */
+  VHLO_SUB_AXIS = 21, /* Types and accuracies, which lie between, are opaque. */
+  VHLO_AXIS_REFERENCE,
+  VHLO_MESH_GROUPS,
+  VHLO_MESH_AXIS,
+  VHLO_MESH,
+  VHLO_LAST = VHLO_MESH
 };
 
 enum {
@@ -134,12 +140,63 @@ static mlir_attribute take_bounds(cursor *in) {
   return bounds;
 }
 
+typedef enum field_form {
+  INTEGER = 1,
+  INTEGERS,
+  ATTRIBUTE,
+  ANNOUNCED_ATTRIBUTE, /* After a number that says whether it is there. */
+  FLAGGED_ATTRIBUTE    /* The low bit of its index says so. */
+} field_form;
+
+typedef struct field {
+  const char *name;
+  field_form form;
+} field;
+
+/* With the names that text gives them. It writes a part of an axis as a list. */
+static const field records[VHLO_LAST + 1][4] = {
+    [VHLO_ALIAS] = {{"output_tuple_indices", INTEGERS},
+                    {"operand_index", INTEGER},
+                    {"operand_tuple_indices", INTEGERS}},
+    [VHLO_SUB_AXIS] = {{NULL, INTEGER}, {NULL, INTEGER}},
+    [VHLO_AXIS_REFERENCE] = {{"name", ATTRIBUTE}, {"sub_axis_info", ANNOUNCED_ATTRIBUTE}},
+    [VHLO_MESH_GROUPS] = {{"mesh", ATTRIBUTE}, {"axes", ATTRIBUTE}},
+    [VHLO_MESH_AXIS] = {{"name", ATTRIBUTE}, {"size", INTEGER}},
+    [VHLO_MESH] = {{"axes", ATTRIBUTE}, {"device_ids", FLAGGED_ATTRIBUTE}}};
+
+static mlir_attribute take_integer(cursor *in) {
+  size_t at = in->at;
+  return mlir_integer_attribute(NULL, take_signed(in), at);
+}
+
+static mlir_attribute take_record(bytecode_reader *reader, cursor *in, const field *fields) {
+  mlir_attribute record = {.kind = fields->name ? MLIR_DICTIONARY : MLIR_LIST};
+  for (; fields->form; fields++) {
+    mlir_attribute item = {.kind = MLIR_LIST, .at = in->at};
+    if (fields->form == INTEGER) {
+      item = take_integer(in);
+    } else if (fields->form == INTEGERS) {
+      for (size_t left = take_count(in); left; left--)
+        PUSH(scratch(), item.items, take_integer(in));
+    } else {
+      uint64_t flag = fields->form == ATTRIBUTE ? 1 : take_varint(in);
+      if (!(flag & 1)) continue;
+      item = bytecode_attribute(reader, in,
+                                fields->form == FLAGGED_ATTRIBUTE ? flag >> 1 : take_varint(in));
+    }
+    item.name = fields->name;
+    PUSH(scratch(), record.items, item);
+  }
+  return record;
+}
+
 static mlir_attribute decode_vhlo(bytecode_reader *reader, cursor *in) {
   size_t at = in->at;
   uint64_t code = take_varint(in);
   if (code > VHLO_LAST)
     fail_as_unknown(reader, at, arena_printf(scratch(), "attribute %" PRIu64 " of vhlo", code));
   if (enumerators[code][1]) return take_enumerator(reader, in, code);
+  if (records[code]->form) return take_record(reader, in, records[code]);
   switch (code) {
   case VHLO_ARRAY: return take_items(reader, in, MLIR_LIST);
   case VHLO_DICTIONARY: return take_items(reader, in, MLIR_DICTIONARY);

@@ -17,12 +17,12 @@ HERE = Path(__file__).parent
 VERSIONS = "0.9.0", "0.10.0", "0.12.0", "0.14.0", "0.15.0", "1.25.0"
 
 
-def write_tour() -> None:
-    for version in VERSIONS:
+def write_versions(name: str, *versions: str) -> None:
+    for version in versions:
         with mlir.make_ir_context():
-            module = ir.Module.parse((HERE / "tour.mlir").read_text())
+            module = ir.Module.parse((HERE / f"{name}.mlir").read_text())
             data = stablehlo.serialize_portable_artifact(module, version)
-        (HERE / f"tour-{version}.mlirbc").write_bytes(data)
+        (HERE / f"{name}-{version}.mlirbc").write_bytes(data)
 
 
 def write_unversioned() -> None:
@@ -59,7 +59,8 @@ def main() -> None:
     jax.config.update(
         "jax_traceback_in_locations_limit", 0
     )  # Which would name this machine's files.
-    write_tour()
+    write_versions("tour", *VERSIONS)
+    write_versions("records", VERSIONS[-1])
     write_unversioned()
     pair = np.float32([1, 2])
     rows = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), jnp.float32)
