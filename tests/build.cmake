@@ -3,6 +3,7 @@ pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 file(GLOB support CONFIGURE_DEPENDS tests/support/*.c)
 add_library(test_support OBJECT ${support})
 target_link_libraries(test_support PUBLIC dynhlo_objects PkgConfig::criterion)
+target_link_options(test_support INTERFACE LINKER:--wrap=system_allocate,--wrap=system_free)
 target_compile_definitions(test_support PRIVATE BUILD_DIRECTORY="${PROJECT_BINARY_DIR}")
 
 # One program per folder of tests/: test_hlo, test_builder and so on.

@@ -1,19 +1,16 @@
 #include "hlo/base/memory.h"
 
 #include "hlo/base/machine.h"
+#include "hlo/base/system_memory.h"
 #include "hlo/base/trap.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 
 /* Each block's size is kept just before it, in a header as wide as the block's alignment. */
 enum { SMALL_HEADER = 16, LARGE_HEADER = 64, LARGE_BLOCK = 1024 };
 
 static _Thread_local struct {
   memory_budget *budget;
-  int64_t countdown; /* The allocation that brings this from 1 to 0 fails. */
-  int64_t live_blocks;
   struct refusal {
     enum { BY_SYSTEM, BY_BUDGET, BY_MACHINE } cause;
     size_t size;
@@ -67,31 +64,14 @@ static void count_use(size_t size) {
   if (budget->used > budget->peak) budget->peak = budget->used;
 }
 
-/* Faulting a large block in page by page costs more than filling it does. */
-static void prefer_huge_pages(char *start, size_t size) {
-#ifdef MADV_HUGEPAGE
-  const size_t page = 1 << 21, skipped = -(uintptr_t)start % page;
-  if (size >= 2 * page) madvise(start + skipped, (size - skipped) / page * page, MADV_HUGEPAGE);
-#else
-  (void)start, (void)size;
-#endif
-}
-
 void *memory_try_allocate(size_t size) {
   if (!budget_allows(size) || !machine_allows(0, size)) return NULL;
-  if (this_thread.countdown > 0 && --this_thread.countdown == 0) return system_refused();
   size_t header = header_size(size);
-  void *start = NULL;
-  if (header == SMALL_HEADER)
-    start = malloc(header + size);
-  else if (posix_memalign(&start, header, header + size) != 0)
-    start = NULL;
+  void *start = system_allocate(header, header + size);
   if (!start) return system_refused();
-  prefer_huge_pages(start, size);
   size_t *block = (size_t *)((char *)start + header);
   block[-1] = size;
   count_use(size);
-  this_thread.live_blocks++;
   return block;
 }
 
@@ -105,8 +85,7 @@ void memory_free(void *block) {
   if (!block) return;
   size_t size = ((size_t *)block)[-1];
   memory_refund(size);
-  this_thread.live_blocks--;
-  free((char *)block - header_size(size));
+  system_free((char *)block - header_size(size));
 }
 
 void hlo_free(void *bytes) { memory_free(bytes); }
@@ -170,7 +149,3 @@ void memory_refund(size_t size) {
   memory_budget *budget = this_thread.budget;
   if (budget) budget->used -= size < budget->used ? size : budget->used;
 }
-
-void memory_fail_after(int64_t count) { this_thread.countdown = count + 1; }
-bool memory_failure_pending(void) { return this_thread.countdown > 0; }
-int64_t memory_live_blocks(void) { return this_thread.live_blocks; }

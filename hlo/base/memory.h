@@ -1,4 +1,4 @@
-/* The one allocator. It enforces a call's memory limit, and tests can make it fail. */
+/* The one allocator. It enforces a call's memory limit. */
 #ifndef HLO_BASE_MEMORY_H
 #define HLO_BASE_MEMORY_H
 
@@ -45,14 +45,5 @@ void memory_limit_this_call(uint64_t limit);
  * past the limit. */
 void memory_charge(size_t size);
 void memory_refund(size_t size);
-
-/* For tests: lets this thread make `count` more allocations and fails the next; -1 fails none. */
-void memory_fail_after(int64_t count);
-
-/* For tests: whether the failure that memory_fail_after asked for is still to come. */
-bool memory_failure_pending(void);
-
-/* For tests: the blocks that this thread has allocated, less those that it has freed. */
-int64_t memory_live_blocks(void);
 
 #endif

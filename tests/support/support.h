@@ -16,6 +16,15 @@ void expect_no_error(hlo_error *error, const char *file, int line);
 #define FAILS(call, words) expect_error(call, words, __FILE__, __LINE__)
 void expect_error(hlo_error *error, const char *words, const char *file, int line);
 
+/* Lets this thread make `count` more allocations and fails the next; -1 fails none. */
+void memory_fail_after(int64_t count);
+
+/* Whether the failure that memory_fail_after asked for is still to come. */
+bool memory_failure_pending(void);
+
+/* The blocks that this thread has allocated, less those that it has freed. */
+int64_t memory_live_blocks(void);
+
 hlo_module *module_of(const char *text);
 hlo_literal *literal_of(const char *text);
 
