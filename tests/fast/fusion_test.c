@@ -147,6 +147,36 @@ TRAPPED_TEST(fusion, complex_numbers_are_selected_and_summed_in_chains) {
   }
 }
 
+/* Sums over the pairs of two sets of points, along each axis in turn. */
+static const char *pairwise(int components, bool is_dynamic, int axis) {
+  const char *sets = is_dynamic ? "<=37,<=150" : "37,150", *pairs = FORMAT("37,150,%d", components);
+  return FORMAT(
+      SUM_AND_MAX
+      "ENTRY main { m = f32[%s] parameter(0)  x = f32[37,%d] parameter(1)  y = f32[150,%d] "
+      "parameter(2)"
+      "  xs = f32[%s] broadcast(x), dimensions={0,2}  ys = f32[%s] broadcast(y), dimensions={1,2}"
+      "  d = subtract(xs, ys)  one = f32[] constant(1)  size = abs(d)"
+      "  r = reduce(size, one), dimensions={2}, to_apply=sum  rs = f32[%s] broadcast(r), "
+      "dimensions={0,1}"
+      "  ms = f32[%s,%d] broadcast(m), dimensions={0,1}  f = multiply(d, rs)  g = add(f, ms)"
+      "  s = reduce(%s, one), dimensions={%d}, to_apply=sum  a = complex(s, s)"
+      "  b = reduce(size, one), dimensions={%d,2}, to_apply=max  ROOT t = tuple(a, b) }",
+      sets, components, components, pairs, pairs, pairs, sets, components, is_dynamic ? "g" : "f",
+      axis, axis);
+}
+
+TRAPPED_TEST(fusion, components_of_pairs_of_points_are_computed_apart) {
+  for (int i = 0; i < 16; i++) expect_agreement(seed, pairwise(2 + i / 4, i & 2, i & 1), 3);
+  for (int axis = 0; axis < 2; axis++) {
+    const char *source = pairwise(3, false, axis);
+    char *alone = FORMAT("%.*s tuple(a) }", (int)(strstr(source, "tuple(a, b)") - source), source);
+    measured run = measure(alone, NO_ARGS);
+    cr_expect(strstr(run.steps, "rows(d,size,d,size") &&
+                  !strstr(strstr(run.steps, "rows(") + 1, "rows("),
+              "%s", run.steps);
+  }
+}
+
 TRAPPED_TEST(fusion, gathers_take_indices_of_any_type) {
   const char *const types[] = {"s8", "u8", "s16", "u16", "u32", "u64", "s4"};
   for (size_t i = 0; i < COUNT_OF(types); i++) {

@@ -242,8 +242,7 @@ node *graph_of_elementwise(graph *g, resolution *sizes) {
   return array_combine(g, op, inputs);
 }
 
-/* Reduces the neighbouring dimensions begin..end. */
-static node *reduce_run(graph *g, node *pattern, node *array, node *initial, int begin, int end) {
+node *reduce_run(graph *g, node *pattern, node *array, node *initial, int begin, int end) {
   node *dims[MAX_RANK];
   memcpy(dims, array->dims, (size_t)begin * sizeof *dims);
   memcpy(dims + begin, array->dims + end, (size_t)(array->rank - end) * sizeof *dims);
@@ -296,6 +295,18 @@ static node *reduce_in_memory_order(graph *g, node *pattern, node *array, node *
   return untransposed(g, array, kept_order);
 }
 
+static node *reduce_dimensions(graph *g, node *pattern, node *array, node *initial,
+                               uint32_t reduced) {
+  uint32_t last = 1u << (array->rank - 1);
+  node *made = reduced & last ? combined_components(g, pattern, array)
+                              : reduce_each_component(g, pattern, array, initial, reduced);
+  if (!made) return reduce_in_memory_order(g, pattern, array, initial, reduced);
+  if (!(reduced & last)) return made;
+  if (reduced != last) return reduce_in_memory_order(g, pattern, made, initial, reduced - last);
+  node *initials = array_broadcast(g, initial, made->dims, made->rank, NULL);
+  return index_arithmetic(g, pattern->op, pattern->code, (node *[]){made, initials});
+}
+
 node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands) {
   const hlo_op *combiner = op->operand_count == 2 ? computation_as_binary_op(op->callees[0]) : NULL;
   if (!combiner || shape_is_tuple(op->shape)) return NULL;
@@ -320,7 +331,7 @@ node *graph_of_reduce(graph *g, const hlo_op *op, node *const *operands) {
   node *initial = array_in_memory(g, array_convert(g, op, operands[1], wide));
   node pattern = {
       .kind = NODE_REDUCE, .type = wide, .code = combiner->opcode, .op = op, .input_count = 2};
-  array = array_convert(g, op, reduce_in_memory_order(g, &pattern, array, initial, reduced), type);
+  array = array_convert(g, op, reduce_dimensions(g, &pattern, array, initial, reduced), type);
   return array_reshape(g, array, kept, kept_rank);
 }
 

@@ -248,8 +248,7 @@ static node *merged_table(graph *g, node *table, indexing_attributes *numbers) {
 
 node *scatter_by_merged_indices(graph *g, const hlo_op *op, node *const *operands) {
   if (op->opcode != OP_SCATTER || !is_along_leading_axes(op, operands[0], operands[1]) ||
-      shape_element_count(operand_shape(op, 1)) < MIN_FUSED_ELEMENTS ||
-      !array_is_dense(operands[0]))
+      shape_element_count(operand_shape(op, 1)) < MIN_FUSED_ELEMENTS)
     return NULL;
   hlo_op *simpler = arena_copy(g->kept, op, 1, sizeof *op);
   node *inputs[] = {merged_table(g, operands[0], &simpler->indexing),

@@ -83,6 +83,15 @@ node *array_concatenate(graph *g, const hlo_op *op, node **parts, size_t count, 
  * contents alive, and so stop their update in place. */
 node *array_detach_from_state(graph *g, const hlo_op *op, node *slice);
 
+/* arithmetic.c: reduces the neighbouring dimensions begin..end as the NODE_REDUCE `pattern` says.
+ */
+node *reduce_run(graph *g, node *pattern, node *array, node *initial, int begin, int end);
+
+/* components.c: for a lazy array whose last dimension is short, or else NULL. The first reduces
+ * that dimension, from no initial value, and the second a set of the others. */
+node *combined_components(graph *g, const node *pattern, node *array);
+node *reduce_each_component(graph *g, node *pattern, node *array, node *initial, uint32_t reduced);
+
 /* simplify.c: a cheaper form of what array_elementwise is given, or NULL. */
 node *simpler_elementwise(graph *g, const node *n);
 

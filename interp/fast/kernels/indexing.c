@@ -313,22 +313,37 @@ ALWAYS_INLINE bool is_above(hlo_type type, const void *a, const void *b) {
   return type == HLO_F32   ? *(const float *)a > *(const float *)b
          : type == HLO_F64 ? *(const double *)a > *(const double *)b
          : type == HLO_S32 ? *(const int32_t *)a > *(const int32_t *)b
-                           : type == HLO_S64 && *(const int64_t *)a > *(const int64_t *)b;
+                           : *(const int64_t *)a > *(const int64_t *)b;
 }
 
-/* Most updates of a maximum or a minimum change nothing, and are spared the call. */
-static void scatter_extremes(const window_pairs *pairs, element_list list, char *to, int64_t begin,
-                             int64_t end) {
+/* For a maximum or a minimum. Only equal floats and NaNs need the kernel. */
+ALWAYS_INLINE void scatter_extremes_of(const window_pairs *pairs, element_list list, char *to,
+                                       hlo_type type, int64_t begin, int64_t end) {
   const tile_kernel *combine = pairs->kernel->combine;
-  hlo_type type = pairs->operand->type;
-  bool keeps_greater = pairs->kernel->order > 0;
+  bool keeps_greater = pairs->kernel->order > 0, is_float = type == HLO_F32 || type == HLO_F64;
+  size_t size = type == HLO_F32 || type == HLO_S32 ? 4 : 8;
+  const char *from = pairs->in_stack.data;
   for (int64_t i = begin; i < end; i++) {
     int64_t index = listed_index(list, list.is_long, i, 0);
     if ((uint64_t)index > (uint64_t)list.lasts[0]) continue;
-    char *held = element_at(to, index * list.operand_steps[0], pairs->size);
-    const char *next = element_at(pairs->in_stack.data, i * list.stack_step, pairs->size);
-    if (!is_above(type, keeps_greater ? held : next, keeps_greater ? next : held))
+    char *held = element_at(to, index * list.operand_steps[0], size);
+    const char *next = element_at(from, i * list.stack_step, size), *both[] = {held, next};
+    bool rises = is_above(type, next, held);
+    if (is_float && rises == is_above(type, held, next))
       combine->run(combine, held, held, next, NULL, 1);
+    else
+      memmove(held, both[rises == keeps_greater], size);
+  }
+}
+
+static bool scatter_extremes(const window_pairs *pairs, element_list list, char *to, int64_t begin,
+                             int64_t end) {
+  switch (pairs->kernel->order && !list.has_two ? pairs->operand->type : HLO_NO_TYPE) {
+  case HLO_F32: scatter_extremes_of(pairs, list, to, HLO_F32, begin, end); return true;
+  case HLO_F64: scatter_extremes_of(pairs, list, to, HLO_F64, begin, end); return true;
+  case HLO_S32: scatter_extremes_of(pairs, list, to, HLO_S32, begin, end); return true;
+  case HLO_S64: scatter_extremes_of(pairs, list, to, HLO_S64, begin, end); return true;
+  default: return false;
   }
 }
 
@@ -341,9 +356,7 @@ static void scatter_listed(const window_pairs *pairs, element_list list, char *t
     scatter_listed_as(pairs, list, to, HLO_S32, false, begin, end);
   else if (sum_type == HLO_F64 && !list.is_long)
     scatter_listed_as(pairs, list, to, HLO_F64, false, begin, end);
-  else if (pairs->kernel->order && !list.has_two)
-    scatter_extremes(pairs, list, to, begin, end);
-  else
+  else if (!scatter_extremes(pairs, list, to, begin, end))
     scatter_listed_as(pairs, list, to, sum_type, list.is_long, begin, end);
 }
 

@@ -20,6 +20,9 @@ typedef struct fuser {
   usage *of; /* By id. */
   membership *members;
   uint32_t *readers; /* By id: how many inputs and results are the array or views of it. */
+  /* By id: for a part of a concatenation that nothing else reads, the group that such parts share.
+   */
+  group ***siblings;
   size_t time;
 } fuser;
 
@@ -125,6 +128,27 @@ static void join_group(fuser *f, node *n, group *into) {
   PUSH(scratch(), into->members, n);
 }
 
+/* Parts of one shape are often computed from the same values, which one group need not store. */
+static group *group_of_siblings(fuser *f, const node *n) {
+  group **shared = f->siblings[n->id], *into = shared ? *shared : NULL;
+  const node *other = into ? into->members.at[0] : NULL;
+  bool is_alike = other && other->kind == n->kind && other->rank == n->rank && !into->folds &&
+                  terms_equal(other->dims, n->dims, n->rank) && into->members.count < MAX_MEMBERS;
+  if (is_alike && (n->kind != NODE_REDUCE || (reduces_rows(n) && take_rows(into, n, n->inputs[0]))))
+    return into;
+  into = start_group(f, n);
+  if (shared) *shared = into;
+  return into;
+}
+
+static void note_siblings(fuser *f, const node *n) {
+  group **shared = NEW(scratch(), group *);
+  for (size_t i = 0; i < n->input_count; i++) {
+    const node *base = array_base(n->inputs[i]);
+    if (f->readers[base->id] == 1 && base->region == n->region) f->siblings[base->id] = shared;
+  }
+}
+
 static void assign_group(fuser *f, node *n) {
   const usage *use = &f->of[n->id];
   membership *in = &f->members[n->id];
@@ -139,7 +163,7 @@ static void assign_group(fuser *f, node *n) {
   } else if (!in->group &&
              (n->kind == NODE_ELEMENTWISE || n->kind == NODE_REDUCE || n->kind == NODE_LOOKUP)) {
     bool joins = can_join(use, n);
-    if (joins || !n->is_small) join_group(f, n, joins ? use->group : start_group(f, n));
+    if (joins || !n->is_small) join_group(f, n, joins ? use->group : group_of_siblings(f, n));
   }
 }
 
@@ -187,6 +211,7 @@ static void fuse_region(fuser *f, const region *r) {
     if (!node_is_used(f->g, n) || n->kind == NODE_VIEW) continue;
     for (size_t j = 0; j < n->region_count; j++) fuse_region(f, n->regions[j]);
     f->time++;
+    if (n->kind == NODE_CONCATENATE) note_siblings(f, n);
     group_parts(f, n);
     assign_group(f, n);
     const membership *in = &f->members[n->id];
@@ -205,6 +230,7 @@ const membership *fuse(const graph *g) {
   fuser f = {.g = g,
              .of = NEW_ARRAY(scratch(), usage, g->node_count + 1),
              .members = NEW_ARRAY(scratch(), membership, g->node_count + 1)};
+  f.siblings = NEW_ARRAY(scratch(), group **, g->node_count + 1);
   f.readers = NEW_ARRAY(scratch(), uint32_t, g->node_count + 1);
   for (size_t i = 0; i < g->used.count; i++)
     for (size_t j = 0; g->used.at[i]->kind != NODE_VIEW && j < g->used.at[i]->input_count; j++)
