@@ -330,8 +330,9 @@ static value_vector unpack(body *b, const char *tuple, value_vector like) {
 
 static value changed(body *b, value a);
 
-/* A computation from the state to the next. A loop's counts its first element down. */
-static const char *transition(writer *w, int depth, value_vector like, bool counts) {
+/* A computation from the state to the next. A loop's adds `stride` to its first element. */
+static const char *transition(writer *w, int depth, value_vector like, int64_t stride) {
+  bool counts = stride;
   body b = {w, .depth = depth};
   value_vector state = unpack(&b, line(&b, tuple_shape(like), "parameter(0)"), like);
   for (int64_t ops = 2 + below(&b, 8); ops > 0; ops--) {
@@ -347,7 +348,7 @@ static const char *transition(writer *w, int depth, value_vector like, bool coun
   }
   if (counts)
     state.at[0] = add(&b, HLO_S32, SCALAR,
-                      FORMAT("subtract(%s, %s)", state.at[0].name, constant(&b, HLO_S32, 1)));
+                      FORMAT("add(%s, %s)", state.at[0].name, constant(&b, HLO_S32, stride)));
   tuple_of(&b, state);
   return finish(&b);
 }
@@ -369,12 +370,18 @@ static value looped(body *b, value a) {
   if (b->depth && below(b, 2))
     trips = add(b, HLO_S32, SCALAR,
                 FORMAT("and(%s, %s)", pick(b, HLO_S32, SCALAR).name, constant(b, HLO_S32, 3)));
+  int64_t stride = below(b, 2) ? -1 : 1 + below(b, 2);
+  if (stride > 0)
+    trips = add(b, HLO_S32, SCALAR,
+                FORMAT("subtract(%s, %s)", constant(b, HLO_S32, b->depth ? 3 : 8), trips.name));
   value_vector state = state_with(b, trips, a);
   body test = {b->w, .depth = 1};
   value left = unpack(&test, line(&test, tuple_shape(state), "parameter(0)"), state).at[0];
   line(&test, "pred[]",
-       FORMAT("compare(%s, %s), direction=LT", constant(&test, HLO_S32, 0), left.name));
-  const char *condition = finish(&test), *step = transition(b->w, b->depth + 1, state, true);
+       FORMAT("compare(%s, %s), direction=%s", left.name,
+              constant(&test, HLO_S32, stride > 0 ? (b->depth ? 3 : 10) + below(b, 3) : 0),
+              stride > 0 ? "LT" : "GT"));
+  const char *condition = finish(&test), *step = transition(b->w, b->depth + 1, state, stride);
   const char *text =
       FORMAT("while(%s), condition=%s, body=%s", tuple_of(b, state), condition, step);
   return unpack(b, line(b, tuple_shape(state), text), state).at[1];
@@ -386,7 +393,7 @@ static value branched(body *b, value a) {
   const char *operand = tuple_of(b, state), *arms[3], *operands[] = {operand, operand, operand};
   size_t count = 2 + (size_t)below(b, 2);
   value chooser = count == 2 ? compared(b, pick(b, HLO_F32, SCALAR)) : pick(b, HLO_S32, SCALAR);
-  for (size_t i = 0; i < count; i++) arms[i] = transition(b->w, b->depth + 1, state, false);
+  for (size_t i = 0; i < count; i++) arms[i] = transition(b->w, b->depth + 1, state, 0);
   const char *text = FORMAT("conditional(%s, %s), branch_computations={%s}", chooser.name,
                             joined(operands, count, ", "), joined(arms, count, ", "));
   return unpack(b, line(b, tuple_shape(state), text), state).at[1];

@@ -62,6 +62,28 @@ FOR_EACH_ISA(verifier, refuses_accesses_outside_an_area) {
   FAILS(verified(s), "out of bounds");
 }
 
+/* out[i] = i, for i below 4. Returns the loop's exit. */
+static ssa_instruction *add_counting(sample *s) {
+  ssa *f = &s->f;
+  uint32_t out = ssa_new_area(f, (ssa_area){ssa_new_argument(f), .size = 32, .unit = 8});
+  ssa_value phi = ssa_constant(f, SSA_WORD, 0);
+  ssa_loop(f, &phi, 1);
+  ssa_value i = ssa_exit_unless_below(f, phi, 4), next = ssa_with_number(f, SSA_ADD, i, 1);
+  ssa_store(f, (ssa_place){out, i, 0}, i);
+  cr_expect_eq(f->values.at[f->values.count - 1].in[1], i, "the counter was clamped");
+  ssa_repeat(f, &phi, &next, 1);
+  return &f->values.at[i - 1];
+}
+
+FOR_EACH_ISA(verifier, trusts_a_counter_only_after_its_test) {
+  sample *s = new_sample(isa);
+  add_counting(s);
+  OK(verified(s));
+  s = new_sample(isa);
+  add_counting(s)->condition = IS_LESS;
+  FAILS(verified(s), "a test that is missing");
+}
+
 FOR_EACH_ISA(verifier, refuses_malformed_code) {
   sample *s = new_sample(isa);
   s->store->in[2] = s->inner;

@@ -114,6 +114,7 @@ static void encode_general(assembly *out, const ssa_instruction *at, int result,
     put(out, 0x6b000000 | form, ZERO, a, b);
     put(out, 0x1a800000 | form | keeps_first[at->op - SSA_MIN_SIGNED] << 12, result, a, b);
     break;
+  case SSA_COUNTER: move(out, at->type, in_register(result), in[0]); break;
   case SSA_EXTEND_SIGNED: put(out, 0x93407c00, result, a, 0); break;
   case SSA_EXTEND_UNSIGNED:
   case SSA_NARROW: put(out, 0x2a000000, result, ZERO, a); break;

@@ -1,5 +1,5 @@
 /* A small array while code is generated: single numbers, vectors or memory, whichever its maker
- * left. Its readers convert as they need. It never changes. */
+ * left. Its uses convert as they need. It never changes. */
 #ifndef INTERP_FAST_CODEGEN_ARRAYS_H
 #define INTERP_FAST_CODEGEN_ARRAYS_H
 

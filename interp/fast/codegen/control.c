@@ -105,15 +105,65 @@ static ssa_value translate_test(translator *t, const step *loop) {
   return read_scalar(t, loop->in).part[0];
 }
 
+static bool is_scalar_slot(const translator *t, const array_ref *ref) {
+  return !ref->rank && is_whole_slot(t, ref);
+}
+
+/* -1 unless it is a constant from 0 to 2^30, of which no two overflow. */
+static int32_t modest_constant(const translator *t, const array_ref *ref) {
+  const void *data = is_scalar_slot(t, ref) ? t->plan->slots[ref->slot].data : NULL;
+  int64_t known = data ? scalar_load_index(ref->type, data, 0) : -1;
+  return known >= 0 && known <= 1 << 30 ? (int32_t)known : -1;
+}
+
+static const step *setter_of(sequence steps, uint32_t slot) {
+  for (const step *s = steps.at; s < steps.at + steps.count; s++)
+    if (s->out_count == 1 && s->out->slot == slot) return s;
+  return NULL;
+}
+
+/* The scalar that a loop raises from a constant, by a constant, while it is less than `limit`; or
+ * NULL. It is never negative, so indices that are made of it need no clamping. */
+static const array_ref *counter_of(const translator *t, const step *loop, int32_t *limit) {
+  const step *test = loop->parts[LOOP_TEST].at;
+  if (loop->parts[LOOP_TEST].count != 1 || test->kind != STEP_COMPUTE ||
+      test->out->slot != loop->in->slot || test->compute.formula.code != OP_COMPARE ||
+      test->compute.formula.attributes->compare.direction != COMPARE_LT)
+    return NULL;
+  const array_ref *counter = test->in;
+  hlo_type type = counter->type;
+  if ((type != HLO_S32 && type != HLO_S64) || !is_scalar_slot(t, counter)) return NULL;
+  const step *start = t->uses[counter->slot].first_move,
+             *next = setter_of(loop->parts[LOOP_BODY], counter->slot);
+  if (!next || !next->is_move || start == next || start->in->type != type ||
+      modest_constant(t, start->in) < 0 || !is_scalar_slot(t, next->in))
+    return NULL;
+  const step *sum = setter_of(loop->parts[LOOP_BODY], next->in->slot);
+  bool counts = sum && sum->kind == STEP_COMPUTE && sum->compute.formula.form == FORMULA_SINGLE &&
+                sum->compute.formula.code == OP_ADD && sum->out->type == type &&
+                sum->in->slot == counter->slot && modest_constant(t, &sum->in[1]) >= 0;
+  return counts && (*limit = modest_constant(t, &test->in[1])) > 0 ? counter : NULL;
+}
+
 void translate_passes(translator *t, const step *loop) {
+  int32_t limit;
+  const array_ref *counter = counter_of(t, loop, &limit);
   join state = join_after(t, loop->parts[LOOP_BODY]);
   choose_homes(t, &state);
   ssa_values phis = arrive(t, &state);
   snapshot before = take_snapshot(t);
   ssa_loop(t->f, phis.at, phis.count);
   depart(t, &state, phis.at);
-  ssa_exit_unless(t->f, translate_test(t, loop));
+  if (counter) {
+    ssa_value within = ssa_exit_unless_below(t->f, read_scalar(t, counter).part[0], limit);
+    variable_of(t, false, counter->slot)->now.value =
+        array_splat((number){counter->type, {within}}, 1);
+    translate_steps(t, loop->parts[LOOP_TEST]);
+  } else {
+    ssa_exit_unless(t->f, translate_test(t, loop));
+  }
   translate_steps(t, loop->parts[LOOP_BODY]);
+
   ssa_repeat(t->f, phis.at, arrive(t, &state).at, phis.count);
   go_back(t, before);
   depart(t, &state, phis.at);

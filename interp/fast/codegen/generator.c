@@ -38,7 +38,7 @@ struct generator {
   arena memory;
   size_t bytes_left;
   bool is_forbidden;
-  const reader_span *readers;
+  const slot_uses *uses;
 };
 
 static generation_mode mode_named(const char *name) {
@@ -61,26 +61,28 @@ generator *generator_new(arena *memory, const plan *p, const char *mode) {
   return g;
 }
 
-static void note_reader(reader_span *readers, const array_ref *read, uint32_t index) {
+static void note_reader(slot_uses *uses, const array_ref *read, uint32_t index) {
   if (read->slot == NOWHERE) return;
-  if (index < readers[read->slot].first) readers[read->slot].first = index;
-  if (index > readers[read->slot].last) readers[read->slot].last = index;
+  if (index < uses[read->slot].first) uses[read->slot].first = index;
+  if (index > uses[read->slot].last) uses[read->slot].last = index;
 }
 
-static void note_readers(reader_span *readers, sequence steps) {
+static void note_uses(slot_uses *uses, sequence steps) {
   for (const step *s = steps.at; s < steps.at + steps.count; s++) {
-    for (size_t i = 0; i < s->in_count; i++) note_reader(readers, &s->in[i], s->index);
-    for (size_t part = 0; part < s->part_count; part++) note_readers(readers, s->parts[part]);
+    for (size_t i = 0; i < s->in_count; i++) note_reader(uses, &s->in[i], s->index);
+    if (s->is_move && s->out_count && !uses[s->out->slot].first_move)
+      uses[s->out->slot].first_move = s;
+    for (size_t part = 0; part < s->part_count; part++) note_uses(uses, s->parts[part]);
   }
 }
 
-static void find_readers(generator *g) {
+static void find_uses(generator *g) {
   const plan *p = g->plan;
-  reader_span *readers = NEW_ARRAY(&g->memory, reader_span, p->slot_count);
-  for (size_t i = 0; i < p->slot_count; i++) readers[i].first = UINT32_MAX;
-  note_readers(readers, p->steps);
-  for (size_t i = 0; i < p->result_count; i++) note_reader(readers, &p->results[i], UINT32_MAX);
-  g->readers = readers;
+  slot_uses *uses = NEW_ARRAY(&g->memory, slot_uses, p->slot_count);
+  for (size_t i = 0; i < p->slot_count; i++) uses[i].first = UINT32_MAX;
+  note_uses(uses, p->steps);
+  for (size_t i = 0; i < p->result_count; i++) note_reader(uses, &p->results[i], UINT32_MAX);
+  g->uses = uses;
 }
 
 typedef const void *maker(generator *g, void *request);
@@ -115,9 +117,9 @@ static const void *make_passage(generator *g, void *request) {
 }
 
 static translation_request request_for(generator *g, sequence steps, const step *loop) {
-  if (!g->readers) find_readers(g);
-  return (translation_request){g->plan,       g->target, g->readers, &g->memory,
-                               g->bytes_left, steps,     loop,       0};
+  if (!g->uses) find_uses(g);
+  return (translation_request){g->plan,       g->target, g->uses, &g->memory,
+                               g->bytes_left, steps,     loop,    0};
 }
 
 static bool is_worth_a_passage(const generator *g, sequence steps) {

@@ -35,15 +35,15 @@ typedef struct passage {
   size_t argument_count, result_count;
 } passage;
 
-/* The lowest and highest indices of the steps that read a slot. */
-typedef struct reader_span {
-  uint32_t first, last;
-} reader_span;
+typedef struct slot_uses {
+  uint32_t first, last;   /* The lowest and highest indices of the steps that read it. */
+  const step *first_move; /* Or NULL. For a loop's state, the one ahead of the loop. */
+} slot_uses;
 
 typedef struct translation_request {
   const plan *plan;
   const processor *target;
-  const reader_span *readers;
+  const slot_uses *uses;
   arena *memory; /* Owns the passage. */
   size_t most_bytes;
   sequence steps;

@@ -187,6 +187,14 @@ void ssa_exit_unless(ssa *f, ssa_value truth) {
   append_here(f, made);
 }
 
+ssa_value ssa_exit_unless_below(ssa *f, ssa_value counter, int32_t limit) {
+  ssa_type type = ssa_type_of(f, counter);
+  ssa_value end = ssa_constant(f, type, limit);
+  append_here(f, (ssa_instruction){.op = SSA_EXIT, .condition = IS_BELOW, .in = {counter, end}});
+  return append_here(
+      f, (ssa_instruction){.op = SSA_COUNTER, .type = type, .in = {counter}, .number = limit});
+}
+
 void ssa_repeat(ssa *f, ssa_value *phis, const ssa_value *next, size_t count) {
   const ssa_scope *body = &f->scopes.at[f->current];
   for (size_t i = 0; i < count; i++) f->values.at[phis[i]].in[1] = next[i];

@@ -71,6 +71,7 @@ typedef enum ssa_op {
   SSA_TO_FLOAT,   /* From a signed integer. */
   SSA_TO_INTEGER, /* Signed. What is too low gives the least; NaN or too high, any value. */
 
+  SSA_COUNTER,      /* a, straight after an EXIT unless that is below `number`. */
   SSA_MULTIPLY_ADD, /* a * b + c, rounded once. */
   SSA_COMPARE,      /* A truth: 0 or 1 in a general register, and else 0 or all ones. */
   SSA_CHOOSE,       /* a `condition` b ? c : d, in general registers. */
@@ -218,6 +219,9 @@ void ssa_call(ssa *f, const tile_kernel *kernel, const ssa_value *addresses, int
 /* Replaces each of `values` with a phi that starts as that. */
 void ssa_loop(ssa *f, ssa_value *values, size_t count);
 void ssa_exit_unless(ssa *f, ssa_value truth);
+
+/* Exits unless 0 <= counter < limit, and returns the counter with that range. */
+ssa_value ssa_exit_unless_below(ssa *f, ssa_value counter, int32_t limit);
 
 /* Gives the phis their next values, and replaces each with what it is after the loop. */
 void ssa_repeat(ssa *f, ssa_value *phis, const ssa_value *next, size_t count);

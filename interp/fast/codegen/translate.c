@@ -15,8 +15,8 @@ static uint32_t lowest_index(const step *s) {
 
 static bool is_read_later(const translation_request *request, const variable *v, uint32_t lowest) {
   if (v->is_term || v->now.is_moved) return true;
-  reader_span readers = request->readers[v->index];
-  return readers.first < lowest || readers.last > request->steps.at[request->steps.count - 1].index;
+  slot_uses uses = request->uses[v->index];
+  return uses.first < lowest || uses.last > request->steps.at[request->steps.count - 1].index;
 }
 
 static slot_result result_of(translator *t, const variable *v, array *value) {
@@ -55,7 +55,7 @@ static void finish(translator *t, const translation_request *request, passage *m
 const passage *passage_new(translation_request *request) {
   ssa f;
   ssa_start(&f, request->target);
-  translator t = {&f, request->plan, .memory = request->memory,
+  translator t = {&f, request->plan, request->uses, .memory = request->memory,
                   .most_elements = request->loop ? MOST_IN_LOOPS : MOST_UNROLLED};
   translator_start(&t);
   if (request->loop) translate_passes(&t, request->loop);

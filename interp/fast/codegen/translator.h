@@ -24,6 +24,7 @@ typedef struct variable {
 typedef struct translator {
   ssa *f;
   const plan *plan;
+  const slot_uses *uses;
   arena *memory;
   map by_key;
   VECTOR(variable *) variables;

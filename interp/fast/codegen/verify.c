@@ -29,6 +29,7 @@ static bool range_by_rule(const ssa *f, const ssa_instruction *at, ssa_range *ou
   case SSA_MAX_SIGNED:
     *out = (ssa_range){greater(a.least, b.least), greater(a.most, b.most)};
     return true;
+  case SSA_COUNTER: *out = (ssa_range){0, at->number - 1}; return true;
   case SSA_CHOOSE:
     *out = (ssa_range){lesser(a.least, b.least), greater(a.most, b.most)};
     return true;
@@ -90,7 +91,7 @@ static int operand_count(ssa_op op) {
   if (op == SSA_CALL) return SSA_OPERANDS;
   if (op == SSA_CHOOSE) return 4;
   if (op == SSA_MULTIPLY_ADD || op == SSA_BLEND || op == SSA_STORE) return 3;
-  if (op >= SSA_SQUARE_ROOT && op <= SSA_TO_INTEGER) return 1;
+  if (op >= SSA_SQUARE_ROOT && op <= SSA_COUNTER) return 1;
   return op < SSA_PHI || op == SSA_EXIT || op == SSA_IF ? 2 : 0;
 }
 
@@ -140,6 +141,14 @@ static void check_instruction(const verifier *c, ssa_value v) {
                                          : is_pointer && argument->op == SSA_ADDRESS,
             v, "passes what is no checked address");
   }
+}
+
+static bool follows_its_test(const verifier *c, size_t position) {
+  const ssa_instruction *counter = ssa_at(c->f, c->code.at[position]);
+  const ssa_instruction *test = ssa_at(c->f, position ? c->code.at[position - 1] : 0);
+  int64_t limit;
+  return test->op == SSA_EXIT && test->condition == IS_BELOW && test->in[0] == counter->in[0] &&
+         ssa_is_constant(c->f, test->in[1], &limit) && limit > 0 && limit == counter->number;
 }
 
 /* Checks one operand of each phi that follows the instruction at `position`. */
@@ -198,6 +207,8 @@ void ssa_verify(ssa *f) {
       require(takes_phis, v, "is out of place");
     } else {
       check_instruction(&c, v);
+      require(at->op != SSA_COUNTER || follows_its_test(&c, i), v,
+              "counts on a test that is missing");
       takes_phis = at->op == SSA_LOOP || at->op == SSA_REPEAT || at->op == SSA_END;
     }
     if (at->op >= SSA_LOOP && at->op <= SSA_END) check_control(&c, i, at->op);

@@ -208,6 +208,7 @@ static void encode_general(assembly *out, const ssa_instruction *at, int result,
     arithmetic(out, width, 7, in[0].reg, in[1]);
     choose(out, at->type, keeps_first[at->op - SSA_MIN_SIGNED], result, in[0], in[1]);
     break;
+  case SSA_COUNTER: move(out, at->type, in_register(result), in[0]); break;
   case SSA_EXTEND_SIGNED: general(out, 8, 0x63, result, a); break;
   case SSA_EXTEND_UNSIGNED:
   case SSA_NARROW: general(out, 4, 0x8b, result, a); break;
