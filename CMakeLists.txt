@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
-project(dynhlo VERSION 0.1.0 LANGUAGES C
+project(dynhlo VERSION 0.1.0 LANGUAGES NONE
         DESCRIPTION "Builds, analyses and runs XLA HLO with bounded dynamic dimensions")
+
+include(cmake/prerequisites.cmake)
+enable_language(C)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(DYNHLO_TESTS "Build the tests" OFF)
@@ -29,7 +32,6 @@ if(DYNHLO_SANITIZE)
   add_link_options(-fsanitize=${DYNHLO_SANITIZE})
 endif()
 
-include(cmake/prerequisites.cmake)
 find_package(Threads REQUIRED)
 
 # Each folder adds its sources and dependencies to this target. Tests link it to reach internals.
@@ -54,9 +56,8 @@ include(interp/fast/kernels/build.cmake)
 include(cmake/libraries.cmake)
 include(cli/build.cmake)
 include(pjrt/build.cmake)
-if(top_level AND SKBUILD)
+if(top_level)
   include(python/build.cmake)
-elseif(top_level)
   include(cmake/install.cmake)
 endif()
 

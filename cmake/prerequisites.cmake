@@ -1,5 +1,11 @@
 # Names all the system packages that the build lacks, in one message.
 set(missing "")
+include(CheckLanguage)
+check_language(C)
+if(NOT CMAKE_C_COMPILER)
+  unset(CMAKE_C_COMPILER CACHE) # So that the next attempt looks again.
+  list(APPEND missing gcc libc6-dev)
+endif()
 find_package(PkgConfig)
 if(NOT PKG_CONFIG_FOUND)
   list(APPEND missing pkg-config)

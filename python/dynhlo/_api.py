@@ -7,6 +7,7 @@ from ctypes import CFUNCTYPE, c_char_p, c_void_p
 from pathlib import Path
 from typing import Any
 
+_PACKAGE = Path(__file__).resolve().parent
 # These can take long, so they release the GIL. The rest keep it, since taking it back from a busy
 # thread costs milliseconds.
 _SLOW = """
@@ -18,8 +19,7 @@ _SLOW = """
 
 def _headers() -> str:
     """A wheel has them joined in one file."""
-    package = Path(__file__).resolve().parent
-    paths = [*package.glob("declarations.txt")] or package.parents[1].glob("include/dynhlo/*.h")
+    paths = [*_PACKAGE.glob("declarations.txt")] or _PACKAGE.parents[1].glob("include/dynhlo/*.h")
     return "".join(path.read_text(encoding="utf-8") for path in paths)
 
 
@@ -81,7 +81,8 @@ FFT_TYPES = _constants("fft_type")
 TRANSPOSITIONS = _constants("transposition")
 RNG_ALGORITHMS = _constants("rng_algorithm", "RNG_")
 NOT_MAPPED = int(re.findall(r"HLO_NOT_MAPPED = (-?\d+)", _SOURCE)[0])
-LIBRARY_PATH = Path(os.environ.get("DYNHLO_LIBRARY") or Path(__file__).with_name("libdynhlo.so"))
+_INSTALLED = next(_PACKAGE.glob("libdynhlo.so.*"), _PACKAGE / "libdynhlo.so")
+LIBRARY_PATH = Path(os.environ.get("DYNHLO_LIBRARY") or _INSTALLED)
 
 
 class _Library:
@@ -93,8 +94,9 @@ class _Library:
             self._slow = ctypes.CDLL(str(LIBRARY_PATH.absolute()))
         except OSError as error:
             raise ImportError(
-                f"dynhlo cannot open its library: {error}. It needs the system's protobuf-c, SLEEF,"
-                " zlib and cJSON. In a checkout, set DYNHLO_LIBRARY to build/libdynhlo.so."
+                f"dynhlo cannot open its library: {error}. If it was built from source, it needs"
+                " the system's protobuf-c, SLEEF, zlib and cJSON. In a checkout, set DYNHLO_LIBRARY"
+                " to build/libdynhlo.so."
             ) from None
 
     def __getattr__(self, name: str) -> Any:
