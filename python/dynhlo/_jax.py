@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ._errors import InvalidError, UnsupportedError
+from ._jax_empty import EmptyCases
 from ._jax_function import JaxFunction
-from ._jax_rules import FlatFunction, flat_export, flat_jaxpr, taking, with_jax_rules
+from ._jax_rules import Converter, FlatFunction, flat_export, flat_jaxpr, taking, with_jax_rules
 from ._jax_sizes import Bound, Symbols
 from ._module import Module, load
 from ._run import Options
@@ -30,6 +34,8 @@ def _specified(function: Any, examples: tuple[Any, ...], symbols: Symbols) -> tu
     scope = scopes[0] if scopes else jax.export.SymbolicScope()
 
     def specification(example: Any) -> Any:
+        if isinstance(example, np.ndarray | jax.Array):  # So that its elements are not held.
+            return jax.eval_shape(lambda x: x, example)
         if not isinstance(example, str):
             return example
         parts = re.fullmatch(r"\s*(\w+)\[(.*)\]\s*", example)
@@ -92,6 +98,29 @@ def _with_leaves(module: Module, exported: Any, flat: FlatFunction | None, leave
     return with_jax_rules(module, flat, leaves) if flat else module
 
 
+def _function_of(module: Module, exported: Any, flat: FlatFunction | None) -> JaxFunction:
+    kept, every = exported.module_kept_var_idx, range(len(exported.in_avals))
+    result = JaxFunction(with_jax_rules(module, flat, kept) if flat else module, exported)
+    if len(kept) < len(every):
+        result._with_every_leaf = partial(_with_leaves, module, exported, flat, every)
+    return result
+
+
+def _traced(
+    jitted: Any, convert: Converter, has_64_bits: bool, specifications: Sequence[Any]
+) -> JaxFunction:
+    import jax
+
+    with jax.enable_x64(has_64_bits):
+        module, exported = convert(jitted, specifications)
+        traced = jitted.trace(*specifications)
+        flat = flat_jaxpr(traced.jaxpr, exported, convert)
+    leaves = jax.tree_util.tree_leaves(traced.args_info)
+    if donated := [n for n, i in enumerate(exported.module_kept_var_idx) if leaves[i].donated]:
+        module = module.donating(*donated)
+    return _function_of(module, exported, flat)
+
+
 def from_jax(
     function: Any, /, *examples: Any, bound: Bound = None, **options: Unpack[Options]
 ) -> JaxFunction:
@@ -108,24 +137,15 @@ def from_jax(
 
     if isinstance(function, bytes | bytearray):
         function = jax.export.deserialize(bytearray(function))
-    is_exported = isinstance(function, jax.export.Exported)
-    if is_exported and examples:
-        raise TypeError("an export has its shapes already, and takes no examples")
     symbols = Symbols(bound)
     convert = partial(_convert, symbols, options)
-    if is_exported:
-        module, exported = _load(function, symbols, options), function
-        flat = flat_export(exported, convert) if exported.has_vjp() else None
-    else:
-        jitted, specifications = _specified(function, examples, symbols)
-        module, exported = convert(jitted, specifications)
-        traced = jitted.trace(*specifications)
-        flat = flat_jaxpr(traced.jaxpr, exported, convert)
-        leaves = jax.tree_util.tree_leaves(traced.args_info)
-        if donated := [n for n, i in enumerate(exported.module_kept_var_idx) if leaves[i].donated]:
-            module = module.donating(*donated)
-    kept, every = exported.module_kept_var_idx, range(len(exported.in_avals))
-    result = JaxFunction(with_jax_rules(module, flat, kept) if flat else module, exported)
-    if len(kept) < len(every):
-        result._with_every_leaf = partial(_with_leaves, module, exported, flat, every)
+    if isinstance(function, jax.export.Exported):
+        if examples:
+            raise TypeError("an export has its shapes already, and takes no examples")
+        flat = flat_export(function, convert) if function.has_vjp() else None
+        return _function_of(_load(function, symbols, options), function, flat)
+    jitted, specifications = _specified(function, examples, symbols)
+    traced = partial(_traced, jitted, convert, jax.config.values["jax_enable_x64"])
+    result = traced(specifications)
+    result._allowing_empty = EmptyCases(copy.copy(result), specifications, traced).for_leaves
     return result

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from . import ops
+from ._builder import as_op, building
 from ._errors import InvalidError
 from ._literal import has_own_type
 from ._module import Module
+from ._op import Op
 from ._run import Options
 
 if TYPE_CHECKING:
@@ -75,6 +78,17 @@ def _narrowed(value: Any, wanted: Any) -> Any:
     return narrow
 
 
+def _narrowed_op(x: Op, wanted: Any) -> Op:
+    import jax
+
+    if x.dtype == wanted or jax.dtypes.canonicalize_dtype(x.dtype) != wanted:
+        return x
+    if wanted.kind in "iu":
+        limits = np.iinfo(wanted)
+        x = ops.check_range(x, limits.min, limits.max, f"{{0}} is out of range for {wanted}")
+    return x.astype(wanted)
+
+
 @dataclass(frozen=True)
 class Leaves:
     """A pytree's structure, and the type of each leaf. A result whose type is None has no array."""
@@ -87,6 +101,12 @@ def _arrays_in(result: Any) -> list[Any]:
     return [x for part in result for x in _arrays_in(part)] if type(result) is tuple else [result]
 
 
+def _ops_in(result: Op) -> list[Op]:
+    return (
+        [x for part in result for x in _ops_in(part)] if result.shape.type == "tuple" else [result]
+    )
+
+
 class JaxFunction:
     """A module that takes and returns the pytrees of the JAX function that it came from."""
 
@@ -96,6 +116,9 @@ class JaxFunction:
     def __init__(self, module: Module, exported: Any) -> None:
         # If JAX dropped unused leaves: makes a module that takes them all, which rules may need.
         self._with_every_leaf: Callable[[], Module] | None = None
+        # From leaves that hold ops, to a function that also takes their sizes of 0.
+        self._allowing_empty: Callable[[Sequence[Any]], JaxFunction] | None = None
+        self._given_shapes = [aval.shape for aval in exported.in_avals]
         self._bind(
             module,
             exported.module_kept_var_idx,
@@ -127,12 +150,15 @@ class JaxFunction:
     ) -> JaxFunction:
         """A function whose module takes the leaves in `kept`, which are all that it depends on."""
         other = copy.copy(self)
-        other._with_every_leaf = None
+        other._with_every_leaf = other._allowing_empty = None
         other._bind(module, kept, arguments, results)
         return other
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
-        """Runs on pytrees of arrays, and returns a pytree of numpy's, or of resident ones."""
+        """Runs on pytrees of arrays, and returns a pytree of numpy's, or of resident ones.
+
+        Given any op, it adds a call to that op's builder, and returns ops.
+        """
         import jax
 
         leaves, tree = jax.tree_util.tree_flatten((arguments, named))
@@ -140,11 +166,27 @@ class JaxFunction:
             leaves, loose = jax.tree_util.tree_flatten((arguments, named), lambda x: x is None)
             if loose != self._arguments.tree or any(leaves[i] is None for i in self._kept):
                 raise TypeError(f"(args, kwargs) must be {self._arguments.tree}, not {tree}")
+        if Op in map(type, leaves):
+            return self._on_ops(leaves)
         result = self.module(*[convert(leaves[i], dtype) for i, dtype, convert in self._inputs])
-        results = _arrays_in(result)
+        return self._tree_of(_arrays_in(result), self._outputs)
+
+    @building
+    def _on_ops(self, leaves: list[Any]) -> Any:
+        """An op stands for a key as its data does, and for a float0 as a pred."""
+        chosen = self._allowing_empty(leaves) if self._allowing_empty else self
+        parameters, operands = chosen.module.entry.parameters, []
+        for (i, dtype, convert), parameter in zip(chosen._inputs, parameters, strict=True):
+            if isinstance(leaves[i], Op):
+                operands.append(_narrowed_op(leaves[i], parameter.shape.dtype))
+            else:
+                operands.append(as_op(convert(leaves[i], dtype), parameter.shape.type))
+        return self._tree_of(_ops_in(ops.call(chosen.module, *operands)), ())
+
+    def _tree_of(self, results: list[Any], conversions: Sequence[Any]) -> Any:
         for i in self._absent:
             results.insert(i, None)
-        for i, dtype, convert in self._outputs:
+        for i, dtype, convert in conversions:
             results[i] = convert(results[i], dtype)
         return self._results.tree.unflatten(results)
 

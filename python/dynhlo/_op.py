@@ -151,6 +151,11 @@ class Op(Instruction):
         size._is_weak = True
         return size
 
+    def _has_size(self, dimension: int, size: Op) -> bool:
+        """Whether inference can prove it."""
+        excess = dynhlo.ops.sub(self.size(dimension), size)
+        return bool(excess.lower_bound() == excess.upper_bound() == 0)
+
     def astype(self, dtype: DTypeLike) -> Op:
         """Converted to another element type."""
         return dynhlo.ops.convert_element_type(self, dtype)

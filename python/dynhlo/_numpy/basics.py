@@ -215,9 +215,7 @@ def repeated_if_one(x: Op, d: int, other: Op, other_d: int) -> Op:
     """x, with the other's size in a dimension in which its own turns out to be 1."""
     least, most = x.size_range(d)
     own, wanted = x.size(d), other.size(other_d)
-    excess = ops.sub(own, wanted)
-    are_equal = excess.lower_bound() == excess.upper_bound() == 0
-    if are_equal or not least <= 1 <= most or other.size_range(other_d) == (1, 1):
+    if not least <= 1 <= most or other.size_range(other_d) == (1, 1) or x._has_size(d, wanted):
         return x
     sizes = sizes_of(x)
     sizes[d] = ops.select(ops.eq(own, 1), wanted, own)
