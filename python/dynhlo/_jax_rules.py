@@ -14,6 +14,7 @@ from ._builder import Builder
 from ._callbacks import guarded
 from ._errors import CODES, UnsupportedError
 from ._jax_function import is_float0, is_key
+from ._jax_scans import with_scans
 from ._module import Module, module_at
 from ._native import output_of
 from ._shape import type_name
@@ -39,7 +40,7 @@ def flat_jaxpr(jaxpr: Any, exported: Any, convert: Converter) -> FlatFunction:
     def call(*leaves: Any) -> Any:
         from jax.extend.core import jaxpr_as_fun
 
-        return jaxpr_as_fun(jaxpr)(*leaves)
+        return jaxpr_as_fun(with_scans(jaxpr) if _has_own_rules(jaxpr) else jaxpr)(*leaves)
 
     return FlatFunction(call, exported, convert, jax.config.values["jax_enable_x64"], jaxpr)
 
@@ -72,12 +73,10 @@ def _primitives_in(value: Any) -> Iterator[str]:
         yield from _primitives_in(list(equation.params.values()))
 
 
-def _has_own_rules(function: FlatFunction) -> bool:
-    """Whether its derivative may be other than that of what it computes."""
+def _has_own_rules(jaxpr: Any) -> bool:
+    """Whether a function's derivative may be other than that of what it computes."""
     marks = ("custom_", "stop_gradient", "call_exported")
-    return not function.jaxpr or any(
-        name.startswith(marks) for name in _primitives_in(function.jaxpr)
-    )
+    return not jaxpr or any(name.startswith(marks) for name in _primitives_in(jaxpr))
 
 
 def _static_shape(aval: Any) -> str:
@@ -162,12 +161,13 @@ class _Source:
             try:
                 return self.export(wrt, mode), mode
             except Exception as error:
-                if not _has_own_rules(self.function):
+                if not _has_own_rules(self.function.jaxpr):
                     return None, reverse
                 errors.append(error)
         raise UnsupportedError(
             f"JAX's rules give the function no {'reverse' if reverse else 'forward'}-mode"
-            f" derivative: {errors[0]}"
+            f" derivative: {errors[0]}\nFor that of what it computes, without stop_gradient and"
+            " custom rules, transform dynhlo.load(module.proto())"
         ) from errors[0]
 
     def answer(self, numbers: int, count: int, reverse_at: int, rule_at: int) -> None:

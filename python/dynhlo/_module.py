@@ -160,6 +160,12 @@ class Module:
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self.proto(), self._options)
 
+    def __deepcopy__(self, memo: object = None) -> Module:
+        """A module is immutable, and a proto would leave out JAX's derivatives."""
+        return self
+
+    __copy__ = __deepcopy__
+
     def __str__(self) -> str:
         return self.text()
 

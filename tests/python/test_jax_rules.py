@@ -1,5 +1,7 @@
 """What comes from JAX is differentiated by JAX's rules, and the transforms keep its pytrees."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -60,6 +62,7 @@ def test_every_way_in_has_the_rules(name):
     for way in (
         function,
         function.module,
+        copy.deepcopy(function.module),
         function.with_options(engine="reference"),
         dynhlo.trace(lambda x: ops.call(function.module, x * 2 / 2), "f32[<=8]"),
         dynhlo.from_jax(exported, bound=8),
@@ -76,6 +79,12 @@ def test_the_rules_survive_a_map(name):
     want = jax.vmap(jax.value_and_grad(loss))(rows)
     assert_same(dynhlo.vmap(dynhlo.grad(function), 4, dynamic=True)(rows), want)
     assert_same(dynhlo.vjp(dynhlo.vmap(function, 4, dynamic=True))(rows, np.ones(2, "f")), want)
+
+
+def test_a_size_may_be_zero():
+    gradient = dynhlo.grad(dynhlo.from_jax(straight_through, "f32[n]", bound={"n": (0, 4)}))
+    for x in X[:0], X:
+        assert_same(gradient(x), jax.value_and_grad(straight_through)(x))
 
 
 def test_forward_mode_and_second_order():
@@ -99,6 +108,24 @@ def test_a_while_loop_is_reversed_with_its_rules():
 
     gradient = dynhlo.grad(dynhlo.from_jax(loss, "f32[]"), trip_bound=9)
     assert_same(gradient(2.0), (np.float32(256), np.float32(2 * 4 * 16)))
+
+
+FOLDS = {
+    "prod": jnp.prod,
+    "cumprod": lambda x: lax.cumprod(x, 1, reverse=True),
+    "cummax": lambda x: lax.cummax(x, 0) + lax.cummin(x, 1),
+    "cumlogsumexp": lambda x: lax.cond(x[0, 0] > 0, lax.cumlogsumexp, jnp.sin, x),
+}
+
+
+@pytest.mark.parametrize("name", FOLDS)
+def test_rules_hold_where_jax_needs_static_sizes(name):
+    def loss(x):
+        return (FOLDS[name](steep(x) + 2) ** 2).sum()
+
+    x = np.stack([X, X + 1])
+    gradient = dynhlo.grad(dynhlo.from_jax(loss, "f32[m,n]", bound=4))
+    assert_same(gradient(x), jax.jit(jax.value_and_grad(loss))(x))
 
 
 def test_no_rule_is_made_until_it_is_needed():
