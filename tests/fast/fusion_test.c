@@ -171,9 +171,9 @@ TRAPPED_TEST(fusion, components_of_pairs_of_points_are_computed_apart) {
     const char *source = pairwise(3, false, axis);
     char *alone = FORMAT("%.*s tuple(a) }", (int)(strstr(source, "tuple(a, b)") - source), source);
     measured run = measure(alone, NO_ARGS);
-    cr_expect(strstr(run.steps, "rows(d,size,d,size") &&
-                  !strstr(strstr(run.steps, "rows(") + 1, "rows("),
-              "%s", run.steps);
+    const char *rows = strstr(run.steps, "rows(");
+    cr_expect(rows && !strstr(rows + 1, "rows(") && strstr(rows, "concatenate(s)"), "%s",
+              run.steps);
   }
 }
 
