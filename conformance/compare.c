@@ -1,5 +1,6 @@
 #include "api/call.h"
 #include "conformance/describe.h"
+#include "hlo/turned.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -138,6 +139,7 @@ const char *describe_mismatch(const hlo_literal *got, const hlo_literal *want,
                               const hlo_tolerance *given) {
   REQUIRE_ARGUMENT(got);
   REQUIRE_ARGUMENT(want);
+  got = literal_in_order(got), want = literal_in_order(want);
   hlo_tolerance options;
   options_read(&options, sizeof options, given);
   tolerance allowed = {read_limit(options.rtol, "rtol"), read_limit(options.atol, "atol")};

@@ -2,6 +2,7 @@
 
 #include "api/call.h"
 #include "hlo/text/hlo_text.h"
+#include "hlo/turned.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -111,7 +112,7 @@ static void print_indented(text *out, const hlo_literal *value, bool is_whole, i
 static char *export_value(const hlo_literal *literal, bool is_whole) {
   REQUIRE_ARGUMENT(literal);
   text out = {.memory = scratch()};
-  print_indented(&out, literal, is_whole, 0);
+  print_indented(&out, literal_in_order(literal), is_whole, 0);
   return exported_text(text_string(&out));
 }
 
@@ -197,7 +198,7 @@ static char *export_op_value(const hlo_op *op, const hlo_literal *value) {
   REQUIRE_ARGUMENT(value);
   text out = op_text(op);
   text_add(&out, " -> ");
-  print_summary(&out, value);
+  print_summary(&out, literal_in_order(value));
   return exported_text(text_string(&out));
 }
 

@@ -4,6 +4,7 @@
 #include "conformance/describe.h"
 #include "conformance/static_tuple.h"
 #include "dynhlo/ops.h"
+#include "hlo/turned.h"
 
 #include <inttypes.h>
 
@@ -233,5 +234,5 @@ static char *find_difference(const hlo_module *module, const hlo_literal *argume
 hlo_error *hlo_diff(const hlo_module *module, const hlo_literal *arguments,
                     const hlo_diff_options *options, char **report, const hlo_op **culprit) {
   if (culprit) *culprit = NULL;
-  RETURN_THROUGH(report, find_difference(module, arguments, options, culprit));
+  RETURN_THROUGH(report, find_difference(module, literal_in_order(arguments), options, culprit));
 }

@@ -1,6 +1,7 @@
 /* The search for a smaller module on which a test still fails. */
 #include "conformance/edits.h"
 
+#include "hlo/turned.h"
 #include "interp/run_context.h"
 
 #include <math.h>
@@ -203,6 +204,7 @@ static void shrink(specimen input, hlo_test_function test, const hlo_shrink_opti
                    hlo_module **smallest, hlo_literal **smallest_arguments) {
   REQUIRE_ARGUMENT(input.module);
   REQUIRE_ARGUMENT(test);
+  input.arguments = literal_in_order(input.arguments);
   reducer *r = NEW(scratch(), reducer);
   *r = (reducer){.test = test, .oracle = reference_subject, .kept = inner_arena()};
   options_read(&r->options, sizeof r->options, options);

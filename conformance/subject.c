@@ -1,4 +1,5 @@
 #include "conformance/subject.h"
+#include "hlo/turned.h"
 
 #include <string.h>
 
@@ -52,7 +53,7 @@ outcome run_subject(const subject *runner, const hlo_module *module, const hlo_l
   hlo_code code = hlo_error_code(error);
   if (error) return (outcome){code, NULL, tolerated(error)};
   if (!result) return (outcome){WRONG_RESULT, NULL, "the backend gave no result"};
-  return (outcome){HLO_OK, literal_adopt(result), NULL};
+  return (outcome){HLO_OK, literal_in_order(literal_adopt(result)), NULL};
 }
 
 hlo_literal *result_of_run(outcome run) {

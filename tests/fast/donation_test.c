@@ -71,6 +71,23 @@ Test(donation, updating_a_row_copies_nothing_else) {
   hlo_literal_release(table);
 }
 
+Test(donation, a_large_part_of_the_old_array_is_read_before_the_update) {
+  hlo_executable *step = compile_text(
+      "HloModule m, buffer_donor={ (0, {}) }\n"
+      "ENTRY e { x = s32[1000,640] parameter(0)  i = s32[] parameter(1)\n"
+      "  row = s32[1,640] broadcast(i), dimensions={}  y = dynamic-update-slice(x, row, i, i)\n"
+      "  old = slice(x), slice={[7:300],[0:640]}  ROOT t = tuple(y, old) }",
+      0);
+  hlo_literal *table = zeros((int64_t[]){1000, 640}, 2);
+  const int32_t *memory = elements(table);
+  for (int32_t want = 0, old; want <= 7; want += 7) {
+    advance(step, &table, 7, &old);
+    cr_expect(old == want && elements(table) == memory);
+  }
+  hlo_literal_release(table);
+  hlo_executable_release(step);
+}
+
 Test(donation, what_another_holds_or_lent_is_never_written) {
   static int32_t lent[ROWS * COLUMNS];
   for (int kind = 0; kind < 4; kind++) {
@@ -237,6 +254,11 @@ Test(donation, every_call_reads_an_array_that_grew_along_an_inner_axis) {
   OK(hlo_literal_read(bytes, size, HLO_FORMAT_PROTO, &got));
   hlo_free(bytes);
   expect_same(got, want);
+  OK(hlo_literal_mismatch(cache, want, NULL, &bytes));
+  cr_expect_null(bytes);
+  OK(hlo_literal_to_string(cache, 1, &bytes));
+  expect_same(literal_of(bytes), want);
+  hlo_free(bytes);
   hlo_builder *b = hlo_builder_new("constant", NULL);
   hlo_module *constant, *same = module_of("ENTRY e { ROOT x = s32[4,3,4] parameter(0) }");
   OK(hlo_build(b, hlo_constant_literal(b, cache), &constant));

@@ -87,8 +87,8 @@ void graph_of_module(graph *g, const hlo_module *module) {
     results = build(g, module->entry, arguments);
   }
   for (size_t i = 0; i < results.count; i++) {
-    node *dense =
-        array_dense(g, array_as_stored(g, results.at[i], result_axes ? result_axes[i] : 0));
+    node *stored = array_as_stored(g, results.at[i], result_axes ? result_axes[i] : 0);
+    node *dense = array_dense(g, array_apart_from_donated(g, stored));
     PUSH(scratch(), g->results, dense);
   }
   unfuse_needed_scores(g);

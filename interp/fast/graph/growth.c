@@ -93,6 +93,10 @@ int growth_from_argument(node *result, const node **argument) {
   int axis = s.extended;
   if (axis >= state->rank || state->rank != result->rank || most_elements(state) < MIN_ELEMENTS)
     return NO_GROWTH;
+  /* It may have been extended as a transpose. */
+  for (int d = 0; axis != NO_GROWTH && d < state->rank && result->dims[axis] == state->dims[axis];
+       d++)
+    if (result->dims[d] != state->dims[d]) axis = d;
   return axis > 0 && (s.needs_own_order || term_is_constant(state->dims[axis])) ? NO_GROWTH : axis;
 }
 
@@ -105,6 +109,11 @@ bool array_is_donated(node *array) {
   for (int i = 0; i < MAX_CHANGES && (may_change_in_place(base) || base->kind == NODE_EXTEND); i++)
     base = array_base(base->inputs[0]);
   return is_donated_argument(base);
+}
+
+node *array_apart_from_donated(graph *g, node *array) {
+  bool is_part = most_elements(array) < most_elements(array_base(array)) / 2;
+  return is_part && array_is_donated(array) ? array_detach(g, array) : array;
 }
 
 static bool may_grow(node *base) {

@@ -18,6 +18,10 @@ int growth_from_argument(node *result, const node **argument);
 /* Whether the array is a donated argument, or one that has been changed in place. */
 bool array_is_donated(node *array);
 
+/* Copies a result that is the lesser part of such an array, and would keep it from being written.
+ */
+node *array_apart_from_donated(graph *g, node *array);
+
 /* The axis along which the array may be extended in place, or NO_GROWTH. */
 int growth_axis(graph *g, node *array);
 
