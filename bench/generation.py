@@ -52,9 +52,10 @@ def main() -> None:
     theirs = generator(jax.jit(EXAMPLE["step"]), jax.device_put(published), PROMPT, cache_of(0))
     wanted = [theirs() for _ in range(count)]
 
-    summed = dynhlo.put(np.ones(1 << 27, np.float32))
-    read = dynhlo.trace(lambda x: x.sum(), f"f32[{summed.size}]")
-    runs: dict[object, Callable[[], object]] = {"memory": lambda: read(summed)}
+    # A product with a vector reads memory faster than a sum does, and as fast as BLAS.
+    matrix, vector = dynhlo.put(np.ones((1 << 16, 2048), np.float32)), np.ones(2048, np.float32)
+    read = dynhlo.trace(lambda x: x @ vector, "f32[65536,2048]")
+    runs: dict[object, Callable[[], object]] = {"memory": lambda: read(matrix)}
     sizes = {}
     for name, dtype in ("f32", np.float32), ("bf16", jnp.bfloat16):
         weights = dynhlo.put({key: array.astype(dtype) for key, array in published.items()})
@@ -67,7 +68,7 @@ def main() -> None:
 
     rounds = [[seconds(run) for run in runs.values()] for _ in range(ROUNDS)]
     took = dict(zip(runs, map(statistics.median, zip(*rounds, strict=True)), strict=True))
-    bandwidth = summed.nbytes / took["memory"]
+    bandwidth = matrix.nbytes / took["memory"]
     reading = sum(x.nbytes for x in jax.tree.leaves(cache_of(LONG - SHORT))) / bandwidth
     print(f"{count} tokens equal JAX's. Memory is read at {bandwidth / 1e9:.1f} GB/s.\n")
     print(f"| Weights | Tokens a second | Weights read | At {LONG} positions | Extra / reading |")

@@ -200,6 +200,22 @@ TRAPPED_TEST(growth, so_does_any_mixture_on_a_donated_argument) {
   }
 }
 
+TRAPPED_TEST(growth, a_length_that_is_added_up_from_sizes_may_be_negative_or_wrap) {
+  static const int constants[][2] = {{1, -1}, {3, 2}, {1, -4}, {1 << 30, 0}, {2, INT32_MAX}};
+  for (size_t i = 0; i < COUNT_OF(constants); i++)
+    expect_agreement(
+        seed,
+        FORMAT("ENTRY e { x = s32[<=5] parameter(0)  y = s32[<=4] parameter(1)\n"
+               "  a = get-dimension-size(x), dimensions={0}  b = get-dimension-size(y), "
+               "dimensions={0}\n"
+               "  one = s32[] constant(1)  k = s32[] constant(%d)  c = s32[] constant(%d)\n"
+               "  d = add(a, one)  m = multiply(d, k)  s = add(m, b)  n = add(s, c)  i = s32[40] "
+               "iota(),"
+               " iota_dimension=0  ROOT r = set-dimension-size(i, n), dimensions={0} }",
+               constants[i][0], constants[i][1]),
+        12);
+}
+
 /* Copying the array on each pass would be many times the work that the run is allowed. */
 static void expect_linear(int axis, const change *changes, int count, int64_t first, int64_t last) {
   enum { PASSES = 60000, ROW_BYTES = 24 };

@@ -2,7 +2,9 @@
  * overflow only in a view that has no elements. */
 #include "interp/fast/graph/graph.h"
 
-enum { MAX_FACTORS = 8, MAX_LEVELS = 4 };
+#include <stdlib.h>
+
+enum { MAX_FACTORS = 8, MAX_LEVELS = 4, MAX_SUMMED = 24 };
 
 node *term_constant(graph *g, int64_t value) {
   if (value == 0 && g->zero) return g->zero;
@@ -23,7 +25,8 @@ node *term_sum(graph *g, node *a, node *b) {
   int64_t bound;
   if (a->bound < 0 || b->bound < 0 || __builtin_add_overflow(a->bound, b->bound, &bound))
     bound = INT64_MAX;
-  return term_of_two(g, TERM_SUM, a, b, bound);
+  return a->id < b->id ? term_of_two(g, TERM_SUM, a, b, bound)
+                       : term_of_two(g, TERM_SUM, b, a, bound);
 }
 
 node *term_difference(graph *g, node *a, node *b) {
@@ -109,6 +112,53 @@ node *term_repeat(graph *g, node *size, node *stride) {
   return term_is_constant(size) ? stride : term_of_two(g, TERM_REPEAT, size, stride, INT64_MAX);
 }
 
+/* A scalar as a sum of multiples of sizes and a constant. No partial sum passes `magnitude`. */
+typedef struct size_sum {
+  node *sizes;
+  int64_t constant, magnitude;
+  int visits;
+} size_sum;
+
+static bool add_to_sum(graph *g, size_sum *sum, node *scalar_array, int64_t factor) {
+  node *n = array_base(scalar_array);
+  int64_t value;
+  if (++sum->visits > MAX_SUMMED || (n->type != HLO_S32 && n->type != HLO_S64) ||
+      n->type != scalar_array->type || llabs(factor) > INT32_MAX || sum->magnitude > INT32_MAX)
+    return false;
+  if (array_known_index(g, scalar_array, &value)) {
+    if (value < -INT32_MAX || value > INT32_MAX) return false;
+    sum->constant += factor * value;
+    sum->magnitude += llabs(factor * value);
+    return true;
+  }
+  if (n->kind == NODE_FROM_TERM && factor > 0 && n->inputs[0]->bound <= INT32_MAX) {
+    sum->sizes = term_sum(g, sum->sizes, term_product(g, n->inputs[0], term_constant(g, factor)));
+    sum->magnitude += factor * n->inputs[0]->bound;
+    return true;
+  }
+  if (n->kind != NODE_ELEMENTWISE || n->rank) return false;
+  switch (n->code) {
+  case OP_CONVERT: return add_to_sum(g, sum, n->inputs[0], factor);
+  case OP_ADD:
+  case OP_SUBTRACT:
+    return add_to_sum(g, sum, n->inputs[0], factor) &&
+           add_to_sum(g, sum, n->inputs[1], n->code == OP_ADD ? factor : -factor);
+  case OP_MULTIPLY:
+    return array_known_index(g, n->inputs[1], &value) && value > 0 && value <= INT32_MAX &&
+           add_to_sum(g, sum, n->inputs[0], factor * value);
+  default: return false;
+  }
+}
+
+/* Frontends add sizes up as scalars, so this finds that a mask is as long as a concatenation. NULL
+ * unless the scalar is such a sum, and neither negative nor able to wrap. */
+static node *as_sum_of_sizes(graph *g, node *scalar_array) {
+  size_sum sum = {.sizes = g->zero};
+  if (!add_to_sum(g, &sum, scalar_array, 1) || sum.constant < 0 || sum.magnitude > INT32_MAX)
+    return NULL;
+  return term_sum(g, sum.sizes, term_constant(g, sum.constant));
+}
+
 node *term_clamp(graph *g, node *scalar_array, node *limit) {
   if (term_is_constant(limit) && limit->number <= 0) return g->zero;
   int64_t value;
@@ -120,6 +170,8 @@ node *term_clamp(graph *g, node *scalar_array, node *limit) {
   if (base->kind == NODE_FROM_TERM && base->type == scalar_array->type && term_is_constant(limit) &&
       base->inputs[0]->bound <= limit->number)
     return base->inputs[0];
+  node *sum = term_is_constant(limit) ? as_sum_of_sizes(g, scalar_array) : NULL;
+  if (sum && sum->bound <= limit->number) return sum;
   return term_of_two(g, TERM_CLAMP, array_in_memory(g, scalar_array), limit, limit->bound);
 }
 
