@@ -226,6 +226,28 @@ KERNEL_TEST(tiles, own_polynomials_are_within_a_few_ulp) {
     check_tile(op_on((opcode)codes.at[i], HLO_F32, HLO_F32), 0, (void *[3]){values}, COUNT);
 }
 
+KERNEL_TEST(tiles, sines_are_all_but_correctly_rounded) {
+  enum { COUNT = 61 };
+  float x[COUNT], y[COUNT];
+  for (const kernel_isa *const *isa = test_isas(); *isa; isa++)
+    for (int round = 0; round < 400; round++) {
+      bool is_sine = round % 2;
+      double range = (double)PICK(seed, 1, 10, 1000, 1000000, 3000000);
+      for (int i = 0; i < COUNT; i++) {
+        double drawn = (2 * random_unit(seed) - 1) * range;
+        x[i] =
+            (float)(i % 3 ? drawn : rint(drawn / M_PI_2) * M_PI_2); /* Beside a zero or a peak. */
+      }
+      const tile_kernel *kernel =
+          tile_prepare(scratch(), *isa, op_on(is_sine ? OP_SINE : OP_COSINE, HLO_F32, HLO_F32), 0);
+      kernel->run(kernel, y, x, NULL, NULL, COUNT);
+      for (int i = 0; i < COUNT; i++) {
+        double want = is_sine ? sin((double)x[i]) : cos((double)x[i]);
+        cr_assert(floats_agree(HLO_F32, y[i], want, 0.57), "%a gives %a, not %a", x[i], y[i], want);
+      }
+    }
+}
+
 KERNEL_TEST(tiles, exponentials_overflow_no_sooner_than_they_must) {
   enum { COUNT = 300 };
   double logs[COUNT], bases[COUNT], exponents[COUNT];

@@ -121,6 +121,34 @@ ALWAYS_INLINE f32 log1p_f32(f32 x) {
   return copysignf(log_at_edges(sum, log_of_normal(sum, 0, (x - (sum - 1)) / sum)), x);
 }
 
+ALWAYS_INLINE f64 wide_multiply_add(f64 a, f64 b, f64 c) {
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+  return __builtin_fma(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+/* sin(x + phase * pi), for x within WAVE_RANGE. Made in f64, it is nearly always correctly rounded,
+ * as XLA's is; checks of gradients by finite differences depend on that. */
+#define WAVE_RANGE 0x1p20f
+ALWAYS_INLINE f32 wave(f32 x, f64 phase) {
+  const f64 rounder = 0x1.8p52, pi_high = 0x1.921fb544p1, pi_low = 0x1.0b4611a626331p-33;
+  f64 rounded = wide_multiply_add(x, M_1_PI, phase) + rounder, turns = rounded - rounder - phase;
+  f64 r = wide_multiply_add(turns, -pi_low, wide_multiply_add(turns, -pi_high, x)), square = r * r;
+  f64 tail = wide_multiply_add(-2.388875319835967e-08, square, 2.7525375750124683e-06);
+  tail = wide_multiply_add(tail, square, -0.00019840868044626508);
+  tail = wide_multiply_add(tail, square, 0.008333331107368941);
+  tail = wide_multiply_add(tail, square, -0.16666666626121127);
+  u64 half_turns, sine;
+  memcpy(&half_turns, &rounded, sizeof rounded);
+  r *= wide_multiply_add(tail, square, 1);
+  memcpy(&sine, &r, sizeof r);
+  sine ^= half_turns << 63;
+  memcpy(&r, &sine, sizeof r);
+  return (f32)r;
+}
+
 #define OWN_ROW(name, code, ...) {name, TYPES_f32, TYPES_f32, code, 0, 0, 6},
 #define OWN_ROWS(X)                                                                                \
   UNARY(X, EXPONENTIAL, f32, exp_f32(a))                                                           \
@@ -196,6 +224,19 @@ SOME_LANES(f64)
     store_f32((f32 *)out + whole, last, rest);                                                     \
   }
 
+/* Past WAVE_RANGE the C library's function serves. */
+#define WAVE_FUNCTION(name, phase, scalar_function)                                                \
+  OWN_FUNCTION(name##_near, 0, 0, 0, 1, f32, f32, f32, wave(a, phase))                             \
+  TILE_SIGNATURE(name) {                                                                           \
+    const f32 *x = as;                                                                             \
+    u32 is_far = 0;                                                                                \
+    _Pragma("omp simd reduction(| : is_far)") for (int64_t i = 0; i < count; i++) is_far |=        \
+        fabsf(x[i]) > WAVE_RANGE;                                                                  \
+    if (!is_far) name##_near(self, out, as, NULL, NULL, count);                                    \
+    for (int64_t i = 0; is_far && i < count; i++)                                                  \
+      ((f32 *)out)[i] = fabsf(x[i]) > WAVE_RANGE ? scalar_function(x[i]) : wave(x[i], phase);      \
+  }
+
 /* SLEEF overflows early in several functions. Where `is_doubtful` holds of its first argument x and
  * its result y, the C library's function serves. */
 #define SLEEF_FUNCTION(code, F, arity, is_doubtful, function, scalar_function)                     \
@@ -223,8 +264,6 @@ static f64 logistic(f64 x) { return exp(fmin(x, 0)) / (1 + exp(-fabs(x))); }
 static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u10)(-x)); }
 
 #define EITHER_TYPE(X, F)                                                                          \
-  SLEEF(X, SINE, F, 1, false, sin, u35)                                                            \
-  SLEEF(X, COSINE, F, 1, false, cos, u35)                                                          \
   SLEEF(X, TAN, F, 1, false, tan, u35)                                                             \
   SLEEF(X, ASIN, F, 1, false, asin, u35)                                                           \
   SLEEF(X, ACOS, F, 1, false, acos, u35)                                                           \
@@ -242,6 +281,8 @@ static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u1
 #define SLEEF_ROWS(X)                                                                              \
   EITHER_TYPE(X, f32)                                                                              \
   EITHER_TYPE(X, f64)                                                                              \
+  SLEEF(X, SINE, f64, 1, false, sin, u35)                                                          \
+  SLEEF(X, COSINE, f64, 1, false, cos, u35)                                                        \
   SLEEF(X, EXPONENTIAL, f64, 1, x > 709, exp, u10)                                                 \
   SLEEF(X, EXPONENTIAL_MINUS_ONE, f64, 1, false, expm1, u10)                                       \
   SLEEF(X, EXP2, f64, 1, x > 1023, exp2, u10)                                                      \
@@ -252,5 +293,8 @@ static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u1
   X(LOGISTIC, f64, 1, fabs(x) > 700, logistic_lanes, logistic)
 
 OWN_ROWS(OWN_FUNCTION)
+WAVE_FUNCTION(SINE_f32, 0, sinf)
+WAVE_FUNCTION(COSINE_f32, 0.5, cosf)
 SLEEF_ROWS(SLEEF_FUNCTION)
-const tile_row PER_ISA(maths_rows)[] = {OWN_ROWS(OWN_ROW) SLEEF_ROWS(SLEEF_ROW){0}};
+const tile_row PER_ISA(maths_rows)[] = {SLEEF_ROW(SINE, f32, ) SLEEF_ROW(COSINE, f32, )
+                                            OWN_ROWS(OWN_ROW) SLEEF_ROWS(SLEEF_ROW){0}};
