@@ -37,7 +37,7 @@ TRAPPED_TEST(weights, every_code_has_its_value) {
   enum { DEPTH = 16, COLUMNS = 256 };
   for (hlo_type type = HLO_PRED; type < TYPE_COUNT; type++)
     for (int form = 0; type_is_valid(type) && is_read_directly(type) && form < 4; form++) {
-      int rows = form & 1 ? 20 : 1, is_turned = form >> 1;
+      int rows = form & 1 ? 33 : 1, is_turned = form >> 1;
       hlo_literal *x = matrix_of(seed, HLO_F32, rows, DEPTH);
       hlo_literal *w =
           matrix_of(seed, type, is_turned ? COLUMNS : DEPTH, is_turned ? DEPTH : COLUMNS);
@@ -60,7 +60,7 @@ TRAPPED_TEST(weights, every_code_has_its_value) {
 TRAPPED_TEST(weights, take_any_sizes_either_way) {
   for (int round = 0; round < 120; round++) {
     hlo_type type = ONE_OF(seed, HLO_F32, HLO_BF16, HLO_F16, HLO_S8, HLO_U4, HLO_F8E5M2);
-    int rows = ONE_OF(seed, 1, 1, 2, 3, 5, 16, 17), depth = ONE_OF(seed, 33, 64, 100, 601);
+    int rows = ONE_OF(seed, 1, 1, 2, 3, 5, 9, 32, 33), depth = ONE_OF(seed, 33, 64, 100, 601);
     int columns = ONE_OF(seed, 35, 64, 150, 259);
     if (round % 20 == 0) rows = 2, depth = round % 40 ? 4200 : 20, columns = round % 40 ? 70 : 4300;
     bool is_turned = round % 3 == 1;
@@ -76,7 +76,7 @@ TRAPPED_TEST(weights, take_any_sizes_either_way) {
 
 TRAPPED_TEST(weights, take_zeros_and_scales_by_groups) {
   for (int round = 0; round < 150; round++) {
-    int rows = ONE_OF(seed, 1, 2, 7, 19), columns = ONE_OF(seed, 34, 64, 200);
+    int rows = ONE_OF(seed, 1, 2, 7, 35), columns = ONE_OF(seed, 34, 64, 200);
     int group = ONE_OF(seed, 1, 6, 16, 32, 48), groups = group == 1 ? 70 : ONE_OF(seed, 6, 13);
     if (round % 10 == 0) groups = 1, group = 70;
     if (round % 50 == 1) groups = 70, group = 16, rows = 1;
@@ -120,7 +120,7 @@ TRAPPED_TEST(weights, take_zeros_and_scales_by_groups) {
 TRAPPED_TEST(weights, are_never_widened_whole) {
   enum { DEPTH = 1100, COLUMNS = 1500 };
   const char *body = "w = s8[1100,1500] parameter(1)  wide = f32[1100,1500] convert(w)";
-  for (int rows = 1; rows < 20; rows += 17) {
+  for (int rows = 1; rows < 40; rows += 32) {
     uint64_t peak;
     hlo_literal *arguments[] = {matrix_of(seed, HLO_F32, rows, DEPTH),
                                 matrix_of(seed, HLO_S8, DEPTH, COLUMNS)};
@@ -172,13 +172,13 @@ static size_t bytes_kept_by(uint64_t *seed, const char *isa, hlo_type type, int 
 }
 
 TRAPPED_TEST(weights, keep_a_packed_copy_that_changes_no_bit) {
-  for (int i = 0; i < 8; i++) {
-    const char *isa = i & 4 ? "portable" : NULL;
-    int rows = i & 1 ? 23 : 5;
-    bool is_turned = i & 2;
+  for (int i = 0; i < 12; i++) {
+    const char *isa = i % 4 < 2 ? "portable" : NULL;
+    int rows = (int[]){5, 12, 35}[i / 4];
+    bool is_turned = i % 2;
     size_t of_f32 = bytes_kept_by(seed, isa, HLO_F32, rows, is_turned);
-    if (rows > 16 || is_turned) cr_expect_eq(of_f32 > 0, rows > 16);
-    cr_expect_eq(bytes_kept_by(seed, isa, HLO_BF16, rows, is_turned) > 0, is_turned == (rows > 16));
+    if (rows > 8 || is_turned) cr_expect_eq(of_f32 > 0, rows > 8);
+    cr_expect_eq(bytes_kept_by(seed, isa, HLO_BF16, rows, is_turned) > 0, is_turned == (rows > 32));
     size_t of_nibbles = bytes_kept_by(seed, isa, i % 3 ? HLO_S4 : HLO_U4, rows, is_turned);
     cr_expect(of_nibbles > 0 && of_nibbles < 523 * 150 * 2 / 3);
   }

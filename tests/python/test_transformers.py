@@ -82,7 +82,7 @@ WEIGHTS = {
 @pytest.mark.parametrize("name", WEIGHTS)
 def test_a_product_reads_narrow_weights_as_they_are(name):
     function, *weights = WEIGHTS[name]
-    for rows in 1, 30:
+    for rows in 1, 40:
         examples = "f32[t,128]", *weights
         assert steps_of(function, normal(rows, 128), *weights, examples=examples) == ["dot"]
 

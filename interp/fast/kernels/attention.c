@@ -262,7 +262,8 @@ static void attend_few(attention_job *job, int threads) {
   const tile_reducer *add = tile_reducer_for(context->isa, OP_ADD, HLO_F32);
   for (; job->first_head < job->heads; job->first_head += most) {
     int64_t held = job->held_heads = lesser(most, job->heads - job->first_head);
-    int64_t tasks = held * job->chunks, chunk = lesser(keys, KEY_CHUNK) * divide_up(rows, 4);
+    int64_t tasks = held * job->chunks,
+            chunk = lesser(keys, KEY_CHUNK) * divide_up(rows, PASS_ROWS);
     int64_t sums = held * rows * features;
     for (int64_t i = 0; i < held; i++)
       read_queries(job, block_at(job, job->first_head + i), job->held_queries + i * rows * depth);

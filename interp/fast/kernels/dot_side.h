@@ -27,8 +27,13 @@ void run_blocked(const kernel_context *context, product *problem, dot_side *left
 /* Copies the side so that `inner`, which is its free or its depth part, is contiguous. */
 void rearrange(const kernel_context *context, dot_side *side, array_view *inner);
 
-/* weights_pack.c: where it pays, has the call's operand keep a packed copy of the codes. Returns
- * one that is a product's `packed`; any other takes the place of the codes in `w`. */
+/* weights_pack.c */
+
+/* A smaller matrix stays in a cache, where its layout matters little. */
+enum { LEAST_PACKED = 1 << 15 };
+
+/* Where it pays, has the call's operand keep a packed copy. That takes the place of the codes in
+ * `w` if it can, and is returned if it can be a product's `packed`. */
 const void *use_packed_copy(const kernel_context *context, const kernel_call *call, size_t operand,
                             bool rows_are_few, weights *w);
 

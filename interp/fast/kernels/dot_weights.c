@@ -4,13 +4,25 @@
 #include "interp/fast/kernels/dot_side.h"
 
 /* Up to so many rows, each of a few passes over the weights widens them again. */
-enum { FEW_ROWS = 16 };
+enum { FEW_ROWS = 32 };
+
+/* In f32 that saves no copy, and past so many rows pays only on packed weights. */
+enum { FEW_F32_ROWS = 8 };
+
+/* Up to so many rows, a plain product is the quicker way round a matrix that needs transposing. */
+enum { SWAPPED_ROWS = 64 };
+
+/* So few columns on the right make the left side the weights. */
+enum { FEW_COLUMNS = 16 };
+
+/* Along contiguous columns, each pass ends by adding up lanes, which takes this depth to repay. */
+enum { DEPTH_PER_ROW = 8 };
 
 /* Sums of stretches are added in order, which would lose too much of a longer depth. */
-enum { STRETCH = 512, LONGEST_DEPTH = 32768 };
+enum { LONGEST_DEPTH = 32768 };
 
-/* Smaller matrices are widened whole, or if they are of f32 go to loops with less to set up. */
-enum { LEAST_WEIGHTS = 1024, LEAST_F32_WEIGHTS = 65536, LEAST_LINE = 32 };
+/* Smaller matrices are widened whole, and thinner ones of f32 go to loops with less to set up. */
+enum { LEAST_WEIGHTS = 1024, LEAST_LINE = 32 };
 
 code_matrix codes_of_side(const dot_side *side, weight_codec codec) {
   code_matrix codes;
@@ -77,22 +89,27 @@ static void multiply_few_rows(const kernel_context *context, const weights *w, d
   parts = round_up(divide_up(w->columns, weights_most_columns(w)), parts);
   job.chunk = round_up(divide_up(w->columns, parts), WEIGHT_PANEL);
   job.chunks = divide_up(w->columns, job.chunk);
-  job.stretch = w->codes.column_stride == 1 ? STRETCH : w->depth;
+  job.stretch = w->codes.column_stride == 1 ? product_stretch(w->depth) : w->depth;
   if (job.stretch < w->depth) {
     job.add = tile_reducer_for(context->isa, OP_ADD, HLO_F32);
     job.more = kernel_temporary(context, context->threads * job.rows * job.chunk, sizeof *out);
   }
-  parallel_for(context->run, context->threads, batches * job.chunks,
-               200 + cost_of(divide_up(job.rows, 4) * lesser(job.chunk, w->columns), w->depth),
-               multiply_chunks, &job);
+  parallel_for(
+      context->run, context->threads, batches * job.chunks,
+      200 + cost_of(divide_up(job.rows, PASS_ROWS) * lesser(job.chunk, w->columns), w->depth),
+      multiply_chunks, &job);
 }
 
 /* `operand` is the call's that holds the codes. Returns whether it ran the call's epilogue. */
 static bool multiply_by(const kernel_context *context, weights *w, dot_side *left,
                         const kernel_call *call, size_t operand, float *out) {
-  bool are_few = view_element_count(&left->free) <= FEW_ROWS && w->depth <= LONGEST_DEPTH &&
-                 weights_have_lines(w);
+  int64_t rows = view_element_count(&left->free);
+  bool are_few = rows <= (w->codes.codec.format == FORMAT_F32 ? FEW_F32_ROWS : FEW_ROWS) &&
+                 w->depth <= LONGEST_DEPTH && weights_have_lines(w) &&
+                 (w->codes.column_stride == 1 || w->depth >= DEPTH_PER_ROW * rows);
   const void *packed = use_packed_copy(context, call, operand, are_few, w);
+  /* Either way gives the same bits then, and this one fetches ahead. */
+  if (packed == w->codes.batch.data) are_few |= rows <= FEW_ROWS && w->depth <= PLAIN_DEPTH;
   if (are_few) {
     multiply_few_rows(context, w, left, out);
     return false;
@@ -129,28 +146,32 @@ static void multiply_either_way(const kernel_context *context, weights *w, bool 
   product_domain_finish(&(product_domain){0}, context, call, out);
 }
 
-/* Small matrices of f32 have plain loops with less to set up, unless those would transpose them. */
-static bool is_worth_coding(const dot_side *side, const dot_side *other) {
+/* The plain ways suit f32, unless they would wait for memory, transpose it, or miss a packed copy.
+ */
+static bool is_worth_coding(const dot_side *side, const dot_side *other, bool is_resident) {
   int64_t rows = view_element_count(&other->free), columns = view_element_count(&side->free);
   int64_t depth = view_element_count(&side->depth);
   if (side->batch.type != HLO_F32 || other->batch.type != HLO_F32)
     return cost_of(greater(rows, columns), depth) >= LEAST_WEIGHTS &&
            (depth <= LONGEST_DEPTH || lesser(rows, columns) > 1);
   if (!is_matrix(side) || lesser(columns, depth) < LEAST_LINE || depth > LONGEST_DEPTH ||
-      (rows > FEW_ROWS && !is_contiguous(&other->depth)))
+      (rows > FEW_F32_ROWS && !is_contiguous(&other->depth)))
     return false;
-  return columns * depth >= LEAST_F32_WEIGHTS || (is_contiguous(&side->depth) && rows > 1);
+  if (is_contiguous(&side->depth) && rows > 1 && (rows <= FEW_F32_ROWS || rows > SWAPPED_ROWS))
+    return true;
+  return columns * depth >= LEAST_PACKED && (is_resident || rows <= PASS_ROWS);
 }
 
 bool multiply_coded(const kernel_context *context, dot_side *left, dot_side *right,
                     const kernel_call *call, float *out) {
   int64_t rows = view_element_count(&left->free), columns = view_element_count(&right->free);
-  bool are_left = columns <= FEW_ROWS && columns < rows;
+  bool are_left = columns <= FEW_COLUMNS && columns < rows;
 
   if (are_left && columns > 1 && left->batch.type == HLO_F32 && right->batch.type == HLO_F32)
     return false;
   dot_side *side = are_left ? left : right, *other = are_left ? right : left;
-  if (!is_worth_coding(side, other)) return false;
+  const hlo_literal *argument = call->arguments[!are_left];
+  if (!is_worth_coding(side, other, argument && !argument->is_lent)) return false;
   if (!is_matrix(side)) rearrange(context, side, &side->free);
   weight_codec codec;
   weight_codec_of(side->batch.type, &codec);

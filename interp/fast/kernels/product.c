@@ -214,6 +214,12 @@ static int64_t even_part(int64_t count, int64_t most) {
   return divide_up(count, divide_up(count, most));
 }
 
+/* It is even, since nibbles come in pairs. */
+int64_t product_stretch(int64_t depth) {
+  return round_up(even_part(depth, SLAB_ROW_BYTES / sizeof(float)), 2);
+}
+_Static_assert(PLAIN_DEPTH * sizeof(float) <= SLABS_PER_TOTAL * SLAB_ROW_BYTES, "no cascade");
+
 static void cut_depth(product_job *job) {
   const product *problem = job->problem;
   int64_t size = (int64_t)job->size, most = SLAB_ROW_BYTES / size;
@@ -226,7 +232,8 @@ static void cut_depth(product_job *job) {
     if (job->reads_in_place && !is_small && job->panels > 4) most = SHALLOW_SLAB;
   }
   job->slab_depth = even_part(problem->depth, most);
-  if (problem->weights) job->slab_depth = round_up(job->slab_depth, 2); /* Nibbles come in pairs. */
+  if (problem->weights)
+    job->slab_depth = problem->depth > LONG_DEPTH ? most : product_stretch(problem->depth);
   job->slab_segments = even_part(job->segments, clamped(most / problem->depth, 1, MOST_SEGMENTS));
   job->slabs =
       divide_up(job->segments, job->slab_segments) * divide_up(problem->depth, job->slab_depth);

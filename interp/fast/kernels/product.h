@@ -50,6 +50,11 @@ void product_run(const kernel_context *context, const product *problem);
 /* Reads only `kernels` and the right side, whose depth is `depth`. */
 void product_pack(const kernel_context *context, const product *problem, void *packed);
 
+/* Up to this depth, a product of weights adds up stretches of product_stretch in order, and takes
+ * the terms of each in order. */
+enum { PLAIN_DEPTH = 8192 };
+int64_t product_stretch(int64_t depth);
+
 /* How many of the rows that are left the next strip takes. Strips of one or two rows wait on their
  * few sums, so the last two are evened out. */
 static inline int64_t product_strip_rows(int64_t left) {

@@ -7,9 +7,10 @@ enum {
   TURNED_LINES = 16,
   /* Rows that lie far apart are read so many at a time, each in a stream of its own. */
   STREAMS = 8,
+  STREAMS_FOR_PASSES = 32, /* Several passes over them would spend too long on the totals. */
   DEPTH_BY_ROWS = 512,
   DEPTH_BY_COLUMNS = 4096,
-  PREFETCHED_BYTES = 2048,
+  PREFETCHED_BYTES = 6144,
 };
 
 static weight_codec float_codec(weight_format format, hlo_type type) {
@@ -205,11 +206,13 @@ void weights_multiply(const kernel_isa *isa, const weights *w, weight_range rang
   int64_t line = greater(1, code_bytes(codes, by_rows ? WEIGHT_PANEL : range.depth));
   int64_t step = DEPTH_BY_COLUMNS, lines_ahead = round_up(divide_up(PREFETCHED_BYTES, line), 4);
   if (weights_have_distant_rows(w))
-    lines_ahead = step = STREAMS;
-  else if (by_rows && rows > 4) /* Several passes read a block, from the first cache. */
+    lines_ahead = step = rows > PASS_ROWS ? STREAMS_FOR_PASSES : STREAMS;
+  else if (by_rows && rows > PASS_ROWS) /* Several passes read a block, from the first cache. */
     lines_ahead = step = lesser(DEPTH_BY_ROWS, PIECE * (int64_t)sizeof(float) / line);
   else if (by_rows)
     step = DEPTH_BY_ROWS;
+  else if (rows > PASS_ROWS) /* The last pass fetches what the next one reads. */
+    lines_ahead += 4;
   block.ahead = lines_ahead * block.stride;
   for (int64_t r = 0; r < rows; r++)
     memset(out.data + r * out.stride, 0, (size_t)range.columns * sizeof *out.data);

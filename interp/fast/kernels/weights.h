@@ -35,6 +35,9 @@ weight_codec nibble_codec(hlo_type type);
 
 enum { WEIGHT_PANEL = 64 };
 
+/* How many rows share one widening of the codes, where registers allow. */
+enum { PASS_ROWS = 4 };
+
 /* A batch of matrices, whose memory is `batch.data`. Strides count codes. Nibbles are contiguous
  * along one dimension, and their other strides are even. */
 typedef struct code_matrix {

@@ -2,9 +2,6 @@
  * with it and without. */
 #include "interp/fast/kernels/dot_side.h"
 
-/* A smaller matrix stays in a cache, where its layout matters little. */
-enum { LEAST_PACKED = 1 << 15 };
-
 enum { BLOCK_DEPTH = 64 };
 
 /* All that a copy depends on, without padding. */
@@ -105,11 +102,11 @@ const void *use_packed_copy(const kernel_context *context, const kernel_call *ca
   const void *copy = kernel_derived(
       context, call, operand,
       &(derivation){form, sizeof *form, (size_t)(job.parts * job.part_bytes), make_copy, &job});
-  if (!copy || (codes->codec.format == FORMAT_F32 && !rows_are_few)) return copy;
+  if (!copy || form->width % WEIGHT_PANEL) return copy;
   if (form->as_nibbles) codes->codec = nibble_codec(codes->batch.type);
   codes->batch.data = (void *)copy;
   codes->depth_stride = form->width ? form->width : 1;
   codes->column_stride = form->width ? 1 : length;
   codes->panel_stride = form->width ? length : WEIGHT_PANEL * length;
-  return NULL;
+  return codes->codec.format == FORMAT_F32 ? copy : NULL;
 }

@@ -13,7 +13,7 @@
 #define SUMS 8
 #endif
 
-enum { MOST_ROWS = 4, MOST_VECTORS = 8, LINES = 4, CACHE_LINE = 64 };
+enum { MOST_VECTORS = 8, LINES = 4, CACHE_LINE = 64 };
 
 /* The lanes of a and b in turn, from their first halves or their second. */
 #define ZIP_2(i) i, LANE_COUNT + (i), (i) + 1, LANE_COUNT + (i) + 1
@@ -104,14 +104,14 @@ ALWAYS_INLINE int64_t rows_pass(weight_format format, int rows, const weight_blo
   const int64_t stride = b->stride;
   /* Where lines follow each other, each pass fetches its share, so that memory is never idle. */
   const int64_t passes =
-      stride == bytes_of(format, WEIGHT_PANEL) ? divide_up(b->rows, MOST_ROWS) : 1;
-  const int64_t pace = stride / passes, share = first_row / MOST_ROWS % passes * b->depth * pace;
-  f32 *left[MOST_ROWS], *out[MOST_ROWS];
+      stride == bytes_of(format, WEIGHT_PANEL) ? divide_up(b->rows, PASS_ROWS) : 1;
+  const int64_t pace = stride / passes, share = first_row / PASS_ROWS % passes * b->depth * pace;
+  f32 *left[PASS_ROWS], *out[PASS_ROWS];
   find_rows(b, b->left, first_row, rows, left);
   find_rows(b, b->out, first_row, rows, out);
   int64_t column = 0;
   for (; column + vectors * LANES <= b->columns; column += vectors * LANES) {
-    V sums[MOST_ROWS][MOST_VECTORS], line[MOST_VECTORS], zeros[MOST_VECTORS], scales[MOST_VECTORS];
+    V sums[PASS_ROWS][MOST_VECTORS], line[MOST_VECTORS], zeros[MOST_VECTORS], scales[MOST_VECTORS];
     UNROLLED for (int v = 0; v < vectors; v++) {
       UNROLLED for (int r = 0; r < rows; r++) sums[r][v] = AT(out[r] + column + v * LANES);
       zeros[v] = SPLAT(0.f), scales[v] = SPLAT(1.f);
@@ -145,35 +145,35 @@ ALWAYS_INLINE int64_t rows_pass(weight_format format, int rows, const weight_blo
 
 /* The columns that rows_pass leaves, with its very arithmetic. */
 static void last_columns(const weight_block *b, int64_t first_row, int64_t column) {
-  f32 *left[MOST_ROWS], *out[MOST_ROWS];
-  find_rows(b, b->left, first_row, MOST_ROWS, left);
-  find_rows(b, b->out, first_row, MOST_ROWS, out);
+  f32 *left[PASS_ROWS], *out[PASS_ROWS];
+  find_rows(b, b->left, first_row, PASS_ROWS, left);
+  find_rows(b, b->out, first_row, PASS_ROWS, out);
   bool is_scaled = kind_of(b->codec->format, &b->scaling) != UNSCALED;
   for (; column < b->columns; column += LANES) {
     int64_t count = lesser(LANES, b->columns - column);
     part lanes = PART_OF(count);
     const char *codes = b->codes + bytes_of(b->codec->format, column);
-    V sums[MOST_ROWS];
-    UNROLLED for (int r = 0; r < MOST_ROWS; r++) sums[r] = LOAD_PART(out[r] + column, lanes);
+    V sums[PASS_ROWS];
+    UNROLLED for (int r = 0; r < PASS_ROWS; r++) sums[r] = LOAD_PART(out[r] + column, lanes);
     for (int64_t k = 0; k < b->depth; k++, codes += b->stride) {
       V line = b->codec->format == FORMAT_F32 ? LOAD_PART(codes, lanes)
                                               : widen_some(b->codec, codes, count);
       if (is_scaled)
         line = scaled_part(&b->scaling, line, k / b->scaling.group * b->scaling.stride + column,
                            lanes);
-      UNROLLED for (int r = 0; r < MOST_ROWS; r++) sums[r] =
+      UNROLLED for (int r = 0; r < PASS_ROWS; r++) sums[r] =
           FUSED(SPLAT(left[r][k]), line, sums[r]);
     }
-    UNROLLED for (int r = 0; r < MOST_ROWS; r++) STORE_PART(out[r] + column, lanes, sums[r]);
+    UNROLLED for (int r = 0; r < PASS_ROWS; r++) STORE_PART(out[r] + column, lanes, sums[r]);
   }
 }
 
 ALWAYS_INLINE void by_rows_of(weight_format format, const weight_block *b) {
-  for (int64_t row = 0; row < b->rows; row += MOST_ROWS) {
-    int64_t rows = lesser(MOST_ROWS, b->rows - row);
+  for (int64_t row = 0; row < b->rows; row += PASS_ROWS) {
+    int64_t rows = lesser(PASS_ROWS, b->rows - row);
     int64_t done = rows == 1   ? rows_pass(format, 1, b, row)
                    : rows == 2 ? rows_pass(format, 2, b, row)
-                               : rows_pass(format, MOST_ROWS, b, row);
+                               : rows_pass(format, PASS_ROWS, b, row);
     if (done < b->columns) last_columns(b, row, done);
   }
 }
@@ -205,10 +205,10 @@ ALWAYS_INLINE void columns_pass(weight_format format, int rows, const weight_cod
   const scaling_kind kind = kind_of(format, by);
   const int roundings = kind == UNSCALED ? 0 : by->roundings;
   const int64_t depth = b->depth - b->depth % LANES;
-  f32 *left[MOST_ROWS];
+  f32 *left[PASS_ROWS];
   find_rows(b, b->left, first_row, rows, left);
   const char *codes[LINES];
-  V sums[MOST_ROWS][LINES], line[LINES], zeros[LINES], scales[LINES];
+  V sums[PASS_ROWS][LINES], line[LINES], zeros[LINES], scales[LINES];
   UNROLLED for (int i = 0; i < LINES; i++) {
     codes[i] = b->codes + lesser(column + i, b->columns - 1) * b->stride;
     UNROLLED for (int r = 0; r < rows; r++) sums[r][i] = (V){0};
@@ -254,7 +254,7 @@ ALWAYS_INLINE void by_columns_of(weight_format format, const weight_block *b) {
       else if (b->rows - row == 2 || SUMS / LINES == 2)
         columns_pass(format, 2, &codec, b, row, column, ahead, pace);
       else
-        columns_pass(format, MOST_ROWS, &codec, b, row, column, ahead, pace);
+        columns_pass(format, PASS_ROWS, &codec, b, row, column, ahead, pace);
 }
 
 /* The depth that fills no vector. */
