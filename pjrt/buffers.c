@@ -201,7 +201,8 @@ static pjrt_error *describe(pjrt_type number, const int64_t *dims, size_t rank,
       return INVALID("dimension %zu of the array cannot have the size %" PRId64, d, dims[d]);
   CHECK(strides_of(layout, *sizes, strides));
   if (is_row_major(*sizes, strides)) return NULL;
-  return failure(PJRT_Error_Code_UNIMPLEMENTED, "dynhlo keeps arrays in row-major order only");
+  /* On this code, jaxlib copies an array that it cannot view. */
+  return INVALID("dynhlo keeps arrays in row-major order only");
 }
 
 /* Always a copy, since the host may go on to change its array. */

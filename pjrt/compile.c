@@ -190,6 +190,7 @@ ANSWER(Executable_Name, SET_TEXT(executable_name, hlo_module_name(args->executab
 ANSWER(Executable_NumReplicas, args->num_replicas = 1)
 ANSWER(Executable_NumPartitions, args->num_partitions = 1)
 ANSWER(Executable_NumOutputs, args->num_outputs = OUTPUTS.count)
+ANSWER(Executable_SizeOfGeneratedCodeInBytes, args->size_in_bytes = 0)
 ANSWER(Executable_GetCostAnalysis, args->properties = NULL, args->num_properties = 0)
 ANSWER(Executable_OutputElementTypes, args->num_output_types = OUTPUTS.count,
        args->output_types = OUTPUTS.types)

@@ -155,7 +155,7 @@ Test(plugin, strides_and_orders) {
                           .transfer_size = 8),
                  "no 8 bytes");
   EXPECT_HOLDS(buffer, 3, 6, 2, 5, 1, 4);
-  EXPECT_LACKING(
+  EXPECT_INVALID(
       TRY_CALL(Client_BufferFromHostBuffer,
                FROM_HOST(.data = data, .dims = dims, .num_dims = 2, .device_layout = &by_column)),
       "row-major");

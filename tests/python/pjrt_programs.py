@@ -71,6 +71,7 @@ def test_ahead_of_time():
     compiled = jax.jit(lambda x: x * 3).lower(jnp.ones(5)).compile()
     assert "multiply" in compiled.as_text()
     assert compiled.memory_analysis().argument_size_in_bytes == 20
+    assert jax.profiler.device_memory_profile(backend="dynhlo")
     loaded = serialize_executable.deserialize_and_load(
         *serialize_executable.serialize(compiled), backend="dynhlo"
     )

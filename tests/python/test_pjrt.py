@@ -66,5 +66,7 @@ def test_the_hosts_later_writes_reach_only_views(python):
         put, copied = jax.device_put(host), jax.jit(lambda x: x.reshape(2, 2))(view)
         host[0] = 1
         print(view.sum(), put.sum(), copied.sum())
+        turned = np.arange(6, dtype=np.float32).reshape(2, 3).T
+        assert jax.dlpack.from_dlpack(turned).tolist() == turned.tolist()
     """
     assert python(program, JAX_PLATFORMS="dynhlo") == "1.0 0.0 0.0\n"
