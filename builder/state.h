@@ -1,5 +1,5 @@
-/* What a builder holds. Only builder.c, add.c and filler.c see it, and transforms/flat/sketch.c for
- * `source`. */
+/* What a builder holds. Only builder.c, add.c, filler.c and dynamic/closure.c see it, and
+ * transforms/flat/sketch.c for `source`. */
 #ifndef BUILDER_STATE_H
 #define BUILDER_STATE_H
 
@@ -22,6 +22,7 @@ typedef struct op_notes {
 
 struct hlo_builder {
   struct builder_root *root;
+  struct closure *closure;     /* NULL unless it is given to an hlo_build_function. */
   hlo_computation computation; /* Never finished. */
   size_t capacity;             /* Of computation.ops. */
   map remembered;

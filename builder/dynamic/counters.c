@@ -109,3 +109,10 @@ bool counters_widen(counter_ranges ranges, built_function body) {
   }
   return has_widened;
 }
+
+void counters_widen_like(counter_ranges ranges, counter_ranges earlier) {
+  for (size_t i = 0; ranges.count == earlier.count && i < ranges.count; i++) {
+    if (earlier.at[i].lower == any_value.lower) ranges.at[i].lower = any_value.lower;
+    if (earlier.at[i].upper == any_value.upper) ranges.at[i].upper = any_value.upper;
+  }
+}

@@ -2,13 +2,7 @@
 #ifndef BUILDER_DYNAMIC_COUNTERS_H
 #define BUILDER_DYNAMIC_COUNTERS_H
 
-#include "builder/dynamic/toolkit.h"
-
-/* A condition or a body, in a sub-builder of its own. */
-typedef struct built_function {
-  hlo_builder *builder;
-  hlo_op *parameter, *result;
-} built_function;
+#include "builder/dynamic/closure.h"
 
 typedef struct inequality {
   const hlo_op *small, *large;
@@ -37,5 +31,8 @@ bool counters_assume(counter_ranges ranges, hlo_builder *builder, hlo_op *parame
 
 /* Opens each end of a range that the body's result may pass. Returns whether there was one. */
 bool counters_widen(counter_ranges ranges, built_function body);
+
+/* Opens the ends that were open for the same loop before, which saves finding them again. */
+void counters_widen_like(counter_ranges ranges, counter_ranges earlier);
 
 #endif

@@ -1,5 +1,5 @@
 /* Gives values of different shapes one shape, so that they can meet in a conditional. */
-#include "builder/dynamic/toolkit.h"
+#include "builder/dynamic/closure.h"
 
 typedef struct meeting {
   hlo_builder *builder;
@@ -104,23 +104,30 @@ const hlo_shape *with_bounds_of(const hlo_shape *shape, const hlo_shape *other, 
   return shape_keep(scratch(), bounded);
 }
 
+/* The result that branches must be conformed to, or NULL if they meet as they are. */
+static const hlo_shape *common_result(hlo_builder *builder, const hlo_computation *const *branches,
+                                      const hlo_shape *const *results, size_t count) {
+  const hlo_shape *shape = results[0];
+  bool are_compatible = true;
+  /* Against the first branch alone, an error shows shapes that the caller has written. */
+  for (size_t i = 1; i < count; i++) {
+    are_compatible &= shape_compatible(results[0], results[i]);
+    const char *what =
+        arena_printf(scratch(), "the branches %s and %s", branches[0]->name, branches[i]->name);
+    shape = join_shapes(builder, shape, join_shapes(builder, results[0], results[i], what), what);
+  }
+  return are_compatible ? NULL : shape;
+}
+
 static hlo_op *dynamic_switch(hlo_builder *builder, hlo_op *selector,
                               const hlo_computation *const *given, hlo_op *const *given_operands,
                               size_t count) {
   hlo_op **operands = checked_operands(builder, given_operands, count, 0);
   const hlo_computation **branches = checked_branches(builder, given, operands, count);
-  const hlo_shape *shape = branches[0]->root->shape;
-  bool are_compatible = true;
-  /* Against the first branch alone, an error shows shapes that the caller has written. */
-  for (size_t i = 1; i < count; i++) {
-    are_compatible &= shape_compatible(branches[0]->root->shape, branches[i]->root->shape);
-    const char *what =
-        arena_printf(scratch(), "the branches %s and %s", branches[0]->name, branches[i]->name);
-    shape = join_shapes(
-        builder, shape,
-        join_shapes(builder, branches[0]->root->shape, branches[i]->root->shape, what), what);
-  }
-  for (size_t i = 0; !are_compatible && i < count; i++)
+  const hlo_shape **results = NEW_ARRAY(scratch(), const hlo_shape *, count);
+  for (size_t i = 0; i < count; i++) results[i] = branches[i]->root->shape;
+  const hlo_shape *shape = common_result(builder, branches, results, count);
+  for (size_t i = 0; shape && i < count; i++)
     branches[i] = conformed_callee(builder, branches[i], shape);
   return add_conditional(builder, selector, branches, operands, count);
 }
@@ -140,30 +147,59 @@ hlo_op *hlo_dynamic_conditional(hlo_builder *builder, hlo_op *predicate, hlo_op 
                                     OPS(true_operand, false_operand)));
 }
 
-static const hlo_computation *build_branch(hlo_builder *builder, const char *name,
-                                           hlo_build_function function, void *context,
-                                           const hlo_op *operand) {
-  hlo_builder *branch = hlo_builder_new(name, builder);
-  hlo_op *parameter = hlo_parameter(branch, 0, operand->shape, NULL);
-  inference_assume_equal(builder_inference(builder), parameter, operand);
-  return hlo_build_computation(branch, builder_callback(branch, function, context, parameter));
+static built_function build_branch(hlo_builder *builder, const char *name,
+                                   hlo_build_function function, void *context,
+                                   const hlo_op *operand) {
+  built_function branch = function_start(builder, name, operand->shape);
+  inference_assume_equal(builder_inference(builder), branch.parameter, operand);
+  branch.result = builder_callback(branch.builder, function, context, branch.parameter);
+  return branch;
 }
 
-static hlo_op *smart_conditional(hlo_builder *builder, hlo_op *predicate, hlo_op *operand,
-                                 hlo_build_function on_true, hlo_build_function on_false,
-                                 void *context) {
+/* Each branch takes only what it captures itself, and is conformed with no call around it. */
+static hlo_op *smart_switch(hlo_builder *builder, hlo_op *selector, hlo_op *operand,
+                            const hlo_build_function *functions, size_t count, void *context) {
   checked_shape(builder, operand);
-  int64_t holds;
-  if (known_constant(builder, checked_predicate(builder, predicate), &holds))
-    return builder_callback(builder, holds ? on_true : on_false, context, operand);
-  const hlo_computation *branches[2];
-  branches[0] = build_branch(builder, "on_true", on_true, context, operand);
-  branches[1] = build_branch(builder, "on_false", on_false, context, operand);
-  return dynamic_switch(builder, predicate, branches, OPS(operand, operand));
+  check_array_argument(functions, count, MAX_TUPLE_LEAVES, "branches");
+  if (!count) fail(HLO_INVALID, "it needs a branch");
+  bool is_pred = selector->shape->type == HLO_PRED;
+  int64_t known;
+  if (known_constant(builder, selector, &known)) {
+    size_t taken = is_pred ? !known : (uint64_t)known < count ? (size_t)known : count - 1;
+    return builder_callback(builder, functions[taken], context, operand);
+  }
+  built_function *built = NEW_ARRAY(scratch(), built_function, count);
+  const hlo_computation **branches = NEW_ARRAY(scratch(), const hlo_computation *, count);
+  const hlo_shape **results = NEW_ARRAY(scratch(), const hlo_shape *, count);
+  for (size_t i = 0; i < count; i++) {
+    const char *name = !is_pred ? arena_printf(scratch(), "branch_%zu", i)
+                       : i      ? "on_false"
+                                : "on_true";
+    built[i] = build_branch(builder, name, functions[i], context, operand);
+    branches[i] = builder_computation(built[i].builder);
+    results[i] = built[i].result->shape;
+  }
+  const hlo_shape *shape = common_result(builder, branches, results, count);
+  hlo_op **operands = NEW_ARRAY(scratch(), hlo_op *, count);
+  for (size_t i = 0; i < count; i++) {
+    if (shape) built[i].result = hlo_conform(built[i].builder, built[i].result, shape);
+    captured_ops captured = closure_of(built[i].builder)->captured;
+    branches[i] = function_finish(built[i], captured, false);
+    operands[i] = with_captured(builder, operand, captured);
+  }
+  return add_conditional(builder, selector, branches, operands, count);
 }
 
 hlo_op *hlo_smart_conditional(hlo_builder *builder, hlo_op *predicate, hlo_op *operand,
                               hlo_build_function on_true, hlo_build_function on_false,
                               void *context) {
-  RETURN_OP(builder, smart_conditional(builder, predicate, operand, on_true, on_false, context));
+  hlo_build_function branches[] = {on_true, on_false};
+  RETURN_OP(builder, smart_switch(builder, checked_predicate(builder, predicate), operand, branches,
+                                  2, context));
+}
+
+hlo_op *hlo_smart_switch(hlo_builder *builder, hlo_op *index, hlo_op *operand,
+                         const hlo_build_function *branches, size_t count, void *context) {
+  RETURN_OP(builder, smart_switch(builder, checked_branch_index(builder, index), operand, branches,
+                                  count, context));
 }

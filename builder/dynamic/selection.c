@@ -13,7 +13,7 @@ static hlo_op *sort_with_positions(hlo_builder *builder, hlo_op *keys) {
 }
 
 /* The row-major positions at which a mask holds, found by sorting the others to the end. */
-static hlo_op *true_positions(hlo_builder *builder, hlo_op *mask) {
+static hlo_op *sort_true_positions(hlo_builder *builder, hlo_op *mask) {
   mask = mask->shape->rank ? hlo_collapse(builder, mask, 0, (size_t)mask->shape->rank)
                            : hlo_reshape(builder, mask, DIMS(1));
   int64_t most = mask->shape->dims[0];
@@ -24,6 +24,14 @@ static hlo_op *true_positions(hlo_builder *builder, hlo_op *mask) {
   hlo_op *count =
       hlo_reduce_by(builder, hlo_convert_element_type(builder, mask, HLO_S32), "add", DIMS(0));
   return resize_dimension(builder, keys, 0, extent_within(builder, count, most));
+}
+
+/* Made once for a mask, so that all that it selects is known to have one size. */
+static hlo_op *true_positions(hlo_builder *builder, hlo_op *mask) {
+  op_key key = {{OP_SORT, mask->index}};
+  hlo_op *positions = *remembered_op(builder, key);
+  if (!positions) positions = sort_true_positions(builder, mask);
+  return *remembered_op(builder, key) = positions;
 }
 
 static hlo_op *nonzero(hlo_builder *builder, hlo_op *x) {

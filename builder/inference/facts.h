@@ -75,7 +75,8 @@ int64_t steps_for_loop(const hlo_op *op);
 /* The rules. Each takes what is known of the operands. */
 const facts *infer_op(inference *known, const hlo_op *op, const facts *const *in);
 const facts *infer_call(inference *known, const hlo_computation *callee, const facts *const *in);
-const facts *infer_loop(inference *known, const hlo_op *op, const facts *initial, cell *trips);
+const facts *infer_loop(inference *known, const hlo_op *op, const facts *initial, cell *trips,
+                        uint32_t *steady);
 
 /* The sizes of the sized_result of an op that has a size rule. */
 const cell *infer_sizes(inference *known, const hlo_op *op, const facts *const *in);

@@ -116,10 +116,10 @@ hlo_literal *inference_constant(inference *known, const hlo_op *op) {
   return facts_literal(facts_of(known, op), LARGEST_CONSTANT);
 }
 
-int_range inference_trip_count(inference *known, const hlo_op *loop) {
+int_range inference_trip_count(inference *known, const hlo_op *loop, uint32_t *steady) {
   cell trips;
   known->steps += steps_for_loop(loop);
-  infer_loop(known, loop, facts_of(known, loop->operands[0]), &trips);
+  infer_loop(known, loop, facts_of(known, loop->operands[0]), &trips, steady);
   return range_of(trips);
 }
 

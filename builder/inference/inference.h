@@ -49,8 +49,10 @@ const bool *inference_proofs(inference *known, const hlo_op *op, const size_rule
 /* The op's whole value if it is known, sizes included; else NULL. Held by scratch(). */
 hlo_literal *inference_constant(inference *known, const hlo_op *op);
 
-/* How often a while runs its body; `upper` is INT64_MAX if no limit is known. */
-int_range inference_trip_count(inference *known, const hlo_op *loop);
+/* How often a while runs its body; `upper` is INT64_MAX if no limit is known. Unless it is
+ * NULL, `steady` has a zero for each array and token of the state, and gets the dimensions whose
+ * sizes no trip changes. */
+int_range inference_trip_count(inference *known, const hlo_op *loop, uint32_t *steady);
 
 /* A computation that is still being built has no caller yet. These give what its one future caller
  * guarantees about `op` (a parameter, or an element of one), before anything is asked of its users.

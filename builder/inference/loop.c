@@ -281,7 +281,19 @@ static void guess_ranges(loop *run) {
   }
 }
 
-const facts *infer_loop(inference *known, const hlo_op *op, const facts *initial, cell *trips) {
+static uint32_t *note_steady_sizes(loop *run, const facts *value, uint32_t *steady) {
+  const hlo_shape *shape = value->shape;
+  for (size_t i = 0; i < shape->count; i++)
+    steady = note_steady_sizes(run, value->elements[i], steady);
+  if (!shape_is_array(shape)) return steady + !shape_is_tuple(shape);
+  for (int d = 0; d < shape->rank; d++)
+    if (!run->slots.at[run->next++].varies) *steady |= UINT32_C(1) << d;
+  run->next += (size_t)greater(element_slots(value), 1);
+  return steady + 1;
+}
+
+const facts *infer_loop(inference *known, const hlo_op *op, const facts *initial, cell *trips,
+                        uint32_t *steady) {
   loop run = {
       .known = known, .op = op, .initial = initial, .old_symbols = known->ring.symbols.count};
   interval enters = condition_on(&run, initial).range;
@@ -292,6 +304,8 @@ const facts *infer_loop(inference *known, const hlo_op *op, const facts *initial
   known->steps -= run.reserve;
   add_slots(&run, initial);
   find_invariants(&run);
+  run.next = 0;
+  if (steady) note_steady_sizes(&run, initial, steady);
   cell truth = condition_on(&run, current_state(&run));
   run.trips = trips_while(&run, truth.form, MOST_ROUNDS);
   *trips = run.trips =

@@ -240,7 +240,7 @@ static const facts *infer_by_rule(inference *known, const hlo_op *op, const fact
   case OP_WHILE: {
     cell trips;
     const facts *folded = fold(known, op, in);
-    return folded ? folded : infer_loop(known, op, in[0], &trips);
+    return folded ? folded : infer_loop(known, op, in[0], &trips, NULL);
   }
   default: return NULL;
   }

@@ -176,15 +176,24 @@ HLO_API hlo_op *hlo_dynamic_switch(hlo_builder *builder, hlo_op *index,
  * result. It is called on the caller's thread. To fail, it returns hlo_builder_fail's result. */
 typedef hlo_op *(*hlo_build_function)(void *context, hlo_builder *builder, hlo_op *operand);
 
+/* For use in such a function: an op of a builder around `builder`, as one of its own. It is passed
+ * in beside the operand, and what is known of it is known inside. */
+HLO_API hlo_op *hlo_capture(hlo_builder *builder, hlo_op *op);
+
 /* If the predicate is known now, builds only the branch taken, in place. Otherwise builds both, for
  * an hlo_dynamic_conditional. What is known of the operand's integers is known in the branches. */
 HLO_API hlo_op *hlo_smart_conditional(hlo_builder *builder, hlo_op *predicate, hlo_op *operand,
                                       hlo_build_function on_true, hlo_build_function on_false,
                                       void *context);
 
+/* The same for hlo_dynamic_switch. */
+HLO_API hlo_op *hlo_smart_switch(hlo_builder *builder, hlo_op *index, hlo_op *operand,
+                                 const hlo_build_function *branches, size_t count, void *context);
+
 /* A loop whose value may grow or shrink. The functions are called again for each shape that is
- * tried. A growing dimension takes its bound from the trip count, or from a limit that the
- * condition puts on its size; or give the value's shape as `bounds`, which may otherwise be NULL.
+ * tried. A growing dimension takes its bound from the trip count, from a limit that the
+ * condition or the body puts on its size, or from an array that it grows in step with. Or give the
+ * value's shape as `bounds`, with `()` for each element to be inferred; it may otherwise be NULL.
  * The body knows the bounds of integer scalars that keep them or that the condition limits. */
 HLO_API hlo_op *hlo_dynamic_while(hlo_builder *builder, hlo_op *initial,
                                   hlo_build_function condition, hlo_build_function body,

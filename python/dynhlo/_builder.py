@@ -166,7 +166,7 @@ def alike(*values: Operand) -> list[Op]:
     return [typed[i] if i in typed else as_op(x, wanted) for i, x in enumerate(values)]
 
 
-def _parts(value: Any) -> list[Any] | None:
+def parts_of(value: Any) -> list[Any] | None:
     if isinstance(value, dict):
         return [value[key] for key in sorted(value)]
     return list(value) if is_nested(value) else None
@@ -174,19 +174,19 @@ def _parts(value: Any) -> list[Any] | None:
 
 def pack(value: Any) -> Op:
     """One op for nested tuples, dicts (by sorted key) and lists of ops or arrays."""
-    parts = _parts(value)
+    parts = parts_of(value)
     return as_op(value) if parts is None else emit("tuple", list(map(pack, parts)), len(parts))
 
 
 def keys_in(value: Any) -> list[list[Any]]:
     """The keys of each dict, which `pack` forgets."""
     own = [sorted(value)] if isinstance(value, dict) else []
-    return own + [keys for part in _parts(value) or () for keys in keys_in(part)]
+    return own + [keys for part in parts_of(value) or () for keys in keys_in(part)]
 
 
 def unpack(op: Op, like: Any) -> Any:
     """The inverse of `pack`, with the structure of `like`."""
-    parts = _parts(like)
+    parts = parts_of(like)
     if parts is None:
         return type(like)(op._builder, op._pointer) if isinstance(like, Op) else op
     found = [unpack(emit("get_tuple_element", op, i), part) for i, part in enumerate(parts)]

@@ -2,64 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
-
-import numpy as np
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from ctypes import c_void_p, cast
+from typing import Any
 
 from ._api import lib
-from ._builder import Builder, as_op, current, emit, pack, unpack
+from ._builder import Builder, current, pack, unpack
 from ._callbacks import Guard, guarded
-from ._errors import Error, InvalidError
+from ._errors import Error
 from ._inspect import Computation
 from ._module import Module
 from ._op import Op
 from ._shape import TYPE_CODES, Shape, ShapeLike
 
 _RAISED = "a Python function raised an exception"
-T = TypeVar("T")
+_FRAMES_PER_LEVEL = 16
+_limit_lock = threading.Lock()
 Function = Callable[..., Any] | Computation
 """A Python function of ops, a module, or a computation of a module."""
 
 
 class _Inner(Builder):
-    """A sub-builder. It takes an op from further out only through `closure`."""
+    """A sub-builder. It captures the ops from further out that it is given."""
 
-    def __init__(self, parent: Builder, pointer: int, closure: Closure | None = None) -> None:
+    def __init__(self, parent: Builder, pointer: int) -> None:
         self._owner, self._pointer, self._parameter_count = parent._owner, pointer, 0
-        self._parent, self._closure = parent, closure
-        self._stand_ins: dict[int, Op] = {}
-
-    def _encloses(self, op: Op) -> bool:
-        parent = self._parent
-        return op._builder is parent or (isinstance(parent, _Inner) and parent._encloses(op))
+        self._parent = parent
 
     def _own(self, op: Op) -> Op:
-        if op._builder is self or not self._encloses(op):
+        around: Builder = self
+        while around is not op._builder and isinstance(around, _Inner):
+            around = around._parent
+        if op._builder is self or op._builder is not around:
             return super()._own(op)
-        if op._pointer not in self._stand_ins:
-            self._stand_ins[op._pointer] = self._stand_in(op)
-        return self._stand_ins[op._pointer]
-
-    def _stand_in(self, op: Op) -> Op:
-        if op.opcode == "constant":
-            return self._emit("copy_op", op._pointer, None, 0, None, None)
-        if self._closure is None:
-            raise InvalidError(
-                f"{op!r} is from outside this function; only those of cond, switch and while_loop"
-                " can use such ops"
-            )
-        # This attempt will be dropped. A placeholder lets it go on, and find the others too.
-        self._closure.missing[op._pointer] = op
-        with self:
-            shape = lib.op_shape(op._pointer)
-            return _with_bounds_of(op, self._emit("custom_call", "missing", [], 0, shape, None))
-
-
-def _will_be_dropped(builder: Builder) -> bool:
-    if not isinstance(builder, _Inner):
-        return False
-    return bool(builder._closure and builder._closure.missing) or _will_be_dropped(builder._parent)
+        return self._emit("capture", op._pointer)
 
 
 def imported(computation: Module | Computation) -> int:
@@ -73,16 +52,12 @@ def imported(computation: Module | Computation) -> int:
     return computation._pointer
 
 
-def _new_inner(name: str, closure: Closure | None = None) -> _Inner:
-    parent = current()
-    return _Inner(parent, lib.builder_new(name.encode(), parent._pointer), closure)
-
-
 def computation(function: Function, shapes: Sequence[ShapeLike], name: str) -> int:
     """An hlo_computation with parameters of these shapes."""
     if isinstance(function, Module | Computation):
         return imported(function)
-    with _new_inner(name) as inner:
+    parent = current()
+    with _Inner(parent, lib.builder_new(name.encode(), parent._pointer)) as inner:
         result = function(*[inner.parameter(shape) for shape in shapes])
         inner._mark_source()
         return inner._call("build_computation", pack(result))
@@ -95,96 +70,55 @@ def reducer(function: Function | str, inputs: Sequence[Op]) -> int:
     return computation(function, [Shape(x.shape.type) for x in inputs] * 2, "reducer")
 
 
-def _with_bounds_of(outer: Op, inner: Op) -> Op:
-    """Value inference stops at a parameter, so a clamp restates what is known of a size."""
-    shape = outer.shape
-    if shape.type not in ("s32", "s64", "u32", "u64") or shape.dims:
-        return inner
-    lower, upper = outer.lower_bound(), outer.upper_bound()
-    if upper == np.iinfo(shape.dtype).max:
-        return inner
-    return emit("clamp", as_op(lower), inner, as_op(upper))
+@contextmanager
+def _room_for_a_level() -> Iterator[None]:
+    """Keeps our own frames from counting against Python's limit. The library limits the levels."""
+
+    def change(frames: int) -> None:
+        with _limit_lock:
+            sys.setrecursionlimit(sys.getrecursionlimit() + frames)
+
+    change(_FRAMES_PER_LEVEL)
+    try:
+        yield
+    finally:
+        change(-_FRAMES_PER_LEVEL)
 
 
-class _Incomplete(BaseException):
-    """A function used ops that its closure does not carry yet."""
-
-
-class Closure:
-    """The ops from outside that the functions of a conditional or a loop use.
-
-    HLO's computations see only their parameters. So the functions get the tuple of the operand and
-    those ops, and are built again whenever they turn out to use more.
-    """
+class Functions:
+    """The Python functions of a conditional or a loop, each of which takes its operand."""
 
     def __init__(self, operand: Any) -> None:
-        self.operand = operand
-        self.carried: list[Op] = []
-        self.missing: dict[int, Op] = {}
-        self.outer = current()
+        self._outer, self._operand = current(), operand
+        # An Error goes back through C, which may be only trying a shape, and may then go on.
+        self._errors: list[Error] = []
+        self._callbacks: list[Any] = []
 
-    def complete(self, attempt: Callable[[Op], T]) -> T:
-        """Calls `attempt` with the functions' packed argument, until that holds all they use."""
-        while True:
+    def lower(self, function: Callable[[Any], Op]) -> int:
+        """An hlo_build_function that lasts as long as this object."""
+        outer, operand, errors = self._outer, self._operand, self._errors
+
+        def build(pointer: int, argument: int) -> Any:
             try:
-                return attempt(self.packed(self.operand))
-            except _Incomplete:
-                self.carried += self.missing.values()
-                self.missing.clear()
+                with outer if pointer == outer._pointer else _Inner(outer, pointer) as builder:
+                    try:
+                        result = function(unpack(Op(builder, argument), operand))
+                        return builder._own(result)._pointer
+                    finally:
+                        builder._mark_source()
+            except Error as error:
+                errors[:] = [error]
+                return lib.builder_fail(pointer, _RAISED.encode())
 
-    def packed(self, operand: Any) -> Op:
-        return pack((operand, *self.carried) if self.carried else operand)
-
-    def operand_in(self, packed: Op) -> Op:
-        return current()._emit("get_tuple_element", packed, 0) if self.carried else packed
-
-    def apply(self, function: Callable[[Any], Op], builder: Builder, argument: Op) -> int:
-        """Builds `function` of the operand that is in `argument`, and returns its hlo_op."""
-        with builder:
-            if builder is not self.outer and isinstance(builder, _Inner):
-                for i, op in enumerate(self.carried, start=1):
-                    part = builder._emit("get_tuple_element", argument, i)
-                    builder._stand_ins[op._pointer] = _with_bounds_of(op, part)
-            try:
-                result = builder._own(function(unpack(self.operand_in(argument), self.operand)))
-            except Exception:
-                if self.missing:  # A placeholder may be the cause.
-                    raise _Incomplete from None
-                raise
-            finally:
-                builder._mark_source()
-        for op in self.missing.values():
-            self.outer._own(op)
-        # Inside an attempt that is dropped anyway, a second one would double the work per level.
-        if self.missing and not _will_be_dropped(self.outer):
-            raise _Incomplete
-        return result._pointer
-
-    def branch(self, function: Callable[[Any], Op], shape: Shape) -> int:
-        inner = _new_inner("branch", self)
-        return inner._call("build_computation", self.apply(function, inner, inner.parameter(shape)))
+        self._callbacks.append(guarded("build_function", build, lambda: None))
+        return cast(self._callbacks[-1], c_void_p).value or 0
 
     def emit(self, name: str, *arguments: object) -> Op:
-        """Calls hlo_NAME. The Python functions among its arguments become hlo_build_functions."""
-        # An Error goes back through C, which may be only trying a shape, and may then go on.
-        errors: list[Error] = []
-
-        def lower(function: Callable[[Any], Op]) -> Any:
-            def build(pointer: int, argument: int) -> Any:
-                outer = self.outer
-                builder = outer if pointer == outer._pointer else _Inner(outer, pointer, self)
-                try:
-                    return self.apply(function, builder, Op(builder, argument))
-                except Error as error:
-                    errors[:] = [error]
-                    return lib.builder_fail(pointer, _RAISED.encode())
-
-            return guarded("build_function", build, lambda: None)
-
+        """Calls hlo_NAME, and raises what a function raised."""
         try:
-            with Guard():
-                return self.outer._emit(name, *[lower(x) if callable(x) else x for x in arguments])
+            with _room_for_a_level(), Guard():
+                return self._outer._emit(name, *arguments)
         except Error as error:
             if _RAISED not in str(error):
                 raise
-        raise errors.pop()
+        raise self._errors.pop()

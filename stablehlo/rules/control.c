@@ -140,11 +140,11 @@ bool must_be_passed(const site *at, const mlir_value *value) {
          shape_element_count(lowered.op->shape) > MOST_REPEATED_ELEMENTS;
 }
 
-static passing start_passing(const site *at, op_list own) {
+static passing start_passing(const site *at, op_list own, mlir_values captures) {
   passing passed = {.at = at, .own_count = own.count};
   for (size_t i = 0; i < own.count; i++) PUSH(scratch(), passed.values, own.at[i]);
-  for (size_t i = 0; i < at->op->captures.count; i++) {
-    mlir_value *captured = at->op->captures.at[i];
+  for (size_t i = 0; i < captures.count; i++) {
+    mlir_value *captured = captures.at[i];
     if (!must_be_passed(at, captured)) continue;
     PUSH(scratch(), passed.captures, captured);
     PUSH(scratch(), passed.values, at->lowering->values[captured->number].op);
@@ -182,6 +182,24 @@ static const hlo_computation *lower_branch(const passing *passed, hlo_op *tuple,
   return hlo_build_computation(builder, packed_results(builder, results));
 }
 
+/* Adds those of an op's captures that one of its regions uses. `users` has the latest to use each.
+ */
+static void add_uses(mlir_values *used, map *users, const mlir_region *region,
+                     const mlir_region *block) {
+  for (size_t i = 0; i < block->ops.count; i++) {
+    mlir_values operands = block->ops.at[i]->operands, captures = block->ops.at[i]->captures;
+    for (size_t k = 0; k < operands.count + captures.count; k++) {
+      mlir_value *value = k < operands.count ? operands.at[k] : captures.at[k - operands.count];
+      const void *user = map_get_pointer(users, value);
+      if (!user || user == region) continue;
+      *map_pointer_slot(users, value) = (void *)region;
+      PUSH(scratch(), *used, value);
+    }
+  }
+  for (size_t i = 0; i < block->later_blocks.count; i++)
+    add_uses(used, users, region, &block->later_blocks.at[i]);
+}
+
 /* Both `if` and `case`. Where the choice is known, the other branches need not make sense. */
 static hlo_op *lower_branches(const site *at) {
   hlo_builder *builder = at->builder;
@@ -194,15 +212,21 @@ static hlo_op *lower_branches(const site *at) {
     return packed_results(builder,
                           lower_region(at->lowering, builder, site_region(at, taken), NULL, 0));
   }
-  passing passed = start_passing(at, (op_list){0});
-  hlo_op *tuple = passed_tuple(&passed), **operands = NEW_ARRAY(scratch(), hlo_op *, count);
+  hlo_op **operands = NEW_ARRAY(scratch(), hlo_op *, count);
   const hlo_computation **branches = NEW_ARRAY(scratch(), const hlo_computation *, count);
+  map users = {.memory = scratch()};
+  for (size_t i = 0; i < at->op->captures.count; i++)
+    *map_pointer_slot(&users, at->op->captures.at[i]) = &users;
   for (size_t i = 0; i < count; i++) {
-    operands[i] = tuple;
-    branches[i] = lower_branch(&passed, tuple, i);
+    mlir_values used = {0};
+    add_uses(&used, &users, site_region(at, i), site_region(at, i));
+    passing passed = start_passing(at, (op_list){0}, used);
+    operands[i] = passed_tuple(&passed);
+    branches[i] = lower_branch(&passed, operands[i], i);
   }
   if (!is_if) return hlo_dynamic_switch(builder, at->in[0], branches, operands, count);
-  return hlo_dynamic_conditional(builder, at->in[0], tuple, branches[0], tuple, branches[1]);
+  return hlo_dynamic_conditional(builder, at->in[0], operands[0], branches[0], operands[1],
+                                 branches[1]);
 }
 
 static bool is_invariant(const site *at, size_t index) {
@@ -268,7 +292,7 @@ static hlo_op *lower_loop_body(void *context, hlo_builder *builder, hlo_op *tupl
 static hlo_op *lower_while(const site *at) {
   for (size_t i = 0; i < at->count; i++)
     at->in[i] = with_declared_bounds(at, at->builder, at->in[i], i);
-  passing passed = start_passing(at, (op_list){at->in, at->count});
+  passing passed = start_passing(at, (op_list){at->in, at->count}, at->op->captures);
   hlo_op *loop = hlo_dynamic_while(at->builder, passed_tuple(&passed), lower_loop_condition,
                                    lower_loop_body, &passed, NULL);
   op_list results = {loop_elements(&passed, at->builder, loop).at, at->count};

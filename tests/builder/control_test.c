@@ -336,3 +336,85 @@ Test(control, the_bounds_of_counters_hold_on_every_trip) {
           ARGS(texts[0], texts[1]), texts[2]);
   }
 }
+
+/* ---- Captures ---- */
+
+static hlo_op *plus_captured(void *outer, hlo_builder *builder, hlo_op *x) {
+  return hlo_add(builder, x, hlo_capture(builder, outer));
+}
+
+static hlo_op *range_of_captured(void *outer, hlo_builder *builder, hlo_op *x) {
+  return hlo_add(builder, hlo_range(builder, s32(builder, 0), hlo_capture(builder, outer), NULL),
+                 x);
+}
+
+static hlo_op *is_below_captured(void *outer, hlo_builder *builder, hlo_op *x) {
+  return hlo_lt(builder, x, hlo_mul(builder, hlo_capture(builder, outer), s32(builder, 3)));
+}
+
+static hlo_op *add_until_triple(void *outer, hlo_builder *builder, hlo_op *x) {
+  hlo_op *sum = hlo_dynamic_while(builder, x, is_below_captured, plus_captured, outer, NULL);
+  return hlo_broadcast(builder, sum, DIMS(1));
+}
+
+Test(control, functions_capture_ops_from_any_builder_around_them) {
+  hlo_op *which = parameter("s32[]"), *n = parameter_between(1, 4);
+  hlo_build_function branches[] = {range_of_captured, add_until_triple};
+  hlo_op *y = hlo_smart_switch(b, which, which, branches, 2, n);
+  HAS_SHAPE(y, "s32[<=4]");
+  GIVES(y, ARGS("s32[] 0", "s32[] 3"), "s32[3] {0, 1, 2}");
+  GIVES(y, ARGS("s32[] -2", "s32[] 4"), "s32[1] {14}");
+  HAS_SHAPE(hlo_smart_switch(b, s32(b, 9), which, branches, 2, n), "s32[1]");
+  REFUSED(hlo_smart_switch(b, which, which, branches, 0, n), "it needs a branch");
+  REFUSED(hlo_capture(hlo_builder_new("reducer", b), n), "is from outside reducer");
+  REFUSED(hlo_capture(b, NULL), "NULL");
+}
+
+/* ---- Arrays that grow together, in loops over (trips left, leader, follower) ---- */
+
+static hlo_op *change_both(void *changes, hlo_builder *builder, hlo_op *value) {
+  hlo_op *next[] = {hlo_sub(builder, element(builder, value, 0), s32(builder, 1)), NULL, NULL};
+  for (int i = 0; i < 2; i++)
+    next[1 + i] = ((countdown *)changes)[i].change(builder, element(builder, value, 1 + i));
+  return hlo_tuple(builder, next, 3);
+}
+
+static hlo_op *is_below_six(void *context, hlo_builder *builder, hlo_op *value) {
+  (void)context;
+  return is_short(&(int){5}, builder, value);
+}
+
+static hlo_op *grow_twice(hlo_builder *builder, hlo_op *x) {
+  return grow(builder, grow(builder, x));
+}
+
+static hlo_op *together(hlo_build_function condition, countdown leader, countdown follower,
+                        const char *bounds) {
+  restart();
+  hlo_op *value =
+      hlo_tuple(b, OPS(parameter("s32[]"), constant("s32[1] {0}"), constant("s32[1] {7}")));
+  return hlo_dynamic_while(b, value, condition, change_both, (countdown[]){leader, follower},
+                           bounds ? hlo_shape_of(b, bounds) : NULL);
+}
+
+Test(control, arrays_that_grow_together_share_a_limit) {
+  countdown by_one = {grow}, by_two = {grow_twice}, doubling = {twice};
+  HAS_SHAPE(together(is_below_six, by_one, by_one, NULL), "(s32[], s32[<=6], s32[<=6])");
+  HAS_SHAPE(together(is_below_six, doubling, doubling, NULL), "(s32[], s32[<=10], s32[<=10])");
+  hlo_op *y = together(is_below_six, by_one, by_two, NULL);
+  HAS_SHAPE(y, "(s32[], s32[<=6], s32[<=11])");
+  GIVES(element(b, y, 2), ARGS("s32[] 99"), "s32[11] {7, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}");
+  REFUSED(together(is_below_six, (countdown){shrink}, by_one, NULL), "no bound can be inferred");
+}
+
+Test(control, a_bound_may_be_given_for_one_element) {
+  countdown by_one = {grow};
+  hlo_op *y = together(is_below_six, (countdown){shrink}, by_one, "((), (), s32[<=3])");
+  HAS_SHAPE(y, "(s32[], s32[<=1], s32[<=3])");
+  GIVES(y, ARGS("s32[] 2"), "(s32[] 0, s32[0] {}, s32[3] {7, 1, 2})");
+  RUN_FAILS(y, ARGS("s32[] 3"), "above its bound 3");
+  y = together(has_trips_left, by_one, by_one, "((), s32[<=40], ())");
+  GIVES(element(b, y, 2), ARGS("s32[] 2"), "s32[3] {7, 1, 2}");
+  REFUSED(together(has_trips_left, by_one, by_one, "((), s32[1], ())"), "mark what varies");
+  REFUSED(together(has_trips_left, by_one, by_one, "((), s32[<=4])"), "tuple structure");
+}

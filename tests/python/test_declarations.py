@@ -61,9 +61,9 @@ def test_every_builder_function_is_offered():
     within_others = {
         "constant": {"constant_literal", "constant_int", "constant_float"},
         "cond": {"conditional", "dynamic_conditional", "smart_conditional"},
-        "switch": {"dynamic_switch"},
+        "switch": {"dynamic_switch", "smart_switch"},
         "while_loop": {"while", "dynamic_while"},
         "list___getitem__": {"list_get"},
     }
     assert within_others.keys() <= offered
-    assert found - offered == {"builder_fail"}.union(*within_others.values())
+    assert found - offered == {"builder_fail", "capture"}.union(*within_others.values())

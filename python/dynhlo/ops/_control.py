@@ -4,17 +4,19 @@ The functions of `cond`, `switch` and `while_loop` take and return ops, or neste
 dicts of them, and may use ops from outside. They may be called more than once.
 """
 
+import builtins
 from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 from .._api import lib
-from .._builder import as_op, building, c_shape, current, emit, keys_in, pack, unpack
+from .._builder import as_op, building, c_shape, current, emit, keys_in, pack, parts_of, unpack
 from .._errors import InvalidError
 from .._inspect import Computation, Instruction
 from .._literal import copied_literal
 from .._module import Module
 from .._native import options, pointers
-from .._nested import Closure, Function, computation, imported
+from .._nested import Function, Functions, computation, imported
 from .._op import Op, Operand
 from .._shape import ShapeLike, shape_at, shape_text
 from ._arguments import Size, exactly, size
@@ -103,24 +105,36 @@ def cond(
 
     The results' sizes and bounds may differ. If the predicate is known, only one branch is built.
     """
-    holds, closure, branches = as_op(predicate), Closure(operands), _Branches()
-    functions = branches.packing(on_true), branches.packing(on_false)
-    result = closure.complete(
-        lambda packed: closure.emit("smart_conditional", holds, packed, *functions, None)
-    )
+    holds, calls, branches = as_op(predicate), Functions(operands), _Branches()
+    lowered = [calls.lower(branches.packing(each)) for each in (on_true, on_false)]
+    result = calls.emit("smart_conditional", holds, pack(operands), *lowered, None)
     return unpack(result, branches.result)
 
 
 @building
 def switch(index: Size, functions: Sequence[Callable[..., Any]], *operands: Any) -> Any:
-    """`functions[index](*operands)`, or the last if the s32 index is out of range."""
-    chosen, closure, branches = size(index), Closure(operands), _Branches()
+    """`functions[index](*operands)`, or the last if the s32 index is out of range.
 
-    def attempt(packed: Op) -> Op:
-        built = pointers(closure.branch(branches.packing(f), packed.shape) for f in functions)
-        return emit("dynamic_switch", chosen, built, [packed] * len(built), len(built))
+    The results' sizes and bounds may differ. If the index is known, only one branch is built.
+    """
+    chosen, calls, branches = size(index), Functions(operands), _Branches()
+    lowered = pointers(calls.lower(branches.packing(each)) for each in functions)
+    result = calls.emit("smart_switch", chosen, pack(operands), lowered, len(lowered), None)
+    return unpack(result, branches.result)
 
-    return unpack(closure.complete(attempt), branches.result)
+
+def _bounds_text(bounds: Any, value: Any) -> str:
+    """A shape in which `()` stands for each element that is left to inference."""
+    if bounds is None:
+        return "()"
+    if isinstance(bounds, dict):
+        if not isinstance(value, dict) or not bounds.keys() <= value.keys():
+            raise InvalidError(f"`bounds` has the keys {list(bounds)}, which the value lacks")
+        bounds, value = [bounds.get(key) for key in sorted(value)], parts_of(value)
+    if not isinstance(bounds, builtins.tuple | list):
+        return shape_text(bounds)
+    parts = chain(parts_of(value) or (), repeat(None))
+    return f"({', '.join(map(_bounds_text, bounds, parts))})"
 
 
 @building
@@ -129,29 +143,23 @@ def while_loop(
     body: Callable[[Any], Any],
     initial: Any,
     *,
-    bounds: ShapeLike | None = None,
+    bounds: Any = None,
 ) -> Any:
     """Applies `body` to a value for as long as `condition` holds of it. The value may grow.
 
-    Its bounds are inferred from the trip count or the condition, or else given as `bounds`.
+    Its bounds are inferred where they can be. `bounds` gives the value's shape, with None for each
+    element that needs none; for a dict, it may be a dict of some of the keys.
     """
-    closure = Closure(initial)
-
-    def test(value: Any) -> Op:
-        return as_op(condition(value))
 
     def step(value: Any) -> Op:
         result = body(value)
         _check_keys("the body takes", value, "returns", result)
-        return closure.packed(result)
+        return pack(result)
 
-    def attempt(packed: Op) -> Op:
-        shape = None if bounds is None else shape_text(bounds)
-        if shape and closure.carried:
-            shape = shape_text((shape, *(op.shape for op in closure.carried)))
-        return closure.emit("dynamic_while", packed, test, step, None, shape and c_shape(shape))
-
-    return unpack(closure.operand_in(closure.complete(attempt)), initial)
+    calls = Functions(initial)
+    lowered = calls.lower(lambda value: as_op(condition(value))), calls.lower(step)
+    shape = None if bounds is None else c_shape(_bounds_text(bounds, initial))
+    return unpack(calls.emit("dynamic_while", pack(initial), *lowered, None, shape), initial)
 
 
 @building
