@@ -42,6 +42,23 @@ LAWS(reductions, pooling, WINDOW("most", "size=2x2 stride=2x1 pad=0_1x1_0"),
      {"select-and-scatter", X "s = f64[<=2,<=2] parameter(2); r = select-and-scatter(x, s, v), "
                               "window={size=3x2 stride=2x1}, select=ge, scatter=sum"})
 
+/* Composes x -> a x + b, which is associative and not commutative. */
+static const char affine[] =
+    "affine {;a = f64[] parameter(0); b = f64[] parameter(1); c = f64[] parameter(2); d = f64[] "
+    "parameter(3); p = multiply(a, c); q = multiply(b, c); s = add(q, d); r = tuple(p, s);}";
+#define AFFINE(window)                                                                             \
+  {                                                                                                \
+    "affine over " window,                                                                         \
+        "x = f64[<=7] parameter(0); y = f64[<=7] parameter(1); v = f64[] parameter(2);"            \
+        "r = reduce-window(x, y, v, v), window={" window "}, to_apply=affine",                     \
+        affine                                                                                     \
+  }
+
+LAWS(reductions, cumulative_windows, AFFINE("size=7 pad=6_0"), AFFINE("size=7 pad=0_6"),
+     WINDOW("product", "size=5x1 pad=5_-1x0_0"),
+     WINDOW("product", "size=6x1 pad=1_3x0_0 stride=2x1"),
+     WINDOW("product", "size=5x3 pad=0_4x2_0"))
+
 LAWS(reductions, any_window_reducer, WINDOW("most", "size=5x1 pad=4_0x0_0"),
      WINDOW("product", "size=3x1 pad=2_0x0_0"), WINDOW("product", SPREAD),
      {"SAME",

@@ -2,7 +2,27 @@
 #include "builder/transforms/autodiff/derivatives.h"
 
 hlo_op *cotangent_of(sketch *sk, const hlo_op *linear) {
-  return linear ? notes_of(sk, linear)->cotangent : NULL;
+  if (!linear) return NULL;
+  sketch_notes *notes = notes_of(sk, linear);
+  size_t count = notes->parts.count;
+  notes->parts.count = 0;
+  for (const waiting_part *part = notes->parts.at; count--; part++)
+    part->rule(sk, part->op, part->cotangent);
+  return notes->cotangent;
+}
+
+void add_part(sketch *sk, const hlo_op *linear, waiting_part part) {
+  sketch_notes *notes = notes_of(sk, linear);
+  if (sk->repeats && !notes->cotangent)
+    PUSH(scratch(), notes->parts, part);
+  else
+    part.rule(sk, part.op, part.cotangent);
+}
+
+hlo_op *take_cotangent(sketch *sk, const hlo_op *linear) {
+  hlo_op *sum = cotangent_of(sk, linear);
+  if (sum) notes_of(sk, linear)->cotangent = NULL;
+  return sum;
 }
 
 hlo_op *tangent_placeholder(sketch *sk, const hlo_op *primal) {

@@ -91,6 +91,9 @@ const hlo_computation *expand_map(hlo_builder *builder, const equation *s);
 const hlo_computation *expand_reduce(hlo_builder *builder, const equation *s);
 const hlo_computation *expand_reduce_window(hlo_builder *builder, const equation *s);
 
+/* 1 if all the op's windows reach the start of a dimension, -1 if they reach its end, or else 0. */
+int cumulative_direction(const hlo_op *op, int dimension);
+
 /* A scatter per array. Raises unless the combiner treats each by itself. */
 const hlo_computation *expand_scatter(hlo_builder *builder, const equation *s);
 
@@ -127,10 +130,29 @@ hlo_op *unbroadcast(sketch *sk, const hlo_op *op, hlo_op *cotangent);
 
 hlo_op *cotangent_of(sketch *sk, const hlo_op *linear); /* Which may be NULL. */
 
+/* The same, which the op then no longer has: the caller adds to it in place, and gives it back. */
+hlo_op *take_cotangent(sketch *sk, const hlo_op *linear);
+
+typedef void transpose_rule_function(sketch *sk, const hlo_op *op, hlo_op *cotangent);
+
+/* What an op gives to a small part of an operand's cotangent. */
+typedef struct waiting_part {
+  transpose_rule_function *rule;
+  const hlo_op *op;
+  hlo_op *cotangent;
+} waiting_part;
+
+/* In a loop, adding a part in place is cheap only once the whole is there. So while `linear` has no
+ * cotangent, this keeps the rule for when that is asked for. Otherwise it applies it. */
+void add_part(sketch *sk, const hlo_op *linear, waiting_part part);
+
 /* Carries cotangents back through every linear op of the sketch. */
 void transpose_sketch(sketch *sk);
 
-typedef void transpose_rule_function(sketch *sk, const hlo_op *op, hlo_op *cotangent);
+/* If the op ends a chain of cuts and turns that takes a window, adds to just that window of the
+ * chain's first array, and returns true. */
+bool transposes_as_window(sketch *sk, const hlo_op *op, hlo_op *cotangent);
+
 transpose_rule_function transpose_slice, transpose_pad, transpose_concatenate,
     transpose_dynamic_slice, transpose_dynamic_update_slice, transpose_gather, transpose_scatter;
 transpose_rule_function transpose_dot, transpose_convolution, transpose_reduce_window,

@@ -69,10 +69,14 @@ static op_vector elements_of(sketch *sk, op_vector parameters) {
 
 static const hlo_computation *finish_reduction(sketch *sk, const hlo_op *op, op_vector parameters,
                                                op_vector partial) {
-  op_vector initial = op_vector_new(partial.count - 1);
+  op_vector initial = op_vector_new(parameters.count / 2);
   form sizes = form_of(sk, partial.at[0]);
   for (size_t i = 0; i < initial.count; i++)
     initial.at[i] = broadcast_to_form(sk, parameters.at[initial.count + i], (int_list){0}, &sizes);
+  if (partial.count == initial.count) {
+    op_vector_extend(&initial, partial);
+    return sketch_close(sk, apply_to_elements(sk, op->callees[0], initial));
+  }
   return sketch_close(
       sk, op_range(combine(sk, op, with_presence(sk, initial), partial), 0, initial.count));
 }
@@ -118,25 +122,130 @@ static op_vector join_windows(sketch *sk, const hlo_op *op, int d, op_vector fir
                  padded(sk, second, d, (pad_dimension){.low = -first_span}));
 }
 
+/* How partial results are joined along a line, which may have been turned round. */
+typedef struct line {
+  sketch *sk;
+  const hlo_op *op;
+  int dimension;
+  bool is_reversed;
+  bool has_presence;
+} line;
+
+static op_vector join_along(const line *along, op_vector first, op_vector second) {
+  op_vector operands = {0};
+  for (size_t i = 0; i < first.count; i++)
+    first.at[i] = resize_as(along->sk, first.at[i], second.at[0]);
+  op_vector left = along->is_reversed ? second : first, right = along->is_reversed ? first : second;
+  if (along->has_presence) return combine(along->sk, along->op, left, right);
+  op_vector_extend(&operands, left);
+  op_vector_extend(&operands, right);
+  return apply_to_elements(along->sk, along->op->callees[0], operands);
+}
+
+static op_vector alternate(const line *along, op_vector x, int64_t start) {
+  op_vector taken = every_nth(along->sk, x, along->dimension, start, 2);
+  for (size_t i = 1; i < taken.count; i++) assume_sizes(along->sk, taken.at[i], taken.at[0]);
+  return taken;
+}
+
+/* Every prefix, in twice the work of one. Those that end at odd places are the prefixes of pairs,
+ * and the others are one element longer. Recursion halves the bound. */
+static op_vector prefixes(const line *along, op_vector x) {
+  sketch *sk = along->sk;
+  hlo_builder *b = sk->builder;
+  int d = along->dimension;
+  form whole = form_of(sk, x.at[0]);
+  if (whole.shape.dims[d] < 2) return x;
+  op_vector odd =
+      prefixes(along, join_along(along, alternate(along, x, 0), alternate(along, x, 1)));
+  op_vector spread_odd = padded(sk, odd, d, (pad_dimension){1, 1, 1});
+  op_vector even =
+      whole.shape.dims[d] == 2
+          ? spread_odd
+          : padded(sk, join_along(along, odd, alternate(along, x, 2)), d, (pad_dimension){2, 1, 1});
+  form places = {.shape = shape_scalar(HLO_S32)};
+  form_append(&places, &whole, d);
+  hlo_op *place = iota_of_form(sk, &places, 0), *zero = s32_constant(b, 0);
+  hlo_op *is_first = broadcast_to_form(sk, hlo_eq(b, place, zero), INTS(d), &whole);
+  hlo_op *is_even = broadcast_to_form(sk, hlo_eq(b, hlo_and(b, place, s32_constant(b, 1)), zero),
+                                      INTS(d), &whole);
+  op_vector results = op_vector_new(x.count);
+  for (size_t i = 0; i < x.count; i++) {
+    hlo_op *later = hlo_select(b, is_even, resize_to_form(sk, even.at[i], &whole),
+                               resize_to_form(sk, spread_odd.at[i], &whole));
+    results.at[i] = assume_sizes(sk, hlo_select(b, is_first, x.at[i], later), x.at[0]);
+  }
+  return results;
+}
+
+static op_vector turned(const line *along, op_vector x) {
+  op_vector results = op_vector_new(x.count);
+  for (size_t i = 0; i < x.count; i++)
+    results.at[i] =
+        along->is_reversed ? hlo_rev(along->sk->builder, x.at[i], DIMS(along->dimension)) : x.at[i];
+  return results;
+}
+
+int cumulative_direction(const hlo_op *op, int d) {
+  window_dimension w = op->window.at[d];
+  int64_t bound = operand_shape(op, 0)->dims[d];
+  if (w.size <= 2 || w.base_dilation != 1 || w.window_dilation != 1) return 0;
+  if (w.padding_low > 0 && w.size >= bound + w.padding_high) return 1;
+  return -(w.padding_high > 0 && w.size >= bound + w.padding_low);
+}
+
+/* The window's padding, less what only lets it reach the line's end. */
+static pad_dimension shift_of_prefixes(window_dimension w, bool is_reversed) {
+  return (pad_dimension){w.padding_low - (is_reversed ? 0 : w.size - 1),
+                         w.padding_high - (is_reversed ? w.size - 1 : 0), 0};
+}
+
+static op_vector cumulated(sketch *sk, const hlo_op *op, int d, op_vector x) {
+  line along = {sk, op, d, cumulative_direction(op, d) < 0, x.count > op->operand_count / 2};
+  pad_dimension shift = shift_of_prefixes(op->window.at[d], along.is_reversed);
+  x = padded(sk, x, d, (pad_dimension){greater(shift.low, 0), greater(shift.high, 0), 0});
+  for (size_t i = 1; i < x.count; i++) assume_sizes(sk, x.at[i], x.at[0]);
+  x = turned(&along, prefixes(&along, turned(&along, x)));
+  return padded(sk, x, d, (pad_dimension){lesser(shift.low, 0), lesser(shift.high, 0), 0});
+}
+
+/* Windows of twice the taps are made from two, and those of any size from such. */
+static op_vector slid(sketch *sk, const hlo_op *op, int d, op_vector partial) {
+  window_dimension w = op->window.at[d];
+  op_vector doubled =
+      padded(sk, partial, d, (pad_dimension){w.padding_low, w.padding_high, w.base_dilation - 1});
+  for (int64_t taps = 1, done = 0; done < w.size; taps *= 2) {
+    int64_t span = taps * w.window_dilation;
+    if (w.size & taps) {
+      partial = done ? join_windows(sk, op, d, partial, done * w.window_dilation, doubled, span)
+                     : doubled;
+      done += taps;
+    }
+    if (done < w.size) doubled = join_windows(sk, op, d, doubled, span, doubled, span);
+  }
+  return partial;
+}
+
+/* Whether every window is a prefix that has an element, as in a cumulative product. */
+static bool has_no_gaps(const hlo_op *op) {
+  for (int d = 0; d < (int)op->window.count; d++) {
+    window_dimension w = op->window.at[d];
+    int direction = cumulative_direction(op, d);
+    pad_dimension shift = shift_of_prefixes(w, direction < 0);
+    if (shift.low > 0 || shift.high > 0 || (!direction && (w.size > 1 || w.base_dilation > 1)))
+      return false;
+  }
+  return true;
+}
+
 const hlo_computation *expand_reduce_window(hlo_builder *builder, const equation *s) {
   op_vector parameters;
   sketch *sk = sketch_with_parameters(builder, "reduce_window", s->inputs, &parameters);
   op_vector partial = elements_of(sk, parameters);
+  partial.count -= has_no_gaps(s->op);
   for (int d = partial.at[0]->shape->rank; d--;) {
-    window_dimension w = s->op->window.at[d];
-    op_vector doubled =
-        padded(sk, partial, d, (pad_dimension){w.padding_low, w.padding_high, w.base_dilation - 1});
-    for (int64_t taps = 1, done = 0; done < w.size; taps *= 2) {
-      int64_t span = taps * w.window_dilation;
-      if (w.size & taps) {
-        partial = done
-                      ? join_windows(sk, s->op, d, partial, done * w.window_dilation, doubled, span)
-                      : doubled;
-        done += taps;
-      }
-      if (done < w.size) doubled = join_windows(sk, s->op, d, doubled, span, doubled, span);
-    }
-    partial = every_nth(sk, partial, d, 0, w.stride);
+    partial = (cumulative_direction(s->op, d) ? cumulated : slid)(sk, s->op, d, partial);
+    partial = every_nth(sk, partial, d, 0, s->op->window.at[d].stride);
   }
   return finish_reduction(sk, s->op, parameters, partial);
 }

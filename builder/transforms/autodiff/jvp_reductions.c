@@ -131,10 +131,10 @@ static hlo_op *jvp_pooling(jvp_site *s) {
 
 /* Choosing within each window of a running maximum would take quadratic time. */
 static bool is_cumulative(const hlo_op *op) {
-  for (size_t d = 0; d < op->window.count; d++) {
+  for (int d = 0; d < (int)op->window.count; d++) {
     const window_dimension *w = &op->window.at[d];
-    if (w->size > 2 && w->stride == 1 && w->size == operand_shape(op, 0)->dims[d] &&
-        (w->padding_low == w->size - 1 || w->padding_high == w->size - 1))
+    if (cumulative_direction(op, d) && w->stride == 1 &&
+        greater(w->padding_low, w->padding_high) >= w->size - 1)
       return true;
   }
   return false;

@@ -145,10 +145,12 @@ void transpose_sketch(sketch *sk) {
   for (size_t i = sketch_ops(sk).count; i--;) {
     const hlo_op *op = sketch_ops(sk).at[i];
     sketch_notes *notes = notes_of(sk, op);
-    if (!notes->call && (!notes->cotangent || op->operand_count == 0)) continue;
+    if (!notes->call && (op->operand_count == 0 || !cotangent_of(sk, op))) continue;
     builder_set_source(sk->builder, op->source);
     if (notes->call)
       notes->call->transpose(sk, notes->call);
+    else if (transposes_as_window(sk, op, notes->cotangent))
+      continue;
     else if (rules[op->opcode])
       rules[op->opcode](sk, op, notes->cotangent);
     else

@@ -5,21 +5,20 @@
 
 /* Adds `part` to the cotangent of the array that the slice or dynamic-slice `op` reads. */
 static void add_to_window(sketch *sk, const hlo_op *op, hlo_op *part, hlo_op *const *starts) {
-  hlo_op *operand = op->operands[0], *sum = cotangent_of(sk, operand);
+  hlo_op *operand = op->operands[0], *sum = take_cotangent(sk, operand);
   size_t rank = (size_t)operand->shape->rank;
   if (sum)
     part = hlo_add(sk->builder, hlo_dynamic_slice(sk->builder, sum, starts, op->shape->dims, rank),
                    part);
   else
     sum = filled_as(sk, operand, 0);
-  sum = add_update(sk->builder, sum, part, starts, rank);
-  notes_of(sk, operand)->cotangent = resize_as(sk, sum, operand);
+  add_cotangent(sk, operand, add_update(sk->builder, sum, part, starts, rank));
 }
 
 void transpose_slice(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   hlo_op *operand = op->operands[0], *starts[MAX_RANK];
   pad_dimension padding[MAX_RANK];
-  bool is_in_place = cotangent_of(sk, operand);
+  bool is_in_place = notes_of(sk, operand)->cotangent;
   for (int d = 0; d < op->shape->rank; d++) {
     slice_dimension range = op->slice.at[d];
     bool is_dynamic = dim_is_dynamic(operand->shape, d);
@@ -36,8 +35,12 @@ void transpose_slice(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
     add_cotangent(sk, operand, pad_with_zeros(sk, cotangent, padding));
 }
 
-void transpose_dynamic_slice(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
+static void add_dynamic_slice(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   add_to_window(sk, op, cotangent, op->operands + 1);
+}
+
+void transpose_dynamic_slice(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
+  add_part(sk, op->operands[0], (waiting_part){add_dynamic_slice, op, cotangent});
 }
 
 void transpose_pad(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
@@ -53,8 +56,15 @@ void transpose_pad(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   }
   if (!is_linear(sk, operand)) return;
   pad_dimension removal[MAX_RANK];
-  for (int d = 0; d < op->shape->rank; d++)
-    removal[d] = (pad_dimension){-op->padding.at[d].low, -op->padding.at[d].high, 0};
+  for (int d = 0; d < op->shape->rank; d++) {
+    pad_dimension added = op->padding.at[d];
+    /* A slice copies nothing. What it leaves at the end is cut off with the cotangent's size. */
+    bool is_cut = added.low >= 0 && added.high >= 0 && !added.interior;
+    if (is_cut)
+      cotangent = slice_exactly(b, cotangent, d,
+                                (slice_dimension){added.low, op->shape->dims[d] - added.high, 1});
+    removal[d] = is_cut ? (pad_dimension){0} : (pad_dimension){-added.low, -added.high, 0};
+  }
   hlo_op *spaced = pad_with_zeros(sk, cotangent, removal);
   for (int d = 0; d < op->shape->rank; d++)
     if (op->padding.at[d].interior && spaced->shape->dims[d] > 1)
@@ -82,26 +92,40 @@ void transpose_concatenate(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   }
 }
 
+/* A dynamic-slice cannot take a part of a dimension whose size is known only at run time. */
+static bool has_ragged_window(const hlo_op *op) {
+  const hlo_shape *update = operand_shape(op, 1);
+  for (int d = 0; d < update->rank; d++)
+    if (dim_is_dynamic(update, d) && update->dims[d] != op->shape->dims[d]) return true;
+  return false;
+}
+
+static void add_all_but_window(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
+  hlo_op *zeros = filled_as(sk, op->operands[1], 0);
+  add_cotangent(
+      sk, op->operands[0],
+      add_update(sk->builder, cotangent, zeros, op->operands + 2, (size_t)op->shape->rank));
+}
+
 void transpose_dynamic_update_slice(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   hlo_builder *b = sk->builder;
   hlo_op *update = op->operands[1], *const *starts = op->operands + 2;
   size_t rank = (size_t)op->shape->rank;
-  if (is_linear(sk, update) && update->shape->dynamic) {
+  if (is_linear(sk, update) && has_ragged_window(op)) {
     form window = form_of(sk, update);
-    hlo_op *sizes[MAX_RANK];
-    for (size_t d = 0; d < rank; d++) sizes[d] = form_size(sk, &window, (int64_t)d);
-    add_cotangent(sk, update,
-                  hlo_slice_window(b, cotangent, hlo_size_vector(b, starts, rank),
-                                   hlo_size_vector(b, sizes, rank)));
+    add_cotangent(sk, update, window_at(sk, cotangent, hlo_size_vector(b, starts, rank), &window));
   } else if (is_linear(sk, update)) {
     add_cotangent(sk, update, hlo_dynamic_slice(b, cotangent, starts, update->shape->dims, rank));
   }
-  if (is_linear(sk, op->operands[0]))
-    add_cotangent(sk, op->operands[0],
-                  add_update(b, cotangent, filled_as(sk, update, 0), starts, rank));
+  if (!is_linear(sk, op->operands[0])) return;
+  /* A ragged window is a view, which must have been read before it is overwritten. */
+  if (has_ragged_window(op))
+    add_part(sk, op->operands[0], (waiting_part){add_all_but_window, op, cotangent});
+  else
+    add_all_but_window(sk, op, cotangent);
 }
 
-void transpose_gather(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
+static void add_gathered(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   hlo_op *operand = op->operands[0];
   indexing_attributes map = op->indexing;
   form room = form_of(sk, operand), window = room;
@@ -116,13 +140,15 @@ void transpose_gather(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   }
   hlo_op *indices = indices_moved_inside(sk, op->operands[1], &map, &room, &window), *sum = NULL;
   /* A tie of batching dimensions could cut the sum so far. */
-  if (!(room.shape.dynamic | indices->shape->dynamic) || !map.operand_batching.count) {
-    sum = cotangent_of(sk, operand);
-    notes_of(sk, operand)->cotangent = NULL;
-  }
+  if (!(room.shape.dynamic | indices->shape->dynamic) || !map.operand_batching.count)
+    sum = take_cotangent(sk, operand);
   sum = sum ? resize_to_form(sk, sum, &room) : filled_form(sk, &room, 0);
   map.indices_are_sorted = false;
   add_cotangent(sk, operand, scatter_by(sk, "add", sum, indices, cotangent, &map));
+}
+
+void transpose_gather(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
+  add_part(sk, op->operands[0], (waiting_part){add_gathered, op, cotangent});
 }
 
 /* Of the updates that overwrite one element, only one is left. Scattering their numbers shows
@@ -146,6 +172,12 @@ static hlo_op *surviving_updates(sketch *sk, const hlo_op *op, const form *updat
   return hlo_eq(b, numbers, scatter_targets(sk, last, op->operands[1], &op->indexing, updates));
 }
 
+static void add_all_but_targets(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
+  hlo_op *zeros = filled_as(sk, op->operands[2], 0);
+  add_cotangent(sk, op->operands[0],
+                scatter_by(sk, NULL, cotangent, op->operands[1], zeros, &op->indexing));
+}
+
 /* A linear scatter adds or overwrites. */
 void transpose_scatter(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   hlo_op *indices = op->operands[1], *updates = op->operands[2];
@@ -158,8 +190,8 @@ void transpose_scatter(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
                          filled_as(sk, taken, 0));
     add_cotangent(sk, updates, taken);
   }
-  if (overwrites)
-    cotangent =
-        scatter_by(sk, NULL, cotangent, indices, filled_form(sk, &pieces, 0), &op->indexing);
-  add_cotangent(sk, op->operands[0], cotangent);
+  if (!overwrites)
+    add_cotangent(sk, op->operands[0], cotangent);
+  else if (is_linear(sk, op->operands[0]))
+    add_part(sk, op->operands[0], (waiting_part){add_all_but_targets, op, cotangent});
 }

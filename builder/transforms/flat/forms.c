@@ -8,11 +8,25 @@ static hlo_op *update_at(sketch *sk, hlo_op *array, hlo_op *update, hlo_op *firs
   return add_update(sk->builder, array, update, starts, (size_t)array->shape->rank);
 }
 
+/* An empty array brings the missing bound, and costs nothing to append. */
+static hlo_op *with_higher_bound(sketch *sk, hlo_op *x, int dimension, int64_t bound) {
+  form missing = form_of(sk, x);
+  form_set(&missing, dimension, bound - x->shape->dims[dimension],
+           run_size_of(sk, s32_constant(sk->builder, 0)));
+  hlo_op *empty = filled_form(sk, &missing, 0);
+  return assume_sizes(sk, add_along(sk->builder, OP_CONCATENATE, INTS(dimension), OPS(x, empty)),
+                      x);
+}
+
 hlo_op *resize_to_form(sketch *sk, hlo_op *x, const form *target) {
   bool bound_rises = false;
   for (int d = 0; d < target->shape.rank; d++)
     if (x->shape->dims[d] > target->shape.dims[d])
       x = hlo_slice_in_dim(sk->builder, x, 0, target->shape.dims[d], 1, d);
+  for (int d = 0; d < target->shape.rank; d++)
+    if (x->shape->dims[d] < target->shape.dims[d] && dim_is_dynamic(x->shape, d) &&
+        target->sizes[d])
+      x = with_higher_bound(sk, x, d, target->shape.dims[d]);
   form has = form_of(sk, x);
   for (int d = 0; d < target->shape.rank; d++) {
     if (has.shape.dims[d] < target->shape.dims[d])
@@ -131,28 +145,31 @@ static form stacked_form(const form *row, int64_t rows) {
   return stacked;
 }
 
-hlo_op *row_stack_new(sketch *sk, const hlo_shape *row, int64_t capacity, bool grows) {
-  hlo_shape shape = stacked_form(&(form){.shape = *row}, capacity).shape;
-  shape.dynamic = row->dynamic << 1 | grows;
-  return empty_array(sk, &shape);
+form row_stack_form(sketch *sk, const hlo_shape *row, int64_t bound, run_size *rows) {
+  form stack = stacked_form(&(form){.shape = *row}, bound);
+  form_set(&stack, 0, bound, rows);
+  for (int d = 0; d < row->rank; d++)
+    if (dim_is_dynamic(row, d))
+      form_set(&stack, d + 1, row->dims[d], run_size_of(sk, s32_constant(sk->builder, 0)));
+  return stack;
 }
 
-/* Doubling keeps the copies that growth costs in proportion to the rows. */
-static hlo_op *rows_to_hold(sketch *sk, const form *stack, hlo_op *index) {
+hlo_op *size_to_hold(sketch *sk, const form *array, int64_t dimension, hlo_op *needed) {
   hlo_builder *b = sk->builder;
-  hlo_op *rows = form_size(sk, stack, 0);
-  hlo_op *spare = hlo_sub(b, s32_constant(sk->builder, stack->shape.dims[0]), rows);
-  hlo_op *more = hlo_min(b, hlo_max(b, rows, s32_constant(sk->builder, 1)), spare);
-  return hlo_select(b, hlo_lt(b, index, rows), rows, hlo_add(b, rows, more));
+  hlo_op *size = form_size(sk, array, dimension);
+  hlo_op *spare = hlo_sub(b, s32_constant(b, array->shape.dims[dimension]), size);
+  hlo_op *doubled = hlo_add(b, size, hlo_min(b, size, spare));
+  return hlo_select(b, hlo_le(b, needed, size), size, hlo_max(b, doubled, needed));
 }
 
-hlo_op *row_stack_put(sketch *sk, hlo_op *stack, hlo_op *index, hlo_op *row) {
+hlo_op *row_stack_put(sketch *sk, hlo_op *stack, hlo_op *index, hlo_op *row, bool ahead) {
   form room = form_of(sk, stack), given = form_of(sk, row);
-  if (room.sizes[0]) room.sizes[0] = run_size_of(sk, rows_to_hold(sk, &room, index));
   for (int d = 0; d < given.shape.rank; d++) {
-    if (!room.sizes[d + 1]) continue;
-    hlo_op *widest = hlo_max(sk->builder, form_size(sk, &room, d + 1), form_size(sk, &given, d));
-    form_set(&given, d, given.shape.dims[d], room.sizes[d + 1] = run_size_of(sk, widest));
+    if (!room.sizes[d + 1] || room.sizes[d + 1] == given.sizes[d]) continue;
+    hlo_op *needed = form_size(sk, &given, d);
+    hlo_op *width = ahead ? size_to_hold(sk, &room, d + 1, needed)
+                          : hlo_max(sk->builder, form_size(sk, &room, d + 1), needed);
+    form_set(&given, d, given.shape.dims[d], room.sizes[d + 1] = run_size_of(sk, width));
   }
   form one_row = stacked_form(&given, 1);
   row = reshape_to_form(sk, resize_to_form(sk, row, &given), &one_row);

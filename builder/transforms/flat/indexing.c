@@ -54,8 +54,23 @@ static form scatter_window(sketch *sk, const indexing_attributes *map, const for
   return window;
 }
 
+static bool is_one_window(const hlo_op *indices, const indexing_attributes *map, int rank) {
+  return indices->shape->rank == 1 && !indices->shape->dynamic && map->index_vector_dim == 0 &&
+         map->window_dims.count == (size_t)rank &&
+         int_list_equal(map->index_map, dimensions_in(first_dimensions(rank)));
+}
+
+hlo_op *window_at(sketch *sk, hlo_op *array, hlo_op *starts, const form *window) {
+  hlo_op *sizes[MAX_RANK];
+  for (int d = 0; d < window->shape.rank; d++) sizes[d] = form_size(sk, window, d);
+  return hlo_slice_window(sk->builder, array, starts,
+                          hlo_size_vector(sk->builder, sizes, (size_t)window->shape.rank));
+}
+
 static hlo_op *gather_windows(sketch *sk, hlo_op *array, hlo_op *indices, indexing_attributes map,
                               const form *window) {
+  if (window->shape.dynamic && is_one_window(indices, &map, array->shape->rank))
+    return window_at(sk, array, indices, window);
   map.slice_sizes = shape_dims(&window->shape);
   form whole = form_of(sk, array);
   /* A gather takes a window at its bound. Room for that keeps it from moving one that fits. */

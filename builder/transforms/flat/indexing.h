@@ -9,6 +9,9 @@
 hlo_op *indices_moved_inside(sketch *sk, hlo_op *indices, const indexing_attributes *map,
                              const form *operand, const form *window);
 
+/* A window whose sizes may be known only at run time, at a vector of starts. */
+hlo_op *window_at(sketch *sk, hlo_op *array, hlo_op *starts, const form *window);
+
 /* The elements of `array` that each update of a scatter lands on, in the form of the updates, and 0
  * for those that it skips. */
 hlo_op *scatter_targets(sketch *sk, hlo_op *array, hlo_op *indices, const indexing_attributes *map,

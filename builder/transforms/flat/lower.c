@@ -144,7 +144,7 @@ static hlo_op *put_output(sketch *sk, hlo_op *stack, hlo_op *turn, hlo_op *index
         hlo_select(sk->builder, is_first, form_size(sk, &kept, d), form_size(sk, &so_far, d + 1));
     form_set(&kept, d, kept.shape.dims[d], run_size_of(sk, size));
   }
-  return row_stack_put(sk, stack, index, resize_to_form(sk, row, &kept));
+  return row_stack_put(sk, stack, index, resize_to_form(sk, row, &kept), false);
 }
 
 /* Cuts a stack to its rows. With none, its other dimensions have their bounds. */
@@ -199,11 +199,9 @@ static hlo_op *lower_scan(sketch *sk, const hlo_op *op, op_vector x) {
                                rows.sizes[along]));
   }
   run_size *length = is_dynamic ? run_size_of(sk, state.at[LENGTH]) : NULL;
-  for (size_t i = 0; i < outputs; i++) {
-    hlo_op *stack = row_stack_new(sk, shape_is_tuple(slice) ? slice->elements[i] : slice,
-                                  greater(bound, 1), false);
-    APPEND(state, resize_along(sk, stack, 0, greater(bound, 1), length));
-  }
+  for (size_t i = 0; i < outputs; i++)
+    APPEND(state, row_stack_new(sk, shape_is_tuple(slice) ? slice->elements[i] : slice,
+                                greater(bound, 1), length));
   op_vector_extend(&state, op_range(x, inputs, x.count - inputs));
 
   sketch *test = sketch_open(b, "steps_remain", state, &in);

@@ -106,6 +106,13 @@ op_vector flat_conditional(sketch *sk, hlo_op *selector, const hlo_computation *
   return leaves_of(sk, builder_add_on(sk->builder, &conditional, tuples.at, tuples.count));
 }
 
+hlo_op *branch_numbers(sketch *sk, hlo_op *selectors, size_t count) {
+  hlo_builder *b = sk->builder;
+  if (selectors->shape->type == HLO_PRED) return converted(sk, hlo_not(b, selectors), HLO_S32);
+  hlo_op *last = s32_constant(b, (int64_t)count - 1);
+  return hlo_select(b, hlo_lt(b, selectors, s32_constant(b, 0)), last, hlo_min(b, selectors, last));
+}
+
 hlo_op prototype_of(const hlo_op *op) {
   hlo_op prototype = *op;
   prototype.name = NULL;

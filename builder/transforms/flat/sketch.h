@@ -29,6 +29,8 @@ typedef struct sketch_notes {
   bool is_linear;
   hlo_op *cotangent; /* The sum so far; NULL is zero. */
   hlo_op *support;   /* If not NULL: selects have made the cotangent 0 where this is false. */
+  VECTOR(struct waiting_part) parts; /* What is still to be added to it in place. */
+  bool has_sum;                      /* It is sure to have one before any op is transposed. */
   struct linear_call *call;
 } sketch_notes;
 
@@ -36,7 +38,9 @@ typedef struct sketch {
   hlo_builder *builder;
   const op_source *outer_source;
   VECTOR(sketch_notes *) notes; /* By op index. */
-  map ties;                     /* From a pair of sizes. */
+  bool repeats; /* Reverse mode: it is in a loop, so it must not touch more of an array than it
+                   uses. */
+  map ties;     /* From a pair of sizes. */
 } sketch;
 
 /* Transforms write plain HLO, so this also ends checks for the rest of the public call. Those of
@@ -85,6 +89,9 @@ op_vector flat_while(sketch *sk, const hlo_computation *condition, const hlo_com
 /* A conditional whose branches each take a flat tuple and return one. */
 op_vector flat_conditional(sketch *sk, hlo_op *selector, const hlo_computation *const *branches,
                            const op_vector *operands, size_t count);
+
+/* The number of the branch that each selector in an array takes. */
+hlo_op *branch_numbers(sketch *sk, hlo_op *selectors, size_t count);
 
 /* ---- Sizes ---- */
 
@@ -155,9 +162,20 @@ static inline uint32_t first_dimensions(int count) {
 
 /* ---- Stacks: arrays whose rows are written one per iteration ---- */
 
-/* If it `grows`, or where its rows are dynamic, it takes only the memory that puts need. */
-hlo_op *row_stack_new(sketch *sk, const hlo_shape *row, int64_t capacity, bool grows);
-hlo_op *row_stack_put(sketch *sk, hlo_op *stack, hlo_op *index, hlo_op *row);
+/* `rows` gives the first dimension. Where the row is dynamic, the stack starts with no width. */
+form row_stack_form(sketch *sk, const hlo_shape *row, int64_t bound, run_size *rows);
+static inline hlo_op *row_stack_new(sketch *sk, const hlo_shape *row, int64_t bound,
+                                    run_size *rows) {
+  form stack = row_stack_form(sk, row, bound, rows);
+  return filled_form(sk, &stack, 0);
+}
+
+/* A dimension's size if that is enough, or else at least twice it, which keeps the copies that
+ * growth costs in proportion to the elements. */
+hlo_op *size_to_hold(sketch *sk, const form *array, int64_t dimension, hlo_op *needed);
+
+/* Extends a narrow row with zeros. A wide one widens the stack: by size_to_hold if `ahead`. */
+hlo_op *row_stack_put(sketch *sk, hlo_op *stack, hlo_op *index, hlo_op *row, bool ahead);
 
 /* A row of any array, with the sizes that the array has. */
 hlo_op *row_stack_get(sketch *sk, hlo_op *stack, hlo_op *index);

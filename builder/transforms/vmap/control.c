@@ -90,17 +90,8 @@ static op_vector guarded_inputs(const batch_site *s, const routine *branch, op_v
   return inputs;
 }
 
-/* The number of the branch that each element takes. The last is that of any index out of range. */
-static hlo_op *branch_numbers(const batch_site *s) {
-  hlo_builder *b = s->b;
-  hlo_op *selector = input_value(s, 0),
-         *last = s32_constant(b, (int64_t)s->equation->routine_count - 1);
-  if (selector->shape->type == HLO_PRED) return converted(s->sk, hlo_not(b, selector), HLO_S32);
-  return hlo_select(b, hlo_lt(b, selector, s32_constant(b, 0)), last, hlo_min(b, selector, last));
-}
-
 static hlo_op *select_among_branches(const batch_site *s) {
-  hlo_op *numbers = branch_numbers(s);
+  hlo_op *numbers = branch_numbers(s->sk, input_value(s, 0), s->equation->routine_count);
   size_t count = s->equation->routine_count, first = s->equation->inputs.count;
   op_vector results = {0};
   for (size_t k = count; k--;) {
@@ -162,7 +153,7 @@ static hlo_op *put_element(sketch *sk, hlo_op *stack, hlo_op *index, hlo_op *ele
     hlo_assert(b, hlo_or(b, hlo_eq(b, index, s32_constant(b, 0)), hlo_eq(b, sizes[0], sizes[1])),
                "a size would differ between mapped elements: it is both {0} and {1}", sizes, 2);
   }
-  return row_stack_put(sk, stack, index, element);
+  return row_stack_put(sk, stack, index, element, false);
 }
 
 /* The state is the outputs, of which the mapped ones are stacked, the inputs, and the index. */

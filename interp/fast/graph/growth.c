@@ -28,7 +28,7 @@ typedef struct search {
   const node *state; /* If NULL, it becomes the first donated argument that is found. */
   int depth, visits;
   int extended, cut; /* Axes. The second may come from a mere tie. */
-  bool needs_own_order;
+  bool needs_own_order, writes_rows;
 } search;
 
 static bool comes_from_state(search *s, const node *n);
@@ -64,6 +64,8 @@ static bool comes_from_state(search *s, const node *n) {
   if (joins ? !has_input_from_state(s, n) : !keeps || !comes_from_state(s, n->inputs[0]))
     return false;
   s->needs_own_order |= is_scatter(n);
+  s->writes_rows |=
+      n->kind == NODE_UPDATE && n->rank && !may_be_most_of(n->inputs[1]->dims[0], n->dims[0]);
   int *axis = joins || n->kind == NODE_PAD ? &s->extended : &s->cut;
   if (*axis == NO_GROWTH) *axis = changed_axis(n);
   return true;
@@ -81,6 +83,8 @@ int growth_between(const node *state, node *next) {
   if (most < MIN_ELEMENTS || !comes_from_state(&s, next)) return NO_GROWTH;
   int axis = s.extended == NO_GROWTH ? s.cut : s.extended;
   if (axis <= 0) return axis;
+  /* Rows that are written one by one seldom change their width. */
+  if (s.extended == NO_GROWTH && s.writes_rows) return 0;
   if (axis >= state->rank || s.needs_own_order) return NO_GROWTH;
   return term_is_constant(state->dims[axis]) && most < MIN_TURNED_ELEMENTS ? NO_GROWTH : axis;
 }

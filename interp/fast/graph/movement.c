@@ -64,9 +64,11 @@ static bool is_like_a_row(int64_t part, int64_t whole) {
 }
 
 node *array_detach_from_state(graph *g, const hlo_op *op, node *slice) {
-  const node *base = array_base(slice);
+  node *base = array_base(slice);
   int64_t part = shape_element_count(op->shape), whole = shape_element_count(operand_shape(op, 0));
   if (whole <= SMALL_ELEMENTS || part > whole / 8) return slice;
+  /* An array that may be too short is read through a copy, which shares its memory if it is not. */
+  if (base->kind == NODE_COPY) base = array_base(base->inputs[0]);
   bool is_state = base->kind == NODE_MERGE || base->kind == NODE_UPDATE ||
                   base->kind == NODE_EXTEND ||
                   (base->kind == NODE_KERNEL && base->op->opcode == OP_SCATTER);
