@@ -8,19 +8,11 @@ enum { MOST_SCALE = 4 };
 /* A loop's value, as one builder has it. */
 typedef struct loop_value {
   hlo_builder *builder;
-  VECTOR(hlo_op *) arrays;
+  hlo_op **arrays;
 } loop_value;
 
-static void add_arrays(loop_value *to, hlo_op *value) {
-  if (!shape_is_tuple(value->shape)) PUSH(scratch(), to->arrays, value);
-  for (size_t i = 0; i < value->shape->count; i++)
-    add_arrays(to, hlo_get_tuple_element(to->builder, value, (int64_t)i));
-}
-
 static loop_value value_of(hlo_builder *builder, hlo_op *op) {
-  loop_value value = {.builder = builder};
-  add_arrays(&value, op);
-  return value;
+  return (loop_value){builder, value_leaves(builder, op)};
 }
 
 typedef struct trip {
@@ -28,7 +20,7 @@ typedef struct trip {
 } trip;
 
 static hlo_op *size_in(loop_value value, leaf_dimension place) {
-  return wide_size(value.builder, value.arrays.at[place.leaf], place.dimension);
+  return wide_size(value.builder, value.arrays[place.leaf], place.dimension);
 }
 
 static hlo_op *less_multiple(hlo_builder *builder, hlo_op *a, int64_t factor, hlo_op *b) {

@@ -28,6 +28,11 @@ typedef struct size_tie {
 
 typedef VECTOR(size_tie) size_ties;
 
+typedef struct least_size {
+  leaf_dimension place;
+  int64_t least;
+} least_size;
+
 typedef struct loop {
   hlo_builder *builder;
   hlo_op *initial;
@@ -43,11 +48,13 @@ typedef struct loop {
   const hlo_shape *start; /* The initial value's shape, under the given bounds. */
   int64_t most_trips;     /* INT64_MAX if no limit is known. */
   size_ties ties;
+  VECTOR(least_size) least_sizes; /* What the condition requires, if the body is told. */
 } loop;
 
 /* ---- loop_parts.c ---- */
 
 leaves shape_leaves(const hlo_shape *shape);
+hlo_op **value_leaves(hlo_builder *builder, hlo_op *value); /* In scratch(). */
 const hlo_shape *shape_from(const loop *job, leaves arrays);
 
 /* Ends a trap around a guess, which may pass a limit or not suit the body. False if so. */

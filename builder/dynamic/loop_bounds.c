@@ -83,18 +83,24 @@ static int64_t leaf_position(const hlo_op *op) {
   return op->opcode == OP_PARAMETER && !op->parameter_number ? position : -1;
 }
 
-/* Lowers a bound to the limit that a test such as `size(x) < 8` puts on a size. */
-static void apply_size_limit(hlo_builder *builder, inequality test, leaves arrays) {
-  const hlo_op *size = test.small;
+/* Whether an op is a size of the loop's value, and if so which. */
+static bool is_own_size(const hlo_op *size, leaf_dimension *place) {
   if (size->opcode == OP_CONVERT && size->shape->type == HLO_S64) size = size->operands[0];
   int64_t leaf = size->opcode == OP_GET_DIMENSION_SIZE ? leaf_position(size->operands[0]) : -1;
-  if (leaf < 0) return;
-  int64_t *bound = &arrays.at[leaf].dims[size->dimensions.at[0]];
-  *bound = lesser(*bound, greater(known_range(builder, test.large).upper, 0) - test.is_strict);
+  if (leaf >= 0) *place = (leaf_dimension){(size_t)leaf, (int)size->dimensions.at[0]};
+  return leaf >= 0;
 }
 
 static int64_t *bound_at(leaves arrays, leaf_dimension place) {
   return &arrays.at[place.leaf].dims[place.dimension];
+}
+
+/* Lowers a bound to the limit that a test such as `size(x) < 8` puts on a size. */
+static void apply_size_limit(hlo_builder *builder, inequality test, leaves arrays) {
+  leaf_dimension place;
+  if (!is_own_size(test.small, &place)) return;
+  int64_t *bound = bound_at(arrays, place);
+  *bound = lesser(*bound, greater(known_range(builder, test.large).upper, 0) - test.is_strict);
 }
 
 static void apply_tie(size_tie tie, leaves arrays) {
@@ -124,6 +130,21 @@ const hlo_shape *after_trip(loop *job, const hlo_shape *shape, const hlo_shape *
   return with_trip(job, shape, body_for(job, entering_shape(job, from)).result);
 }
 
+/* A work list shrinks on every trip only because a test such as `size(x) > 0` has held. */
+static size_ties ties_within(loop *job, const hlo_shape *shape) {
+  built_function condition = condition_for(job, shape, (counter_ranges){0});
+  inequalities tests = inequalities_of(condition.builder, condition.result);
+  for (size_t i = 0; i < tests.count; i++) {
+    least_size size = {.least = known_range(condition.builder, tests.at[i].small).lower};
+    size.least = lesser(size.least, FAR_BOUND) + tests.at[i].is_strict;
+    if (size.least > 0 && is_own_size(tests.at[i].large, &size.place))
+      PUSH(builder_workspace(job->builder), job->least_sizes, size);
+  }
+  if (job->least_sizes.count) job->last_body = (built_function){0};
+  size_ties ties = find_ties(job, body_for(job, entering_shape(job, shape)));
+  return ties;
+}
+
 /* One round's step from `shape` to `next`, with `trips` more still to cover from `shape` on. */
 typedef struct growth {
   const hlo_shape *shape, *next;
@@ -138,7 +159,7 @@ static const hlo_shape *saturated_shape(loop *job, growth step) {
       far.at[i].dims[d] = greater(far.at[i].dims[d], FAR_BOUND);
   const hlo_shape *reached = after_trip(job, step.next, shape_from(job, far));
   if (shape_equal(after_trip(job, reached, reached), reached)) return reached;
-  job->ties = find_ties(job, body_for(job, entering_shape(job, reached)));
+  job->ties = ties_within(job, reached);
   if (!job->ties.count) return NULL;
   reached = after_trip(job, job->start, reached);
   return shape_equal(after_trip(job, reached, reached), reached) ? reached : NULL;
@@ -172,6 +193,7 @@ static const hlo_shape *try_guess(loop *job, const hlo_shape *(*guess)(loop *, g
 static const hlo_shape *leap(loop *job, growth step) {
   const hlo_shape *saturated = try_guess(job, saturated_shape, step);
   size_ties ties = job->ties;
+  job->least_sizes.count = 0;
   job->ties = (size_ties){0};
   const hlo_shape *extrapolated = try_guess(job, extrapolated_shape, step);
   if (saturated) job->ties = ties;

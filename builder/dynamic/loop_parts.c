@@ -12,6 +12,19 @@ leaves shape_leaves(const hlo_shape *shape) {
   return found;
 }
 
+static hlo_op **put_leaves(hlo_builder *builder, hlo_op *value, hlo_op **next) {
+  if (!shape_is_tuple(value->shape)) *next++ = value;
+  for (size_t i = 0; i < value->shape->count; i++)
+    next = put_leaves(builder, hlo_get_tuple_element(builder, value, (int64_t)i), next);
+  return next;
+}
+
+hlo_op **value_leaves(hlo_builder *builder, hlo_op *value) {
+  hlo_op **arrays = NEW_ARRAY(scratch(), hlo_op *, shape_leaves(value->shape).count);
+  put_leaves(builder, value, arrays);
+  return arrays;
+}
+
 static const hlo_shape *take_leaves(arena *memory, const hlo_shape *structure, hlo_shape **next) {
   if (!shape_is_tuple(structure)) return shape_keep(memory, *(*next)++);
   const hlo_shape **elements = NEW_ARRAY(scratch(), const hlo_shape *, structure->count);
@@ -41,6 +54,12 @@ static built_function start_body(const loop *job, const hlo_shape *shape) {
   body_draft *draft = NEW(builder_workspace(job->builder), body_draft);
   *draft = (body_draft){job->history, .may_guess = job->may_guess};
   closure_of(body.builder)->draft = draft;
+  for (size_t i = 0; i < job->least_sizes.count; i++) {
+    least_size size = job->least_sizes.at[i];
+    inference_assume_length(builder_inference(body.builder),
+                            value_leaves(body.builder, body.parameter)[size.place.leaf],
+                            size.place.dimension, size.least);
+  }
   return body;
 }
 

@@ -176,6 +176,15 @@ void inference_assume_range(inference *known, const hlo_op *op, int_range range)
   assume(known, op, facts_finish(known, facts_new(known, op->shape, target->sizes, all), NULL));
 }
 
+void inference_assume_length(inference *known, const hlo_op *op, int dimension, int64_t least) {
+  const facts *target = facts_of(known, op);
+  cell *sizes = NEW_ARRAY(known->memory, cell, op->shape->rank);
+  for (int d = 0; d < op->shape->rank; d++) sizes[d] = facts_size(target, d);
+  interval allowed = interval_meet(sizes[dimension].range, (interval){least, WIDE_LIMIT});
+  sizes[dimension] = cell_named(&known->ring, cell_of_range(allowed));
+  assume(known, op, facts_finish(known, facts_new(known, op->shape, sizes, target->all), NULL));
+}
+
 static hlo_literal *answer(const facts *value, inference_question question) {
   hlo_shape shape = *value->shape;
   if (shape_is_tuple(&shape)) {

@@ -62,6 +62,9 @@ void inference_assume_equal(inference *known, const hlo_op *op, const hlo_op *so
 void inference_assume_sizes(inference *known, const hlo_op *op, const hlo_op *source);
 void inference_assume_range(inference *known, const hlo_op *op, int_range range);
 
+/* Likewise: the size of one of its dimensions is at least this. */
+void inference_assume_length(inference *known, const hlo_op *op, int dimension, int64_t least);
+
 typedef enum inference_question {
   ASK_LOWER,     /* The op's type; its lowest value where nothing is known. */
   ASK_UPPER,     /* Likewise. */

@@ -100,6 +100,10 @@ typedef struct hlo_vmap_options {
   size_t in_axis_count;
   /* Makes the new axis `<=size`. The mapped arguments must all have one run-time size there. */
   int32_t is_dynamic;
+  /* Lets the sizes of results differ between elements, which otherwise fails the run. The result is
+   * then (results, sizes). Each array is extended with zeros to the largest element's sizes, and in
+   * its place in `sizes` is an s32 matrix with a row of sizes for each element. */
+  int64_t ragged;
 } hlo_vmap_options;
 
 /* Applies `function` to each of the `size` elements along a new axis of its parameters. The axis

@@ -86,18 +86,28 @@ def hessian(module: F, wrt: Parameters = None, *, trip_bound: int | None = None)
 
 
 def vmap(
-    module: F, size: int, in_axes: Sequence[int | None] | None = None, *, dynamic: bool = False
+    module: F,
+    size: int,
+    in_axes: Sequence[int | None] | None = None,
+    *,
+    dynamic: bool = False,
+    ragged: bool = False,
 ) -> F:
     """Maps a module over a new axis of `size`, or of at most that if `dynamic`.
 
     `in_axes` has the axis's place in each parameter, or None where it is not mapped. By default it
     leads, as it does in the results.
+
+    With `ragged`, the results' sizes may differ between elements. The module then gives (results,
+    sizes): each array padded with zeros to the largest, and for it a row of sizes per element.
     """
     if isinstance(module, JaxFunction):
+        if ragged:
+            raise InvalidError("no size in a function from JAX depends on data; leave out `ragged`")
         return vmap_of_trees(
             module, in_axes, lambda flat, axes: vmap(flat, size, axes, dynamic=dynamic)
         )
-    fields: dict[str, Any] = {"is_dynamic": dynamic}
+    fields: dict[str, Any] = {"is_dynamic": dynamic, "ragged": ragged}
     if in_axes is not None:
         if any(axis is not None and axis < 0 for axis in in_axes):
             raise InvalidError("in_axes cannot be negative; None leaves a parameter unmapped")

@@ -345,6 +345,7 @@ Test(command, transforms_write_modules_that_run) {
   dynhlo("run g.hlo 'f32[] 3'", 0, "f32[] 9,\n  f32[] 6");
   dynhlo("jvp square.hlo --wrt 0 --batch 2 -o j.pb", 0, "");
   dynhlo("run j.pb 'f32[] 3' 'f32[2] {1, 2}'", 0, "f32[] 9,\n  f32[2] {6, 12}");
+  dynhlo("vmap scale.hlo --size 2 --ragged -o v.hlo && dynhlo check v.hlo", 0, "s32[2,1]");
   dynhlo("vmap scale.hlo --size '<=8' --in-axes none,0 -o v.hlo", 0, "");
   dynhlo("run v.hlo 'f32[1] {2}' 'f32[2] {3, 4}'", 0, "f32[2,1] {\n  {6},\n  {8}\n}");
   dynhlo("grad scale.hlo -o g.hlo", 1, "!scalar");

@@ -146,6 +146,39 @@ def test_the_gradient_of_a_cumulative_product_does_not_feel_the_bound(reverse):
         assert_array_equal(limited(x)[1][:, 0], wanted)
 
 
+def branch_that_updates(x):
+    def step(i, y):
+        return ops.cond(x[i, 0] > 0.4, lambda: put(y, i, x[i] * 2), lambda: put(y, i, -x[i]))
+
+    return counted(x, step, x)
+
+
+def loop_of_its_own_length(x):
+    def step(state):
+        i, y = state
+        return i + 1, put(y, i, ops.sin(x[i]))
+
+    limit = x.size(0) - (x[0, 0] > 0).astype("s32")
+    return ops.while_loop(lambda state: state[0] < limit, step, (0, x))[1]
+
+
+@pytest.mark.parametrize("loop", [branch_that_reads, branch_that_updates, loop_of_its_own_length])
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_mapped_loop_selects_no_whole_arrays(loop, dynamic):
+    mapped = dynhlo.vmap(dynhlo.trace(lambda x: loop(x).sum(), ROWS), 2, dynamic=dynamic)
+    assert is_linear(mapped, rows(2))
+    assert is_linear(dynhlo.vjp(mapped), lambda n: [*rows(2)(n), np.ones(2, np.float32)])
+
+
+def test_padding_ever_longer_results_is_linear():
+    mapped = dynhlo.vmap(
+        dynhlo.trace(lambda x: x[x > 0], "f32[2000]"), 2000, dynamic=True, ragged=True
+    )
+    assert is_linear(
+        mapped, lambda n: [np.float32(np.arange(2000) * n < np.arange(n)[:, None] * 2000)]
+    )
+
+
 def switch_of_weights(count):
     def pick(i, x, *weights):
         return ops.switch(i, [lambda w=w: ops.sin(x @ w) for w in weights]).sum()

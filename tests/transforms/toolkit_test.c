@@ -218,11 +218,35 @@ Test(toolkit, a_dynamic_conditional) {
   hlo_module_release(mapped);
 }
 
-Test(toolkit, a_mapped_mask_is_refused) {
-  hlo_op *x = parameter("f32[3]");
-  hlo_op *kept = hlo_boolean_mask(b, x, parameter("pred[3]"), 0);
-  cr_expect_null(hlo_vmap(root, hlo_build_computation(b, kept), 2, NULL));
-  FAILS(hlo_builder_take_error(root), "would differ between mapped elements");
+Test(toolkit, a_mapped_mask_gives_padded_results_with_their_sizes) {
+  hlo_op *x = parameter("f64[<=3]"), *kept = hlo_boolean_mask(b, x, parameter("pred[<=3]"), 0);
+  const hlo_computation *f =
+      hlo_build_computation(b, hlo_tuple(b, (hlo_op *[]){kept, sum_of(kept)}, 2));
+  hlo_vmap_options options = {.struct_size = sizeof options, .is_dynamic = true, .ragged = true};
+  hlo_module *padded = module_from(hlo_vmap(root, f, 4, &options));
+  const char *rows = "f64[3,3] {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}";
+  const char *masks = "pred[3,3] {{0, 1, 0}, {0, 0, 0}, {1, 0, 1}}";
+  EXPECT_RUN(padded, ARGS(rows, masks),
+             "((f64[3,2] {{2, 0}, {0, 0}, {7, 9}}, f64[3] {2, 0, 16}),"
+             " (s32[3,1] {{1}, {0}, {2}}, s32[3,0] {{}, {}, {}}))",
+             0);
+  EXPECT_RUN(padded, ARGS("f64[0,3] {}", "pred[0,3] {}"),
+             "((f64[0,0] {}, f64[0] {}), (s32[0,1] {}, s32[0,0] {}))", 0);
+  hlo_module *plain = module_from(hlo_vmap(root, f, 3, NULL));
+  EXPECT_RUN_FAILS(plain, ARGS(rows, masks), "it is both 1 and 0; the option `ragged`");
+  hlo_module_release(padded);
+  hlo_module_release(plain);
+}
+
+Test(toolkit, sizes_may_differ_inside_a_mapped_function) {
+  hlo_op *x = parameter("f64[<=4,2]"), *n = hlo_set_bound(b, parameter("s32[]"), 4);
+  hlo_op *sums = hlo_reduce_by(b, x, "add", (int64_t[]){1}, 1);
+  hlo_op *kept = hlo_boolean_mask(b, x, hlo_gt(b, sums, hlo_constant_int(b, HLO_F64, 0)), 0);
+  hlo_op *mixed = hlo_add(b, hlo_sin(b, x), sum_of(kept));
+  hlo_op *tail = hlo_slice_range_in_dim(b, mixed, n, NULL, NULL, 0);
+  hlo_op *results[] = {hlo_mul(b, sums, sum_of(hlo_cumsum(b, tail, 0, false))),
+                       hlo_get_dimension_size(b, kept, 0), sums};
+  expect_laws_for(hlo_tuple(b, results, 3), (law_case){"ragged"});
 }
 
 Test(toolkit, stop_gradient) {

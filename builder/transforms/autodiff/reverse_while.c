@@ -53,17 +53,20 @@ static void keep_sizes(reversed_loop *loop) {
 }
 
 static bool is_counter(const reversed_loop *loop, size_t residual) {
-  return loop->counter.trips &&
+  return loop->counter.limit &&
          loop->body.residuals.at[residual] == loop->body.inputs.at[loop->counter.index];
 }
 
 /* NULL if the stacks are static. */
-static run_size *rows_at_first(sketch *sk, const reversed_loop *loop) {
+static run_size *rows_at_first(jvp_site *s, const reversed_loop *loop, op_vector initial) {
+  sketch *sk = s->sk;
   hlo_builder *b = sk->builder;
   if (loop->is_exact) return NULL;
-  if (!loop->counter.trips) return run_size_of(sk, s32_constant(b, 0));
+  if (!loop->counter.limit) return run_size_of(sk, s32_constant(b, 0));
+  emit_routine(sk, &s->equation->routines[0], initial);
   hlo_op *most = hlo_constant_int(b, HLO_S64, loop->most_trips);
-  return run_size_of(sk, converted(sk, hlo_min(b, loop->counter.trips, most), HLO_S32));
+  return run_size_of(
+      sk, converted(sk, hlo_min(b, trips_to_come(sk, s->equation, loop->counter), most), HLO_S32));
 }
 
 static hlo_op *residual_stack(jvp_site *s, const reversed_loop *loop, const hlo_op *residual,
@@ -108,7 +111,7 @@ static const hlo_computation *forward_body(jvp_site *s, const reversed_loop *loo
     for (int d = 0; d < row->shape->rank; d++)
       if (steady_size_of(&loop->body, kept.sizes[d]) && dim_is_dynamic(row->shape, d))
         notes_of(sk, row)->sizes[d] = whole.sizes[d + 1];
-    if (!rows && !loop->is_exact && !loop->counter.trips)
+    if (!rows && !loop->is_exact && !loop->counter.limit)
       rows = run_size_of(sk, size_to_hold(sk, &whole, 0, in.at[carried]));
     if (rows) *stack = resize_along(sk, *stack, 0, whole.shape.dims[0], rows);
     *stack = row_stack_put(sk, *stack, trip, row, true);
@@ -200,14 +203,14 @@ hlo_op *linearize_while(jvp_site *s) {
                           .output_tangents = s->outputs.tangents};
   bound_trips(s, loop);
   op_vector state = with_marks_of(s->sk, values_of(s->equation->inputs), body->inputs);
-  loop->counter = counter_of(s->sk, s->equation, state);
+  loop->counter = counter_of(s->equation);
   loop->body =
       pullback_of(s, body, (routine_entry){state.at, .steady = loop->steady}, body->inputs);
   keep_sizes(loop);
   loop->read_again = inputs_read_again(s->sk, &loop->body, state.at);
 
   APPEND(state, s32_constant(s->b, 0));
-  run_size *rows = rows_at_first(s->sk, loop);
+  run_size *rows = rows_at_first(s, loop, state);
   for (size_t i = 0; i < loop->body.residuals.count; i++) {
     hlo_op *stack = is_counter(loop, i) ? state.at[loop->counter.index]
                                         : residual_stack(s, loop, loop->body.residuals.at[i], rows);

@@ -140,8 +140,11 @@ static void add_gathered(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   }
   hlo_op *indices = indices_moved_inside(sk, op->operands[1], &map, &room, &window), *sum = NULL;
   /* A tie of batching dimensions could cut the sum so far. */
-  if (!(room.shape.dynamic | indices->shape->dynamic) || !map.operand_batching.count)
-    sum = take_cotangent(sk, operand);
+  form places = form_of(sk, op->operands[1]);
+  bool may_cut = false;
+  for (size_t i = 0; i < map.operand_batching.count; i++)
+    may_cut |= room.sizes[map.operand_batching.at[i]] != places.sizes[map.index_batching.at[i]];
+  if (!may_cut) sum = take_cotangent(sk, operand);
   sum = sum ? resize_to_form(sk, sum, &room) : filled_form(sk, &room, 0);
   map.indices_are_sorted = false;
   add_cotangent(sk, operand, scatter_by(sk, "add", sum, indices, cotangent, &map));

@@ -36,7 +36,7 @@ static bool is_same_on_every_trip(const routine *condition, const routine *body,
   return !map_get_pointer(&changing, v);
 }
 
-loop_counter counter_of(sketch *sk, const equation *loop, op_vector initial) {
+loop_counter counter_of(const equation *loop) {
   const routine *condition = &loop->routines[0], *body = &loop->routines[1];
   const equation *test = maker_of(condition, condition->outputs.at[0]);
   loop_counter none = {0};
@@ -45,14 +45,18 @@ loop_counter counter_of(sketch *sk, const equation *loop, op_vector initial) {
     return none;
   const variable *counter = test->inputs.at[0], *limit = test->inputs.at[1];
   size_t index = 0;
-  while (index < initial.count && condition->inputs.at[index] != counter) index++;
+  while (index < loop->inputs.count && condition->inputs.at[index] != counter) index++;
   bool is_scalar = !counter->shape->rank && type_is(counter->shape->type, KIND_SIGNED);
-  if (index == initial.count || !is_scalar || !adds_one(body, index) ||
+  if (index == loop->inputs.count || !is_scalar || !adds_one(body, index) ||
       !is_same_on_every_trip(condition, body, limit))
     return none;
+  return (loop_counter){index, limit};
+}
+
+hlo_op *trips_to_come(sketch *sk, const equation *loop, loop_counter counter) {
   hlo_builder *b = sk->builder;
-  hlo_op *enters = emit_routine(sk, condition, initial).at[0];
-  hlo_op *span =
-      hlo_sub(b, converted(sk, limit->value, HLO_S64), converted(sk, initial.at[index], HLO_S64));
-  return (loop_counter){index, hlo_select(b, enters, span, hlo_constant_int(b, HLO_S64, 0))};
+  const routine *condition = &loop->routines[0];
+  hlo_op *span = hlo_sub(b, converted(sk, counter.limit->value, HLO_S64),
+                         converted(sk, condition->inputs.at[counter.index]->value, HLO_S64));
+  return hlo_select(b, condition->outputs.at[0]->value, span, hlo_constant_int(b, HLO_S64, 0));
 }

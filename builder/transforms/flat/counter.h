@@ -5,10 +5,13 @@
 #include "builder/transforms/flat/flat.h"
 
 typedef struct loop_counter {
-  size_t index;  /* In the state. */
-  hlo_op *trips; /* An s64 scalar that is known before the loop runs; NULL for any other loop. */
+  size_t index;          /* In the state. */
+  const variable *limit; /* In the condition. NULL for any other loop. */
 } loop_counter;
 
-loop_counter counter_of(sketch *sk, const equation *loop, op_vector initial);
+loop_counter counter_of(const equation *loop);
+
+/* How often the body will run, as s64, once the condition has been written for the first state. */
+hlo_op *trips_to_come(sketch *sk, const equation *loop, loop_counter counter);
 
 #endif

@@ -13,6 +13,7 @@ typedef struct variable {
   struct padded *padded;   /* Likewise, for the padder. */
   bool reached[2];         /* By flow_spread, in each direction. */
   struct flow_link *links[2];
+  struct variable *sizes; /* In a flow that `follows_sizes`, the junction for its dynamic ones. */
 } variable;
 
 typedef VECTOR(variable *) variable_list;
@@ -31,7 +32,8 @@ typedef struct routine {
   const char *name;
   variable_list inputs, outputs;
   VECTOR(equation) equations;
-  /* Running it where the module would not might be seen, fail a check, or never end. */
+  /* Running it where the module would not might be seen, never end, or fail a check other than a
+   * range's. */
   bool must_not_idle;
   bool has_loop;
 } routine;
@@ -47,6 +49,10 @@ routine *flat_form_of(hlo_builder *builder, const hlo_computation *computation, 
 /* The same, but a call that has derivative rules stays one equation. */
 routine *flat_form_with_rules(hlo_builder *builder, const hlo_computation *computation,
                               work_tally *tally);
+
+static inline bool checks_only_range(const hlo_op *op) {
+  return op->range_check && !op->size_checks;
+}
 
 /* Whether a size operand provably equals its dimension's bound. */
 bool is_full_size(hlo_builder *builder, const hlo_op *size, int64_t bound);
@@ -81,6 +87,8 @@ typedef struct flow_rules {
   bool (*carries)(const hlo_shape *shape);
   bool (*blocks)(const hlo_op *op); /* Nothing passes from the op's inputs to its outputs. */
   bool through_predicates;          /* From a selector or a condition to what it decides. */
+  /* Sizes flow too: from a size operand, to the sizes of what is made from them, and to values. */
+  bool follows_sizes;
 } flow_rules;
 
 void flow_connect(const routine *flat, const flow_rules *rules);

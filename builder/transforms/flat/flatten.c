@@ -172,6 +172,7 @@ static const hlo_op *with_varying_sizes_marked(const flattener *f, const hlo_op 
 
 /* As SetBound does, and as a program's own target may. */
 static bool may_refuse_values(const equation *s) {
+  if (checks_only_range(s->op)) return false;
   if (!s->routine_count && (op_has_foreign_call(s->op) || op_has_check(s->op))) return true;
   target_id target = op_target(s->op);
   return target && !target_is(target, LAPACK) && target != TARGET_STOP_GRADIENT;

@@ -3,6 +3,8 @@
  */
 #include "builder/transforms/flat/flat.h"
 
+#include "hlo/size_rule.h"
+
 typedef struct flow_link {
   variable *to;
   struct flow_link *next;
@@ -19,11 +21,20 @@ void flow_join(variable *from, variable *to) {
   add_link(to, from, UPSTREAM);
 }
 
+static bool has_sizes(const variable *v) { return !v->shape || v->shape->dynamic; }
+
+static variable *sizes_of(variable *v) {
+  if (!v->sizes) flow_join(v->sizes = NEW(scratch(), variable), v);
+  return v->sizes;
+}
+
 /* A variable with no shape is a junction, which joins many to many. */
 static void connect(const flow_rules *rules, variable *from, variable *to) {
   if ((from->shape && !rules->carries(from->shape)) || (to->shape && !rules->carries(to->shape)))
     return;
   flow_join(from, to);
+  if (rules->follows_sizes && has_sizes(from) && has_sizes(to))
+    flow_join(sizes_of(from), sizes_of(to));
 }
 
 static void connect_while(const flow_rules *rules, const equation *s) {
@@ -59,10 +70,23 @@ static void connect_op(const flow_rules *rules, const equation *s) {
     connect(rules, junction, s->outputs.at[i]);
 }
 
+static void connect_sizes(const equation *s) {
+  for (size_t i = 0; i < s->outputs.count; i++)
+    if (has_sizes(s->outputs.at[i])) sizes_of(s->outputs.at[i]);
+  if (s->op->opcode == OP_GET_DIMENSION_SIZE &&
+      dim_is_dynamic(s->inputs.at[0]->shape, s->op->dimensions.at[0]))
+    flow_join(sizes_of(s->inputs.at[0]), s->outputs.at[0]);
+  for (size_t i = 1; op_takes_sizes(s->op) && has_sizes(s->outputs.at[0]) && i < s->inputs.count;
+       i++)
+    if (s->op->opcode == OP_SET_DIMENSION_SIZE || dim_is_dynamic(s->op->shape, (int64_t)i - 1))
+      flow_join(s->inputs.at[i], sizes_of(s->outputs.at[0]));
+}
+
 void flow_connect(const routine *flat, const flow_rules *rules) {
   for (size_t i = 0; i < flat->equations.count; i++) {
     const equation *s = &flat->equations.at[i];
     for (size_t k = 0; k < s->routine_count; k++) flow_connect(&s->routines[k], rules);
+    if (rules->follows_sizes) connect_sizes(s);
     if (s->op->opcode == OP_WHILE)
       connect_while(rules, s);
     else if (s->op->opcode == OP_CONDITIONAL)

@@ -77,7 +77,7 @@ static hlo_op *gather_windows(sketch *sk, hlo_op *array, hlo_op *indices, indexi
   pad_dimension room[MAX_RANK] = {0};
   for (size_t i = 0; i < map.index_map.count; i++) {
     int64_t d = map.index_map.at[i];
-    if (window->sizes[d] && window->sizes[d] != whole.sizes[d])
+    if (window->sizes[d] && window->sizes[d] != whole.sizes[d] && window->shape.dims[d] > 1)
       room[d].high = window->shape.dims[d];
   }
   return gather_by(sk, pad_with_zeros(sk, array, room), indices, &map);

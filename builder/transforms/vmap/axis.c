@@ -33,9 +33,11 @@ hlo_op *mapped_input(const batch_site *s, size_t input) {
                                    : repeated_along(s->axis, input_value(s, input));
 }
 
-void refuse_ragged(const hlo_op *op) {
-  fail_at(op, HLO_UNSUPPORTED,
-          "its size depends on a mapped argument, so it would differ between mapped elements");
+void note_ragged(const batch_site *s) {
+  for (size_t i = 0; !s->axis.job->plan->shares_primal && i < s->equation->outputs.count; i++) {
+    variable *output = s->equation->outputs.at[i];
+    if (is_mapped(output) && output->sizes) PUSH(scratch(), s->axis.job->found_ragged, output);
+  }
 }
 
 int_list after_axis(int_list dimensions) {

@@ -86,6 +86,10 @@ hlo_op *batch_call_with_rules(const batch_site *s) {
   for (int kind = 0; kind < RULE_KINDS; kind++)
     rules.stored[kind] = mapped_rule(s->b, call, stored_rule(s->op, kind), kind == RULE_VJP,
                                      (int_list){all, inputs.count});
-  const hlo_computation *mapped = mapped_by_leaf(s->b, s->op->callees[0], &call->plan);
+  bool may_be_ragged = false;
+  batch_plan plan = call->plan;
+  plan.may_be_ragged = &may_be_ragged;
+  const hlo_computation *mapped = mapped_by_leaf(s->b, s->op->callees[0], &plan);
+  if (may_be_ragged) note_ragged(s);
   return add_call(s->b, mapped, inputs.at, inputs.count, s->op->rules->function ? NULL : &rules);
 }

@@ -1,6 +1,8 @@
-/* Batching rules of while and conditional, and the loop for ops that have no rule. Every called
- * computation takes the axis's size after its own operands. */
+/* Batching rules of while and conditional. Every called computation takes the axis's size after its
+ * own operands. */
 #include "builder/transforms/vmap/batching.h"
+
+#include "builder/transforms/flat/counter.h"
 
 static op_vector with_size(const batch_site *s, op_vector operands) {
   form axis = with_axis(s->axis, &(form){0});
@@ -12,8 +14,8 @@ static batch_axis open_callee(const batch_site *s, const char *name, op_vector o
                               op_vector *in) {
   sketch *sk = sketch_open(s->b, name, operands, in);
   return (batch_axis){sk, s->axis.bound,
-                      s->axis.size ? run_size_of(sk, in->at[in->count - 1]) : NULL,
-                      s->axis.loses_sizes};
+                      s->axis.size ? run_size_of(sk, in->at[in->count - 1]) : NULL, s->axis.job,
+                      NULL};
 }
 
 static op_vector values_as(batch_axis axis, variable *const *from, variable_list to) {
@@ -33,164 +35,140 @@ static hlo_op *tuple_of(const batch_site *s, op_vector values) {
   return hlo_tuple(s->b, values.at, values.count);
 }
 
-static hlo_op *select_elements(sketch *sk, hlo_op *takes_first, hlo_op *first, hlo_op *second) {
-  form whole = form_of(sk, first);
-  return hlo_select(sk->builder, broadcast_to_form(sk, takes_first, INTS(0), &whole), first,
-                    second);
+/* `first` is what the axis's active elements have made, and `second` what the others keep. */
+static hlo_op *merge(const batch_site *s, batch_axis axis, hlo_op *first, hlo_op *second) {
+  const activity *now = axis.activity;
+  if (!shape_is_array(first->shape)) return first;
+  if (!same_sizes(axis.sk, first, second)) {
+    note_ragged(s);
+    second = resize_as(axis.sk, second, first);
+  }
+  if (updated_array(now, first, now->first_op, second) == second) return first;
+  return select_elements(axis.sk, now->is_active, first, second);
 }
 
-static hlo_op *merge(const batch_site *s, sketch *sk, hlo_op *takes_first, hlo_op *first,
-                     hlo_op *second) {
-  if (first == second || !shape_is_array(first->shape)) return first;
-  if (!same_sizes(sk, first, second)) refuse_ragged(s->op);
-  return select_elements(sk, takes_first, first, second);
-}
-
-/* Under a mapped predicate, routines run even for elements that would not run them. */
+/* A size that an idle element computes could fail the run. */
 static bool may_run_idly(const equation *s) {
-  for (size_t k = 0; k < s->routine_count; k++)
-    if (s->routines[k].must_not_idle) return false;
+  for (const routine *r = s->routines; r < s->routines + s->routine_count; r++) {
+    if (r->must_not_idle || has_ragged_equation(r)) return false;
+    for (size_t i = 0; i < r->equations.count; i++)
+      if (r->equations.at[i].routine_count && !may_run_idly(&r->equations.at[i])) return false;
+  }
   return true;
 }
 
-bool diverges(const equation *s) {
-  return s->routine_count &&
-         is_mapped(s->op->opcode == OP_WHILE ? s->routines[0].outputs.at[0] : s->inputs.at[0]);
-}
-
-bool has_dynamic_output(const equation *s) {
-  for (size_t i = 0; i < s->outputs.count; i++)
-    if (is_mapped(s->outputs.at[i]) && s->outputs.at[i]->shape->dynamic) return true;
-  return false;
-}
-
-static hlo_op *ask_for_loop(const batch_site *s) {
-  if (has_dynamic_output(s->equation)) refuse_ragged(s->op);
-  return NULL;
-}
-
-/* What a branch computes for an element that does not take it is dropped, but a derivative would
- * still find 0 * NaN there. So such elements get the inputs of one that does take it; and if there
- * is none, the branch is cut off from its inputs. */
-static op_vector guarded_inputs(const batch_site *s, const routine *branch, op_vector inputs,
-                                hlo_op *is_taken) {
-  hlo_builder *b = s->b;
-  form elements = form_of(s->sk, is_taken);
-  hlo_op *places = hlo_select(b, is_taken, iota_of_form(s->sk, &elements, 0), s32_constant(b, -1));
-  hlo_op *taker = hlo_reduce_by(b, places, "maximum", DIMS(0));
-  for (size_t i = 0; i < inputs.count; i++) {
-    hlo_op *x = inputs.at[i];
-    if (is_mapped(branch->inputs.at[i]))
-      x = select_elements(s->sk, is_taken, x,
-                          repeated_along(s->axis, row_stack_get(s->sk, x, taker)));
-    if (type_is(x->shape->type, KINDS_INEXACT))
-      x = hlo_select(b, hlo_ge(b, taker, s32_constant(b, 0)), x, filled_as(s->sk, x, 0));
-    inputs.at[i] = x;
-  }
-  return inputs;
-}
-
+/* A branch goes on from the updates of those before it, which leave its own elements alone. */
 static hlo_op *select_among_branches(const batch_site *s) {
-  hlo_op *numbers = branch_numbers(s->sk, input_value(s, 0), s->equation->routine_count);
   size_t count = s->equation->routine_count, first = s->equation->inputs.count;
+  hlo_op *numbers = branch_numbers(s->sk, input_value(s, 0), count);
+  size_t first_op = sketch_ops(s->sk).count;
+  map latest = {.memory = scratch()}, *updated = NULL;
   op_vector results = {0};
   for (size_t k = count; k--;) {
     const routine *branch = &s->equation->routines[k];
     first -= branch->inputs.count;
     op_vector inputs = values_as(s->axis, s->equation->inputs.at + first, branch->inputs);
-    hlo_op *is_taken = hlo_eq(s->b, numbers, s32_constant(s->b, (int64_t)k));
-    op_vector own = apply_routine(s, s->axis, branch, guarded_inputs(s, branch, inputs, is_taken),
-                                  s->equation->outputs);
-    for (size_t i = 0; i < results.count; i++)
-      own.at[i] = merge(s, s->sk, is_taken, own.at[i], results.at[i]);
+    for (size_t i = 0; i < inputs.count; i++)
+      if (map_get_pointer(&latest, inputs.at[i]))
+        inputs.at[i] = map_get_pointer(&latest, inputs.at[i]);
+    batch_axis axis = with_activity(s->axis, hlo_eq(s->b, numbers, s32_constant(s->b, (int64_t)k)),
+                                    true, s->equation->outputs);
+    if (updated) axis.activity->updated = updated;
+    updated = axis.activity->updated;
+    op_vector own = apply_routine(s, axis, branch, inputs, s->equation->outputs);
+    for (size_t i = 0; i < own.count; i++) {
+      if (results.count) own.at[i] = merge(s, axis, own.at[i], results.at[i]);
+      hlo_op *array = updated_array(axis.activity, own.at[i], first_op, NULL);
+      if (array != own.at[i]) *map_pointer_slot(&latest, array) = own.at[i];
+    }
     results = own;
   }
   return tuple_of(s, results);
 }
 
+/* Keeps of `sources` the operands of which a branch's results are updates, or that they are. */
+static void match_sources(batch_axis axis, op_vector in, op_vector operands, op_vector results,
+                          op_vector sources, bool is_first) {
+  map operand_of = {.memory = scratch()};
+  for (size_t i = 0; i < in.count; i++) *map_pointer_slot(&operand_of, in.at[i]) = operands.at[i];
+  for (size_t i = 0; i < results.count; i++) {
+    hlo_op *source =
+        map_get_pointer(&operand_of, updated_array(axis.activity, results.at[i], 0, NULL));
+    sources.at[i] = is_first || sources.at[i] == source ? source : NULL;
+  }
+}
+
+/* If some elements are idle, the branches are told which, before the axis's size. */
 hlo_op *batch_conditional(const batch_site *s) {
-  if (diverges(s->equation))
-    return may_run_idly(s->equation) ? select_among_branches(s) : ask_for_loop(s);
+  if (is_mapped(s->equation->inputs.at[0]))
+    return may_run_idly(s->equation) ? select_among_branches(s) : NULL;
   size_t count = s->equation->routine_count;
+  const activity *now = s->axis.activity;
+  variable_list outputs = s->equation->outputs;
   const hlo_computation **branches = NEW_ARRAY(scratch(), const hlo_computation *, count);
   op_vector *operands = NEW_ARRAY(scratch(), op_vector, count), in;
+  op_vector sources = op_vector_new(outputs.count);
   for (size_t k = 0, first = 1; k < count; first += s->equation->routines[k++].inputs.count) {
     const routine *branch = &s->equation->routines[k];
-    operands[k] = with_size(s, values_as(s->axis, s->equation->inputs.at + first, branch->inputs));
+    operands[k] = values_as(s->axis, s->equation->inputs.at + first, branch->inputs);
+    if (now) APPEND(operands[k], now->is_active);
+    operands[k] = with_size(s, operands[k]);
     batch_axis axis = open_callee(s, branch->name, operands[k], &in);
-    branches[k] = sketch_close(axis.sk, apply_routine(s, axis, branch, in, s->equation->outputs));
+    if (now && axis.size) notes_of(axis.sk, in.at[in.count - 2])->sizes[0] = axis.size;
+    if (now) axis = with_activity(axis, in.at[in.count - 2], now->may_be_none, outputs);
+    op_vector results = apply_routine(s, axis, branch, in, outputs);
+    if (now) match_sources(axis, in, operands[k], results, sources, k == 0);
+    branches[k] = sketch_close(axis.sk, results);
   }
-  return tuple_of(s, flat_conditional(s->sk, input_value(s, 0), branches, operands, count));
+  op_vector results = flat_conditional(s->sk, input_value(s, 0), branches, operands, count);
+  for (size_t i = 0; i < results.count; i++)
+    if (sources.at[i] && is_mapped(outputs.at[i]))
+      as_update_of(s->axis, assume_sizes(s->sk, results.at[i], sources.at[i]), sources.at[i]);
+  return tuple_of(s, results);
 }
 
-/* With a mapped predicate the loop runs while it holds of any element, and the others stay put. */
+static variable_list changing_state(const routine *body) {
+  variable_list changing = {0};
+  for (size_t i = 0; i < body->inputs.count; i++)
+    if (!is_invariant(body, i)) PUSH(scratch(), changing, body->inputs.at[i]);
+  return changing;
+}
+
+/* With a mapped predicate the loop runs while it holds of any element, and the others stay put. If
+ * they count, so does the loop, which lets reverse mode bound its trips. Its count and limit come
+ * after the state. */
 hlo_op *batch_while(const batch_site *s) {
   const routine *condition = &s->equation->routines[0], *body = &s->equation->routines[1];
-  bool is_masked = diverges(s->equation);
-  if (is_masked && !may_run_idly(s->equation)) return ask_for_loop(s);
-  op_vector state = with_size(s, values_as(s->axis, s->equation->inputs.at, body->inputs)), in;
-
-  batch_axis axis = open_callee(s, condition->name, state, &in);
-  hlo_op *goes_on = apply_routine(s, axis, condition, in, condition->outputs).at[0];
-  const hlo_computation *test = hlo_build_computation(
-      axis.sk->builder,
-      is_masked ? hlo_reduce_by(axis.sk->builder, goes_on, "or", DIMS(0)) : goes_on);
-
-  axis = open_callee(s, body->name, state, &in);
-  if (is_masked) goes_on = apply_routine(s, axis, condition, in, condition->outputs).at[0];
-  op_vector next = apply_routine(s, axis, body, in, body->inputs);
-  for (size_t i = 0; i < next.count; i++)
-    in.at[i] = is_masked ? merge(s, axis.sk, goes_on, next.at[i], in.at[i]) : next.at[i];
-  return tuple_of(s, flat_while(s->sk, test, sketch_close(axis.sk, in), state));
-}
-
-static hlo_op *put_element(sketch *sk, hlo_op *stack, hlo_op *index, hlo_op *element) {
-  hlo_builder *b = sk->builder;
-  form so_far = form_of(sk, stack), given = form_of(sk, element);
-  for (int d = 0; d < given.shape.rank; d++) {
-    if (!given.sizes[d]) continue;
-    hlo_op *sizes[] = {form_size(sk, &so_far, d + 1), form_size(sk, &given, d)};
-    hlo_assert(b, hlo_or(b, hlo_eq(b, index, s32_constant(b, 0)), hlo_eq(b, sizes[0], sizes[1])),
-               "a size would differ between mapped elements: it is both {0} and {1}", sizes, 2);
+  bool is_masked = is_mapped(condition->outputs.at[0]);
+  if (is_masked && !may_run_idly(s->equation)) return NULL;
+  op_vector state = values_as(s->axis, s->equation->inputs.at, body->inputs), in;
+  loop_counter counter = is_masked ? counter_of(s->equation) : (loop_counter){0};
+  size_t count = state.count;
+  if (counter.limit) {
+    apply_routine(s, s->axis, condition, state, condition->outputs);
+    APPEND(state, hlo_constant_int(s->b, HLO_S64, 0));
+    hlo_op *most =
+        hlo_reduce_by(s->b, trips_to_come(s->sk, s->equation, counter), "maximum", DIMS(0));
+    APPEND(state, hlo_max(s->b, most, state.at[count]));
   }
-  return row_stack_put(sk, stack, index, element, false);
-}
-
-/* The state is the outputs, of which the mapped ones are stacked, the inputs, and the index. */
-hlo_op *batch_by_loop(const batch_site *s) {
-  variable_list outputs = s->equation->outputs, inputs = s->equation->inputs;
-  op_vector state = op_vector_new(outputs.count), in;
-  for (size_t i = 0; i < outputs.count; i++) {
-    const hlo_shape *shape = outputs.at[i]->shape;
-    state.at[i] = !is_mapped(outputs.at[i])
-                      ? empty_array(s->sk, shape)
-                      : row_stack_new(s->sk, shape, s->axis.bound, s->axis.size);
-  }
-  *s->axis.loses_sizes |= has_dynamic_output(s->equation);
-  op_vector_extend(&state, values_of(inputs));
-  size_t index = state.count;
-  APPEND(state, s32_constant(s->b, 0));
   state = with_size(s, state);
 
-  sketch *sk = sketch_open(s->b, "elements_remain", state, &in);
-  const hlo_computation *test =
-      hlo_build_computation(sk->builder, hlo_lt(sk->builder, in.at[index], in.at[index + 1]));
+  batch_axis axis = open_callee(s, condition->name, state, &in);
+  hlo_op *goes_on = counter.limit ? hlo_lt(axis.sk->builder, in.at[count], in.at[count + 1])
+                                  : apply_routine(s, axis, condition, in, condition->outputs).at[0];
+  if (goes_on->shape->rank) goes_on = hlo_reduce_by(axis.sk->builder, goes_on, "or", DIMS(0));
+  const hlo_computation *test = hlo_build_computation(axis.sk->builder, goes_on);
 
-  sk = sketch_open(s->b, "one_element", state, &in);
-  op_vector element = op_vector_new(inputs.count);
-  for (size_t i = 0; i < inputs.count; i++) {
-    hlo_op *whole = in.at[outputs.count + i];
-    element.at[i] = is_mapped(inputs.at[i]) ? row_stack_get(sk, whole, in.at[index]) : whole;
+  axis = open_callee(s, body->name, state, &in);
+  if (is_masked) {
+    goes_on = apply_routine(s, axis, condition, in, condition->outputs).at[0];
+    axis = with_activity(axis, goes_on, false, changing_state(body));
   }
-  op_vector results = emit_equation(sk, s->equation, element);
-  for (size_t i = 0; i < outputs.count; i++)
-    in.at[i] = is_mapped(outputs.at[i]) ? put_element(sk, in.at[i], in.at[index], results.at[i])
-                                        : results.at[i];
-  in.at[index] = hlo_add(sk->builder, in.at[index], s32_constant(sk->builder, 1));
-
-  state = flat_while(s->sk, test, sketch_close(sk, in), state);
-  for (size_t i = 0; i < outputs.count; i++)
-    if (is_mapped(outputs.at[i]))
-      state.at[i] = resize_along(s->sk, state.at[i], 0, s->axis.bound, s->axis.size);
-  return tuple_of(s, state);
+  op_vector next = apply_routine(s, axis, body, in, body->inputs);
+  for (size_t i = 0; i < next.count; i++)
+    in.at[i] = is_masked ? merge(s, axis, next.at[i], body->inputs.at[i]->value) : next.at[i];
+  if (counter.limit)
+    in.at[count] =
+        hlo_add(axis.sk->builder, in.at[count], hlo_constant_int(axis.sk->builder, HLO_S64, 1));
+  return tuple_of(s, flat_while(s->sk, test, sketch_close(axis.sk, in), state));
 }

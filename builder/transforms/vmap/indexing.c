@@ -34,7 +34,11 @@ hlo_op *batch_scatter(const batch_site *s) {
   op.indexing.slice_sizes = (int_list){0};
   op_vector operands = op_vector_new(op.operand_count);
   for (size_t i = 0; i < operands.count; i++) operands.at[i] = mapped_input(s, i);
-  return builder_add_on(s->b, &op, operands.at, operands.count);
+  if (!op.indexing.index_map.count) return builder_add_on(s->b, &op, operands.at, operands.count);
+  size_t count = operands.count / 2;
+  operands.at[count] = active_indices(s->axis, operands.at[count]);
+  hlo_op *result = builder_add_on(s->b, &op, operands.at, operands.count);
+  return count == 1 ? as_update_of(s->axis, result, operands.at[0]) : result;
 }
 
 static bool has_mapped_start(const batch_site *s, size_t first) {
@@ -87,7 +91,10 @@ hlo_op *batch_dynamic_slice(const batch_site *s) {
 hlo_op *batch_dynamic_update_slice(const batch_site *s) {
   sketch *sk = s->sk;
   hlo_op *array = mapped_input(s, 0), *update = mapped_input(s, 1);
-  if (!has_mapped_start(s, 2))
+  /* A scatter can leave idle elements out, so that the whole array need not be selected. */
+  bool skips_idle = s->axis.activity &&
+                    shape_element_count(update->shape) < shape_element_count(array->shape) / 2;
+  if (!has_mapped_start(s, 2) && !skips_idle)
     return add_update(s->b, array, update, shared_starts(s, 2).at, (size_t)array->shape->rank);
   /* Scatter neither takes a size from its updates nor cuts them, so both are done first. */
   form whole = form_of(sk, array), window = form_of(sk, update);
@@ -100,8 +107,10 @@ hlo_op *batch_dynamic_update_slice(const batch_site *s) {
   }
   indexing_attributes map = indexing_with_axis(window_indexing(s->op->shape->rank), true);
   hlo_op *starts = indices_moved_inside(sk, start_rows(s, 2), &map, &whole, &window);
-  return scatter_by(sk, NULL, resize_to_form(sk, array, &whole), starts,
-                    resize_to_form(sk, update, &window), &map);
+  array = resize_to_form(sk, array, &whole);
+  hlo_op *result = scatter_by(sk, NULL, array, active_indices(s->axis, starts),
+                              resize_to_form(sk, update, &window), &map);
+  return as_update_of(s->axis, result, array);
 }
 
 hlo_op *batch_dot(const batch_site *s) {

@@ -94,13 +94,7 @@ static hlo_op *batch_windows(const batch_site *s) {
   return add_with_axis(s, &op, op.opcode == OP_REDUCE_WINDOW ? op.operand_count / 2 : 2);
 }
 
-static void refuse_mapped_sizes(const batch_site *s) {
-  for (size_t i = 1; i < s->op->operand_count; i++)
-    if (input_is_mapped(s, i)) refuse_ragged(s->op);
-}
-
 static hlo_op *batch_set_dimension_size(const batch_site *s) {
-  refuse_mapped_sizes(s);
   hlo_op op = *s->op;
   op.dimensions = after_axis(op.dimensions);
   return add_with_axis(s, &op, 1);
@@ -113,9 +107,9 @@ static hlo_op *batch_get_dimension_size(const batch_site *s) {
 
 /* Each element is cut or extended by itself, as a row. */
 static hlo_op *batch_dynamic_reshape(const batch_site *s) {
-  refuse_mapped_sizes(s);
   sketch *sk = s->sk;
-  form from = form_of(sk, input_value(s, 0)), to = {.shape = *s->op->shape};
+  hlo_op *x = mapped_input(s, 0);
+  form from = form_of(sk, x), to = {.shape = *s->op->shape};
   for (int d = 0; d < to.shape.rank; d++) {
     if (!dim_is_dynamic(&to.shape, d)) continue;
     hlo_op *size = converted(sk, input_value(s, 1 + (size_t)d), HLO_S32);
@@ -125,8 +119,7 @@ static hlo_op *batch_dynamic_reshape(const batch_site *s) {
   form held = with_axis(s->axis, &(form){.shape.type = to.shape.type}), kept = held;
   form_append_merged(sk, &held, &from, 1, from.shape.rank);
   form_append_merged(sk, &kept, &to, 1, to.shape.rank);
-  return reshape_to_form(
-      sk, resize_to_form(sk, reshape_to_form(sk, input_value(s, 0), &held), &kept), &to);
+  return reshape_to_form(sk, resize_to_form(sk, reshape_to_form(sk, x, &held), &kept), &to);
 }
 
 static hlo_op *batch_stop_gradient(const batch_site *s) {

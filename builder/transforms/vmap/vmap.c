@@ -2,6 +2,7 @@
 #include "builder/transforms/vmap/batching.h"
 
 #include "dynhlo/transforms.h"
+#include "hlo/size_rule.h"
 
 static bool any_is_mapped(variable_list variables) {
   for (size_t i = 0; i < variables.count; i++)
@@ -11,25 +12,50 @@ static bool any_is_mapped(variable_list variables) {
 
 static void batch_routine(batch_axis axis, const routine *r);
 
-static void batch_equation(batch_axis axis, const equation *s) {
-  if (!any_is_mapped(s->inputs) && !any_is_mapped(s->outputs)) {
-    set_values(s->outputs, emit_equation(axis.sk, s, values_of(s->inputs)));
-    return;
-  }
+static op_vector mapped_outputs(batch_axis axis, const equation *s) {
   batch_site site = {axis, axis.sk, axis.sk->builder, s, s->op, batch_routine};
-  const op_source *outer = builder_set_source(site.b, s->op->source);
-  batch_rule *rule = batch_rule_of(s->op);
+  batch_rule *rule =
+      axis.activity && s->op->range_check ? batch_active_check : batch_rule_of(s->op);
   hlo_op *value = rule ? rule(&site) : NULL;
-  op_vector leaves = leaves_of(axis.sk, value ? value : batch_by_loop(&site));
-  for (size_t i = 0; i < s->outputs.count; i++)
-    s->outputs.at[i]->value = conformed(axis, leaves.at[i], s->outputs.at[i]);
-  builder_set_source(site.b, outer);
+  if (value) return leaves_of(axis.sk, value);
+  if (!op_has_size_rule(s->op)) note_ragged(&site);
+  routine alone = {.inputs = s->inputs, .outputs = s->outputs};
+  PUSH(scratch(), alone.equations, *s);
+  return map_by_loop(axis, &alone);
+}
+
+static void set_conformed(batch_axis axis, variable_list variables, op_vector values) {
+  for (size_t i = 0; i < variables.count; i++)
+    variables.at[i]->value = conformed(axis, values.at[i], variables.at[i]);
+}
+
+static void batch_equations(batch_axis axis, const routine *r) {
+  for (size_t i = 0; i < r->equations.count; i++) {
+    const equation *s = &r->equations.at[i];
+    const op_source *outer = builder_set_source(axis.sk->builder, s->op->source);
+    op_vector given = values_of(s->inputs);
+    guard_inputs(axis, s);
+    bool needs_rule = any_is_mapped(s->inputs) || any_is_mapped(s->outputs) ||
+                      (axis.activity && (s->routine_count || s->op->range_check));
+    set_conformed(axis, s->outputs,
+                  needs_rule ? mapped_outputs(axis, s)
+                             : emit_equation(axis.sk, s, values_of(s->inputs)));
+    set_values(s->inputs, given);
+    guard_outputs(axis, s);
+    builder_set_source(axis.sk->builder, outer);
+  }
 }
 
 static void batch_routine(batch_axis axis, const routine *r) {
-  for (size_t i = 0; i < r->inputs.count; i++)
-    r->inputs.at[i]->value = conformed(axis, r->inputs.at[i]->value, r->inputs.at[i]);
-  for (size_t i = 0; i < r->equations.count; i++) batch_equation(axis, &r->equations.at[i]);
+  set_conformed(axis, r->inputs, values_of(r->inputs));
+  if (!has_ragged_equation(r)) {
+    batch_equations(axis, r);
+    return;
+  }
+  ragged_split split = split_at_ragged(r);
+  batch_equations(axis, &split.before);
+  set_conformed(axis, split.middle.outputs, map_by_loop(axis, &split.middle));
+  batch_equations(axis, &split.after);
 }
 
 static bool gives_size(const hlo_op *op) { return op->opcode == OP_GET_DIMENSION_SIZE; }
@@ -76,9 +102,9 @@ static const hlo_shape *mapped_shape(const hlo_shape *shape, int64_t position,
 
 /* Sets the routine's inputs to new parameters, and returns the axis. */
 static batch_axis add_parameters(sketch *sk, const hlo_computation *function, const routine *flat,
-                                 const batch_plan *plan) {
+                                 batch_job *job) {
+  const batch_plan *plan = job->plan;
   hlo_op *first = NULL;
-  bool *loses_sizes = NEW(scratch(), bool);
   for (size_t p = 0, next = 0; p < function->parameter_count; p++) {
     const hlo_op *old = function->parameters[p];
     int64_t position = plan->in_axes ? plan->in_axes[p] : 0;
@@ -97,9 +123,9 @@ static batch_axis add_parameters(sketch *sk, const hlo_computation *function, co
       input->value = move_dimension(sk, input->value, position, 0);
     }
   }
-  if (!plan->is_dynamic) return (batch_axis){sk, plan->size, NULL, loses_sizes};
+  if (!plan->is_dynamic) return (batch_axis){sk, plan->size, NULL, job, NULL};
   if (!first) fail(HLO_INVALID, "a dynamic axis needs a mapped parameter to take its size from");
-  batch_axis axis = {sk, plan->size, run_size_of(sk, first), loses_sizes};
+  batch_axis axis = {sk, plan->size, run_size_of(sk, first), job, NULL};
   for (size_t i = 0; i < flat->inputs.count; i++) {
     variable *input = flat->inputs.at[i];
     if (is_mapped(input)) input->value = resize_along(sk, input->value, 0, axis.bound, axis.size);
@@ -111,24 +137,6 @@ static size_t leaf_count(const hlo_shape *shape) {
   size_t count = !shape_is_tuple(shape);
   for (size_t i = 0; i < shape->count; i++) count += leaf_count(shape->elements[i]);
   return count;
-}
-
-/* One equation that calls the function. Calls have no rule, so it becomes a loop. */
-static routine *as_one_call(const hlo_computation *function, const routine *flat) {
-  hlo_op *call = NEW(scratch(), hlo_op);
-  *call = op_calling(OP_CALL, arena_copy(scratch(), &function, 1, sizeof function), 1);
-  call->operands = function->parameters;
-  call->operand_count = function->parameter_count;
-  routine *whole = NEW(scratch(), routine);
-  whole->inputs = flat->inputs;
-  for (size_t i = 0; i < flat->outputs.count; i++) {
-    variable *output = NEW(scratch(), variable);
-    output->shape = flat->outputs.at[i]->shape;
-    output->reached[DOWNSTREAM] = shape_is_array(output->shape);
-    PUSH(scratch(), whole->outputs, output);
-  }
-  PUSH(scratch(), whole->equations, (equation){call, whole->inputs, whole->outputs, NULL, 0});
-  return whole;
 }
 
 /* The first `shared` results get no axis. */
@@ -153,7 +161,7 @@ static op_vector results_unless_empty(batch_axis axis, const routine *flat) {
   for (int is_empty = 0; is_empty < 2; is_empty++) {
     sketch *sk = sketch_open(axis.sk->builder, is_empty ? "no_elements" : "elements", passed, &in);
     set_values(flat->inputs, in);
-    batch_axis inner = {sk, axis.bound, run_size_of(sk, in.at[in.count - 1]), axis.loses_sizes};
+    batch_axis inner = {sk, axis.bound, run_size_of(sk, in.at[in.count - 1]), axis.job, NULL};
     branches[is_empty] = sketch_close(sk, mapped_results(inner, flat, 0, is_empty));
   }
   hlo_op *has_elements = hlo_gt(axis.sk->builder, size, s32_constant(axis.sk->builder, 0));
@@ -162,52 +170,59 @@ static op_vector results_unless_empty(batch_axis axis, const routine *flat) {
 
 /* A loop over no elements finds no sizes, and the function's checks must not see that. */
 static const hlo_computation *batch_function(hlo_builder *builder, const hlo_computation *function,
-                                             const routine *flat, const batch_plan *plan,
+                                             const routine *flat, batch_job *job,
                                              bool skips_empty) {
+  const batch_plan *plan = job->plan;
   const hlo_shape *structure = function->root->shape;
   sketch *sk = sketch_under(builder, arena_printf(scratch(), "vmap_%s", function->name));
-  batch_axis axis = add_parameters(sk, function, flat, plan);
+  batch_axis axis = add_parameters(sk, function, flat, job);
   size_t shared = plan->shares_primal ? leaf_count(structure->elements[0]) : 0;
   op_vector results = skips_empty ? results_unless_empty(axis, flat)
                                   : mapped_results(axis, flat, shared, !plan->size);
-  if (!skips_empty && !shared && axis.size && *axis.loses_sizes && function->has_check)
-    return batch_function(builder, function, flat, plan, true);
+  if (job->found_ragged.count) return NULL;
+  if (!skips_empty && !shared && axis.size && job->loses_sizes && function->has_check)
+    return batch_function(builder, function, flat, job, true);
   return hlo_build_computation(sk->builder, nest_leaves(sk, structure, results, &(size_t){0}));
 }
 
-/* The toolkit takes a window by cutting at its end, reversing, and cutting at its length. */
-static bool turns_window(const hlo_op *op) {
-  return op->opcode == OP_REVERSE && op->operands[0]->opcode == OP_SET_DIMENSION_SIZE &&
-         int_list_equal(op->dimensions, op->operands[0]->dimensions);
-}
-
-static bool diverges_in_size(const routine *r) {
-  for (size_t i = 0; i < r->equations.count; i++) {
-    const equation *s = &r->equations.at[i];
-    if ((diverges(s) || turns_window(s->op)) && has_dynamic_output(s)) return true;
-    for (size_t k = 0; k < s->routine_count; k++)
-      if (diverges_in_size(&s->routines[k])) return true;
-  }
-  return false;
-}
-
-/* Elements that take different paths or windows may have different sizes on the way, as reverse
- * mode's residuals do, and yet results of one size. If the rules find that, a loop maps the whole.
- */
+/* Sizes that come from mapped values are ragged from the start. Whether paths that part give one
+ * size shows only as rules are applied, and each attempt learns of all the places where not. */
 const hlo_computation *batched_computation(hlo_builder *builder, const hlo_computation *function,
                                            const batch_plan *plan) {
   routine *flat = flat_form_with_rules(builder, function, &(work_tally){0});
-  flow_connect(flat, &(flow_rules){shape_is_array, gives_size, .through_predicates = true});
+  flow_connect(flat, &(flow_rules){shape_is_array, gives_size, .through_predicates = true,
+                                   .follows_sizes = true});
   if (!plan->shares_primal) map_random_numbers(flat);
+  const hlo_computation *mapped = NULL;
+  while (!mapped) {
+    batch_job job = {.plan = plan};
+    mapped = batch_function(builder, function, flat, &job, false);
+    for (size_t i = 0; i < job.found_ragged.count; i++)
+      flow_spread(job.found_ragged.at[i]->sizes, DOWNSTREAM);
+  }
+  for (size_t i = 0; plan->may_be_ragged && i < flat->outputs.count; i++)
+    *plan->may_be_ragged |= is_ragged(flat->outputs.at[i]);
+  return mapped;
+}
 
-  const hlo_computation *volatile by_rules = NULL;
-  trap attempt;
-  TRY (attempt) by_rules = batch_function(builder, function, flat, plan, false);
-  hlo_error *error = trap_end(&attempt);
-  if (!error) return by_rules;
-  if (hlo_error_code(error) != HLO_UNSUPPORTED || !diverges_in_size(flat)) raise_error(error);
-  hlo_error_free(error);
-  return batch_function(builder, function, as_one_call(function, flat), plan, false);
+/* Returns the function's result, and the same tuples with a vector of sizes for each array. */
+static const hlo_computation *with_sizes(hlo_builder *builder, const hlo_computation *function) {
+  sketch *sk = sketch_under(builder, function->name);
+  hlo_builder *b = sk->builder;
+  op_vector parameters = op_vector_new(function->parameter_count);
+  for (size_t i = 0; i < parameters.count; i++)
+    parameters.at[i] = parameter_like(b, function->parameters[i], function->parameters[i]->shape);
+  hlo_op *result = hlo_call(b, function, parameters.at, parameters.count);
+  op_vector arrays = leaves_of(sk, result), vectors = op_vector_new(arrays.count);
+  for (size_t i = 0; i < arrays.count; i++) {
+    op_vector sizes = op_vector_new((size_t)arrays.at[i]->shape->rank);
+    /* Not the bounds, since a result may be shorter than it is declared. */
+    for (size_t d = 0; d < sizes.count; d++)
+      sizes.at[d] = add_along(b, OP_GET_DIMENSION_SIZE, INTS((int64_t)d), &arrays.at[i], 1);
+    vectors.at[i] = hlo_size_vector(b, sizes.at, sizes.count);
+  }
+  hlo_op *sizes = nest_leaves(sk, result->shape, vectors, &(size_t){0});
+  return hlo_build_computation(b, hlo_tuple(b, OPS(result, sizes)));
 }
 
 static const hlo_computation *vmap(hlo_builder *builder, const hlo_computation *function,
@@ -221,8 +236,8 @@ static const hlo_computation *vmap(hlo_builder *builder, const hlo_computation *
          function->parameter_count, options.in_axis_count);
   check_count("the size of the axis", size);
   batch_plan plan = {size, options.is_dynamic, options.in_axis_count ? options.in_axes : NULL,
-                     false};
-  return batched_computation(builder, function, &plan);
+                     .pads = options.ragged != 0};
+  return batched_computation(builder, plan.pads ? with_sizes(builder, function) : function, &plan);
 }
 
 const hlo_computation *hlo_vmap(hlo_builder *builder, const hlo_computation *function, int64_t size,

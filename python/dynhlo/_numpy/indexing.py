@@ -239,6 +239,6 @@ def updated(x: Op, index: Any, values: Any, opcode: str | None) -> Op:
     new = basics.array(values, x.dtype)
     if new.ndim or not (isinstance(index, Op) and _is_mask(index)):
         return _scatter(x, parsed, new, opcode)
-    # A select makes no size depend on the mask, so vmap can take it.
+    # A select makes no size depend on the mask, so vmap needs no loop for it.
     mask = with_new_axes(_fitted_mask(x, index, 0), range(index.ndim, x.ndim))
     return ops.select(mask, _COMBINERS[opcode](x, new) if opcode else new, x)
