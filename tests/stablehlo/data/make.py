@@ -67,6 +67,7 @@ def main() -> None:
     params = {"scale": pair, "spare": [np.int8([1, 2, 3])]}
     write_export("scaled", scaled, params, jax.random.key(0), pair, platforms="cpu", order=1)
     write_export("by_platform", by_platform, rows, platforms="cuda,cpu,tpu")
+    write_export("cumsum", jnp.cumsum, rows, platforms="cpu")  # For the README.
     write_export("for_tpu", jnp.negative, pair, platforms="tpu")
     write_export("sharded", sharded, pair, platforms="cpu")
 
