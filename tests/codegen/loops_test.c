@@ -1,4 +1,5 @@
 /* Random loops in both tiers. DYNHLO_TEST_SEEDS="FIRST COUNT" tries others. */
+#include "interp/fast/codegen/generator.h"
 #include "tests/codegen/helpers.h"
 #include "tests/codegen/random_loop.h"
 
@@ -30,4 +31,21 @@ FOR_EACH_ISA(loops, give_the_same_bits_in_both_tiers) {
     if (fault) cr_expect_fail("seed %" PRIu64 " on %s: %s", seed, isa, fault);
     arena_rewind(scratch(), mark);
   }
+}
+
+/* What is refused is interpreted, so the tiers would agree if everything were. */
+FOR_EACH_ISA(loops, are_mostly_generated_whole) {
+  int loops = 0, whole = 0;
+  for (uint64_t seed = 0; seed < 100; seed++) {
+    arena memory = {0};
+    const plan *p = plan_of_module(&memory, held_module(random_loop(seed)),
+                                   &(hlo_compile_options){.isa = isa}, 1);
+    generator *g = generator_new(&memory, p, "always");
+    for (const step *s = p->steps.at; s < p->steps.at + p->steps.count; s++) {
+      loops += s->kind == STEP_LOOP;
+      whole += s->kind == STEP_LOOP && generator_loop(g, s)->passes;
+    }
+    arena_free(&memory);
+  }
+  cr_expect_gt(2 * whole, loops, "%d of %d", whole, loops);
 }

@@ -114,6 +114,34 @@ KERNEL_TEST(dot, binds_small_products_to_their_strides) {
   }
 }
 
+KERNEL_TEST(dot, binds_a_vector_and_a_matrix_in_place) {
+  enum { OUTPUTS = 37, DEPTH = 50 };
+  double matrix[OUTPUTS * DEPTH], vector[DEPTH], out[OUTPUTS];
+  for (int i = 0; i < OUTPUTS * DEPTH; i++) matrix[i] = i % 23 - 11;
+  for (int k = 0; k < DEPTH; k++) vector[k] = k % 7 - 2;
+  const hlo_op *ops[] = {
+      root_of("ENTRY e { m = f64[37,50] parameter(0) v = f64[50] parameter(1) "
+              "ROOT c = dot(m, v), lhs_contracting_dims={1}, rhs_contracting_dims={0} }"),
+      root_of("ENTRY e { m = f64[37,50] parameter(0) v = f64[50] parameter(1) "
+              "ROOT c = dot(v, m), lhs_contracting_dims={0}, rhs_contracting_dims={1} }")};
+  const void *data[] = {matrix, vector};
+  for (const kernel_isa *const *isa = test_isas(); *isa; isa++)
+    for (int form = 0; form < 4; form++) {
+      int first = form % 2;
+      int64_t across = form < 2 ? DEPTH : 1, along = form < 2 ? 1 : OUTPUTS;
+      array_view views[] = {{NULL, HLO_F64, 2, {OUTPUTS, DEPTH}, {across, along}},
+                            {NULL, HLO_F64, 1, {DEPTH}, {1}}};
+      const tile_kernel *bound =
+          kernel_prepare_small_dot(scratch(), *isa, ops[first], &views[first], &views[!first]);
+      bound->run(bound, out, data[first], data[!first], NULL, 0);
+      for (int i = 0; i < OUTPUTS; i++) {
+        double want = 0;
+        for (int k = 0; k < DEPTH; k++) want += matrix[i * across + k * along] * vector[k];
+        cr_assert_eq(out[i], want, "form %d, output %d", form, i);
+      }
+    }
+}
+
 /* Puts the named dimensions, in the usual order or a random one, into a label and a shape. */
 static const char *lay_out(uint64_t *seed, bool is_usual, const char *names, const int64_t *sizes,
                            hlo_type type, char *label) {

@@ -109,13 +109,20 @@ static bool is_needed_after(const chain *c, int i, int end) {
   return c->code[i].stored || (c->fold && c->fold->source == i);
 }
 
+/* A few vectors stay in registers. Other types go through kernels, which need long runs. */
+static int64_t block_length(const ssa *f, const chain *c, int64_t count) {
+  for (const instruction *at = c->code; at < c->code + c->length; at++)
+    if (!type_has_lanes(at->type)) return divide_up(count, divide_up(count, MOST_UNROLLED));
+  return greater(VECTORS_IN_BLOCK * f->target->vector_bytes / greater(c->widest, 4),
+                 FEWEST_IN_VECTORS);
+}
+
 /* Computes those of the instructions from `first` to `end` that have no value yet, which have
  * `count` elements each. The last block may overlap the one before it. */
 static void compute_in_blocks(translator *t, const chain *c, array **values, int first, int end,
                               int64_t count) {
   ssa *f = t->f;
-  int64_t block = greater(VECTORS_IN_BLOCK * f->target->vector_bytes / greater(c->widest, 4),
-                          FEWEST_IN_VECTORS);
+  int64_t block = block_length(f, c, count);
   array **parts = NEW_ARRAY(scratch(), array *, (size_t)end),
         **made = NEW_ARRAY(scratch(), array *, (size_t)end);
   for (int i = first; i < end; i++)
