@@ -248,6 +248,26 @@ KERNEL_TEST(tiles, sines_are_all_but_correctly_rounded) {
     }
 }
 
+KERNEL_TEST(tiles, powers_are_within_an_ulp_and_exact_where_they_can_be) {
+  enum { COUNT = 75 };
+  double x[COUNT], y[COUNT], got[COUNT];
+  for (const kernel_isa *const *isa = test_isas(); *isa; isa++)
+    for (int round = 0; round < 200; round++) {
+      bool is_whole = round % 4 == 0;
+      double range = (double)PICK(seed, 1, 10, 700);
+      for (int i = 0; i < COUNT; i++) {
+        x[i] = is_whole ? i + 1 : exp((2 * random_unit(seed) - 1) * (round % 2 ? 0.4 : 700));
+        y[i] = is_whole ? round / 4 % 9 : (2 * random_unit(seed) - 1) * range / log(x[i]);
+      }
+      const tile_kernel *kernel =
+          tile_prepare(scratch(), *isa, op_on(OP_POWER, HLO_F64, HLO_F64), 0);
+      kernel->run(kernel, got, x, y, NULL, COUNT);
+      for (int i = 0; i < COUNT; i++)
+        cr_assert(floats_agree(HLO_F64, got[i], pow(x[i], y[i]), !is_whole), "%a to %a gives %a",
+                  x[i], y[i], got[i]);
+    }
+}
+
 KERNEL_TEST(tiles, exponentials_overflow_no_sooner_than_they_must) {
   enum { COUNT = 300 };
   double logs[COUNT], bases[COUNT], exponents[COUNT];

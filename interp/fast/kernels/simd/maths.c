@@ -237,8 +237,8 @@ SOME_LANES(f64)
       ((f32 *)out)[i] = fabsf(x[i]) > WAVE_RANGE ? scalar_function(x[i]) : wave(x[i], phase);      \
   }
 
-/* SLEEF overflows early in several functions. Where `is_doubtful` holds of its first argument x and
- * its result y, the C library's function serves. */
+/* SLEEF overflows early in several functions. Where `is_doubtful` holds of its first argument x,
+ * the C library's function serves. */
 #define SLEEF_FUNCTION(code, F, arity, is_doubtful, function, scalar_function)                     \
   TILE_SIGNATURE(code##_##F) {                                                                     \
     enum { LANES = SLEEF_BYTES / sizeof(F) };                                                      \
@@ -249,7 +249,7 @@ SOME_LANES(f64)
       F##_lanes result = (F##_lanes)CALL(function, ARGUMENTS_##arity(a, b));                       \
       store_##F((F *)out + i, result, count - i);                                                  \
       for (int64_t lane = 0; lane < lesser(LANES, count - i); lane++) {                            \
-        F x = a[lane], y __attribute__((unused)) = result[lane];                                   \
+        F x = a[lane];                                                                             \
         if (is_doubtful)                                                                           \
           ((F *)out)[i + lane] = (F)CALL(scalar_function, ARGUMENTS_##arity(x, b[lane]));          \
       }                                                                                            \
@@ -275,12 +275,12 @@ static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u1
   SLEEF(X, ACOSH, F, 1, fabs(x) > 1e18, acosh, u10)                                                \
   SLEEF(X, ATANH, F, 1, false, atanh, u10)                                                         \
   SLEEF(X, LOG2, F, 1, false, log2, u10)                                                           \
-  SLEEF(X, CBRT, F, 1, false, cbrt, u10)                                                           \
-  SLEEF(X, POWER, F, 2, sizeof(F) == 8 && isinf(y), pow, u10)
+  SLEEF(X, CBRT, F, 1, false, cbrt, u10)
 
 #define SLEEF_ROWS(X)                                                                              \
   EITHER_TYPE(X, f32)                                                                              \
   EITHER_TYPE(X, f64)                                                                              \
+  SLEEF(X, POWER, f32, 2, false, pow, u10)                                                         \
   SLEEF(X, SINE, f64, 1, false, sin, u35)                                                          \
   SLEEF(X, COSINE, f64, 1, false, cos, u35)                                                        \
   SLEEF(X, EXPONENTIAL, f64, 1, x > 709, exp, u10)                                                 \
@@ -296,5 +296,7 @@ OWN_ROWS(OWN_FUNCTION)
 WAVE_FUNCTION(SINE_f32, 0, sinf)
 WAVE_FUNCTION(COSINE_f32, 0.5, cosf)
 SLEEF_ROWS(SLEEF_FUNCTION)
-const tile_row PER_ISA(maths_rows)[] = {SLEEF_ROW(SINE, f32, ) SLEEF_ROW(COSINE, f32, )
-                                            OWN_ROWS(OWN_ROW) SLEEF_ROWS(SLEEF_ROW){0}};
+#include "interp/fast/kernels/simd/power.inc"
+const tile_row PER_ISA(maths_rows)[] = {SLEEF_ROW(POWER, f64, ) SLEEF_ROW(SINE, f32, )
+                                            SLEEF_ROW(COSINE, f32, ) OWN_ROWS(OWN_ROW)
+                                                SLEEF_ROWS(SLEEF_ROW){0}};
