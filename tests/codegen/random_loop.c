@@ -8,8 +8,8 @@ enum { SCALAR = 0, MOST_DEPTH = 3 };
 /* On either side of each length at which the generator changes its ways. */
 static const int64_t lengths[] = {SCALAR, SCALAR, SCALAR, 2,   4,   6,   8,    16,  20,
                                   36,     64,     100,    256, 300, 520, 1000, 2100};
-static const hlo_type types[] = {HLO_F32, HLO_F32, HLO_F64,  HLO_S32, HLO_S32,
-                                 HLO_U32, HLO_S64, HLO_PRED, HLO_S8,  HLO_BF16};
+static const hlo_type types[] = {HLO_F32,  HLO_F32, HLO_F64,  HLO_S32, HLO_S32, HLO_U32, HLO_S64,
+                                 HLO_PRED, HLO_S8,  HLO_BF16, HLO_F64, HLO_U64, HLO_C64, HLO_C128};
 
 typedef struct value {
   const char *name;
@@ -68,6 +68,7 @@ static const char *finish(body *b) {
 
 static const char *constant(body *b, hlo_type type, int64_t number) {
   const char *text = type == HLO_PRED ? (number % 2 ? "true" : "false") : FORMAT("%d", (int)number);
+  if (type_is(type, KIND_COMPLEX)) text = FORMAT("(%s, 0)", text);
   return line(b, shape_of(type, SCALAR), FORMAT("constant(%s)", text));
 }
 
@@ -116,9 +117,10 @@ static value element_wise(body *b, value a) {
                                                                                      "floor"};
   if (type_is(a.type, KIND_FLOAT) && !below(b, 5))
     return add(b, a.type, a.length, FORMAT("%s(%s)", ONE_OF(b, functions), a.name));
-  const char *op = a.type == HLO_PRED            ? ONE_OF(b, on_truths)
-                   : type_is(a.type, KIND_FLOAT) ? ONE_OF(b, on_floats)
-                                                 : ONE_OF(b, on_integers);
+  const char *op = a.type == HLO_PRED              ? ONE_OF(b, on_truths)
+                   : type_is(a.type, KIND_COMPLEX) ? on_floats[below(b, 3)]
+                   : type_is(a.type, KIND_FLOAT)   ? ONE_OF(b, on_floats)
+                                                   : ONE_OF(b, on_integers);
   return add(b, a.type, a.length, FORMAT("%s(%s, %s)", op, a.name, pick(b, a.type, a.length).name));
 }
 
@@ -126,7 +128,8 @@ static value compared(body *b, value a) {
   static const char *const directions[] = {"LT", "GE", "EQ", "NE"};
   const char *other = pick(b, a.type, a.length).name;
   return add(b, HLO_PRED, a.length,
-             FORMAT("compare(%s, %s), direction=%s", a.name, other, ONE_OF(b, directions)));
+             FORMAT("compare(%s, %s), direction=%s", a.name, other,
+                    type_is(a.type, KIND_COMPLEX) ? "NE" : ONE_OF(b, directions)));
 }
 
 static value selected(body *b, value a) {
@@ -144,7 +147,7 @@ static const char *combiner(body *b, hlo_type type, const char *op) {
 
 static const char *any_combiner(body *b, hlo_type type) {
   static const char *const ops[] = {"add", "add", "maximum", "multiply"};
-  return combiner(b, type, ONE_OF(b, ops));
+  return combiner(b, type, type_is(type, KIND_COMPLEX) ? ops[3 * below(b, 2)] : ONE_OF(b, ops));
 }
 
 static value updated(body *b, value a) {
@@ -262,6 +265,7 @@ static value centred(body *b, value a) {
 
 /* JAX's argmax, along either dimension. */
 static value best_places(body *b, value a) {
+  if (type_is(a.type, KIND_COMPLEX)) return a;
   int sizes[2], axis = (int)below(b, 2);
   const char *matrix = as_matrix(b, a, sizes, sizes + 1), *type = type_name(a.type);
   const char *reducer = FORMAT("c%d", b->w->names++), *kept = shape_of(a.type, sizes[1 - axis]);

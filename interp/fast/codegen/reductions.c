@@ -6,7 +6,7 @@
 
 /* simd/reduce.c takes a row of fewer than ORDERED_ROW elements from left to right. It takes fewer
  * than ORDERED_COLUMN rows from the top, and all but products go a GROUP at a time while they can,
- * as total + ((a + b) + (c + d)). Its scans have groups too. */
+ * as total + ((a + b) + (c + d)). Its scans have groups too. Complex sums go another way. */
 enum { ORDERED_ROW = 16, ORDERED_COLUMN = 64, GROUP = 4 };
 
 enum { MOST_COMBINED = 128 };
@@ -62,7 +62,8 @@ static array *reduce_columns(translator *t, const small_reduction *r, array *in,
 
 array *reduce_array(translator *t, const small_reduction *r, array *in, number initial) {
   int64_t count = r->outer * r->inner;
-  bool has_order = r->length < (r->inner == 1 ? ORDERED_ROW : ORDERED_COLUMN);
+  bool has_order = r->length < (r->inner == 1 ? ORDERED_ROW : ORDERED_COLUMN) &&
+                   !type_is(in->type, KIND_COMPLEX);
   bool is_by_vectors = r->inner >= FEWEST_LANES && type_has_lanes(in->type);
   if (!has_order || in->count > (is_by_vectors ? MOST_UNROLLED : MOST_COMBINED)) {
     reducing_kernel kernel = {
