@@ -19,6 +19,7 @@ import jax
 import numpy as np
 from loops import PROGRAMS
 from numpy.typing import NDArray
+from simulations import SIMULATIONS
 from workloads import BATCHED_ARGUMENTS, WORKLOADS, Program
 
 GROWTH = 10  # The larger size, in the table on scaling.
@@ -105,8 +106,8 @@ class Bench:
         return xla, ours
 
     def speed_row(self, name: str) -> list[float]:
-        maker, size = (WORKLOADS | PROGRAMS)[name]
-        with jax.enable_x64(name in PROGRAMS):
+        maker, size = (WORKLOADS | PROGRAMS | SIMULATIONS)[name]
+        with jax.enable_x64(name not in WORKLOADS):
             xla, ours = self.in_turns(*self.prepare(name, maker(size)))
         return [
             xla.seconds * 1e3,
@@ -170,7 +171,9 @@ def main() -> None:
     parser.add_argument("--binary", default="build/dynhlo", help="the dynhlo command")
     parser.add_argument("--only", default="*", help="a pattern for the workloads' names")
     parser.add_argument(
-        "--table", choices=["speed", "loops", "scaling", "bounds"], help="print only this"
+        "--table",
+        choices=["speed", "loops", "simulations", "scaling", "bounds"],
+        help="print only this",
     )
     parser.add_argument("--seconds", type=float, default=0.25, help="the length of each round")
     parser.add_argument("--rounds", type=int, default=3)
@@ -178,8 +181,9 @@ def main() -> None:
     options = parser.parse_args()
     names = fnmatch.filter(WORKLOADS, options.only)
     loops = fnmatch.filter(PROGRAMS, options.only)
-    if not names and not loops:
-        known = ", ".join(WORKLOADS | PROGRAMS)
+    simulations = fnmatch.filter(SIMULATIONS, options.only)
+    if not names + loops + simulations:
+        known = ", ".join(WORKLOADS | PROGRAMS | SIMULATIONS)
         parser.error(f"no workload matches {options.only}; there are {known}")
     Xla((jax.numpy.negative, [np.ones(1)]))  # XLA's own set-up is no part of a program's start.
     with tempfile.TemporaryDirectory() as temporary:
@@ -192,6 +196,8 @@ def main() -> None:
             print_table("Beside XLA", headings, names, bench.speed_row)
         if options.table in (None, "loops"):
             print_table("Long loops beside XLA", headings, loops, bench.speed_row)
+        if options.table in (None, "simulations"):
+            print_table("Simulations beside XLA", headings, simulations, bench.speed_row)
         if options.table in (None, "scaling"):
             headings = ["XLA's time", "dynhlo's time", "XLA's memory", "dynhlo's memory"]
             print_table(f"At {GROWTH} times the size", headings, names, bench.scaling_row)

@@ -13,6 +13,8 @@ typedef enum change {
   DROP_SOME_FIRST,
   PUSH_LAST,
   PUSH_FIRST,
+  PUSH_TRANSPOSED,
+  PUSH_FLATTENED,
   ROTATE,
   PAD_ENDS,
   ADD_ZEROS,
@@ -89,6 +91,20 @@ static const char *add_change(writer *w, text *out, const char *y, change kind, 
     break;
   case PUSH_LAST: format = "{1}c = concatenate({0}, row), {2}  {1} = slice({1}c), {3}\n"; break;
   case PUSH_FIRST: format = "{1}c = concatenate(row, {0}), {2}  {1} = slice({1}c), {3}\n"; break;
+  case PUSH_TRANSPOSED:
+    format =
+        "{1}t = transpose({0}), dimensions={ 2,1,0 }  {1}r = transpose(row), dimensions={ 2,1,0 }"
+        "  {1}c = concatenate({1}t, {1}r), {6}  {1}b = transpose({1}c), dimensions={ 2,1,0 }"
+        "  {1} = slice({1}b), {3}\n";
+    extra = FORMAT("dimensions={%d}", 2 - w->axis);
+    break;
+  case PUSH_FLATTENED:
+    if (w->axis) return add_change(w, out, y, PUSH_LAST, depth);
+    format = FORMAT("{1}f = s32[<=%d] reshape({0})  {1}r = s32[6] reshape(row)"
+                    "  {1}c = concatenate({1}f, {1}r), {2}  {1}b = s32[<=%d,3,2] reshape({1}c)"
+                    "  {1} = slice({1}b), {3}\n",
+                    6 * w->bound, w->bound + 1);
+    break;
   case ROTATE:
     format = "{1}a = slice({0}), {4}  {1}b = slice({0}), {5}  {1} = concatenate({1}b, {1}a), {2}\n";
     break;
@@ -249,6 +265,8 @@ TRAPPED_TEST(growth, costs_what_is_added_under_a_memory_limit) {
   for (int axis = 0; axis < 3; axis++) {
     expect_linear(axis, CHANGES(PUSH_LAST, UPDATE), 0, 1);
     expect_linear(axis, CHANGES(PUSH_FIRST, PUSH_LAST), 0, 2);
+    expect_linear(axis, CHANGES(PUSH_TRANSPOSED), 0, 1);
+    expect_linear(axis, CHANGES(PUSH_FLATTENED), 0, 1);
     expect_linear(axis, CHANGES(PAD_ENDS), 0, 3);
     expect_linear(axis, CHANGES(ADD_ZEROS), 0, 1);
     expect_linear(axis, CHANGES(DROP_FIRST, DROP_LAST), 3, 1);

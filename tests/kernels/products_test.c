@@ -1,9 +1,9 @@
 #include "tests/kernels/harness.h"
 
 static const hlo_type type_pairs[][2] = {
-    {HLO_F32, HLO_F32},  {HLO_F32, HLO_F32},   {HLO_F32, HLO_F32}, {HLO_F64, HLO_F64},
-    {HLO_BF16, HLO_F32}, {HLO_BF16, HLO_BF16}, {HLO_F16, HLO_F16}, {HLO_S8, HLO_S32},
-    {HLO_U8, HLO_U8},    {HLO_S32, HLO_S32}};
+    {HLO_F32, HLO_F32},  {HLO_F32, HLO_F32},   {HLO_F32, HLO_F32},  {HLO_F64, HLO_F64},
+    {HLO_BF16, HLO_F32}, {HLO_BF16, HLO_BF16}, {HLO_F16, HLO_F16},  {HLO_S8, HLO_S32},
+    {HLO_U8, HLO_U8},    {HLO_S32, HLO_S32},   {HLO_PRED, HLO_PRED}};
 
 static test_values values_for(uint64_t *seed, const hlo_type *types) {
   if (type_is(types[0], KINDS_INTEGER)) return ANY_BITS;

@@ -268,6 +268,16 @@ KERNEL_TEST(tiles, powers_are_within_an_ulp_and_exact_where_they_can_be) {
     }
 }
 
+KERNEL_TEST(tiles, double_exponentials_are_within_a_few_ulp) {
+  enum { COUNT = 30000 };
+  double *values = test_buffer(COUNT * sizeof(double));
+  for (int i = 0; i < COUNT; i++)
+    values[i] = (2 * random_unit(seed) - 1) * (double)PICK(seed, 1, 4, 22, 60, 760, 1100);
+  int_list codes = INTS(OP_EXPONENTIAL, OP_EXPONENTIAL_MINUS_ONE, OP_TANH, OP_LOGISTIC, OP_EXP2);
+  for (size_t i = 0; i < codes.count; i++)
+    check_tile(op_on((opcode)codes.at[i], HLO_F64, HLO_F64), 0, (void *[3]){values}, COUNT);
+}
+
 KERNEL_TEST(tiles, exponentials_overflow_no_sooner_than_they_must) {
   enum { COUNT = 300 };
   double logs[COUNT], bases[COUNT], exponents[COUNT];

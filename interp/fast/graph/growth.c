@@ -82,6 +82,10 @@ int growth_between(const node *state, node *next) {
   search s = {state, state->region->depth, .extended = NO_GROWTH, .cut = NO_GROWTH};
   if (most < MIN_ELEMENTS || !comes_from_state(&s, next)) return NO_GROWTH;
   int axis = s.extended == NO_GROWTH ? s.cut : s.extended;
+  /* That may have been an axis of a transposed or reshaped view. */
+  if (axis != NO_GROWTH && (axis >= state->rank || next->dims[axis] == state->dims[axis]))
+    for (int d = state->rank; d-- > 0;)
+      if (next->dims[d] != state->dims[d]) axis = d;
   if (axis <= 0) return axis;
   /* Rows that are written one by one seldom change their width. */
   if (s.extended == NO_GROWTH && s.writes_rows) return 0;
@@ -159,8 +163,8 @@ node *array_as_declared(graph *g, node *stored, int axis) {
  */
 static int direction_along(graph *g, node *array, int axis) {
   node *base = array_base(array);
-  if ((!g->current->depth && !g->result_axes) || base->rank != array->rank || !may_grow(base))
-    return 0;
+  if ((!g->current->depth && !g->result_axes) || !may_grow(base)) return 0;
+  if (base->rank != array->rank) return axis == 0 && array_is_dense(array);
   strided view, whole;
   strided_of(g, array, &view);
   strided_of(g, base, &whole);
@@ -198,11 +202,39 @@ static node *extend(graph *g, const hlo_op *op, node **parts, size_t count, int 
   return array_as_declared(g, direction > 0 ? whole : array_reverse(g, whole, INTS(0)), axis);
 }
 
+/* Whether `order` could list the array's dimensions, from `axis` on, as they lie in its base. */
+static bool find_stored_order(graph *g, node *array, int axis, int64_t *order) {
+  node *base = array_base(array);
+  if (base == array || base->rank != array->rank || !may_grow(base)) return false;
+  strided whole;
+  strided_of(g, base, &whole);
+  uint32_t listed = 1u << (order[0] = axis);
+  for (int d = 1; d < array->rank; listed |= 1u << order[d++])
+    for (order[d] = 0; set_has(listed, order[d]) || array->strides[order[d]] != whole.strides[d];)
+      if (++order[d] == array->rank) return false;
+  return true;
+}
+
+/* Joins the parts in the order of one of them, whose other axes have been exchanged. */
+static node *grow_transposed(graph *g, const hlo_op *op, node **parts, size_t count, size_t grown,
+                             int axis, node **dims) {
+  int64_t order[MAX_RANK], inverse[MAX_RANK] = {0};
+  if (!find_stored_order(g, parts[grown], axis, order)) return NULL;
+  int direction = direction_along(g, array_transpose(g, parts[grown], order), 0);
+  if (!direction) return NULL;
+  node **turned = NEW_ARRAY(scratch(), node *, count), *turned_dims[MAX_RANK];
+  for (size_t i = 0; i < count; i++) turned[i] = array_transpose(g, parts[i], order);
+  for (int d = 0; d < parts[0]->rank; d++) turned_dims[d] = dims[order[d]], inverse[order[d]] = d;
+  return array_transpose(g, extend(g, op, turned, count, 0, direction, turned_dims), inverse);
+}
+
 node *grow_by_parts(graph *g, const hlo_op *op, node **parts, size_t count, int axis, node **dims) {
   for (size_t i = 0; i < count; i++) {
     if (!may_be_most_of(parts[i]->dims[axis], dims[axis])) continue;
     int direction = direction_along(g, parts[i], axis);
-    if (direction) return extend(g, op, parts, count, axis, direction, dims);
+    node *grown = direction ? extend(g, op, parts, count, axis, direction, dims)
+                            : grow_transposed(g, op, parts, count, i, axis, dims);
+    if (grown) return grown;
   }
   return NULL;
 }

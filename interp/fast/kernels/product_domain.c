@@ -3,6 +3,8 @@
 
 /* HLO_NO_TYPE if there is none. Integers wrap, so 32 bits serve every narrower result. */
 static hlo_type sum_type(hlo_type left, hlo_type right, hlo_type result) {
+  /* A count of true products never rounds to 0. */
+  if (left == HLO_PRED && right == HLO_PRED && result == HLO_PRED) return HLO_F32;
   int kinds = type_is(result, KIND_FLOAT) ? KINDS_REAL : KINDS_INTEGER;
   if (!type_is(left, kinds) || !type_is(right, kinds) || !type_is(result, kinds & ~KIND_PRED))
     return HLO_NO_TYPE;

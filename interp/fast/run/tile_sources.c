@@ -58,9 +58,11 @@ ALWAYS_INLINE void copy_sized_elements(table_rows table, int64_t end, int64_t co
                                        int64_t size, bool has_long_indices) {
   table.row_size = size;
   table.has_long_indices = has_long_indices;
-  for (int64_t i = 0; i < count; end += table.per_part, table.data += (table.last + 1) * size)
-    for (int64_t stop = lesser(end, count); i < stop; i++)
-      copy_element(out + i * size, row_at(table, i), (size_t)size);
+  for (int64_t i = 0; i < count; end += table.per_part, table.data += (table.last + 1) * size) {
+    int64_t stop = lesser(end, count);
+#pragma GCC unroll 4
+    for (; i < stop; i++) copy_element(out + i * size, row_at(table, i), (size_t)size);
+  }
 }
 
 static void copy_elements(table_rows table, int64_t end, int64_t count, char *out) {
@@ -68,8 +70,10 @@ static void copy_elements(table_rows table, int64_t end, int64_t count, char *ou
     copy_sized_elements(table, end, count, out, 4, false);
   else if (table.row_size == 4)
     copy_sized_elements(table, end, count, out, 4, true);
+  else if (table.row_size == 8 && !table.has_long_indices)
+    copy_sized_elements(table, end, count, out, 8, false);
   else if (table.row_size == 8)
-    copy_sized_elements(table, end, count, out, 8, table.has_long_indices);
+    copy_sized_elements(table, end, count, out, 8, true);
   else
     copy_sized_elements(table, end, count, out, table.row_size, table.has_long_indices);
 }

@@ -1,98 +1,76 @@
-/* Transcendental functions: our own minimax polynomials for the commonest in f32, and SLEEF's for
- * the rest. */
+/* Transcendental functions: our own polynomials for the commonest, and SLEEF's for the rest. */
 #include "interp/fast/kernels/simd/tile_rows.h"
 
 #include <math.h>
 #include <sleef.h>
 
-ALWAYS_INLINE f32 multiply_add(f32 a, f32 b, f32 c) {
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
-  return __builtin_fmaf(a, b, c);
+#define multiply_add_f32 __builtin_fmaf
+#define multiply_add_f64 __builtin_fma
 #else
-  return a * b + c;
+#define multiply_add_f32(a, b, c) ((a) * (b) + (c))
+#define multiply_add_f64 multiply_add_f32
 #endif
-}
 
 ALWAYS_INLINE f32 cubic(f32 x, f32 c3, f32 c2, f32 c1, f32 c0) {
-  return multiply_add(multiply_add(multiply_add(c3, x, c2), x, c1), x, c0);
+  return multiply_add_f32(multiply_add_f32(multiply_add_f32(c3, x, c2), x, c1), x, c0);
 }
 
 ALWAYS_INLINE f32 quintic(f32 x, f32 c5, f32 c4, f32 c3, f32 c2, f32 c1, f32 c0) {
-  return cubic(x, multiply_add(multiply_add(c5, x, c4), x, c3), c2, c1, c0);
+  return cubic(x, multiply_add_f32(multiply_add_f32(c5, x, c4), x, c3), c2, c1, c0);
+}
+
+ALWAYS_INLINE f32 expm1_near_zero_f32(f32 r) {
+  f32 tail = cubic(r, multiply_add_f32(0.00138825178f, r, 0.00836653821f), 0.0416672006f,
+                   0.166665435f, 0.49999997f);
+  return multiply_add_f32(r * r, tail, r);
+}
+
+/* Taylor's series, as two sums that overlap in the processor. */
+ALWAYS_INLINE f64 expm1_near_zero_f64(f64 r) {
+  f64 square = r * r, even = 1.0 / 479001600, odd = 1.0 / 6227020800;
+  const f64 factorials[][2] = {
+      {3628800, 39916800}, {40320, 362880}, {720, 5040}, {24, 120}, {2, 6}};
+  UNROLLED for (int i = 0; i < 5; i++) {
+    even = multiply_add_f64(even, square, 1 / factorials[i][0]);
+    odd = multiply_add_f64(odd, square, 1 / factorials[i][1]);
+  }
+  return multiply_add_f64(square, multiply_add_f64(odd, r, even), r);
 }
 
 /* ln 2 in two parts, of which the first is short enough to multiply exactly. */
-#define LN2_HIGH 0x1.62e4p-1f
-#define LN2_LOW 0x1.7f7d1cp-20f
+#define LN2_HIGH_f32 0x1.62e4p-1f
+#define LN2_LOW_f32 0x1.7f7d1cp-20f
+#define LN2_HIGH_f64 0x1.62e42feep-1
+#define LN2_LOW_f64 0x1.a39ef35793c76p-33
 
-/* Adding it rounds to an integer, which is left in the low bits. */
-#define ROUNDER 0x1.8p23f
+#define TYPED(name) JOIN(name, T)
 
-/* Both keep a NaN. */
-ALWAYS_INLINE f32 at_most(f32 limit, f32 x) { return limit < x ? limit : x; }
-ALWAYS_INLINE f32 at_least(f32 limit, f32 x) { return limit > x ? limit : x; }
+#define T f32
+#define BITS u32
+#define MANTISSA_BITS 23
+#define OVERFLOWS 100
+#define SWAMPS_ONE 20
+#define COPYSIGN copysignf
+#define FABS fabsf
+#include "interp/fast/kernels/simd/exponentials.inc"
 
-/* exp(x) is 2^n * (1 + exp_fraction(x)), where exp_rounded(x) is ROUNDER + n. */
-ALWAYS_INLINE f32 exp_rounded(f32 x) { return multiply_add(x, (f32)M_LOG2E, ROUNDER); }
-
-ALWAYS_INLINE f32 expm1_near_zero(f32 r) {
-  f32 tail = cubic(r, multiply_add(0.00138825178f, r, 0.00836653821f), 0.0416672006f, 0.166665435f,
-                   0.49999997f);
-  return multiply_add(r * r, tail, r);
-}
-
-ALWAYS_INLINE f32 exp_fraction(f32 x) {
-  f32 n = exp_rounded(x) - ROUNDER;
-  return expm1_near_zero(multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x)));
-}
-
-/* Only the low 9 bits of n count. */
-ALWAYS_INLINE f32 power_of_two(u32 n) { return f32_of_bits((n << 23) + bits_of_f32(1)); }
-
-/* 2^n * (1 + fraction). Scaling in two steps reaches infinity and the subnormals. */
-ALWAYS_INLINE f32 scaled(u32 n, f32 fraction) {
-  f32 half_scale = power_of_two(n >> 1);
-  return multiply_add(fraction, half_scale, half_scale) * power_of_two(n - (n >> 1));
-}
-
-ALWAYS_INLINE f32 exp_f32(f32 x) {
-  x = copysignf(at_most(150, fabsf(x)), x);
-  return scaled(bits_of_f32(exp_rounded(x)), exp_fraction(x));
-}
-
-ALWAYS_INLINE f32 exp2_f32(f32 x) {
-  x = copysignf(at_most(200, fabsf(x)), x);
-  f32 rounded = x + ROUNDER;
-  return scaled(bits_of_f32(rounded), expm1_near_zero((x - (rounded - ROUNDER)) * (f32)M_LN2));
-}
-
-/* Past the range of one scale, subtracting 1 changes nothing. */
-ALWAYS_INLINE f32 expm1_f32(f32 x) {
-  x = at_least(-20, at_most(100, x));
-  u32 n = bits_of_f32(exp_rounded(x)), spare = x > 50 ? 64 : 0;
-  f32 scale = power_of_two(n - spare);
-  f32 less_one = multiply_add(exp_fraction(x), scale, scale - (x > 50 ? 0 : 1));
-  return copysignf(less_one * power_of_two(spare), x);
-}
-
-ALWAYS_INLINE f32 tanh_f32(f32 x) {
-  f32 twice = at_most(20, fabsf(x + x)), scale = power_of_two(bits_of_f32(exp_rounded(twice)));
-  f32 grown = multiply_add(exp_fraction(twice), scale, scale - 1);
-  return copysignf(grown / (grown + 2), x);
-}
-
-ALWAYS_INLINE f32 logistic_f32(f32 x) {
-  f32 small = exp_f32(-fabsf(x));
-  return (x < 0 ? small : 1) / (1 + small);
-}
+#define T f64
+#define BITS u64
+#define MANTISSA_BITS 52
+#define OVERFLOWS 720
+#define SWAMPS_ONE 40
+#define COPYSIGN copysign
+#define FABS fabs
+#include "interp/fast/kernels/simd/exponentials.inc"
 
 ALWAYS_INLINE f32 erf_f32(f32 x) {
-  f32 size = at_most(4, fabsf(x)), square = size * size;
+  f32 size = at_most_f32(4, fabsf(x)), square = size * size;
   f32 above = quintic(square, 2.05008769e-06f, 0.000284883456f, 0.00376563659f, 0.0527487844f,
                       0.190406889f, 1.12837911f);
   f32 below = quintic(square, 3.80917554e-05f, 0.00116254075f, 0.0149692558f, 0.114109293f,
                       0.502076447f, 1);
-  return copysignf(size > 3.92f ? 1 : at_most(1, size * above / below), x);
+  return copysignf(size > 3.92f ? 1 : at_most_f32(1, size * above / below), x);
 }
 
 /* log(x / 2^shift) + correction, for a normal x. */
@@ -100,10 +78,10 @@ ALWAYS_INLINE f32 log_of_normal(f32 x, f32 shift, f32 correction) {
   u32 above_root = bits_of_f32(x) - bits_of_f32((f32)M_SQRT1_2);
   f32 n = (f32)((s32)above_root >> 23) - shift;
   f32 f = f32_of_bits(bits_of_f32(x) - (above_root & 0xff800000)) - 1;
-  f32 tail = multiply_add(multiply_add(0.0873483643f, f, -0.143075183f), f, 0.149179742f);
+  f32 tail = multiply_add_f32(multiply_add_f32(0.0873483643f, f, -0.143075183f), f, 0.149179742f);
   tail = quintic(f, tail, -0.165705085f, 0.199620724f, -0.250017554f, 0.333339512f, -0.499999911f);
-  f32 small = multiply_add(f * f, tail, multiply_add(n, LN2_LOW, correction));
-  return multiply_add(n, LN2_HIGH, small + f);
+  f32 small = multiply_add_f32(f * f, tail, multiply_add_f32(n, LN2_LOW_f32, correction));
+  return multiply_add_f32(n, LN2_HIGH_f32, small + f);
 }
 
 ALWAYS_INLINE f32 log_at_edges(f32 x, f32 usual) {
@@ -121,41 +99,37 @@ ALWAYS_INLINE f32 log1p_f32(f32 x) {
   return copysignf(log_at_edges(sum, log_of_normal(sum, 0, (x - (sum - 1)) / sum)), x);
 }
 
-ALWAYS_INLINE f64 wide_multiply_add(f64 a, f64 b, f64 c) {
-#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
-  return __builtin_fma(a, b, c);
-#else
-  return a * b + c;
-#endif
-}
-
 /* sin(x + phase * pi), for x within WAVE_RANGE. Made in f64, it is nearly always correctly rounded,
  * as XLA's is; checks of gradients by finite differences depend on that. */
 #define WAVE_RANGE 0x1p20f
 ALWAYS_INLINE f32 wave(f32 x, f64 phase) {
   const f64 rounder = 0x1.8p52, pi_high = 0x1.921fb544p1, pi_low = 0x1.0b4611a626331p-33;
-  f64 rounded = wide_multiply_add(x, M_1_PI, phase) + rounder, turns = rounded - rounder - phase;
-  f64 r = wide_multiply_add(turns, -pi_low, wide_multiply_add(turns, -pi_high, x)), square = r * r;
-  f64 tail = wide_multiply_add(-2.388875319835967e-08, square, 2.7525375750124683e-06);
-  tail = wide_multiply_add(tail, square, -0.00019840868044626508);
-  tail = wide_multiply_add(tail, square, 0.008333331107368941);
-  tail = wide_multiply_add(tail, square, -0.16666666626121127);
+  f64 rounded = multiply_add_f64(x, M_1_PI, phase) + rounder, turns = rounded - rounder - phase;
+  f64 r = multiply_add_f64(turns, -pi_low, multiply_add_f64(turns, -pi_high, x)), square = r * r;
+  f64 tail = multiply_add_f64(-2.388875319835967e-08, square, 2.7525375750124683e-06);
+  tail = multiply_add_f64(tail, square, -0.00019840868044626508);
+  tail = multiply_add_f64(tail, square, 0.008333331107368941);
+  tail = multiply_add_f64(tail, square, -0.16666666626121127);
   u64 half_turns, sine;
   memcpy(&half_turns, &rounded, sizeof rounded);
-  r *= wide_multiply_add(tail, square, 1);
+  r *= multiply_add_f64(tail, square, 1);
   memcpy(&sine, &r, sizeof r);
   sine ^= half_turns << 63;
   memcpy(&r, &sine, sizeof r);
   return (f32)r;
 }
 
-#define OWN_ROW(name, code, ...) {name, TYPES_f32, TYPES_f32, code, 0, 0, 6},
+#define OWN_ROW(name, code, variant, scalars, arity, F, ...)                                       \
+  {name, TYPES_##F, TYPES_##F, code, 0, 0, 2 * sizeof(F) - 2},
+#define EXPONENTIALS(X, F)                                                                         \
+  UNARY(X, EXPONENTIAL, F, exp_##F(a))                                                             \
+  UNARY(X, EXPONENTIAL_MINUS_ONE, F, expm1_##F(a))                                                 \
+  UNARY(X, EXP2, F, exp2_##F(a))                                                                   \
+  UNARY(X, TANH, F, tanh_##F(a))                                                                   \
+  UNARY(X, LOGISTIC, F, logistic_##F(a))
 #define OWN_ROWS(X)                                                                                \
-  UNARY(X, EXPONENTIAL, f32, exp_f32(a))                                                           \
-  UNARY(X, EXPONENTIAL_MINUS_ONE, f32, expm1_f32(a))                                               \
-  UNARY(X, EXP2, f32, exp2_f32(a))                                                                 \
-  UNARY(X, TANH, f32, tanh_f32(a))                                                                 \
-  UNARY(X, LOGISTIC, f32, logistic_f32(a))                                                         \
+  EXPONENTIALS(X, f32)                                                                             \
+  EXPONENTIALS(X, f64)                                                                             \
   UNARY(X, ERF, f32, erf_f32(a))                                                                   \
   UNARY(X, LOG, f32, log_f32(a))                                                                   \
   UNARY(X, LOG_PLUS_ONE, f32, log1p_f32(a))
@@ -213,15 +187,16 @@ SOME_LANES(f32)
 SOME_LANES(f64)
 
 /* The last elements go as one vector, unless they are very few. */
-#define OWN_FUNCTION(name, ...)                                                                    \
-  __attribute__((noinline)) TILE_FUNCTION(name##_each, __VA_ARGS__) TILE_SIGNATURE(name) {         \
-    enum { LANES = SLEEF_BYTES / sizeof(f32) };                                                    \
+#define OWN_FUNCTION(name, code, variant, scalars, arity, F, ...)                                  \
+  __attribute__((noinline))                                                                        \
+  TILE_FUNCTION(name##_each, code, variant, scalars, arity, F, __VA_ARGS__) TILE_SIGNATURE(name) { \
+    enum { LANES = SLEEF_BYTES / sizeof(F) };                                                      \
     int64_t rest = count % LANES > 2 ? count % LANES : 0, whole = count - rest;                    \
     if (whole) name##_each(self, out, as, NULL, NULL, whole);                                      \
     if (!rest) return;                                                                             \
-    f32_lanes last = first_lanes_f32((const f32 *)as + whole, rest);                               \
+    F##_lanes last = first_lanes_##F((const F *)as + whole, rest);                                 \
     name##_each(self, &last, &last, NULL, NULL, LANES);                                            \
-    store_f32((f32 *)out + whole, last, rest);                                                     \
+    store_##F((F *)out + whole, last, rest);                                                       \
   }
 
 /* Past WAVE_RANGE the C library's function serves. */
@@ -260,9 +235,6 @@ SOME_LANES(f64)
 #define SLEEF(X, code, F, arity, is_doubtful, name, ulp)                                           \
   X(code, F, arity, is_doubtful, SLEEF_##F(name, ulp), name)
 
-static f64 logistic(f64 x) { return exp(fmin(x, 0)) / (1 + exp(-fabs(x))); }
-static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u10)(-x)); }
-
 #define EITHER_TYPE(X, F)                                                                          \
   SLEEF(X, TAN, F, 1, false, tan, u35)                                                             \
   SLEEF(X, ASIN, F, 1, false, asin, u35)                                                           \
@@ -283,14 +255,9 @@ static f64_lanes logistic_lanes(f64_lanes x) { return 1 / (1 + SLEEF_f64(exp, u1
   SLEEF(X, POWER, f32, 2, false, pow, u10)                                                         \
   SLEEF(X, SINE, f64, 1, false, sin, u35)                                                          \
   SLEEF(X, COSINE, f64, 1, false, cos, u35)                                                        \
-  SLEEF(X, EXPONENTIAL, f64, 1, x > 709, exp, u10)                                                 \
-  SLEEF(X, EXPONENTIAL_MINUS_ONE, f64, 1, false, expm1, u10)                                       \
-  SLEEF(X, EXP2, f64, 1, x > 1023, exp2, u10)                                                      \
-  SLEEF(X, TANH, f64, 1, false, tanh, u35)                                                         \
   SLEEF(X, ERF, f64, 1, false, erf, u10)                                                           \
   SLEEF(X, LOG, f64, 1, false, log, u35)                                                           \
-  SLEEF(X, LOG_PLUS_ONE, f64, 1, fabs(x) > 1e300, log1p, u10)                                      \
-  X(LOGISTIC, f64, 1, fabs(x) > 700, logistic_lanes, logistic)
+  SLEEF(X, LOG_PLUS_ONE, f64, 1, fabs(x) > 1e300, log1p, u10)
 
 OWN_ROWS(OWN_FUNCTION)
 WAVE_FUNCTION(SINE_f32, 0, sinf)
