@@ -15,6 +15,7 @@ from ._errors import InvalidError
 from ._literal import has_own_type
 from ._module import Module
 from ._op import Op
+from ._resident import Resident, put
 from ._run import Options
 
 if TYPE_CHECKING:
@@ -72,6 +73,10 @@ def _narrowed(value: Any, wanted: Any) -> Any:
 
     if jax.dtypes.canonicalize_dtype(given) != wanted:
         return value
+    if isinstance(value, Resident):  # Narrowed once, so that it can be packed or donated.
+        if value._narrowed is None:
+            value._narrowed = put(_narrowed(np.asarray(value), wanted))
+        return value._narrowed
     narrow = np.asarray(value, wanted)
     if narrow.dtype.kind in "iu" and not np.array_equal(narrow, value):
         raise InvalidError(f"an argument of {given} holds values out of range for {wanted}")
@@ -98,7 +103,10 @@ class Leaves:
 
 
 def _arrays_in(result: Any) -> list[Any]:
-    return [x for part in result for x in _arrays_in(part)] if type(result) is tuple else [result]
+    if type(result) is not tuple:
+        return [result]
+    is_flat = tuple not in map(type, result)
+    return list(result) if is_flat else [x for part in result for x in _arrays_in(part)]
 
 
 def _ops_in(result: Op) -> list[Op]:

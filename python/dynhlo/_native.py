@@ -31,9 +31,10 @@ FINALIZER: Any = property(operator.attrgetter("release"))
 class Handle:
     """Owns a C object. ctypes takes it in place of the pointer."""
 
+    __slots__ = ("_as_parameter_", "pointer", "release")
+
     def __init__(self, pointer: int, release: Callable[[int], None]) -> None:
-        self._as_parameter_ = c_void_p(pointer)
-        self.pointer = pointer
+        self._as_parameter_ = self.pointer = pointer
         self.release = partial(release, pointer)
 
     __del__ = FINALIZER

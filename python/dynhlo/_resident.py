@@ -45,16 +45,17 @@ class Resident(np.lib.mixins.NDArrayOperatorsMixin):
     numpy reads it in place, so its functions, operators and indexing give numpy's arrays.
     """
 
-    __slots__ = ("_dtype", "_handle", "_rank")
+    __slots__ = ("_dtype", "_handle", "_narrowed", "_rank")
 
     def __init__(self, literal: int, dtype: np.dtype[Any], rank: int) -> None:
         self._handle: Handle | None = Handle(literal, lib.literal_release)
         self._dtype, self._rank = dtype, rank
+        self._narrowed: Resident | None = None  # What a JAX function takes for 64 bits.
 
     @property
     def is_consumed(self) -> bool:
         """Whether it was donated to a call, after which any use is an error."""
-        return self._handle is None
+        return self._handle is None or (self._narrowed is not None and self._narrowed.is_consumed)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -83,7 +84,7 @@ class Resident(np.lib.mixins.NDArrayOperatorsMixin):
         return self.size * self._dtype.itemsize
 
     def _live_handle(self, name: str) -> Handle:
-        if (handle := self._handle) is None:
+        if (handle := self._handle) is None or self.is_consumed:
             raise InvalidError(
                 f"{name} was consumed by the call that it was donated to; use that call's result"
             )

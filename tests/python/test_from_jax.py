@@ -199,6 +199,14 @@ def test_donate_argnums_updates_in_place_and_keeps_the_derivative():
     assert dynhlo.grad(dynhlo.from_jax(rounded, 0.0).module.donating(0))(0.2)[1] == 1
 
 
+def test_a_resident_array_of_64_bits_is_narrowed_and_donated():
+    f = dynhlo.from_jax(jax.jit(jnp.add, donate_argnums=0), "f32[99]", "f32[99]")
+    x, y = dynhlo.put([np.ones(99), np.ones(99)])
+    total = f(f(x, y), y)
+    assert type(total) is dynhlo.Resident and set(np.asarray(total)) == {3}
+    assert x.is_consumed and not y.is_consumed
+
+
 def test_sizes_that_start_elsewhere_than_1():
     f = dynhlo.from_jax(
         lambda x, y: (x.sum(), y[:3]), "f32[n,n]", "f32[m]", bound={"n": (0, 4), "m": (3, 5)}
