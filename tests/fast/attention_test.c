@@ -16,6 +16,7 @@ typedef struct attention_case {
   hlo_type cache;
   double poison; /* If not 0, it is put in the last key, or in the last value. */
   bool poisons_values;
+  bool adds_mask;
 } attention_case;
 
 enum { HEADS = 2, GROUP = 2 };
@@ -45,8 +46,10 @@ static const char *attention_text(const attention_case *c) {
       "early = compare(gap, mosts), direction=LE  late = compare(gap, leasts), direction=GT\n"
       "shown = and(early, late)  mask = pred%s broadcast(shown), dimensions={1,3}\n"
       "fill = f32[] constant(%s)  fills = f32%s broadcast(fill), dimensions={}\n"
-      "masked = f32%s select(mask, scores, fills)\n",
-      plane, plane, c->lead, plane, c->lead - c->window, plane, full, c->hidden, full, all);
+      "nought = f32[] constant(0)  noughts = f32%s broadcast(nought), dimensions={}\n"
+      "bias = select(mask, noughts, fills)  masked = f32%s %s\n",
+      plane, plane, c->lead, plane, c->lead - c->window, plane, full, c->hidden, full, full, all,
+      c->adds_mask ? "add(scores, bias)" : "select(mask, scores, fills)");
   return FORMAT(
       SUM_AND_MAX
       "ENTRY e { %s%s lowest = f32[] constant(-inf)  zero = f32[] constant(0)\n"
@@ -99,7 +102,8 @@ TRAPPED_TEST(attention, takes_any_sizes) {
  * all.
  */
 TRAPPED_TEST(attention, skips_only_what_cannot_count) {
-  static const int masks[][2] = {{0, 9999}, {-2, 9999}, {63, 9999}, {140, 12}, {199, 72}, {300, 5}};
+  static const int masks[][2] = {{0, 9999}, {-2, 9999}, {63, 9999}, {140, 12},
+                                 {199, 72}, {169, 40},  {300, 5}};
   static const char *const fills[] = {"-inf", "-1e9", "-5", "nan"};
   for (size_t i = 0; i < 2 * COUNT_OF(masks) * COUNT_OF(fills); i++) {
     attention_case c = causal;
@@ -107,16 +111,24 @@ TRAPPED_TEST(attention, skips_only_what_cannot_count) {
     c.lead = masks[i / 2 / COUNT_OF(fills)][0], c.window = masks[i / 2 / COUNT_OF(fills)][1];
     if (random_bits(seed) % 3 == 0) c.top = "ones";
     check_attention(seed, c);
+    c.adds_mask = true, c.top = "tops";
+    if (i % 2) check_attention(seed, c);
   }
 }
 
 TRAPPED_TEST(attention, a_hidden_value_that_is_not_finite_still_shows) {
-  for (int i = 0; i < 8; i++) {
+  for (int i = 0; i < 16; i++) {
     attention_case c = causal;
     c.queries = i & 1 ? 30 : 1, c.keys = 200;
-    c.poison = i & 2 ? NAN : INFINITY, c.poisons_values = i & 4;
+    c.poison = i & 2 ? NAN : INFINITY, c.poisons_values = i & 4, c.adds_mask = i & 8;
     check_attention(seed, c);
   }
+}
+
+TRAPPED_TEST(attention, a_huge_score_outweighs_an_added_mask) {
+  attention_case c = causal;
+  c.queries = 30, c.keys = 200, c.hidden = "-1e9", c.adds_mask = true, c.poison = 1e20;
+  check_attention(seed, c);
 }
 
 TRAPPED_TEST(attention, holds_neither_the_scores_nor_the_mask) {

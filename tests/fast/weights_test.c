@@ -150,7 +150,7 @@ TRAPPED_TEST(weights, may_be_sliced_or_shuffled) {
 /* The second run makes the copy, if one pays. */
 static size_t bytes_kept_by(uint64_t *seed, const char *isa, hlo_type type, int rows,
                             bool is_turned) {
-  enum { DEPTH = 523, COLUMNS = 150 };
+  enum { DEPTH = 523, COLUMNS = 300 };
   hlo_literal *w = matrix_of(seed, type, is_turned ? COLUMNS : DEPTH, is_turned ? DEPTH : COLUMNS);
   hlo_literal *arguments[] = {matrix_of(seed, HLO_F32, rows, DEPTH), w}, *results[3];
   const char *shape = shape_string(&w->shape);
@@ -180,6 +180,6 @@ TRAPPED_TEST(weights, keep_a_packed_copy_that_changes_no_bit) {
     if (rows > 8 || is_turned) cr_expect_eq(of_f32 > 0, rows > 8);
     cr_expect_eq(bytes_kept_by(seed, isa, HLO_BF16, rows, is_turned) > 0, is_turned == (rows > 32));
     size_t of_nibbles = bytes_kept_by(seed, isa, i % 3 ? HLO_S4 : HLO_U4, rows, is_turned);
-    cr_expect(of_nibbles > 0 && of_nibbles < 523 * 150 * 2 / 3);
+    cr_expect(of_nibbles > 0 && of_nibbles < 523 * 300 * 2 / 3);
   }
 }

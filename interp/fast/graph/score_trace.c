@@ -191,34 +191,65 @@ static void drop_unused(score_trace *t) {
   }
 }
 
-/* Whether score_program's promise holds for this mask. */
-static bool makes_keys_alike(const score_trace *t, int mask, bool shown) {
+/* How an op's values differ among the hidden keys of a row. */
+typedef enum key_spread { ALIKE, MONOTONIC_IN_SCORE, UNKNOWN } key_spread;
+
+static key_spread spread_of(const score_trace *t, int index, const key_spread *spreads) {
+  const score_op *op = &t->program.ops[index];
+  if (op->kind == SCORE_PRODUCT) return MONOTONIC_IN_SCORE;
+  if (op->kind == SCORE_INPUT) return op->is_per_row ? ALIKE : UNKNOWN;
+  int total = 0;
+  for (int j = 0; j < op->operand_count; j++) total += (int)spreads[op->operands[j]];
+  if (total != MONOTONIC_IN_SCORE) return total ? UNKNOWN : ALIKE;
+  if (op->kind != SCORE_COMPUTE) return op->kind == SCORE_SOFTMAX ? MONOTONIC_IN_SCORE : UNKNOWN;
+  opcode code = t->origins[index] ? t->origins[index]->code : OP_CONVERT;
+  bool keeps_order = code == OP_ADD || code == OP_SUBTRACT || code == OP_MULTIPLY ||
+                     (code == OP_CONVERT && (op->type == HLO_F32 || op->type == HLO_BF16)) ||
+                     (code == OP_DIVIDE && spreads[op->operands[1]] == ALIKE);
+  return keeps_order ? MONOTONIC_IN_SCORE : UNKNOWN;
+}
+
+/* The most that the last op and the reductions spread under this mask. */
+static key_spread spread_under(const score_trace *t, int mask, bool shown) {
   const score_program *program = &t->program;
   uint64_t mask_ops = needed_by(program, mask);
-  bool is_alike[MOST_SCORE_OPS];
+  key_spread spreads[MOST_SCORE_OPS], most = ALIKE;
   for (int i = 0; i < program->count; i++) {
     const score_op *op = &program->ops[i];
-    is_alike[i] = op->kind != SCORE_PRODUCT && (op->kind != SCORE_INPUT || op->is_per_row);
-    for (int j = 0; j < op->operand_count; j++) is_alike[i] &= is_alike[op->operands[j]];
-    if (operand_if(t, i, OP_SELECT, 0) == mask) is_alike[i] = is_alike[op->operands[shown ? 2 : 1]];
-    is_alike[i] |= i == mask;
-    if (op->kind == SCORE_PRODUCT ? mask_ops >> i & 1 : op->kind > SCORE_COMPUTE && !is_alike[i])
-      return false;
+    if (op->kind == SCORE_PRODUCT && mask_ops >> i & 1) return UNKNOWN;
+    spreads[i] = i == mask                                ? ALIKE
+                 : operand_if(t, i, OP_SELECT, 0) == mask ? spreads[op->operands[shown ? 2 : 1]]
+                                                          : spread_of(t, i, spreads);
+    if ((op->kind > SCORE_COMPUTE || i + 1 == program->count) && spreads[i] > most)
+      most = spreads[i];
   }
-  return is_alike[program->count - 1];
+  return most;
+}
+
+static bool is_very_low(const score_trace *t, int op) {
+  node *view = t->views[op];
+  const void *element = view && array_is_splat(view) ? array_constant_data(view) : NULL;
+  return element && type_is(view->type, KIND_FLOAT) &&
+         scalar_load(view->type, element, 0).f < -1000;
 }
 
 static void find_mask(score_trace *t) {
   score_program *program = &t->program;
+  key_spread best = UNKNOWN;
   program->mask = FAILED;
   for (int i = 0; i < program->count; i++) {
     int mask = operand_if(t, i, OP_SELECT, 0);
-    if (mask == FAILED || program->ops[mask].is_per_row) continue;
-    program->shown = makes_keys_alike(t, mask, true);
-    if (!program->shown && !makes_keys_alike(t, mask, false)) continue;
-    program->mask = mask;
-    program->mask_ops = needed_by(program, mask);
-    return;
+    for (int shown = 0; shown < 2 && mask != FAILED && !program->ops[mask].is_per_row; shown++) {
+      key_spread spread = spread_under(t, mask, shown);
+      if (spread >= best ||
+          (spread != ALIKE && !is_very_low(t, program->ops[i].operands[1 + shown])))
+        continue;
+      best = spread;
+      program->mask = mask;
+      program->mask_ops = needed_by(program, mask);
+      program->shown = shown;
+      program->needs_bounds = spread != ALIKE;
+    }
   }
 }
 

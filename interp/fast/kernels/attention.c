@@ -30,6 +30,7 @@ typedef struct attention_worker {
   float *keys, *values, *queries, *scores, *mixed;
   int64_t head; /* Whose keys and values it holds. */
   bool values_are_finite;
+  float largest_key; /* If the program needs bounds. */
 } attention_worker;
 
 typedef struct attention_job {
@@ -134,6 +135,23 @@ static void mix_block(const attention_job *job, const attention_worker *self, in
   }
 }
 
+/* NaN if any is. */
+static float largest_magnitude(const attention_job *job, const float *values, int64_t count) {
+  float most, least;
+  tile_reducer_for(job->rows.isa, OP_MAXIMUM, HLO_F32)->rows(&most, values, 1, count, count);
+  tile_reducer_for(job->rows.isa, OP_MINIMUM, HLO_F32)->rows(&least, values, 1, count, count);
+  return most > -least ? most : -least;
+}
+
+static void bound_scores(const attention_job *job, const attention_worker *self, int64_t rows,
+                         float_rows sampled) {
+  int64_t depth = job->keys.depth;
+  float bound = largest_magnitude(job, self->queries, rows * depth) * self->largest_key;
+  bound *= (float)depth + 1; /* The one more covers rounding. */
+  for (; rows > 0; rows--, sampled.data += sampled.stride)
+    sampled.data[0] = -bound, sampled.data[1] = bound;
+}
+
 static void pack_head(const attention_job *job, attention_worker *self, int64_t head) {
   const weights *sides[] = {&job->keys, &job->values};
   for (int i = 0; i < 2; i++)
@@ -143,6 +161,9 @@ static void pack_head(const attention_job *job, attention_worker *self, int64_t 
   self->head = head;
   self->values_are_finite = true;
   if (!job->ranges) return;
+  int64_t packed = round_up(job->rows.keys, job->products->panel_width) * job->keys.depth;
+  if (job->rows.program->needs_bounds)
+    self->largest_key = largest_magnitude(job, self->keys, packed);
   /* A hidden value that is infinite or NaN still makes NaN of the result. */
   memset(self->scores, 0, (size_t)job->rows.keys * sizeof *self->scores);
   mix_block(job, self, 1, all_keys(job), 0);
@@ -165,6 +186,9 @@ static void attend_blocks(void *context, int worker, int64_t begin, int64_t end)
     for (;; range = all_keys(job)) {
       float_rows scores = {self->scores, score_stride(range)};
       score_block(job, self, block.count, range, scores.stride);
+      if (job->rows.program->needs_bounds && range.end - range.first < job->rows.keys)
+        bound_scores(job, self, block.count,
+                     (float_rows){scores.data + range.hidden - range.first, scores.stride});
       if (weigh_scores(&job->rows, block, range, scores, self->registers)) break;
     }
     mix_block(job, self, block.count, range, score_stride(range));
@@ -357,7 +381,7 @@ static void run_attention(const array_kernel *self, const kernel_context *contex
                  weights_have_lines(&job.values);
   int threads = are_few ? context->threads : (int)lesser(context->threads, job.heads * job.blocks);
   start_workers(&job, threads);
-  apply_mask(&job, threads);
+  if (!are_few || !job.rows.program->needs_bounds) apply_mask(&job, threads);
   (are_few ? attend_few : attend_many)(&job, threads);
 }
 

@@ -43,6 +43,8 @@ typedef struct score_program {
   int mask;
   uint64_t mask_ops;
   bool shown;
+  /* The mask is added, so those only follow the score, one way, up to a softmax. */
+  bool needs_bounds;
 } score_program;
 
 const array_kernel *prepare_attention_kernel(arena *memory, const kernel_isa *isa,
@@ -64,9 +66,13 @@ typedef struct score_rows {
   int64_t keys;
 } score_rows;
 
+enum { SAMPLED_KEYS = 2 };
+
 typedef struct key_range {
   int64_t first, end;
-  int64_t hidden; /* Unless it has all keys: one of its own that the mask hides from every row. */
+  /* Unless it has all keys: the first of SAMPLED_KEYS of its own that the mask hides from every
+   * row. */
+  int64_t hidden;
 } key_range;
 
 /* Queries of one head, at most QUERY_BLOCK. */
@@ -82,7 +88,8 @@ size_t score_registers_size(const score_rows *rows);
 key_range shown_keys(const score_rows *rows, query_block block, char *registers);
 
 /* Turns the block's scores over the range into probabilities. Returns false if the keys outside the
- * range turn out to count, as in a row that is wholly masked. */
+ * range turn out to count, as in a row that is wholly masked. With `needs_bounds`, the
+ * sampled keys' scores must have been set to the least and the greatest that any could have. */
 bool weigh_scores(const score_rows *rows, query_block block, key_range range, float_rows scores,
                   char *registers);
 

@@ -90,23 +90,24 @@ key_range shown_keys(const score_rows *rows, query_block block, char *registers)
     if (earlier) first = earlier - mask;
     if (later) end = later - mask + 1;
   }
-  bool ends_early = end < rows->keys;
-  first = ends_early ? lesser(first, end) : greater(first - 1, 0);
+  bool ends_early = end + SAMPLED_KEYS <= rows->keys;
+  first = ends_early ? lesser(first, end) : greater(first - SAMPLED_KEYS, 0);
   key_range range = {first - first % WEIGHT_PANEL,
-                     .end = lesser(round_up(end + 1, KEY_GRAIN), rows->keys)};
-  range.hidden = ends_early ? range.end - 1 : range.first;
+                     .end = lesser(round_up(end + SAMPLED_KEYS, KEY_GRAIN), rows->keys)};
+  range.hidden = ends_early ? range.end - SAMPLED_KEYS : range.first;
   return range;
 }
 
-/* Hidden keys are all alike, so one of them shows whether the others add to a sum or to the result.
- */
+/* Hidden keys all lie between the sampled ones, which show whether any adds to a sum or to the
+ * result. */
 static bool hides_nothing(const row_runner *r, int64_t hidden) {
   const score_program *program = r->rows->program;
   for (int i = 0; i < program->count; i++) {
     const score_op *op = &program->ops[i];
     bool counts = op->kind == SCORE_SOFTMAX || i + 1 == program->count;
     if (op->kind != SCORE_SUM && !counts) continue;
-    if (((const float *)r->values[counts ? i : op->operands[0]])[hidden] != 0) return false;
+    const float *sampled = (const float *)r->values[counts ? i : op->operands[0]] + hidden;
+    if (sampled[0] != 0 || sampled[1] != 0) return false;
   }
   return true;
 }

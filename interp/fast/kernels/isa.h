@@ -56,6 +56,9 @@ typedef struct product_strip {
   void *out;
   int64_t out_stride;
   bool accumulates; /* Adds to `out`. */
+  /* Or NULL: memory that a whole panel of f32 fetches meanwhile, `pace` bytes for each term. */
+  const char *ahead;
+  int64_t pace;
 } product_strip;
 
 /* out[p][c] = the sum over t of in[p * pixel_stride + tap_offsets[t] + c] * weights[t][c]. */

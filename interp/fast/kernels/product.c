@@ -19,6 +19,7 @@ enum {
   LONG_DEPTH = 16384,
   SLAB_OF_LONG_DEPTH = 128,
   SMALL_RIGHT_BYTES = 16 * 1024,
+  LEAST_FETCHED = 1 << 17,         /* Elements. A smaller right side is likely to be in a cache. */
   ROWS_AT_ONCE = 8 * PRODUCT_ROWS, /* Between epilogues. */
   WORTH_CUTTING = 30 * 1000,
   LONGEST_TASK = 100 * 1000 * 1000, /* Threads wait for each other after every few tasks. */
@@ -33,7 +34,8 @@ typedef struct product_job {
   int64_t slab_segments, slab_depth; /* A slab is several whole segments, or part of one. */
   int64_t row_blocks, column_blocks;
   bool reads_in_place;
-  char *buffers; /* One for each worker. */
+  int64_t fetched_row_bytes; /* Of a panel, if the right side is worth fetching ahead; or 0. */
+  char *buffers;             /* One for each worker. */
   int64_t buffer_length;
   int64_t slabs;
   const tile_reducer *add;
@@ -78,33 +80,93 @@ static void widen_left(const product_job *job, product_strip *strip, float *rows
   }
 }
 
+/* Rows of the left side, from some depth on, and where their results begin. */
+typedef struct row_band {
+  const char *left;
+  int64_t count, corner;
+  int64_t offsets[ROWS_AT_ONCE];
+} row_band;
+
+static size_t left_size(const product_job *job) {
+  return job->problem->left_codec ? type_size(job->problem->left.type) : job->size;
+}
+
+static void run_strips(const product_job *job, const row_band *band, product_strip *strip,
+                       int64_t column) {
+  const product *problem = job->problem;
+  size_t size = left_size(job);
+  _Alignas(64) float widened[PRODUCT_ROWS * (SLAB_ROW_BYTES / sizeof(float))];
+  for (int64_t done = 0; done < band->count; done += strip->rows) {
+    strip->rows = product_strip_rows(band->count - done);
+    for (int r = 0; r < strip->rows; r++)
+      strip->left[r] = element_at(band->left, band->offsets[done + r], size);
+    if (problem->left_codec) widen_left(job, strip, widened);
+    strip->out =
+        element_at(problem->out, band->corner + done * strip->out_stride + column, job->size);
+    problem->kernels->strip(strip);
+    if (strip->ahead) strip->ahead += strip->pace * strip->depth;
+  }
+}
+
+static const char *packed_at(const product_job *job, int64_t batch, int64_t k, int64_t column) {
+  const product *problem = job->problem;
+  int64_t width = problem->kernels->panel_width, panel = batch * job->panels + column / width;
+  return element_at(problem->packed, (panel * job->segments * problem->depth + k) * width,
+                    job->size);
+}
+
+/* What to fetch during the panel at `column` of a block's slab k..end_k, or NULL. Packed f32 is
+ * read panel by panel, and codes are widened a whole slab at a time. */
+static const char *read_later(const product_job *job, const product_block *block, int64_t k,
+                              int64_t end_k, int64_t column) {
+  const product *problem = job->problem;
+  int64_t next = column + problem->kernels->panel_width;
+  if (problem->packed && next < block->columns)
+    return packed_at(job, block->batch, k, block->first_column + next);
+  column = block->first_column + (problem->packed ? 0 : column);
+  if (end_k == problem->depth) end_k = 0, column += block->columns;
+  if (column >= problem->columns) return NULL;
+  return problem->packed ? packed_at(job, block->batch, end_k, column)
+                         : code_address(&problem->weights->codes, block->batch, end_k, column);
+}
+
+/* The first rows to meet a large right side would wait for its memory. So they take one panel at a
+ * time, and each strip fetches its share of a later one. */
+static void run_strips_fetching(const product_job *job, const product_block *block,
+                                const row_band *band, const product_strip *whole, int64_t k) {
+  int64_t width = job->problem->kernels->panel_width;
+  product_strip strip = *whole;
+  strip.pace = lesser(divide_up(job->fetched_row_bytes, divide_up(band->count, PRODUCT_ROWS)), 64);
+  for (int64_t column = 0; column < block->columns; column += width) {
+    strip.right = element_at(whole->right, column / width * strip.panel_stride, job->size);
+    strip.columns = lesser(width, block->columns - column);
+    strip.ahead = read_later(job, block, k, k + strip.depth, column);
+    run_strips(job, band, &strip, column);
+  }
+}
+
 /* Runs the strip, whose right side is set, down the block's rows. `first_k` is within a segment. */
 static void sweep_rows(const product_job *job, const product_block *block, product_strip *strip,
                        int64_t first_k, bool is_last) {
   const product *problem = job->problem;
-  size_t left_size = problem->left_codec ? type_size(problem->left.type) : job->size;
-  const char *left = element_at(problem->left.data,
-                                view_offset(&problem->left, block->batch) + first_k, left_size);
-  _Alignas(64) float widened[PRODUCT_ROWS * (SLAB_ROW_BYTES / sizeof(float))];
+  row_band band;
+  band.left = element_at(problem->left.data, view_offset(&problem->left, block->batch) + first_k,
+                         left_size(job));
   strip->out_stride = problem->out_row_stride;
   strip->columns = block->columns;
   for (int64_t first = block->first_row; first < block->end_row; first += ROWS_AT_ONCE) {
-    int64_t rows = lesser(ROWS_AT_ONCE, block->end_row - first), offsets[ROWS_AT_ONCE];
-    int64_t corner =
+    band.count = lesser(ROWS_AT_ONCE, block->end_row - first);
+    band.corner =
         block->batch * problem->out_batch_stride + first * strip->out_stride + block->first_column;
-    view_offsets(&problem->rows, first, rows, offsets);
-    for (int64_t done = 0; done < rows; done += strip->rows) {
-      strip->rows = product_strip_rows(rows - done);
-      for (int r = 0; r < strip->rows; r++)
-        strip->left[r] = element_at(left, offsets[done + r], left_size);
-      if (problem->left_codec) widen_left(job, strip, widened);
-      strip->out = element_at(problem->out, corner + done * strip->out_stride, job->size);
-      problem->kernels->strip(strip);
-    }
+    view_offsets(&problem->rows, first, band.count, band.offsets);
+    if (job->fetched_row_bytes && first == block->first_row)
+      run_strips_fetching(job, block, &band, strip, first_k);
+    else
+      run_strips(job, &band, strip, 0);
     const kernel_call *call = problem->call;
     if (is_last && call && call->epilogue)
-      call->epilogue(call->epilogue_context, block->watch->worker, corner, rows, block->columns,
-                     strip->out_stride);
+      call->epilogue(call->epilogue_context, block->watch->worker, band.corner, band.count,
+                     block->columns, strip->out_stride);
   }
 }
 
@@ -116,8 +178,7 @@ static void find_right(const product_job *job, const product_block *block, produ
   strip->right_stride = width;
   if (problem->packed) {
     strip->panel_stride = job->segments * problem->depth * width;
-    int64_t panel = block->batch * job->panels + block->first_column / width;
-    strip->right = element_at(problem->packed, panel * strip->panel_stride + k * width, job->size);
+    strip->right = packed_at(job, block->batch, k, block->first_column);
     return;
   }
   if (job->reads_in_place && block->columns % width == 0) {
@@ -156,8 +217,7 @@ static cascade cascade_of(const product_job *job, const product_block *block) {
 static void multiply_block(const product_job *job, const product_block *block) {
   const product *problem = job->problem;
   int64_t offsets[MOST_SEGMENTS];
-  product_strip strip;
-  strip.segment_offsets = offsets;
+  product_strip strip = {.segment_offsets = offsets};
   cascade sums = cascade_of(job, block);
   int64_t slab = 0;
   for (int64_t s = 0; s < job->segments; s += job->slab_segments) {
@@ -266,6 +326,18 @@ static void cut_result(product_job *job, int64_t batches, int threads, int64_t c
   }
 }
 
+static int64_t fetched_row_bytes(const product_job *job) {
+  const product *problem = job->problem;
+  int64_t width = problem->kernels->panel_width;
+  if (job->segments > 1 || problem->kernels->type != HLO_F32 ||
+      cost_of(problem->depth, problem->columns) < LEAST_FETCHED)
+    return 0;
+  if (problem->packed) return width * (int64_t)job->size;
+  const code_matrix *codes = problem->weights ? &problem->weights->codes : NULL;
+  bool are_panels = codes && codes->column_stride == 1 && codes->depth_stride == width;
+  return are_panels ? width * format_bits(codes->codec.format) / 8 : 0;
+}
+
 void product_run(const kernel_context *context, const product *problem) {
   const product_kernels *kernels = problem->kernels;
   product_job job = {.problem = problem,
@@ -279,6 +351,7 @@ void product_run(const kernel_context *context, const product *problem) {
   int64_t batches = view_element_count(&problem->left);
   int64_t padded_results = batches * greater(job.rows, 8) * job.panels * kernels->panel_width;
   int64_t cost = product_cost(kernels, cost_of(padded_results, job.segments * problem->depth + 8));
+  job.fetched_row_bytes = fetched_row_bytes(&job);
   cut_depth(&job);
   cut_result(&job, batches, context->threads, cost);
 

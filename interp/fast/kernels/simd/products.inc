@@ -8,18 +8,20 @@ ALWAYS_INLINE void TYPED(put)(T *out, V sum, bool accumulates) {
 
 /* Callers give constant `rows` and `vectors`, so that the sums stay in registers. */
 ALWAYS_INLINE void TYPED(tile)(const product_strip *strip, int rows, int vectors, const T *right,
-                               T *out, int64_t out_stride, bool accumulates) {
+                               T *out, int64_t out_stride, bool accumulates, bool fetches) {
   V sums[PRODUCT_ROWS][PANEL_VECTORS];
   UNROLLED for (int r = 0; r < rows; r++) {
     __builtin_prefetch(out + r * out_stride + vectors * LANES - 1, 1);
     UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = (V){0};
   }
-  int64_t depth = strip->depth, right_stride = strip->right_stride;
+  int64_t depth = strip->depth, right_stride = strip->right_stride, pace = strip->pace;
+  const char *ahead = strip->ahead;
   for (int64_t s = 0; s < strip->segments; s++) {
     const T *left[PRODUCT_ROWS];
     UNROLLED for (int r = 0; r < rows; r++) left[r] =
         (const T *)strip->left[r] + strip->segment_offsets[s];
     for (int64_t k = 0; k < depth; k++, right += right_stride) {
+      if (fetches) __builtin_prefetch(ahead, 0, 2), ahead += pace;
       V row[PANEL_VECTORS];
       UNROLLED for (int v = 0; v < vectors; v++) row[v] = AT(right + v * LANES);
       UNROLLED for (int r = 0; r < rows; r++) {
@@ -41,12 +43,14 @@ ALWAYS_INLINE void TYPED(strip_of)(const product_strip *strip, int rows) {
     bool whole = columns == vectors * LANES, accumulates = whole && strip->accumulates;
     T edge[PRODUCT_ROWS * WIDTH], *out = (T *)strip->out + first, *target = whole ? out : edge;
     int64_t stride = whole ? strip->out_stride : WIDTH;
-    if (vectors == PANEL_VECTORS)
-      TYPED(tile)(strip, rows, PANEL_VECTORS, right, target, stride, accumulates);
+    if (vectors == PANEL_VECTORS && T_TYPE == HLO_F32 && rows > 3 && strip->ahead)
+      TYPED(tile)(strip, rows, PANEL_VECTORS, right, target, stride, accumulates, true);
+    else if (vectors == PANEL_VECTORS)
+      TYPED(tile)(strip, rows, PANEL_VECTORS, right, target, stride, accumulates, false);
     else if (vectors == 2)
-      TYPED(tile)(strip, rows, 2, right, target, stride, accumulates);
+      TYPED(tile)(strip, rows, 2, right, target, stride, accumulates, false);
     else
-      TYPED(tile)(strip, rows, 1, right, target, stride, accumulates);
+      TYPED(tile)(strip, rows, 1, right, target, stride, accumulates, false);
     if (whole) continue;
     for (int r = 0; strip->accumulates && r < rows; r++)
       for (int64_t c = 0; c < columns; c++) edge[r * WIDTH + c] += out[r * strip->out_stride + c];
