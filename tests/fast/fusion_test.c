@@ -177,6 +177,16 @@ TRAPPED_TEST(fusion, components_of_pairs_of_points_are_computed_apart) {
   }
 }
 
+Test(fusion, a_regression_is_not_taken_for_attention) {
+  measured run =
+      measure("ENTRY main { x = f32[200,10] parameter(0)  w = f32[10] parameter(1)"
+              "  s = dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+              "  e = exponential(s)"
+              "  ROOT g = dot(e, x), lhs_contracting_dims={0}, rhs_contracting_dims={0} }",
+              NO_ARGS);
+  cr_expect_null(strstr(run.steps, "attention"), "%s", run.steps);
+}
+
 TRAPPED_TEST(fusion, gathers_take_indices_of_any_type) {
   const char *const types[] = {"s8", "u8", "s16", "u16", "u32", "u64", "s4"};
   for (size_t i = 0; i < COUNT_OF(types); i++) {

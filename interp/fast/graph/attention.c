@@ -5,6 +5,8 @@
 /* With fewer keys at every size, a row of scores is too short to repay a program of its own. */
 enum { LEAST_KEYS = 32 };
 
+enum { FEW_QUERIES = 16, FEATURE_GRAIN = 16 };
+
 enum { MOST_SPLITS = 2 };
 
 /* Views whose first dimensions count the rows of probabilities. */
@@ -148,6 +150,20 @@ static node *add_attention(score_trace *t, attention_match *m, const node *dot) 
   return array_transpose(g, fused, inverse);
 }
 
+/* A regression's gradient and a small gated layer have the same form, with no heads or with their
+ * keys for values. A few rows that fill no whole vectors are several times quicker as plain dots.
+ */
+static bool is_better_unfused(const node *scores, const node *dot, size_t side, int features) {
+  int heads = (int)batch_of(dot, 0).count;
+  double queries = 1;
+  for (int d = heads; d < dot->rank; d++)
+    queries *= d == features ? 1 : (double)dot->dims[d]->bound;
+  const node *values = array_base(dot->inputs[!side]);
+  return queries <= FEW_QUERIES && dot->dims[features]->number % FEATURE_GRAIN &&
+         (!heads || values == array_base(scores->inputs[0]) ||
+          values == array_base(scores->inputs[1]));
+}
+
 /* `side` is the operand that may be the probabilities. */
 static node *attention_by(graph *g, node *dot, size_t side) {
   node *keys = dot->inputs[side]->dims[depth_of(dot, side).at[0]];
@@ -156,7 +172,7 @@ static node *attention_by(graph *g, node *dot, size_t side) {
       !suits_features(dot->dims[features]))
     return NULL;
   score_trace t = {g, .dot = scores_behind(g, dot->inputs[side])};
-  if (!t.dot || !suits_attention(t.dot) ||
+  if (!t.dot || !suits_attention(t.dot) || is_better_unfused(t.dot, dot, side, features) ||
       !suits_features(t.dot->inputs[0]->dims[depth_of(t.dot, 0).at[0]]))
     return NULL;
   strided probabilities, values, result;
