@@ -61,8 +61,9 @@ static hlo_literal *wrap_array(hlo_type type, const int64_t *dims, size_t rank, 
   if (!shape_is_array(&shape)) fail(HLO_INVALID, "a %s has no elements to wrap", type_name(type));
   if (shape_byte_size(&shape)) REQUIRE_ARGUMENT(data);
   if ((uintptr_t)data % type_size(type_real_of(type)))
-    fail(HLO_INVALID, "the memory to wrap is not aligned for %s; copy it with hlo_literal_new",
-         type_name(type));
+    fail(HLO_INVALID,
+         "the memory to wrap is not aligned to the %zu bytes of %s, so it must be copied",
+         type_size(type_real_of(type)), type_name(type_real_of(type)));
   if (has_spare_bits_set(&shape, data))
     fail(HLO_INVALID,
          "the memory to wrap has bits set that %s does not use; copy it with "

@@ -68,5 +68,9 @@ def test_the_hosts_later_writes_reach_only_views(python):
         print(view.sum(), put.sum(), copied.sum())
         turned = np.arange(6, dtype=np.float32).reshape(2, 3).T
         assert jax.dlpack.from_dlpack(turned).tolist() == turned.tolist()
+        try:
+            jax.dlpack.from_dlpack(np.frombuffer(bytearray(9), np.float32, offset=1), copy=False)
+        except ValueError as error:
+            print("requires a copy" in str(error))
     """
-    assert python(program, JAX_PLATFORMS="dynhlo") == "1.0 0.0 0.0\n"
+    assert python(program, JAX_PLATFORMS="dynhlo") == "1.0 0.0 0.0\nTrue\n"
