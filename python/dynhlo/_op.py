@@ -226,6 +226,12 @@ class Op(Instruction):
         operate = dynhlo._numpy.ufuncs.operate
         return NotImplemented if other is None else operate(np.not_equal, self, other)
 
+    def __divmod__(self, other: Operand) -> tuple[Op, Op]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Operand) -> tuple[Op, Op]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
+
     def __neg__(self) -> Op:
         return dynhlo.ops.neg(self)
 

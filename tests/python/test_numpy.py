@@ -101,12 +101,13 @@ EXPRESSIONS = """
     np.array([x, i], like=x); m.reshape(m.shape[::-1]); np.ones(x.shape, like=x); len(m.shape)
     m.shape[0]
 
+    divmod(j, 2); divmod(7, i); np.einsum("ii", np.vstack([m, w])); at(m, 0).set(m[-1:] + 1)
     np.sum(x) / x.shape[0]; x * (np.size(m) - 1) ** 2; np.where(x > 0, x, x.shape[0] / 2)
 
     np.dot(x, y); np.dot(m, t); np.dot(x, 2); np.dot(x, w); np.inner(m, m); np.vdot(c, c)
     np.outer(x, m); np.matmul(s, m); (m > 0) @ (m > 0).T; np.tensordot(t, m, ([1, 2], [0, 1]))
     np.tensordot(s, s); np.einsum("i,i", x, y); np.einsum("i,i", x, w); np.einsum("ij,kj", m, m)
-    np.einsum("ii", s); np.einsum("ii->i", m); np.einsum("ba", m); np.einsum("i,jk,ij->k", x, m, s)
+    np.einsum("ii", s); np.einsum("ii->i", s); np.einsum("ba", m); np.einsum("i,jk,ij->k", x, m, s)
     np.einsum("i,j", u, u); np.einsum("...ij,...i->...j", t, m); np.einsum("abcd,bc->db", t, m)
     np.einsum("ij->", m)
 
@@ -184,7 +185,9 @@ def expect_as_numpy(run, function, arguments):
         expect_same(run(*arguments), want)
 
 
-needs_numpy_2 = pytest.mark.skipif(np.__version__ < "2", reason="numpy 1 chose types by value")
+needs_numpy_2 = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="older releases promote otherwise"
+)
 
 
 @needs_numpy_2

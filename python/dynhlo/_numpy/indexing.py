@@ -223,7 +223,10 @@ def _scatter(x: Op, index: _Index, values: Op, opcode: str | None) -> Op:
     ]
     indices = _index_vectors(grids) if grids else ops.broadcast_to(0, [*sizes, 0])
     windows = [k for k, axis in enumerate(axes) if axis.is_whole]
-    updates = ops.broadcast_to(values, [axis.size for axis in axes])
+    spare = [1] * (values.ndim - len(axes))  # Values may have more dimensions in front, of size 1.
+    updates = ops.broadcast_to(values, [*spare, *(axis.size for axis in axes)])
+    if spare:
+        updates = ops.reshape_to(updates, [axis.size for axis in axes])
     how = ops.Indexing(windows, indexed, indexed, len(spread))
     return ops.scatter(x, indices, updates, how, opcode)
 
