@@ -1,5 +1,6 @@
 /* Adds one op to a builder, with its own copy of everything that it points to. */
 #include "builder/state.h"
+#include "hlo/conventions.h"
 #include "hlo/shape_rule.h"
 
 #include <string.h>
@@ -155,6 +156,7 @@ hlo_op *builder_add(hlo_builder *builder, const hlo_op *prototype) {
   arena_mark mark = arena_position(scratch());
   hlo_op *op = own_op(builder, prototype);
   op->shape = result_shape(builder, *op);
+  if (op->opcode == OP_CUSTOM_CALL) inherit_convention(builder_memory(builder), op, prototype);
   arena_rewind(scratch(), mark);
   return append(builder, op);
 }

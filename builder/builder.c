@@ -1,5 +1,6 @@
 /* A builder's life: its memory, its first error, and the computations and modules that it makes. */
 #include "builder/state.h"
+#include "hlo/annotations.h"
 #include "hlo/base/memory.h"
 
 #include <string.h>
@@ -290,12 +291,26 @@ const hlo_computation *hlo_build_computation(hlo_builder *builder, hlo_op *root)
   RETURN_COMPUTATION(builder, build_computation(builder, root));
 }
 
+/* A collective that names no devices spans all that its module's header counts. */
+static void inherit_device_counts(hlo_module *module, const hlo_module *imported) {
+  string_pairs header = annotations_of_module(imported)->text_only;
+  VECTOR(string_pair) counts = {0};
+  for (size_t i = 0; i < header.count; i++)
+    if (is_device_count(header.at[i].key)) PUSH(&module->memory, counts, header.at[i]);
+  if (!counts.count || module->annotations) return;
+  module_annotations *notes = NEW(&module->memory, module_annotations);
+  notes->text_only = (string_pairs){counts.at, counts.count};
+  module->annotations = notes;
+}
+
 static hlo_module *extract(builder_root *root, const hlo_computation *entry) {
   hlo_module *module = module_extract(entry->name, entry);
   atomic_fetch_add(&root->shared->references, 1);
   arena_defer(&module->memory, release_shared, root->shared);
-  for (size_t i = 0; i < root->imports.count; i++)
+  for (size_t i = 0; i < root->imports.count; i++) {
     module_hold(&module->memory, root->imports.at[i]);
+    inherit_device_counts(module, root->imports.at[i]);
+  }
   return module;
 }
 

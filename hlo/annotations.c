@@ -186,9 +186,13 @@ const char *const rule_keys[RULE_KINDS] = {"dynhlo_jvp", "dynhlo_vjp"};
 static const char *const size_check_words[] = {
     [SIZES_CHECKED] = "broadcast", [SIZES_EXACT] = "equal"};
 
+bool is_device_count(const char *key) {
+  return strcmp(key, "replica_count") == 0 || strcmp(key, "num_partitions") == 0;
+}
+
 op_annotations annotations_to_write(const hlo_op *op) {
-  if (op->annotations) return *op->annotations;
-  op_annotations notes = {0};
+  op_annotations notes = *annotations_of(op);
+  if (op->annotations && !notes.stands_alone) return notes;
   if (op->source)
     notes.metadata = (op_metadata){.op_name = op->source->name,
                                    .source_file = op->source->file,
@@ -203,6 +207,8 @@ op_annotations annotations_to_write(const hlo_op *op) {
   for (int kind = 0; kind < RULE_KINDS; kind++)
     if (stored_rule(op, kind))
       PUSH(scratch(), pairs, (string_pair){rule_keys[kind], stored_rule(op, kind)->name});
+  for (size_t i = 0; i < notes.frontend_attributes.count; i++)
+    PUSH(scratch(), pairs, notes.frontend_attributes.at[i]);
   notes.frontend_attributes = (string_pairs){pairs.at, pairs.count};
   return notes;
 }

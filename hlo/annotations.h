@@ -149,7 +149,7 @@ enum { API_VERSION_ORIGINAL = 1, API_VERSION_TYPED_FFI = 4 };
 enum { TRI_STATE_TRUE = 1, TRI_STATE_FALSE };
 
 typedef struct op_annotations {
-  bool stands_alone; /* It refers to nothing in a module, so it holds in any that takes the op. */
+  bool stands_alone; /* It is only a custom-call's convention, which holds in any module. */
 
   /* On any op. */
   op_metadata metadata;
@@ -227,12 +227,15 @@ typedef struct module_annotations {
   byte_string proto_only;
 } module_annotations;
 
+/* Whether a key of `text_only` says how many devices run the module. */
+bool is_device_count(const char *key);
+
 /* An op's or a module's annotations, or blank ones. */
 const op_annotations *annotations_of(const hlo_op *op);
 const module_annotations *annotations_of_module(const hlo_module *module);
 
-/* What a writer says of an op: its annotations, or else its source, checks and rules in their form.
- * In scratch(). */
+/* What a writer says of an op: the annotations that were read, or else its convention, and its
+ * source, checks and rules in their form. In scratch(). */
 op_annotations annotations_to_write(const hlo_op *op);
 
 /* Sets the checks that a read op's frontend attributes ask for. */

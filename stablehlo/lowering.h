@@ -202,9 +202,6 @@ op_list lower_later_blocks(const site *at, const mlir_region *region);
 
 /* rules/conventions.c */
 
-/* An array's shape with a layout, or with none for an empty list. */
-const hlo_shape *laid_out(arena *memory, const hlo_shape *shape, int_list minor_to_major);
-
 /* Gives a new custom-call the API, layouts and aliases by which XLA would have to call it. */
 void keep_calling_convention(const site *at, hlo_op *call, bool is_typed);
 

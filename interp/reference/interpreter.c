@@ -197,11 +197,8 @@ hlo_literal *reference_evaluate(run_context *run, const hlo_op *op, hlo_literal 
 
 static bool declares_several_devices(const hlo_module *module) {
   string_pairs header = annotations_of_module(module)->text_only;
-  for (size_t i = 0; i < header.count; i++) {
-    const char *key = header.at[i].key;
-    bool counts_devices = strcmp(key, "replica_count") == 0 || strcmp(key, "num_partitions") == 0;
-    if (counts_devices && strcmp(header.at[i].value, "1") != 0) return true;
-  }
+  for (size_t i = 0; i < header.count; i++)
+    if (is_device_count(header.at[i].key) && strcmp(header.at[i].value, "1") != 0) return true;
   return false;
 }
 

@@ -2,6 +2,8 @@
 #include "builder/transforms/flat/rules.h"
 #include "stablehlo/stablehlo.h"
 
+#include <string.h>
+
 typedef struct export_source {
   rule_source source;
   const hlo_module *module; /* Which holds this. */
@@ -27,7 +29,8 @@ static void attach_source(hlo_module *module, byte_string file, const hlo_read_o
 }
 
 void stablehlo_keep_vjp(hlo_module *module, byte_string source, const hlo_read_options *options) {
-  if (!options->entry && export_read(source, options->vjp_order).has_vjp)
+  const char *entry = options->entry ? options->entry + (*options->entry == '@') : "main";
+  if (!strcmp(entry, "main") && export_read(source, options->vjp_order).has_vjp)
     attach_source(module, source, options);
 }
 

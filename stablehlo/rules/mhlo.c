@@ -1,4 +1,5 @@
 /* The ops of HLO that MHLO or CHLO has and StableHLO lacks. */
+#include "hlo/conventions.h"
 #include "stablehlo/lowering.h"
 
 static hlo_op *lower_fusion(const site *at) {

@@ -1,4 +1,5 @@
 /* Custom-calls. A target sees its tuples and layouts, so here they are kept. */
+#include "hlo/conventions.h"
 #include "hlo/text/syntax.h"
 #include "stablehlo/mlir/mlir.h"
 #include "stablehlo/write/writer.h"
@@ -36,19 +37,12 @@ static void write_leaves(const written_op *at, value_list value, value_list *lea
   }
 }
 
-/* LAPACK's matrices are column-major; they are the arrays of `matrix_rank`. */
-static void add_layouts(text *out, const char *key, const hlo_shape *const *shapes, size_t count,
-                        int matrix_rank) {
+static void add_layouts(text *out, const char *key, const hlo_shape *const *shapes, size_t count) {
   text_add_char(add_key(out, key), '[');
   for (size_t i = 0; i < count; i++) {
     int rank = shapes[i]->rank;
-    int64_t order[MAX_RANK];
-    for (int d = 0; d < rank; d++)
-      order[d] = !matrix_rank && shapes[i]->layout ? shapes[i]->layout->minor_to_major.at[d]
-                 : rank == matrix_rank && d < 2    ? rank - 2 + d
-                                                   : rank - 1 - d;
     text_printf(out, "%sdense<%s", i ? ", " : "", rank ? "[" : "");
-    write_integers(out, (int_list){order, (size_t)rank});
+    if (rank) write_integers(out, shapes[i]->layout->minor_to_major);
     text_printf(out, "%s> : tensor<%dxindex>", rank ? "]" : "", rank);
   }
   text_add_char(out, ']');
@@ -56,20 +50,14 @@ static void add_layouts(text *out, const char *key, const hlo_shape *const *shap
 
 static void add_all_layouts(statement *call, const hlo_op *op) {
   const op_annotations *notes = annotations_of(op);
-  bool is_given = notes->constrain_layout && notes->operand_layouts.count == op->operand_count;
-  if (!is_given && !target_is(op_target(op), LAPACK)) return;
-  type_list operands = types_of(call->operands), results = leaf_types(op->shape);
-  int matrix_rank = is_given ? 0 : 2;
+  if (!notes->constrain_layout) return;
+  type_list results = leaf_types(op->shape);
   bool has_tuples = op->shape->depth > 1;
-  for (size_t i = 0; i < operands.count; i++) {
-    has_tuples |= shape_is_tuple(operands.at[i]);
-    if (!is_given && operands.at[i]->rank > matrix_rank) matrix_rank = operands.at[i]->rank;
-  }
+  for (size_t i = 0; i < op->operand_count; i++) has_tuples |= shape_is_tuple(operand_shape(op, i));
   if (has_tuples)
     fail_at(op, HLO_UNSUPPORTED, "StableHLO cannot give layouts to a custom-call's tuples");
-  add_layouts(&call->attributes, "operand_layouts",
-              is_given ? notes->operand_layouts.at : operands.at, operands.count, matrix_rank);
-  add_layouts(&call->attributes, "result_layouts", results.at, results.count, matrix_rank);
+  add_layouts(&call->attributes, "operand_layouts", notes->operand_layouts.at, op->operand_count);
+  add_layouts(&call->attributes, "result_layouts", results.at, results.count);
 }
 
 static void add_aliases(text *out, buffer_aliases aliases) {
@@ -91,8 +79,7 @@ static void add_config(text *out, const hlo_op *op) {
   byte_string config = op->custom.config;
   int64_t api = annotations_of(op)->api_version;
   bool is_dictionary = mlir_is_dictionary(config);
-  bool is_jax_kernel = op_target(op) && strstr(op->custom.target, "_ffi");
-  if ((is_dictionary && !op->annotations) || is_jax_kernel) api = API_VERSION_TYPED_FFI;
+  if (is_dictionary && !op->annotations) api = API_VERSION_TYPED_FFI;
   if (api > API_VERSION_ORIGINAL)
     text_printf(add_key(out, "api_version"), "%" PRId64 " : i32", api);
   if (api == API_VERSION_TYPED_FFI) {
@@ -107,7 +94,8 @@ static void add_config(text *out, const hlo_op *op) {
 }
 
 static void add_call_attributes(const written_op *at, statement *call) {
-  const hlo_op *op = at->op;
+  hlo_op laid = *at->op, *op = &laid;
+  inherit_convention(scratch(), op, at->op);
   text *out = &call->attributes;
   const hlo_literal *literal = op->custom.literal;
   if (op->window.count || op->labels || (literal && !shape_is_array(&literal->shape)))

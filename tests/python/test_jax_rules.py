@@ -68,6 +68,7 @@ def test_every_way_in_has_the_rules(name):
         dynhlo.from_jax(exported, bound=8),
         dynhlo.from_jax(serialized, bound=8),
         dynhlo.load(serialized, bound=8),
+        dynhlo.load(serialized, bound=8, entry="main"),
     ):
         assert_same(dynhlo.grad(way)(X), jax.value_and_grad(loss)(X))
 

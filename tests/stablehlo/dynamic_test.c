@@ -383,7 +383,7 @@ Test(dynamic, custom_calls_take_bounds_from_their_size_operands) {
       "tensor<?xi32>)\n"
       "  return %0#1 : tensor<?xi32>\n"
       "}\n";
-  EXPECT_HLO(text, "(f32[<=8,2,2], s32[<=8]) custom-call(");
+  EXPECT_HLO(text, "(f32[<=8,2,2]{1,2,0}, s32[<=8]{0}) custom-call(");
   EXPECT_HLO(text, "{uplo = 76 : ui8}");
 }
 

@@ -292,6 +292,49 @@ Test(padding, sizes_out_of_range_give_status_1) {
   hlo_module_release(module);
 }
 
+static void expect_padded_text(const char *hlo, const char *const *words, size_t count) {
+  hlo_module *module = module_of(hlo), *padded;
+  hlo_builder *b = hlo_builder_new("padded", NULL);
+  OK(hlo_build_module(b, hlo_padded(b, hlo_import(b, module)), &padded));
+  hlo_builder_free(b);
+  hlo_module_release(module);
+  char *written;
+  OK(hlo_module_write(padded, HLO_FORMAT_TEXT, &written, NULL));
+  for (size_t i = 0; i < count; i++)
+    cr_expect(strstr(written, words[i]), "no %s in\n%s", words[i], written);
+  hlo_free(written);
+  hlo_module_release(padded);
+}
+
+Test(padding, keeps_what_xla_needs_to_call_a_target_and_to_count_devices) {
+  const char *words[] = {"replica_count=2",
+                         "f32[2,3]{0,1} custom-call(",
+                         "operand_layout_constraints={f32[2,3]{0,1}}",
+                         "api_version=API_VERSION_STATUS_RETURNING",
+                         "output_to_operand_aliasing={{}: (0, {})}",
+                         "frontend_attributes={k=\"v\"}",
+                         "(f32[5,4,4]{1,2,0}, s32[5]{0}) custom-call(",
+                         "operand_layout_constraints={f32[5,4,4]{1,2,0}}",
+                         "api_version=API_VERSION_TYPED_FFI"};
+  expect_padded_text(
+      "HloModule m, replica_count=2\nENTRY e {\n x = f32[2,3] parameter(0)\n"
+      "y = f32[5,<=4,<=4] parameter(1)\n"
+      "c = f32[2,3]{0,1} custom-call(x), custom_call_target=\"mine\", "
+      "operand_layout_constraints={f32[2,3]{0,1}}, api_version=API_VERSION_STATUS_RETURNING, "
+      "output_to_operand_aliasing={{}: (0, {})}, frontend_attributes={k=\"v\"}\n"
+      "l = (f32[5,<=4,<=4], s32[5]) custom-call(y), custom_call_target=\"lapack_spotrf_ffi\", "
+      "backend_config={uplo = 76 : ui8}\nROOT t = tuple(c, l)\n}",
+      words, COUNT_OF(words));
+}
+
+Test(padding, takes_constants_whose_elements_were_left_out) {
+  const char *words[] = {"f32[3] constant({...})", "s32[] constant({...})"};
+  expect_padded_text("ENTRY e {\n x = f32[<=3] parameter(0)\n w = f32[3] constant({...})\n"
+                     "n = s32[] constant({...})\n m = multiply(x, w)\n"
+                     "ROOT s = set-dimension-size(m, n), dimensions={0}\n}",
+                     words, COUNT_OF(words));
+}
+
 static size_t count_masks(const hlo_module *module) {
   size_t count = 0;
   for (size_t c = 0; c < module->computation_count; c++)

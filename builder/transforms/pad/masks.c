@@ -9,7 +9,7 @@ uint32_t short_dimensions(const padded *x) {
 }
 
 bool is_zero_constant(const hlo_op *x) {
-  if (x->opcode != OP_CONSTANT || x->shape->rank) return false;
+  if (x->opcode != OP_CONSTANT || x->shape->rank || !x->literal) return false;
   const unsigned char *bytes = x->literal->data;
   for (size_t i = 0; i < type_size(x->shape->type); i++)
     if (bytes[i]) return false;

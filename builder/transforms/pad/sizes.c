@@ -23,7 +23,7 @@ static hlo_op *constant_if_known(padder *p, hlo_op *integer) {
 }
 
 static bool is_constant_of(const hlo_op *x, int64_t value) {
-  return x->opcode == OP_CONSTANT &&
+  return x->opcode == OP_CONSTANT && x->literal &&
          scalar_load_index(x->shape->type, x->literal->data, 0) == value;
 }
 

@@ -171,7 +171,8 @@ static void append_constants(padder *p, const hlo_literal *literal, const hlo_sh
 padded_list pad_opaque(padder *p, const equation *s, padded_list inputs) {
   const hlo_op *op = s->op;
   op_vector leaves = full_data(op, inputs), operands = op_vector_new(op->operand_count);
-  bool brings_sizes = op->opcode == OP_CUSTOM_CALL || op_row(op)->flags & SIDE_EFFECT;
+  bool brings_sizes =
+      op->opcode == OP_CUSTOM_CALL || op->opcode == OP_CONSTANT || op_row(op)->flags & SIDE_EFFECT;
   if (brings_sizes && shape_has_dynamic(op->shape))
     fail_at(op, HLO_UNSUPPORTED,
             "its dynamic result cannot be padded; have it give static arrays, and their sizes");
@@ -201,7 +202,7 @@ static padded_list pad_equation(padder *p, const equation *s, padded_list inputs
   case OP_CONDITIONAL: return pad_conditional(p, s, inputs);
   case OP_CUSTOM_CALL: return pad_custom_call(p, s, inputs);
   case OP_CONSTANT: {
-    if (!op->literal) fail_at(op, HLO_INVALID, "its value was left out of the module");
+    if (!op->literal) return pad_opaque(p, s, inputs);
     padded_list constants = {0};
     append_constants(p, op->literal, op->shape, &constants);
     return constants;
