@@ -9,6 +9,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.custom_batching import custom_vmap
+from jax.custom_derivatives import SymbolicZero
 
 from ._errors import RunError
 from ._literal import is_traced
@@ -37,6 +39,13 @@ def _poison(array: Any) -> Any:
     return jnp.asarray(limits.min or limits.max, array.dtype)
 
 
+def _seed(cotangent: Any, result: Shape) -> Any:
+    """JAX hands on a user's cotangent as it came, which may be from numpy or a Python number."""
+    if isinstance(cotangent, SymbolicZero) or not jnp.issubdtype(result.dtype, jnp.inexact):
+        return jnp.zeros(result.dims, result.dtype)
+    return jnp.asarray(cotangent, result.dtype)
+
+
 class PaddedCall:
     """(arrays, sizes) -> (arrays, sizes), in the convention of `pad`."""
 
@@ -52,6 +61,9 @@ class PaddedCall:
         ]
         self._differentiable = jax.custom_vjp(self._run, nondiff_argnums=(0,))
         self._differentiable.defvjp(self._forward, self._backward, symbolic_zeros=True)
+        # A mapped cond would take both branches, and so call the host on every run.
+        self._checked = custom_vmap(self._report_failures)
+        self._checked.def_vmap(lambda size, is_mapped, status: (self._checked(status), True))
 
     def __call__(self, arrays: Sequence[Any], sizes: Any, sizes_fit: bool) -> Any:
         *arrays, sizes = varying_alike([*arrays, sizes])
@@ -67,9 +79,11 @@ class PaddedCall:
         return status
 
     def _reported(self, status: Any) -> Any:
-        like = jax.ShapeDtypeStruct((), status.dtype)
-        answer = jax.pure_callback(self._raise_unless_zero, like, status, vmap_method="expand_dims")
-        return status | answer
+        like = jax.ShapeDtypeStruct(status.shape, status.dtype)
+        return status | jax.pure_callback(self._raise_unless_zero, like, status)
+
+    def _report_failures(self, status: Any) -> Any:
+        return jax.lax.cond((status != 0).any(), self._reported, lambda same: same, status)
 
     def _run(self, sizes_fit: bool, arrays: list[Any], sizes: Any) -> tuple[list[Any], Any]:
         *results, status = self.program([*arrays, sizes])
@@ -78,7 +92,7 @@ class PaddedCall:
                 self._raise_unless_zero(status)
         elif self._has_checks or not sizes_fit:
             if self._has_checks:
-                status = jax.lax.cond(status != 0, self._reported, lambda same: same, status)
+                status = self._checked(status)
             # This also keeps the report for as long as any result is used.
             results = [jnp.where(status == 0, x, _poison(x)) for x in results]
         return results[:-1], results[-1]
@@ -96,7 +110,7 @@ class PaddedCall:
             derivative = vjp(self.module, wrt, trip_bound=self._trip_bound)
             self._pullbacks[wrt] = PaddedCall(derivative, self._trip_bound)
         seeds = [
-            x if isinstance(x, jax.Array) and x.dtype == s.dtype else jnp.zeros(s.dims, s.dtype)
+            _seed(x, s)
             for x, s in zip(cotangents[0], leaves_of(self.module.entry.root.shape), strict=True)
         ]
         all_sizes = jnp.concatenate([sizes, result_sizes])

@@ -45,6 +45,8 @@ def _at_bounds(value: Any, shape: Shape, name: str) -> tuple[Any, Any]:
 
     data = _typed(value.data if isinstance(value, Padded) else value, shape, name)
     sizes = value.sizes if isinstance(value, Padded) else data.shape
+    if not has_own_type(sizes) and not isinstance(sizes, tuple | list):
+        raise InvalidError(f"the sizes of {name} must have one for each dimension, not {sizes!r}")
     if isinstance(sizes, tuple | list):
         sizes = jnp.array(sizes) if any(map(is_traced, sizes)) else np.array(sizes or np.arange(0))
     if sizes.dtype.kind not in "iu":

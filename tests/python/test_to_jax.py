@@ -75,6 +75,12 @@ def test_derivatives_equal_those_of_jax():
             np.testing.assert_allclose(a, b, rtol=1e-5)
 
 
+@pytest.mark.parametrize("cotangent", [2.0, np.float32(2), np.array(2.0, np.float32)])
+def test_a_cotangent_need_not_be_an_array_of_jax(cotangent):
+    _, pullback = jax.vjp(dynhlo.to_jax(inner), X, -X)
+    np.testing.assert_array_equal(pullback(cotangent), [-2 * X, 2 * X])
+
+
 def test_a_gradient_passes_through_padded_values_and_ignores_poison():
     def loss(data):
         kept = dynhlo.to_jax(positives)(Padded(data, np.int32([6])))
@@ -96,6 +102,17 @@ def test_one_failed_example_raises_for_its_batch():
         jax.jit(jax.vmap(dynhlo.to_jax(inner), (0, None)))(rows, X).block_until_ready()
 
 
+def test_a_batch_that_passes_does_not_call_the_host(monkeypatch):
+    calls = []
+    monkeypatch.setattr(
+        "dynhlo._padded_call.PaddedCall._raise_unless_zero", lambda _, x: calls.append(x) or x
+    )
+    rows = np.tile(X, (2, 3, 1))
+    products = jax.jit(jax.vmap(jax.vmap(dynhlo.to_jax(inner))))(rows, rows)
+    np.testing.assert_array_equal(products, np.full((2, 3), X @ X))
+    assert not calls
+
+
 def test_only_a_check_that_can_fail_brings_a_callback():
     assert "callback" not in jax.jit(dynhlo.to_jax(positives)).lower(poisoned(X)).as_text()
     assert "callback" in jax.jit(dynhlo.to_jax(inner)).lower(X, X).as_text()
@@ -115,6 +132,7 @@ def test_traced_sizes_that_do_not_fit_poison_the_result():
         (np.zeros(3, np.int32), r"its argument is s32\[3\]"),
         (Padded(X, [7]), "do not fit"),
         (Padded(X, [1, 1]), "do not fit"),
+        (Padded(X, 2), "one for each dimension"),
         (Padded(X, [1.0]), "must be integers"),
     ],
 )
