@@ -182,17 +182,11 @@ def forms_of(program, bounds, rng):
     def plain(f):
         return lambda given: f(*given), lambda value: value
 
-    # A mapped mask would give the elements different sizes. Other programs are mapped whole.
-    if re.search(r"mask|\[\w+ > 0\]|cond", str(program)):
-        shapes = ["f64[]", *(parameter.shape for parameter in module.entry.parameters)]
-        scaled = dynhlo.trace(lambda k, *given: k * ops.call(module, *given), *shapes)
-        axes, first = [0, None, None, None, None], [np.float64(1)]
-    else:
-        scaled, axes, first = module, [0, *(rng.choice([0, 1, None]) for _ in range(3))], []
-    vmap = dynhlo.vmap(scaled, 3, axes, dynamic=True)
+    axes = [0, *(rng.choice([0, 1, None]) for _ in range(3))]
+    vmap = dynhlo.vmap(module, 3, axes, dynamic=True)
 
     def run_twice(given):
-        pairs = zip([*first, *given], axes, strict=True)
+        pairs = zip(given, axes, strict=True)
         return vmap(*(x if d is None else np.stack([x, x], d) for x, d in pairs))
 
     grad, jvp = dynhlo.grad(total), dynhlo.jvp(module)

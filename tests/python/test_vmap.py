@@ -77,6 +77,12 @@ def test_maps_of_ragged_work_compose():
     assert dynhlo.grad(total)([[1, -1], [-2, -3], [4, 5]])[1].tolist() == [[2, 0], [0, 0], [8, 10]]
 
 
+def test_a_ragged_map_can_be_padded():
+    mapped = dynhlo.vmap(dynhlo.trace(lambda x: x[x > 0], "s32[3]"), 2, ragged=True)
+    values, sizes, _, status = dynhlo.pad(mapped)([[-1, 2, -3], [4, -5, 6]], [2, 3])
+    assert (values.tolist(), sizes.tolist(), status) == ([[2, 0, 0], [4, 6, 0]], [[1], [2]], 0)
+
+
 def test_ragged_work_in_a_branch_runs_only_for_its_elements():
     def f(x, n):
         return ops.cond(n <= 3, lambda: ops.set_dimension_size(x, n, 0).sum(), lambda: -x[0])

@@ -37,7 +37,12 @@ void add_linear_call(sketch *sk, linear_call *call) {
 
 hlo_op *unbroadcast(sketch *sk, const hlo_op *op, hlo_op *cotangent) {
   uint32_t kept = dimension_set(op->dimensions);
-  hlo_op *sum = sum_dimensions(sk, cotangent, first_dimensions(op->shape->rank) & ~kept);
+  uint32_t added = first_dimensions(op->shape->rank) & ~kept;
+  bool repeats = added & cotangent->shape->dynamic;
+  for (int d = 0; d < op->shape->rank; d++)
+    repeats |= set_has(added, d) && cotangent->shape->dims[d] != 1;
+  hlo_op *sum = repeats ? sum_dimensions(sk, cotangent, added)
+                        : drop_dimensions(sk->builder, cotangent, added);
   int64_t order[MAX_RANK];
   for (size_t d = 0; d < op->dimensions.count; d++)
     order[d] = __builtin_popcount(kept & first_dimensions((int)op->dimensions.at[d]));

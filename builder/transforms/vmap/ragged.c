@@ -66,10 +66,12 @@ static bool is_worth_repeating(const hlo_op *op) {
          op->opcode == OP_GET_DIMENSION_SIZE;
 }
 
-/* A product gains from the axis. The sort that starts a mask would lose its linear time. */
+/* The sort that starts a mask is linear only for one element. But a product gains from the axis,
+ * and an array that a row is read from should stay out of the loop. */
 static bool is_better_by_element(const hlo_op *op) {
-  return op_has_size_rule(op) && op->opcode != OP_DOT && op->opcode != OP_CONVOLUTION &&
-         !op_has_check(op) && !may_be_seen(op);
+  bool keeps_axis = op->opcode == OP_DOT || op->opcode == OP_CONVOLUTION ||
+                    op->opcode == OP_DYNAMIC_SLICE || op->opcode == OP_GATHER;
+  return op_has_size_rule(op) && !keeps_axis && !op_has_check(op) && !may_be_seen(op);
 }
 
 static void place_equations(splitter *p) {
