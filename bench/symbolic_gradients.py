@@ -5,6 +5,7 @@ Usage: python bench/symbolic_gradients.py [MODEL...]
 
 import argparse
 import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 
@@ -38,13 +39,11 @@ MODELS = {
 
 
 def least_seconds(runs: list[Callable[[], object]]) -> list[float]:
-    least, end = [np.inf] * len(runs), time.perf_counter() + 1
-    while np.inf in least or time.perf_counter() < end:
-        for i, run in enumerate(runs * 2):
-            start = time.perf_counter()
-            run()
-            least[i % len(runs)] = min(least[i % len(runs)], time.perf_counter() - start)
-    return least
+    rounds: list[list[float]] = []
+    end = time.perf_counter() + 1
+    while len(rounds) < 10 or time.perf_counter() < end:
+        rounds.append([timeit.timeit(run, number=1) for run in runs])
+    return list(np.min(rounds, axis=0))
 
 
 def main() -> None:

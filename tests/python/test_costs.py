@@ -117,6 +117,17 @@ def test_the_gradient_of_a_loop_is_linear_in_its_trips(loop):
         assert_allclose((dynhlo.grad(f)(x)[1] * direction).sum(), slope, rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.parametrize("rows_kept, wanted", [(4, [2, 4, 6, 8]), (2, [2, 0, 0, 8])])
+def test_only_the_last_write_of_a_row_has_a_gradient(rows_kept, wanted):
+    def loss(x):
+        def step(i, y):
+            return ops.dynamic_update_slice(y, ops.dynamic_slice(x, [i], [1]), [i])
+
+        return (counted(x, step, ops.constant(np.zeros(rows_kept, np.float32))) ** 2).sum()
+
+    assert dynhlo.grad(dynhlo.trace(loss, "f32[<=4]"))([1, 2, 3, 4])[1].tolist() == wanted
+
+
 def test_the_gradient_of_a_loop_over_dynamic_rows_is_linear():
     def loss(x):
         def step(i, state):

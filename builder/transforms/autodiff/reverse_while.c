@@ -58,12 +58,11 @@ static bool is_counter(const reversed_loop *loop, size_t residual) {
 }
 
 /* NULL if the stacks are static. */
-static run_size *rows_at_first(jvp_site *s, const reversed_loop *loop, op_vector initial) {
+static run_size *rows_at_first(jvp_site *s, const reversed_loop *loop) {
   sketch *sk = s->sk;
   hlo_builder *b = sk->builder;
   if (loop->is_exact) return NULL;
   if (!loop->counter.limit) return run_size_of(sk, s32_constant(b, 0));
-  emit_routine(sk, &s->equation->routines[0], initial);
   hlo_op *most = hlo_constant_int(b, HLO_S64, loop->most_trips);
   return run_size_of(
       sk, converted(sk, hlo_min(b, trips_to_come(sk, s->equation, loop->counter), most), HLO_S32));
@@ -84,6 +83,22 @@ static hlo_op *residual_stack(jvp_site *s, const reversed_loop *loop, const hlo_
     if (size) whole.sizes[d + 1] = form_of(s->sk, size->array).sizes[size->dimension];
   }
   return filled_form(s->sk, &whole, 0);
+}
+
+/* A row that has been undone is cleared, lest a trip that wrote it earlier take its cotangent too.
+ * That is needless where each trip has a row of its own, and the first value has no tangent. The
+ * condition must have been written for the first state. */
+static void skip_clearing_rows(jvp_site *s, reversed_loop *loop, op_vector initial) {
+  inference *known = builder_inference(s->b);
+  if (inference_element(known, initial.at[loop->counter.index], 0).lower < 0) return;
+  const bool *is_written = written_at_counter(s->equation, loop->counter);
+  for (size_t i = 0; i < loop->body.inputs.count; i++) {
+    if (!is_written[i] || s->dx[i] || !loop->body.seeds.at[i]) continue;
+    form rows = form_of(s->sk, initial.at[i]);
+    if (!(rows.shape.dynamic & ~loop->steady[i]) && rows.shape.dims[0] <= MAX_DYNAMIC_BOUND &&
+        inference_is_at_most(known, loop->counter.limit->value, form_size(s->sk, &rows, 0)))
+      loop->body.cotangents.at[i] = loop->body.seeds.at[i];
+  }
 }
 
 /* The state is the carried values, the count of trips, and the stacks. In place of
@@ -206,11 +221,15 @@ hlo_op *linearize_while(jvp_site *s) {
   loop->counter = counter_of(s->equation);
   loop->body =
       pullback_of(s, body, (routine_entry){state.at, .steady = loop->steady}, body->inputs);
+  if (loop->counter.limit) {
+    emit_routine(s->sk, &s->equation->routines[0], state);
+    skip_clearing_rows(s, loop, state);
+  }
   keep_sizes(loop);
   loop->read_again = inputs_read_again(s->sk, &loop->body, state.at);
 
   APPEND(state, s32_constant(s->b, 0));
-  run_size *rows = rows_at_first(s, loop, state);
+  run_size *rows = rows_at_first(s, loop);
   for (size_t i = 0; i < loop->body.residuals.count; i++) {
     hlo_op *stack = is_counter(loop, i) ? state.at[loop->counter.index]
                                         : residual_stack(s, loop, loop->body.residuals.at[i], rows);

@@ -60,3 +60,38 @@ hlo_op *trips_to_come(sketch *sk, const equation *loop, loop_counter counter) {
                          converted(sk, condition->inputs.at[counter.index]->value, HLO_S64));
   return hlo_select(b, condition->outputs.at[0]->value, span, hlo_constant_int(b, HLO_S64, 0));
 }
+
+static const variable *before_widening(const routine *r, const variable *v) {
+  const equation *maker = v->shape->type == HLO_S64 ? maker_of(r, v) : NULL;
+  return maker && maker->op->opcode == OP_CONVERT ? maker->inputs.at[0] : v;
+}
+
+static void count_uses(map *uses, variable_list variables) {
+  for (size_t i = 0; i < variables.count; i++) {
+    size_t *count = map_get_pointer(uses, variables.at[i]);
+    if (count) ++*count;
+  }
+}
+
+const bool *written_at_counter(const equation *loop, loop_counter counter) {
+  const routine *body = &loop->routines[1];
+  size_t *counts = NEW_ARRAY(scratch(), size_t, body->inputs.count);
+  map uses = {.memory = scratch()};
+  for (size_t i = 0; i < body->inputs.count; i++)
+    *map_pointer_slot(&uses, body->inputs.at[i]) = &counts[i];
+  for (size_t i = 0; i < body->equations.count; i++)
+    count_uses(&uses, body->equations.at[i].inputs);
+  count_uses(&uses, body->outputs);
+
+  bool *is_written = NEW_ARRAY(scratch(), bool, body->inputs.count);
+  for (size_t i = 0; i < body->equations.count; i++) {
+    const equation *s = &body->equations.at[i];
+    if (s->op->opcode != OP_DYNAMIC_UPDATE_SLICE || !s->op->shape->rank) continue;
+    const size_t *count = map_get_pointer(&uses, s->inputs.at[0]);
+    if (count && *count == 1 && body->outputs.at[count - counts] == s->outputs.at[0])
+      is_written[count - counts] =
+          s->inputs.at[1]->shape->dims[0] == 1 &&
+          before_widening(body, s->inputs.at[2]) == body->inputs.at[counter.index];
+  }
+  return is_written;
+}

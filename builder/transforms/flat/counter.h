@@ -14,4 +14,8 @@ loop_counter counter_of(const equation *loop);
 /* How often the body will run, as s64, once the condition has been written for the first state. */
 hlo_op *trips_to_come(sketch *sk, const equation *loop, loop_counter counter);
 
+/* By element of the state, in scratch(): whether the body does nothing with it but write the row at
+ * the counter, as a scan does with its outputs. */
+const bool *written_at_counter(const equation *loop, loop_counter counter);
+
 #endif
