@@ -142,6 +142,34 @@ def test_attention_is_one_step(name, length, dtype):
     assert not {"dot", "reference"} & set(kinds)
 
 
+def shuffled_attention(random):
+    """Every array has its dimensions in any order. Equal sizes let some be mistaken for others."""
+    sizes = {"b": random.choice([1, 2]), "g": 2, "q": 32, "k": 32, "d": 32, "e": 32}
+    names = ["".join(random.permutation(list(s))) for s in ("bgqd", "bkd", "bke", "bgqk", "bgqe")]
+    q, k, v, scores, mixed = names
+    taken = scores if random.random() < 0.8 else scores.translate(str.maketrans("qk", "kq"))
+    axis = scores.index("k") if random.random() < 0.8 else random.integers(4)
+    first, second = (int(step) for step in random.choice([1, -1], 2))
+    mask = [scores.index(name) for name in random.permutation(["q", "k"])]
+    cut = random.choice([slice(None), slice(None), slice(None, None, -1)])
+
+    def attend(*arrays):
+        x = jnp.einsum(",".join([q, k][::first]) + "->" + scores, *arrays[:2][::first])
+        row, column = (jax.lax.broadcasted_iota(np.int32, x.shape, d) for d in mask)
+        p = jax.nn.softmax(jnp.where(row >= column, x / 5, -1e9)[..., cut], axis)
+        return jnp.einsum(",".join([taken, v][::second]) + "->" + mixed, *[p, arrays[2]][::second])
+
+    return attend, [random.standard_normal([sizes[c] for c in n], np.float32) for n in names[:3]]
+
+
+def test_attention_in_any_order_of_dimensions():
+    random, fused = np.random.default_rng(0), 0
+    for _ in range(60):
+        function, arguments = shuffled_attention(random)
+        fused += "attention" in steps_of(function, *arguments)
+    assert 15 < fused < 60
+
+
 def test_scores_that_a_gradient_needs_are_computed_once():
     gradient = jax.value_and_grad(lambda *qkv: causal(*qkv).sum(), (0, 1, 2))
     assert "attention" not in steps_of(gradient, *normal(3, 50, 2, 16))

@@ -40,7 +40,7 @@ bool weight_codec_of(hlo_type type, weight_codec *codec) {
   else if (type_size(type) == 1 && type_is(type, KINDS_INTEGER))
     *codec = integer_codec(type == HLO_S8 ? FORMAT_S8 : FORMAT_BITS, type);
   else if (type_size(type) == 1 && type_is(type, KIND_FLOAT) && type != HLO_F8E8M0FNU)
-    *codec = float_codec(FORMAT_FLOAT8, type);
+    *codec = float_codec(type == HLO_F8E4M3FN ? FORMAT_E4M3FN : FORMAT_FLOAT8, type);
   else
     return false;
   return true;

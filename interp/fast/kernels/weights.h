@@ -10,8 +10,9 @@ typedef enum weight_format {
   FORMAT_BF16,
   FORMAT_F16,
   FORMAT_S8,
-  FORMAT_BITS,    /* Any other integer, in the low bits of a byte. */
-  FORMAT_FLOAT8,  /* Any signed float, likewise. */
+  FORMAT_BITS, /* Any other integer, in the low bits of a byte. */
+  FORMAT_E4M3FN,
+  FORMAT_FLOAT8,  /* Any other signed float, likewise. */
   FORMAT_NIBBLES, /* Two integers in a byte, the first in its low half. */
 } weight_format;
 

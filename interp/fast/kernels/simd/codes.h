@@ -8,10 +8,12 @@
 #if defined(__AVX512F__) && VECTOR_BYTES == 64
 #define LOAD_8(codes) _mm_loadu_si128((const void *)(codes))
 #define LOAD_16(codes) _mm256_loadu_si256((const void *)(codes))
+#define BYTES_TO_HALVES _mm256_cvtepi8_epi16
 #define X86(name) _mm512_##name
 #elif defined(__FMA__) && VECTOR_BYTES == 32
 #define LOAD_8(codes) _mm_loadl_epi64((const void *)(codes))
 #define LOAD_16(codes) _mm_loadu_si128((const void *)(codes))
+#define BYTES_TO_HALVES _mm_cvtepi8_epi16
 #define X86(name) _mm256_##name
 #endif
 
@@ -54,6 +56,16 @@ ALWAYS_INLINE vector_f32 decode_floats(const weight_codec *codec, vector_s32 cod
   return (vector_f32)((vector_u32)bits | (vector_u32)sign << codec->sign_shift);
 }
 
+#ifdef X86
+/* As an f16 it is 256 times too small. The sign, extended, also fills the exponent's top bit, which
+ * stays set only if a carry out of the NaN's magnitude flips its copy. */
+ALWAYS_INLINE vector_f32 widen_e4m3fn(const char *codes) {
+  typedef u16 halves __attribute__((vector_size(VECTOR_BYTES / 2)));
+  halves bits = (halves)BYTES_TO_HALVES(LOAD_8(codes)) << 7;
+  return X86(cvtph_ps)((__typeof__(LOAD_16(codes)))(bits ^ ((bits + 0x80) & 0x4000))) * 256;
+}
+#endif
+
 ALWAYS_INLINE vector_f32 widen_nibbles(const weight_codec *codec, const char *codes) {
   u32 word = 0;
   memcpy(&word, codes, VECTOR_BYTES == 16 ? 2 : 4);
@@ -79,8 +91,10 @@ ALWAYS_INLINE vector_f32 widen_vector(weight_format format, const weight_codec *
   case FORMAT_BF16: return (vector_f32)((vector_u32)load_halves(codes) << 16);
 #ifdef X86
   case FORMAT_F16: return X86(cvtph_ps)(LOAD_16(codes));
+  case FORMAT_E4M3FN: return widen_e4m3fn(codes);
 #else
   case FORMAT_F16: return decode_floats(codec, load_halves(codes));
+  case FORMAT_E4M3FN: return decode_floats(codec, load_bytes(codes));
 #endif
   case FORMAT_S8: return floats_of(load_bytes(codes));
   case FORMAT_BITS: return decode_integers(codec, load_bytes(codes));
@@ -97,6 +111,7 @@ ALWAYS_INLINE vector_f32 widen_vector(weight_format format, const weight_codec *
   case FORMAT_F16: function(FORMAT_F16, __VA_ARGS__); break;                                       \
   case FORMAT_S8: function(FORMAT_S8, __VA_ARGS__); break;                                         \
   case FORMAT_BITS: function(FORMAT_BITS, __VA_ARGS__); break;                                     \
+  case FORMAT_E4M3FN: function(FORMAT_E4M3FN, __VA_ARGS__); break;                                 \
   case FORMAT_FLOAT8: function(FORMAT_FLOAT8, __VA_ARGS__); break;                                 \
   case FORMAT_NIBBLES: function(FORMAT_NIBBLES, __VA_ARGS__); break;                               \
   }

@@ -48,7 +48,8 @@ static __attribute__((noinline)) V widen_some(const weight_codec *codec, const c
 ALWAYS_INLINE V rounded(V value) {
   vector_u32 bits = (vector_u32)value;
   bits = (bits + 0x7fff + (bits >> 16 & 1)) & 0xffff0000;
-  return (V)((vector_s32)bits | (value != value));
+  vector_s32 is_nan = ((vector_s32)value & INT32_MAX) > 0x7f800000;
+  return (V)((vector_s32)bits | is_nan);
 }
 
 ALWAYS_INLINE V scaled(V code, V zero, V scale, int roundings) {
