@@ -78,7 +78,8 @@ ALWAYS_INLINE vector_f32 widen_nibbles(const weight_codec *codec, const char *co
   const vector_s32 all = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   return _mm512_permutexvar_ps((__m512i)both, decode_integers(codec, all));
 #elif VECTOR_BYTES == 32
-  return decode_integers(codec, (vector_s32)(word >> (vector_u32){0, 4, 8, 12, 16, 20, 24, 28}));
+  vector_s32 highest = (vector_s32)(word << (vector_u32){28, 24, 20, 16, 12, 8, 4, 0});
+  return floats_of(highest >> 28 & (codec->sign ? -1 : 15));
 #else
   return decode_integers(codec, (vector_s32)(vector_u32){word, word >> 4, word >> 8, word >> 12});
 #endif
@@ -94,14 +95,22 @@ ALWAYS_INLINE vector_f32 widen_vector(weight_format format, const weight_codec *
   case FORMAT_E4M3FN: return widen_e4m3fn(codes);
 #else
   case FORMAT_F16: return decode_floats(codec, load_halves(codes));
-  case FORMAT_E4M3FN: return decode_floats(codec, load_bytes(codes));
 #endif
   case FORMAT_S8: return floats_of(load_bytes(codes));
   case FORMAT_BITS: return decode_integers(codec, load_bytes(codes));
-  case FORMAT_FLOAT8: return decode_floats(codec, load_bytes(codes));
-  default: return widen_nibbles(codec, codes);
+  case FORMAT_NIBBLES: return widen_nibbles(codec, codes);
+  default: return decode_floats(codec, load_bytes(codes));
   }
 }
+
+/* Elsewhere it shares the next case. */
+#ifdef X86
+#define OWN_E4M3FN(call)                                                                           \
+  call;                                                                                            \
+  break;
+#else
+#define OWN_E4M3FN(call)
+#endif
 
 /* Calls a function whose first parameter is a constant format. */
 #define FOR_FORMAT(format, function, ...)                                                          \
@@ -111,7 +120,7 @@ ALWAYS_INLINE vector_f32 widen_vector(weight_format format, const weight_codec *
   case FORMAT_F16: function(FORMAT_F16, __VA_ARGS__); break;                                       \
   case FORMAT_S8: function(FORMAT_S8, __VA_ARGS__); break;                                         \
   case FORMAT_BITS: function(FORMAT_BITS, __VA_ARGS__); break;                                     \
-  case FORMAT_E4M3FN: function(FORMAT_E4M3FN, __VA_ARGS__); break;                                 \
+  case FORMAT_E4M3FN: OWN_E4M3FN(function(FORMAT_E4M3FN, __VA_ARGS__))                             \
   case FORMAT_FLOAT8: function(FORMAT_FLOAT8, __VA_ARGS__); break;                                 \
   case FORMAT_NIBBLES: function(FORMAT_NIBBLES, __VA_ARGS__); break;                               \
   }

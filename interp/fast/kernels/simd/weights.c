@@ -13,7 +13,7 @@
 #define SUMS 8
 #endif
 
-enum { MOST_VECTORS = 8, LINES = 4, CACHE_LINE = 64 };
+enum { MOST_VECTORS = 4, LINES = 4, CACHE_LINE = 64 };
 
 /* The lanes of a and b in turn, from their first halves or their second. */
 #define ZIP_2(i) i, LANE_COUNT + (i), (i) + 1, LANE_COUNT + (i) + 1
@@ -98,7 +98,7 @@ ALWAYS_INLINE void find_rows(const weight_block *b, float_rows all, int64_t firs
 /* Returns how many columns it has done. */
 ALWAYS_INLINE int64_t rows_pass(weight_format format, int rows, const weight_block *b,
                                 int64_t first_row) {
-  const int vectors = (int)lesser(lesser(SUMS / rows, MOST_VECTORS), WEIGHT_PANEL / LANES);
+  const int vectors = (int)lesser(SUMS / rows, MOST_VECTORS);
   const weight_codec codec = *b->codec;
   const weight_scaling by = b->scaling;
   const scaling_kind kind = kind_of(format, &by);
@@ -171,10 +171,9 @@ static void last_columns(const weight_block *b, int64_t first_row, int64_t colum
 
 ALWAYS_INLINE void by_rows_of(weight_format format, const weight_block *b) {
   for (int64_t row = 0; row < b->rows; row += PASS_ROWS) {
-    int64_t rows = lesser(PASS_ROWS, b->rows - row);
-    int64_t done = rows == 1   ? rows_pass(format, 1, b, row)
-                   : rows == 2 ? rows_pass(format, 2, b, row)
-                               : rows_pass(format, PASS_ROWS, b, row);
+    int64_t done = b->rows - row == 1                 ? rows_pass(format, 1, b, row)
+                   : b->rows - row == 2 && SUMS == 16 ? rows_pass(format, 2, b, row)
+                                                      : rows_pass(format, PASS_ROWS, b, row);
     if (done < b->columns) last_columns(b, row, done);
   }
 }
@@ -252,10 +251,10 @@ ALWAYS_INLINE void by_columns_of(weight_format format, const weight_block *b) {
     for (int64_t row = 0, ahead = b->ahead; row < b->rows; row += SUMS / LINES, ahead += share)
       if (b->rows - row == 1)
         columns_pass(format, 1, &codec, b, row, column, ahead, pace);
-      else if (b->rows - row == 2 || SUMS / LINES == 2)
+      else if (b->rows - row == 2 && SUMS == 16)
         columns_pass(format, 2, &codec, b, row, column, ahead, pace);
       else
-        columns_pass(format, PASS_ROWS, &codec, b, row, column, ahead, pace);
+        columns_pass(format, SUMS / LINES, &codec, b, row, column, ahead, pace);
 }
 
 /* The depth that fills no vector. */
