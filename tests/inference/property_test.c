@@ -79,6 +79,7 @@ static int elementwise(program *p, hlo_type type, int64_t bound) {
       continue;
     if (row->arity == 1)
       return emit(p, code == OP_IS_FINITE ? HLO_PRED : type, bound, "%s(v%d)", row->name, a);
+    if (row->arity == 3) return emit(p, type, bound, "%s(v%d, v%d, v%d)", row->name, a, b, a);
     return emit(p, type, bound, "%s(v%d, v%d)", row->name, a, b);
   }
 }
