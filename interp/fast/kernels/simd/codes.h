@@ -67,22 +67,45 @@ ALWAYS_INLINE vector_f32 widen_e4m3fn(const char *codes) {
 #endif
 
 ALWAYS_INLINE vector_f32 widen_nibbles(const weight_codec *codec, const char *codes) {
-  u32 word = 0;
-  memcpy(&word, codes, VECTOR_BYTES == 16 ? 2 : 4);
 #if VECTOR_BYTES == 64
-  u32 next;
-  memcpy(&next, codes + 4, 4);
-  vector_u32 both =
-      (vector_u32)_mm512_mask_set1_epi32(_mm512_set1_epi32((s32)word), 0xff00, (s32)next);
-  both >>= (vector_u32){0, 4, 8, 12, 16, 20, 24, 28, 0, 4, 8, 12, 16, 20, 24, 28};
+  u64 word;
+  memcpy(&word, codes, sizeof word);
+  vector_u32 lanes = (vector_u32)_mm512_set1_epi64((s64)word) >>
+                     (vector_u32){0, 0, 4, 4, 8, 8, 12, 12, 16, 16, 20, 20, 24, 24, 28, 28};
   const vector_s32 all = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return _mm512_permutexvar_ps((__m512i)both, decode_integers(codec, all));
+  return _mm512_permutexvar_ps((__m512i)lanes, decode_integers(codec, all));
 #elif VECTOR_BYTES == 32
+  u32 word;
+  memcpy(&word, codes, sizeof word);
   vector_s32 highest = (vector_s32)(word << (vector_u32){28, 24, 20, 16, 12, 8, 4, 0});
   return floats_of(highest >> 28 & (codec->sign ? -1 : 15));
 #else
-  return decode_integers(codec, (vector_s32)(vector_u32){word, word >> 4, word >> 8, word >> 12});
+  u16 word;
+  memcpy(&word, codes, sizeof word);
+  return decode_integers(codec, (vector_s32){word, word >> 4, word >> 8, word >> 12});
 #endif
+}
+
+/* Sixteen nibbles are quickest to widen with their two halves interleaved. These two put other
+ * vectors into that order, and back. */
+ALWAYS_INLINE vector_f32 as_widened(weight_format format, vector_f32 lanes) {
+#if VECTOR_BYTES == 64
+  if (format == FORMAT_NIBBLES)
+    return __builtin_shufflevector(lanes, lanes, 0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7,
+                                   15);
+#endif
+  (void)format;
+  return lanes;
+}
+
+ALWAYS_INLINE vector_f32 in_order(weight_format format, vector_f32 lanes) {
+#if VECTOR_BYTES == 64
+  if (format == FORMAT_NIBBLES)
+    return __builtin_shufflevector(lanes, lanes, 0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13,
+                                   15);
+#endif
+  (void)format;
+  return lanes;
 }
 
 ALWAYS_INLINE vector_f32 widen_vector(weight_format format, const weight_codec *codec,

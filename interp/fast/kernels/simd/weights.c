@@ -42,7 +42,7 @@ static __attribute__((noinline)) V widen_some(const weight_codec *codec, const c
     if (codec->format == FORMAT_NIBBLES && count % 2) copy[count / 2] &= 15;
     codes = copy;
   }
-  return widen_vector(codec->format, codec, codes);
+  return in_order(codec->format, widen_vector(codec->format, codec, codes));
 }
 
 ALWAYS_INLINE V rounded(V value) {
@@ -114,15 +114,18 @@ ALWAYS_INLINE int64_t rows_pass(weight_format format, int rows, const weight_blo
   for (; column + vectors * LANES <= b->columns; column += vectors * LANES) {
     V sums[PASS_ROWS][MOST_VECTORS], line[MOST_VECTORS], zeros[MOST_VECTORS], scales[MOST_VECTORS];
     UNROLLED for (int v = 0; v < vectors; v++) {
-      UNROLLED for (int r = 0; r < rows; r++) sums[r][v] = AT(out[r] + column + v * LANES);
+      UNROLLED for (int r = 0; r < rows; r++) sums[r][v] =
+          as_widened(format, AT(out[r] + column + v * LANES));
       zeros[v] = SPLAT(0.f), scales[v] = SPLAT(1.f);
     }
     const char *codes = b->codes + bytes_of(format, column), *later = codes + b->ahead + share;
     for (int64_t k = 0, at = column; k < b->depth; at += by.stride) {
       if (kind != UNSCALED && by.zeros)
-        UNROLLED for (int v = 0; v < vectors; v++) zeros[v] = AT(by.zeros + at + v * LANES);
+        UNROLLED for (int v = 0; v < vectors; v++) zeros[v] =
+            as_widened(format, AT(by.zeros + at + v * LANES));
       if (kind != UNSCALED && by.scales)
-        UNROLLED for (int v = 0; v < vectors; v++) scales[v] = AT(by.scales + at + v * LANES);
+        UNROLLED for (int v = 0; v < vectors; v++) scales[v] =
+            as_widened(format, AT(by.scales + at + v * LANES));
       for (int64_t end = lesser(k + by.group, b->depth); k < end;
            k++, codes += stride, later += pace) {
         UNROLLED for (int64_t i = 0; i < bytes_of(format, vectors * LANES); i += CACHE_LINE)
@@ -138,7 +141,8 @@ ALWAYS_INLINE int64_t rows_pass(weight_format format, int rows, const weight_blo
       }
     }
     UNROLLED for (int r = 0; r < rows; r++) {
-      UNROLLED for (int v = 0; v < vectors; v++) AT(out[r] + column + v * LANES) = sums[r][v];
+      UNROLLED for (int v = 0; v < vectors; v++) AT(out[r] + column + v * LANES) =
+          in_order(format, sums[r][v]);
     }
   }
   return column;
@@ -227,13 +231,14 @@ ALWAYS_INLINE void columns_pass(weight_format format, int rows, const weight_cod
       }
       scale_all(kind, roundings, LINES, line, zeros, scales);
       UNROLLED for (int r = 0; r < rows; r++) {
-        V factors = AT(left[r] + k);
+        V factors = as_widened(format, AT(left[r] + k));
         UNROLLED for (int i = 0; i < LINES; i++) sums[r][i] = FUSED(factors, line[i], sums[r][i]);
       }
     }
   }
   UNROLLED for (int r = 0; r < rows; r++) if (first_row + r < b->rows) {
     f32 *out = b->out.data + (first_row + r) * b->out.stride + column;
+    UNROLLED for (int i = 0; i < LINES; i++) sums[r][i] = in_order(format, sums[r][i]);
     four_floats totals = totals_of(sums[r]);
     if (column + LINES <= b->columns)
       *(four_floats *)out += totals;
@@ -286,7 +291,8 @@ ALWAYS_INLINE void widen_of(weight_format format, const weight_codec *given, flo
   for (; lines > 0; lines--, codes += stride, out.data += out.stride) {
     int64_t i = 0;
     for (; i + LANES <= length; i += LANES)
-      AT(out.data + i) = widen_vector(format, &codec, codes + bytes_of(format, i));
+      AT(out.data + i) =
+          in_order(format, widen_vector(format, &codec, codes + bytes_of(format, i)));
     if (i < length)
       STORE_PART(out.data + i, PART_OF(length - i),
                  widen_some(given, codes + bytes_of(format, i), length - i));
