@@ -87,6 +87,25 @@ def test_a_product_reads_narrow_weights_as_they_are(name):
         assert steps_of(function, normal(rows, 128), *weights, examples=examples) == ["dot"]
 
 
+def test_scales_may_serve_blocks_of_columns():
+    def product(x, w, s):
+        return x @ (w.astype(f32).reshape(4, 32, 5, 16) * s[:, None, :, None]).reshape(128, 80)
+
+    w = normal(128, 80, dtype=jnp.float8_e4m3fn)
+    assert steps_of(product, normal(3, 128), w, normal(4, 5)) == ["copy", "dot"]
+
+
+def test_stacked_layers_are_read_in_place_and_packed_each():
+    def layers(x, w, s):
+        return jax.lax.scan(lambda x, at: (x @ (at[0].astype(f32) * at[1]), None), x, (w, s))[0]
+
+    x, *weights = normal(2, 192), codes(9, 192, 192, dtype=jnp.int4), normal(9, 192) / 60
+    assert "elementwise" not in steps_of(layers, x, *weights)
+    converted, resident = dynhlo.from_jax(layers, x, *weights), dynhlo.put(weights)
+    for _ in range(3):
+        np.testing.assert_array_equal(converted(x, *resident), converted(x, *weights))
+
+
 def causal(q, k, v, hidden=-jnp.inf):
     scores = jnp.einsum("qhd,khd->hqk", q, k) * q.shape[-1] ** -0.5
     scores = jnp.where(jnp.tri(q.shape[0], dtype=bool), scores, hidden)
