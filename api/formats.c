@@ -30,9 +30,10 @@ static void skip_blanks_and_comments(byte_string *rest) {
 }
 
 static bool looks_like_mlir(byte_string source) {
-  static const char *const openings[] = {"ML\xefR",  "module ",  "module{", "module\t",
-                                         "module\n", "module\r", "func.",   "builtin.",
-                                         "sdy.",     "\"",       "#",       "!"};
+  static const char *const openings[] = {
+      "ML\xefR", "module ",  "module{", "module\t",    "module\n",    "module\r",
+      "func.",   "builtin.", "sdy.",    "ml_program.", "util.global", "util.initializer",
+      "\"",      "#",        "!"};
   skip_blanks_and_comments(&source);
   for (size_t i = 0; i < COUNT_OF(openings); i++)
     if (skip_prefix(&source, openings[i])) return true;

@@ -361,6 +361,17 @@ Test(command, pad_takes_sizes_as_data) {
   put_text("checked.hlo", "ENTRY e { i = s32[] parameter(0)  n = s32[] constant(0)\n"
                           "  ROOT c = clamp(n, i, n), frontend_attributes={dynhlo_check=\"no\"} }");
   dynhlo("check checked.hlo", 0, "!needs `dynhlo pad`");
+  put_text("short.hlo", "ENTRY e { x = f32[3] parameter(0)  n = s32[] parameter(1)\n"
+                        "  ROOT y = f32[3] set-dimension-size(x, n), dimensions={0} }");
+  dynhlo("check short.hlo", 0, "!needs `dynhlo pad`");
+}
+
+Test(command, mlir_may_start_with_a_global) {
+  put_text("global.mlir", "ml_program.global private @w(dense<2> : tensor<i32>) : tensor<i32>\n"
+                          "func.func @main() -> tensor<i32> {\n"
+                          "%w = ml_program.global_load_const @w : tensor<i32>\n"
+                          "return %w : tensor<i32>\n}");
+  dynhlo("run global.mlir", 0, "s32[] 2");
 }
 
 Test(command, plan_prints_each_step) {

@@ -79,6 +79,7 @@ hlo_op **known_op(padder *p, opcode code, const void *a, const void *b, int64_t 
 hlo_op *scalar_op(padder *p, opcode code, hlo_op *a, hlo_op *b);
 hlo_op *scalar_as(padder *p, hlo_op *integer, hlo_type type);
 
+bool is_constant_of(const hlo_op *x, int64_t value);
 bool is_at_most(padder *p, const hlo_op *a, const hlo_op *b);
 int_range scalar_range(padder *p, const hlo_op *integer);
 

@@ -68,17 +68,30 @@ const hlo_computation *hlo_padded(hlo_builder *builder, const hlo_computation *f
   RETURN_COMPUTATION(builder, padded_function(builder, function));
 }
 
+/* Such an op may make an array short even where its shape has no `<=`. */
+static bool sets_short_size(const hlo_op *op) {
+  bool sets_one = op->opcode == OP_SET_DIMENSION_SIZE;
+  if (!sets_one && op->opcode != OP_DYNAMIC_RESHAPE) return false;
+  for (size_t i = 1; i < op->operand_count; i++)
+    if (!is_constant_of(op->operands[i],
+                        op->shape->dims[sets_one ? op->dimensions.at[0] : (int64_t)i - 1]))
+      return true;
+  return false;
+}
+
 static bool needs_padding(const hlo_op *op) {
   switch (op_target(op)) {
   case TARGET_CONVOLUTION_FORWARD:
   case TARGET_CONVOLUTION_INPUT_GRAD:
   case TARGET_CONVOLUTION_KERNEL_GRAD:
+  case TARGET_PAD_TO_STATIC:
   case TARGET_REDUCE_WINDOW_SAME:
   case TARGET_SELECT_AND_SCATTER_SAME:
   case TARGET_SET_BOUND:
   case TARGET_SHAPE_ASSERTION:
+  case TARGET_SLICE_TO_DYNAMIC:
   case TARGET_STOP_GRADIENT: return true;
-  default: return op->range_check || shape_has_dynamic(op->shape);
+  default: return op->range_check || shape_has_dynamic(op->shape) || sets_short_size(op);
   }
 }
 

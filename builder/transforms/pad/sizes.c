@@ -22,7 +22,7 @@ static hlo_op *constant_if_known(padder *p, hlo_op *integer) {
   return hlo_constant_int(p->b, integer->shape->type, range.lower);
 }
 
-static bool is_constant_of(const hlo_op *x, int64_t value) {
+bool is_constant_of(const hlo_op *x, int64_t value) {
   return x->opcode == OP_CONSTANT && x->literal &&
          scalar_load_index(x->shape->type, x->literal->data, 0) == value;
 }
