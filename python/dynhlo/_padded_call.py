@@ -76,10 +76,10 @@ class PaddedCall:
     def _raise_unless_zero(self, status: Any) -> Any:
         for number in np.asarray(status)[np.asarray(status) != 0].flat:
             raise RunError(status_message(self.program.module, int(number)))
-        return status
+        return np.int32(0)
 
     def _reported(self, status: Any) -> Any:
-        like = jax.ShapeDtypeStruct(status.shape, status.dtype)
+        like = jax.ShapeDtypeStruct((), np.int32)
         return status | jax.pure_callback(self._raise_unless_zero, like, status)
 
     def _report_failures(self, status: Any) -> Any:

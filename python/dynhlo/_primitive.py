@@ -51,6 +51,8 @@ def _false_like(array: Any) -> Any:
 
 def varying_alike(arrays: Sequence[Any]) -> list[Any]:
     """Under shard_map, JAX then sums the gradients of the arguments that the shards share."""
+    if not jax.sharding.get_abstract_mesh().manual_axes:
+        return list(arrays)
     flags = [_false_like(array) for array in arrays]
     kinds = [jax.typeof(flag) for flag in flags]
     if len(set(kinds)) == 1:
@@ -79,8 +81,11 @@ def _lower(context: Any, *arguments: Any, program: StaticProgram) -> Any:
 
 
 def _batch(arrays: Sequence[Any], axes: Sequence[int | None], *, program: StaticProgram) -> Any:
-    size = next(x.shape[axis] for x, axis in zip(arrays, axes, strict=True) if axis is not None)
-    results = program.batched(size, tuple(axes))(arrays)
+    x, axis = next(pair for pair in zip(arrays, axes, strict=True) if pair[1] is not None)
+    results = program.batched(x.shape[axis], tuple(axes))(arrays)
+    sharding = jax.typeof(x).sharding
+    if split := sharding.spec[axis]:  # The results' axis is split as the arguments' is.
+        results = jax.reshard(results, sharding.update(spec=jax.P(split)))
     return results, [0] * len(results)
 
 

@@ -39,11 +39,18 @@ def _typed(value: Any, shape: Shape, name: str) -> Any:
     return array
 
 
+def _whole(array: Any) -> Any:
+    """On a mesh with explicit axes, JAX cannot pad a split array, nor map one that has no mesh."""
+    import jax
+
+    return jax.reshard(array, jax.P()) if jax.sharding.get_abstract_mesh().explicit_axes else array
+
+
 def _at_bounds(value: Any, shape: Shape, name: str) -> tuple[Any, Any]:
     """An argument's data and sizes."""
     import jax.numpy as jnp
 
-    data = _typed(value.data if isinstance(value, Padded) else value, shape, name)
+    data = _whole(_typed(value.data if isinstance(value, Padded) else value, shape, name))
     sizes = value.sizes if isinstance(value, Padded) else data.shape
     if not has_own_type(sizes) and not isinstance(sizes, tuple | list):
         raise InvalidError(f"the sizes of {name} must have one for each dimension, not {sizes!r}")
@@ -101,7 +108,8 @@ def to_jax(module: Module, *, trip_bound: int | None = None) -> Callable[..., An
         pairs = [_at_bounds(*leaf) for argument in given for leaf in _paired(*argument)]
         parts = [np.zeros(0, np.int32), *(sizes for _, sizes in pairs)]
         sizes_fit = not any(map(is_traced, parts))
-        all_sizes = jnp.asarray(np.concatenate(parts)) if sizes_fit else jnp.concatenate(parts)
+        joined = [np.concatenate(parts)] if sizes_fit else parts
+        all_sizes = jnp.concatenate([_whole(jnp.asarray(part)) for part in joined])
         arrays, sizes = call([data for data, _ in pairs], all_sizes, sizes_fit)
         return nested(result, iter(arrays), sizes, iter(range(len(least_sizes))))
 

@@ -104,9 +104,7 @@ def test_one_failed_example_raises_for_its_batch():
 
 def test_a_batch_that_passes_does_not_call_the_host(monkeypatch):
     calls = []
-    monkeypatch.setattr(
-        "dynhlo._padded_call.PaddedCall._raise_unless_zero", lambda _, x: calls.append(x) or x
-    )
+    monkeypatch.setattr("dynhlo._padded_call.PaddedCall._raise_unless_zero", calls.append)
     rows = np.tile(X, (2, 3, 1))
     products = jax.jit(jax.vmap(jax.vmap(dynhlo.to_jax(inner))))(rows, rows)
     np.testing.assert_array_equal(products, np.full((2, 3), X @ X))
@@ -192,10 +190,18 @@ x = np.arange(-5, 7, dtype=np.float32)
 value, (by_x, by_w) = jax.jit(jax.value_and_grad(total, (0, 1)))(x, 2.0)
 assert (value, by_w) == (182, 91), (value, by_w)
 assert (by_x == 4 * np.maximum(x, 0)).all()
+
+by_data = jax.grad(lambda row, sizes: f(dynhlo.Padded(row, sizes), row, 1.0))
+with jax.set_mesh(jax.make_mesh((4,), ("i",), (jax.sharding.AxisType.Explicit,))):
+    split, rows = jax.device_put((x[4:8], x.reshape(4, 3)), jax.P("i"))
+    by_x = jax.jit(jax.grad(f))(split, split, 2.0)
+    by_rows = jax.jit(jax.vmap(by_data))(rows, jax.device_put(np.full((4, 1), 3), jax.P("i")))
+assert np.asarray(by_x).tolist() == [0, 0, 2, 4], by_x
+assert (np.ravel(by_rows) == 2 * np.maximum(x, 0)).all() and by_rows.sharding.spec[0] == "i"
 """
 
 
-def test_a_gradient_under_shard_map():
+def test_gradients_of_sharded_arrays():
     devices = {**os.environ, "JAX_NUM_CPU_DEVICES": "4"}
     subprocess.run([sys.executable, "-c", SHARDED], env=devices, check=True, timeout=300)
 
