@@ -164,29 +164,39 @@ class Op(Instruction):
         """The elements under new actual sizes, of which one may be -1. See `ops.reshape_to`."""
         return dynhlo._numpy.shapes.reshape(self, sizes[0] if len(sizes) == 1 else sizes)
 
-    def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Op:
-        """The sum along some dimensions, or all. Masks and narrow integers widen to 32 bits."""
-        return dynhlo._numpy.reductions.reduce(self._widened(), "add", axis, keepdims)
+    def _reduced(self, ufunc: np.ufunc, axis: Axes, keepdims: bool, named: dict[str, Any]) -> Op:
+        """numpy's keywords bring numpy's rules."""
+        reductions = dynhlo._numpy.reductions
+        if named:
+            result: Op = ufunc.reduce(self, axis=axis, keepdims=keepdims, **named)
+            return result
+        x = self._widened() if ufunc in (np.add, np.multiply) else self
+        return reductions.reduce(x, reductions.OPCODES[ufunc], axis, keepdims)
 
-    def prod(self, axis: Axes = None, *, keepdims: bool = False) -> Op:
+    def sum(self, axis: Axes = None, *, keepdims: bool = False, **named: Any) -> Op:
+        """The sum along some dimensions, or all. Masks and narrow integers widen to 32 bits."""
+        return self._reduced(np.add, axis, keepdims, named)
+
+    def prod(self, axis: Axes = None, *, keepdims: bool = False, **named: Any) -> Op:
         """The product along some dimensions, or all. It widens as `sum` does."""
-        return dynhlo._numpy.reductions.reduce(self._widened(), "multiply", axis, keepdims)
+        return self._reduced(np.multiply, axis, keepdims, named)
 
     def _widened(self) -> Op:
         wide = total_type(self.shape.type)
         return self if wide == self.shape.type else self.astype(wide)
 
-    def max(self, axis: Axes = None, *, keepdims: bool = False) -> Op:
+    def max(self, axis: Axes = None, *, keepdims: bool = False, **named: Any) -> Op:
         """The maximum along some dimensions, or all; of nothing, the type's least value."""
-        return dynhlo._numpy.reductions.reduce(self, "maximum", axis, keepdims)
+        return self._reduced(np.maximum, axis, keepdims, named)
 
-    def min(self, axis: Axes = None, *, keepdims: bool = False) -> Op:
+    def min(self, axis: Axes = None, *, keepdims: bool = False, **named: Any) -> Op:
         """The minimum along some dimensions, or all; of nothing, the type's greatest value."""
-        return dynhlo._numpy.reductions.reduce(self, "minimum", axis, keepdims)
+        return self._reduced(np.minimum, axis, keepdims, named)
 
-    def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Op:
+    def mean(self, axis: Axes = None, *, keepdims: bool = False, **named: Any) -> Op:
         """The mean along some dimensions, or all."""
-        result: Op = self.__array_function__(np.mean, (), (self, axis), {"keepdims": keepdims})
+        named["keepdims"] = keepdims
+        result: Op = self.__array_function__(np.mean, (), (self, axis), named)
         return result
 
     def transpose(self, *axes: Any) -> Any:
@@ -233,7 +243,7 @@ class Op(Instruction):
         return self.__rfloordiv__(other), self.__rmod__(other)
 
     def __neg__(self) -> Op:
-        return dynhlo.ops.neg(self)
+        return dynhlo._numpy.ufuncs.operate(np.negative, self)
 
     def __pos__(self) -> Op:
         return self
@@ -242,7 +252,7 @@ class Op(Instruction):
         return dynhlo._numpy.ufuncs.operate(np.absolute, self)
 
     def __invert__(self) -> Op:
-        return dynhlo.ops.not_(self)
+        return dynhlo._numpy.ufuncs.operate(np.invert, self)
 
     def __getitem__(self, index: Any) -> Op:
         return dynhlo._numpy.indexing.subscript(self, index)

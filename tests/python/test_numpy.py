@@ -47,7 +47,9 @@ EXPRESSIONS = """
     np.clip(x, -1, y); np.clip(u, -1, 300); x.clip(None, 1); np.round(y); np.round(x, 1)
     u.round(-1); np.isclose(z, z); np.isclose(z, z, equal_nan=True); np.allclose(x, x + 1e-9)
     np.nan_to_num(z); np.array_equal(x, x); np.array_equal(x, x[1:]); c.real; np.imag(x); c.conj()
-    c.imag
+    c.imag; x * -x.shape[0]; h + ~h.shape[0]; x / x.shape[0] ** 2; np.copy(m, "F"); x.copy("C")
+    u.sum(dtype="uint8"); m.prod(0, where=m > 0); x.max(initial=1)
+    m.min(1, initial=0, keepdims=True); m.mean(0, where=m > 0); np.tensordot(s, m, np.int64(1))
 
     np.sum(x); np.sum(u); np.sum(x > 0); np.sum(t, (0, -1), keepdims=True); np.prod(m, 1)
     np.sum(m, 0, where=m > 0, initial=2); np.sum(u, dtype="uint8"); np.max(x); np.min(m, 0)
@@ -268,6 +270,10 @@ def test_the_types_of_ml_dtypes_stay_narrow():
         ("np.exp(x, out=x)", dynhlo.UnsupportedError, "exp does not take `out`"),
         ("np.exp(x, where=x > 0)", dynhlo.UnsupportedError, "exp does not take `where`"),
         ("np.ravel(m, 'F')", dynhlo.UnsupportedError, "numpy.ravel on ops"),
+        ("np.ravel(m.T, order='K')", dynhlo.UnsupportedError, "`order` 'K'"),
+        ("x.sum(out=x)", dynhlo.UnsupportedError, "`out`"),
+        ("x / x.size", TypeError, r"np.size\(x\)"),
+        ("np.isin(x, {1, 2})", TypeError, "not {1, 2}"),
         ("np.reshape(m, -1, order='F')", dynhlo.UnsupportedError, "`order`"),
         ("np.take(x, i, mode='wrap')", dynhlo.UnsupportedError, "`mode`"),
         ("np.unique(m, axis=0)", dynhlo.UnsupportedError, "`axis`"),
@@ -295,6 +301,16 @@ def test_a_builder_keeps_the_checks_of_what_it_returns(expression):
     module = builder.build(function_of(expression)[0](builder.parameter("f32[<=6]")))
     with pytest.raises(dynhlo.RunError):
         module(np.ones(4 if ".at" in expression else 0, "f4"))
+
+
+@pytest.mark.parametrize("product", [lambda n: n * (n - 1), lambda n: n**2, lambda n: 50_000 * n])
+def test_a_product_of_sizes_never_wraps(product):
+    module = dynhlo.trace(lambda x: product(x.shape[0]), "u8[<=70000]")
+    assert module(np.zeros(40_000, "u1")) == product(40_000)
+    with pytest.raises(dynhlo.RunError, match=f"is {product(70_000)}, too much for an int32"):
+        module(np.zeros(70_000, "u1"))
+    wide = dynhlo.trace(lambda x: product(x.shape[0].astype("int64")), "u8[<=70000]")
+    assert wide(np.zeros(70_000, "u1")) == product(70_000)
 
 
 def test_gradients_and_batches():

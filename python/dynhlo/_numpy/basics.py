@@ -1,5 +1,6 @@
 """What numpy's functions share: their table, types, axes and checks."""
 
+import inspect
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
@@ -39,7 +40,12 @@ def array(value: Any, dtype: Any = None) -> Op:
         value = ops.concat_in_dim([with_new_axes(x, [0]) for x in promoted(*value)])
     if isinstance(value, Op):
         return value if dtype is None else value.astype(dtype)
-    return as_op(np.asarray(value, None if dtype is None else numpy_type(dtype)))
+    if inspect.ismethod(value) and value.__func__ is Op.size:
+        raise TypeError("an op's `size` is a method; np.size(x) counts its elements")
+    elements = np.asarray(value, None if dtype is None else numpy_type(dtype))
+    if elements.dtype.kind in "OSU":
+        raise TypeError(f"expected an op, an array or a number of up to 64 bits, not {value!r:.80}")
+    return as_op(elements)
 
 
 def numpy_type(dtype: Any) -> DType:

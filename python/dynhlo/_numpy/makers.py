@@ -40,7 +40,12 @@ def ones_like(a: Op, dtype: Any = None, *, shape: Any = None) -> Op:
     return full_like(a, 1, dtype, shape=shape)
 
 
-@implements("array", "asarray", "copy")
+@implements("copy")
+def copy(a: Op, order: str = "K") -> Op:
+    return a
+
+
+@implements("array", "asarray")
 def asarray(a: Any, dtype: Any = None) -> Op:
     return array(a, dtype)
 

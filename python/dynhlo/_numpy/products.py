@@ -50,7 +50,7 @@ def outer(a: Any, b: Any) -> Any:
 
 @implements("tensordot")
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Op:
-    left, right = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
+    left, right = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
     x, y = _promoted(a, b)
     return ops.dot_general(x, y, (basics.places_in(x.ndim, left), basics.places_in(y.ndim, right)))
 

@@ -12,7 +12,7 @@ from .._op import Axes, Op
 from . import basics, ufuncs
 from .basics import array, implements, is_nan, kind, places_in, truth, with_new_axes
 
-_OPCODES: dict[np.ufunc, str] = {
+OPCODES: dict[np.ufunc, str] = {
     np.add: "add",
     np.multiply: "multiply",
     np.maximum: "maximum",
@@ -39,7 +39,7 @@ def _identity(opcode: str, x: Op) -> Op:
 
 def _operand(ufunc: np.ufunc, value: Any, dtype: Any, method: str) -> Op:
     """In the type that numpy reduces it in."""
-    if ufunc not in _OPCODES:
+    if ufunc not in OPCODES:
         raise UnsupportedError(f"the ufunc {ufunc.__name__}.{method} is not supported on ops")
     x = array(value)
     dtype = ufunc.reduce(np.zeros(1, x.dtype)).dtype if dtype is None else basics.numpy_type(dtype)
@@ -60,7 +60,7 @@ def ufunc_reduce(
     initial: Any = None,
     where: Any = True,
 ) -> Op:
-    x, opcode = _operand(ufunc, a, dtype, "reduce"), _OPCODES[ufunc]
+    x, opcode = _operand(ufunc, a, dtype, "reduce"), OPCODES[ufunc]
     if ufunc.identity is None and initial is None:
         if where is not True:
             raise InvalidError(f"a {opcode} needs `initial` if it has `where`")
@@ -76,7 +76,7 @@ def ufunc_accumulate(ufunc: np.ufunc, a: Any, axis: int | None = 0, dtype: Any =
     if ufunc is np.add and kind(x.dtype):
         return ops.cumsum(x, d).astype(x.dtype)
     window = [max(bound, 1) if k == d else 1 for k, bound in enumerate(x.shape.dims)]
-    opcode, padding = _OPCODES[ufunc], [(n - 1, 0) for n in window]
+    opcode, padding = OPCODES[ufunc], [(n - 1, 0) for n in window]
     return ops.reduce_window(x, _identity(opcode, x), opcode, window, padding=padding)
 
 

@@ -38,7 +38,9 @@ def reshape(a: Op, shape: Any = None, *, newshape: Any = None) -> Op:
 
 
 @implements("ravel")
-def ravel(a: Op) -> Op:
+def ravel(a: Op, order: str | None = "C") -> Op:
+    if order not in ("C", None):  # "K" follows an array's memory, which an op does not have.
+        raise UnsupportedError(f"numpy.ravel on ops does not take the `order` {order!r}")
     return basics.flat(a)
 
 

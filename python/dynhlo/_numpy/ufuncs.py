@@ -233,6 +233,17 @@ def _compare_signed_with_unsigned(compare: Callable[[Any, Any], Op], x: Op, y: O
     return ops.select(y < 0, compare(0, y), as_unsigned)
 
 
+def _product_of_sizes(ufunc: np.ufunc, operands: list[Op]) -> Op:
+    """Python's integers never wrap, so the run fails where an int32 would."""
+    wide: Op = UFUNCS[ufunc](*(x.astype("s64") for x in operands))
+    least, most = np.iinfo(np.int32).min, np.iinfo(np.int32).max
+    if least <= wide.lower_bound() and wide.upper_bound() <= most:
+        narrow: Op = UFUNCS[ufunc](*operands)
+        return narrow
+    message = 'a product of sizes is {0}, too much for an int32; use .astype("int64") on a size'
+    return ops.check_range(wide, least, most, message).astype("s32")
+
+
 def apply(ufunc: np.ufunc, *inputs: Any, dtype: Any = None) -> Any:
     given = basics.operands(inputs)
     if ufunc in _COMPARISONS:
@@ -240,9 +251,13 @@ def apply(ufunc: np.ufunc, *inputs: Any, dtype: Any = None) -> Any:
     operands = list(map(basics.converted, given, _operand_types(ufunc, given, dtype)))
     if ufunc in _COMPARISONS and operands[0].dtype != operands[1].dtype:
         return _compare_signed_with_unsigned(UFUNCS[ufunc], *operands)
-    result = UFUNCS[ufunc](*operands)
-    if isinstance(result, Op) and dtype is None:
-        result._is_weak = all(map(basics.is_weak, given))
+    is_weak = dtype is None and all(map(basics.is_weak, given))
+    if is_weak and ufunc in (np.multiply, np.power, np.square) and operands[0].dtype == np.int32:
+        result = _product_of_sizes(ufunc, operands)
+    else:
+        result = UFUNCS[ufunc](*operands)
+    if isinstance(result, Op):
+        result._is_weak = is_weak
     return result
 
 
