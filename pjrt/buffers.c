@@ -118,6 +118,7 @@ static pjrt_error *expose(pjrt_buffer *buffer) {
     CHECK(copy_array(buffer, buffer->array, &copy));
     hlo_literal_release(buffer->array);
     buffer->array = copy;
+    hlo_literal_is_shared(copy); /* Asking is what stops kernels from keeping a packed copy. */
   }
   if (!hlo_literal_data(buffer->array) && byte_count(buffer->sizes)) return out_of_memory();
   buffer->is_exposed = true;

@@ -212,6 +212,42 @@ Test(plugin, a_receive_waits_for_its_chunks) {
   CALL(LoadedExecutable_Destroy, .executable = f);
 }
 
+static void lend_and_fill(pjrt_stream *stream, void *buffer) {
+  CALL(Buffer_IncreaseExternalReferenceCount, .buffer = buffer);
+  fill_slowly(stream);
+}
+
+Test(plugin, a_matrix_that_is_lent_while_in_use_keeps_no_stale_copy) {
+  pjrt_executable *waiting =
+      compile("ENTRY e { w = f32[256,256] parameter(0)  t = token[] after-all()\n"
+              "  r = (f32[2], u32[], token[]) recv(t), channel_id=5, is_host_transfer=true\n"
+              "  d = (f32[2], token[]) recv-done(r), channel_id=5, is_host_transfer=true\n"
+              "  ROOT x = f32[2] get-tuple-element(d), index=0 }");
+  pjrt_executable *square =
+      compile("ENTRY e { w = f32[256,256] parameter(0)\n"
+              "  p = f32[256,256] dot(w, w), lhs_contracting_dims={1}, rhs_contracting_dims={0}\n"
+              "  ROOT corner = f32[1,1] slice(p), slice={[0:1], [0:1]} }");
+  static const float zeros[256 * 256];
+  pjrt_buffer *w = CALL(Client_BufferFromHostBuffer,
+                        FROM_HOST(.data = zeros, .dims = (int64_t[]){256, 256}, .num_dims = 2))
+                       ->buffer;
+  const pjrt_RecvCallbackInfo *list = &(pjrt_RecvCallbackInfo){5, w, lend_and_fill};
+  pjrt_buffer *result;
+  cr_assert_null(execute(waiting, ARGS(ExecuteOptions, .recv_callbacks = &list, .num_recv_ops = 1),
+                         &w, 1, &result));
+  destroy(result);
+  float *data = (float *)CALL(Buffer_OpaqueDeviceMemoryDataPointer, .buffer = w)->device_memory_ptr;
+  for (int i = 1; i <= 3; i++) {
+    data[0] = (float)i;
+    cr_assert_null(execute(square, NULL, &w, 1, &result));
+    EXPECT_HOLDS(result, (float)(i * i));
+  }
+  CALL(Buffer_DecreaseExternalReferenceCount, .buffer = w);
+  destroy(w);
+  CALL(LoadedExecutable_Destroy, .executable = waiting);
+  CALL(LoadedExecutable_Destroy, .executable = square);
+}
+
 Test(plugin, refusals) {
   const char *good = "ENTRY e { ROOT x = f32[] parameter(0) }";
   EXPECT_INVALID(try_compile("ENTRY e { ROOT x = f32[] add(y, y) }", ""), "y");
