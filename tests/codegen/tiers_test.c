@@ -1,9 +1,11 @@
 /* When code is generated, and how it stops. */
+#include "hlo/base/text.h"
 #include "tests/codegen/helpers.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 /* Sums the products i * j for i and j below n, modulo 2^32. */
 static const char nested[] =
@@ -173,4 +175,33 @@ FOR_EACH_ISA(tiers, chains_touch_exactly_their_elements) {
         tiers_difference(module, (hlo_compile_options){.threads = 3, .isa = isa}, &x, NULL);
     cr_expect_null(fault, "%d elements: %s", (int)length, fault);
   }
+}
+
+static long most_resident_mib(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss / 1024;
+}
+
+/* No limit counts this memory, which would be a GiB if it grew with the square. */
+FOR_EACH_ISA(tiers, thousands_of_branches_take_little_memory) {
+  enum { BRANCHES = 4000 };
+  text source = {.memory = scratch()};
+  text_add(&source, "up { x = u32[] parameter(0)  one = u32[] constant(1)  ROOT r = add(x, one) }"
+                    "same { ROOT x = u32[] parameter(0) }"
+                    "ENTRY e { x0 = u32[] parameter(0)  most = u32[] constant(3000)");
+  for (int i = 0; i < BRANCHES; i++)
+    text_printf(&source,
+                " p%d = compare(x%d, most), direction=LT  x%d = u32[] conditional(p%d, x%d, x%d),"
+                " true_computation=up, false_computation=same",
+                i, i, i + 1, i, i, i);
+  text_add(&source, " }");
+  hlo_executable *executable = compiled(text_string(&source), isa, "always");
+  hlo_literal *start = literal_scalar(HLO_U32, (scalar){.u = 0}), *end;
+  long before = most_resident_mib();
+  OK(hlo_run(executable, &start, 1, NULL, &end));
+  cr_expect_lt(most_resident_mib() - before, 500);
+  cr_expect_eq(*(const uint32_t *)end->data, 3000);
+  hlo_literal_release(end);
+  hlo_executable_release(executable);
 }

@@ -20,7 +20,11 @@ typedef struct snapshot {
   size_t count;
 } snapshot;
 
-static snapshot take_snapshot(const translator *t) {
+/* Each loop and branch copies every variable, so a long run of them is cut into several passages.
+ */
+static snapshot take_snapshot(translator *t) {
+  enum { MOST_HOLDINGS = 1 << 19 };
+  if ((t->copied_holdings += t->variables.count) > MOST_HOLDINGS) refuse("so many branches");
   snapshot taken = {NEW_ARRAY(scratch(), holding, t->variables.count), t->variables.count};
   for (size_t i = 0; i < taken.count; i++) taken.holdings[i] = t->variables.at[i]->now;
   return taken;

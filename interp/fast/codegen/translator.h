@@ -31,6 +31,7 @@ typedef struct translator {
   VECTOR(argument_source) arguments;
   VECTOR(const step *) checks;
   int64_t most_elements; /* In an array that a step makes or reads whole. */
+  size_t copied_holdings;
   ssa_value frame;
   uint32_t terms;  /* Their area. */
   ssa_value guard; /* Or 0: a truth without which no check fails. */
