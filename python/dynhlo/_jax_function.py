@@ -74,7 +74,7 @@ def _narrowed(value: Any, wanted: Any) -> Any:
     if jax.dtypes.canonicalize_dtype(given) != wanted:
         return value
     if isinstance(value, Resident):  # Narrowed once, so that it can be packed or donated.
-        if value._narrowed is None:
+        if value._narrowed is None or value.is_consumed:  # Reading a consumed one raises.
             value._narrowed = put(_narrowed(np.asarray(value), wanted))
         return value._narrowed
     narrow = np.asarray(value, wanted)

@@ -118,8 +118,9 @@ class Loan:
 
     def hand_over(self, literals: list[int]) -> None:
         """Lets go now of those of `literals` that it made."""
-        for literal in set(literals).intersection(self.literals):
-            self.literals.remove(literal)
+        handed = set(literals).intersection(self.literals)
+        self.literals = [literal for literal in self.literals if literal not in handed]
+        for literal in handed:
             lib.literal_release(literal)
 
     def end(self, kept: int = 0) -> None:
@@ -186,7 +187,8 @@ def _array_lender(shape: Shape, name: str, is_donated: bool) -> Lender:
 
     def lend(value: Any, loan: Loan) -> int | None:
         if type(value) is Resident:  # The run checks its shape.
-            handle = value._handle or value._live_handle(f"the argument for {name}")
+            if (handle := value._handle) is None or value._narrowed is not None:
+                handle = value._live_handle(f"the argument for {name}")
             if is_donated:
                 loan.donated.append((value, handle))
             else:

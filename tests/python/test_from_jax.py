@@ -205,6 +205,11 @@ def test_a_resident_array_of_64_bits_is_narrowed_and_donated():
     total = f(f(x, y), y)
     assert type(total) is dynhlo.Resident and set(np.asarray(total)) == {3}
     assert x.is_consumed and not y.is_consumed
+    wide = dynhlo.trace(lambda x: -x, "f64[99]").donating(0)
+    assert set(np.asarray(wide(y))) == {-1}
+    for use in (lambda: wide(x), lambda: f(total, y)):  # Whichever form was donated.
+        with pytest.raises(dynhlo.InvalidError, match="consumed"):
+            use()
 
 
 def test_sizes_that_start_elsewhere_than_1():
