@@ -14,9 +14,12 @@ function(dynhlo_simd target sources isa bytes)
     # Left to itself, GCC turns selects into branches, and copies of one vector into memcpy.
     list(APPEND flags --param=vect-epilogues-nomask=0 -fno-thread-jumps
                       -fno-tree-loop-distribute-patterns)
-    set(floats.c_flags -funroll-loops --param=max-unroll-times=4 --param=max-completely-peel-times=1)
-    set(integers.c_flags ${floats.c_flags})
-    set(reduce.c_flags -fpeel-loops)
+    # Few x86-64 processors lack AVX2, so their kernels are kept small.
+    if(bytes GREATER 16 OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+      set(floats.c_flags -funroll-loops --param=max-unroll-times=4 --param=max-completely-peel-times=1)
+      set(integers.c_flags ${floats.c_flags})
+      set(reduce.c_flags -fpeel-loops)
+    endif()
     set(products.c_flags -fpeel-loops)
     set(weights.c_flags -fpeel-loops)
     set(fourier.c_flags -fpeel-loops)
