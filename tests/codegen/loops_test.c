@@ -49,3 +49,30 @@ FOR_EACH_ISA(loops, are_mostly_generated_whole) {
   }
   cr_expect_gt(2 * whole, loops, "%d of %d", whole, loops);
 }
+
+/* Ten times, low = min(low, x) + 3 and high = max(x, high) - 3, where both wrap. */
+FOR_EACH_ISA(loops, carry_an_extreme_plus_a_constant) {
+  hlo_module *module = held_module(
+      "more { s = (s8[], s32[], s32[], s32[]) parameter(0)\n i = s8[] get-tuple-element(s), "
+      "index=0\n"
+      " n = s8[] constant(10)\n ROOT c = pred[] compare(i, n), direction=LT }\n"
+      "step { s = (s8[], s32[], s32[], s32[]) parameter(0)\n i = s8[] get-tuple-element(s), "
+      "index=0\n"
+      " x = s32[] get-tuple-element(s), index=1\n low = s32[] get-tuple-element(s), index=2\n"
+      " high = s32[] get-tuple-element(s), index=3\n one = s8[] constant(1)\n"
+      " up = s32[] constant(3)\n down = s32[] constant(-3)\n k = s8[] add(i, one)\n"
+      " a = s32[] minimum(low, x)\n b = s32[] maximum(x, high)\n l = s32[] add(a, up)\n"
+      " h = s32[] add(b, down)\n ROOT r = (s8[], s32[], s32[], s32[]) tuple(k, x, l, h) }\n"
+      "ENTRY e { x = s32[] parameter(0)\n y = s32[] parameter(1)\n zero = s8[] constant(0)\n"
+      " a = (s8[], s32[], s32[], s32[]) tuple(zero, x, y, y)\n"
+      " ROOT w = (s8[], s32[], s32[], s32[]) while(a), condition=more, body=step }");
+  const int32_t edges[] = {INT32_MIN, INT32_MIN + 2, -7, 0, 7, INT32_MAX - 2, INT32_MAX};
+  for (size_t i = 0; i < COUNT_OF(edges); i++)
+    for (size_t j = 0; j < COUNT_OF(edges); j++) {
+      hlo_literal *arguments[] = {literal_adopt(literal_of(FORMAT("s32[] %d", edges[i]))),
+                                  literal_adopt(literal_of(FORMAT("s32[] %d", edges[j])))};
+      const char *fault =
+          tiers_difference(module, (hlo_compile_options){.isa = isa}, arguments, NULL);
+      cr_expect_null(fault, "%d and %d: %s", edges[i], edges[j], fault);
+    }
+}

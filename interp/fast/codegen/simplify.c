@@ -37,10 +37,25 @@ static ssa_value fold(ssa *f, ssa_op op, ssa_type type, int64_t a, int64_t b) {
   return ssa_constant(f, type, (int64_t)bits);
 }
 
+/* The next pass of a loop waits for min(x, y) + b, if x is carried. Adding to both while they are
+ * compared shortens that wait. */
+static ssa_value add_before_choosing(ssa *f, ssa_value a, ssa_value b) {
+  ssa_instruction chosen = *ssa_at(f, a);
+  ssa_value x = chosen.in[0], y = chosen.in[1];
+  if ((chosen.op != SSA_MIN_SIGNED && chosen.op != SSA_MAX_SIGNED) || chosen.type.bank != GENERAL ||
+      ssa_at(f, y)->op == SSA_CONSTANT ||
+      (ssa_at(f, x)->op != SSA_PHI && ssa_at(f, y)->op != SSA_PHI))
+    return 0;
+  ssa_value takes_x =
+      chosen.op == SSA_MIN_SIGNED ? ssa_compare(f, IS_LESS, x, y) : ssa_compare(f, IS_LESS, y, x);
+  x = ssa_binary(f, SSA_ADD, x, b);
+  return ssa_select(f, takes_x, x, ssa_binary(f, SSA_ADD, y, b));
+}
+
 static ssa_value simplify_with_number(ssa *f, ssa_op op, ssa_value a, ssa_value b, int64_t number) {
   ssa_range range = ssa_at(f, a)->range;
   switch (op) {
-  case SSA_ADD:
+  case SSA_ADD: return number ? add_before_choosing(f, a, b) : a;
   case SSA_SUBTRACT:
   case SSA_OR:
   case SSA_XOR:
