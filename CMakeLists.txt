@@ -48,6 +48,11 @@ endfunction()
 
 dynhlo_sources(hlo/*.c builder/*.c stablehlo/*.c api/*.c conformance/*.c interp/reference/*.c)
 target_sources(dynhlo_objects PRIVATE interp/run_context.c)
+if(NOT CMAKE_BUILD_TYPE OR CMAKE_BUILD_TYPE STREQUAL "Release")
+  # Nothing waits on these for long, and the library is to stay small.
+  file(GLOB_RECURSE seldom_run conformance/*.c stablehlo/write/*.c builder/transforms/pad/*.c)
+  set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS -Os)
+endif()
 include(proto/build.cmake)
 include(io/build.cmake)
 include(interp/custom_calls/build.cmake)

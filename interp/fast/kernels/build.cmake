@@ -8,8 +8,9 @@ target_sources(dynhlo_objects PRIVATE ${kernel_sources})
 # Compiles `sources`, of simd/, into `target` for vectors of `bytes`. Other arguments are flags.
 function(dynhlo_simd target sources isa bytes)
   # The first two flags let the compiler turn the loops that are marked for it into vector code.
+  # Nothing unwinds through these many small functions, whose tables would take 100 KB.
   set(flags -fopenmp-simd -fno-trapping-math -fno-strict-aliasing -Wno-psabi -falign-loops=32
-            ${ARGN})
+            -fno-asynchronous-unwind-tables ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     # Left to itself, GCC turns selects into branches, and copies of one vector into memcpy.
     list(APPEND flags --param=vect-epilogues-nomask=0 -fno-thread-jumps
