@@ -81,7 +81,7 @@ static hlo_error *run_engine(const subject *runner, const hlo_module *module,
   return error ? error : hlo_run(hold_executable(executable), each, count, &runner->run, result);
 }
 
-hlo_error *run_subject(void *context, const hlo_module *module, const hlo_literal *arguments,
+hlo_error *try_subject(void *context, const hlo_module *module, const hlo_literal *arguments,
                        hlo_literal **result) {
   const subject *runner = context;
   size_t mark = held_count();

@@ -25,7 +25,7 @@ enum {
 };
 
 /* An hlo_backend_function, whose context is a subject. */
-hlo_error *run_subject(void *context, const hlo_module *module, const hlo_literal *arguments,
+hlo_error *try_subject(void *context, const hlo_module *module, const hlo_literal *arguments,
                        hlo_literal **result);
 
 /* A snapshot's result, or else all the arrays of an array file. A pipe is refused. */

@@ -14,7 +14,7 @@ const char *value_text(const hlo_literal *value, bool is_whole) {
   return hold(hlo_free, text);
 }
 
-hlo_literal *tuple_of(hlo_literal *const *elements, size_t count) {
+hlo_literal *held_tuple(hlo_literal *const *elements, size_t count) {
   hlo_literal *tuple;
   must(hlo_literal_tuple(elements, count, &tuple));
   return hold_literal(tuple);

@@ -13,7 +13,7 @@ static const char *stored_difference(subject runner, const program *loaded,
                                      hlo_tolerance allowed) {
   hlo_literal *got, *want;
   runner.compile.engine = HLO_ENGINE_REFERENCE;
-  must_for(loaded->path, run_subject(&runner, loaded->module, arguments, &want));
+  must_for(loaded->path, try_subject(&runner, loaded->module, arguments, &want));
   hold_literal(want);
   must(load_result(path, &got));
   return mismatch_text(hold_literal(got), want, allowed);
@@ -22,7 +22,7 @@ static const char *stored_difference(subject runner, const program *loaded,
 static const char *traced_difference(subject runner, const program *loaded,
                                      const hlo_literal *arguments, hlo_tolerance allowed) {
   hlo_diff_options options = {.struct_size = sizeof options,
-                              .backend = runner.backend ? run_subject : NULL,
+                              .backend = runner.backend ? try_subject : NULL,
                               .context = &runner,
                               .compile = &runner.compile,
                               .run = &runner.run,
@@ -40,7 +40,7 @@ static int diff(const invocation *call) {
   refuse_both(call, "--against", "--backend");
   refuse_both(call, "--against", "--isa");
   program loaded = load_program(call);
-  const hlo_literal *arguments = tuple_of(loaded.arguments, loaded.argument_count);
+  const hlo_literal *arguments = held_tuple(loaded.arguments, loaded.argument_count);
   const char *report = stored ? stored_difference(runner, &loaded, arguments, stored, allowed)
                               : traced_difference(runner, &loaded, arguments, allowed);
   const char *other = stored ? stored : runner.backend ? "The backend" : "The engine";

@@ -25,7 +25,7 @@ static hlo_error *judge(subject *runner, hlo_tolerance allowed, const test_case 
                          formatted("the snapshot has no %s", module ? "result" : "module"));
   if (!allowed.rtol && snapshot->rtol >= 0) allowed.rtol = &snapshot->rtol;
   if (!allowed.atol && snapshot->atol >= 0) allowed.atol = &snapshot->atol;
-  if ((error = run_subject(runner, module, arguments, &got))) return error;
+  if ((error = try_subject(runner, module, arguments, &got))) return error;
   const char *why = mismatch_text(hold_literal(got), want, allowed);
   return why ? hlo_error_new(WRONG, why) : NULL;
 }

@@ -103,6 +103,17 @@ def test_an_export_gives_forward_mode_from_its_vjp():
     assert_same(dynhlo.jvp(module)(X, X + 1), jax.jvp(straight_through, (X,), (X + 1,)))
 
 
+def test_forward_mode_refuses_an_exported_vjp_that_is_not_linear():
+    pytest.importorskip("flatbuffers")
+    clipped = jax.custom_vjp(lambda x: x)
+    clipped.defvjp(lambda x: (x, None), lambda _, g: (jnp.clip(g, -1, 1),))
+    exported = symbolic_export(lambda x: 5 * clipped(x).sum())
+    module = dynhlo.load(bytes(exported.serialize(vjp_order=1)), bound=4)
+    np.testing.assert_array_equal(dynhlo.grad(module)(X)[1], np.ones_like(X))
+    with pytest.raises(dynhlo.UnsupportedError, match="forward mode.*not linear"):
+        dynhlo.jvp(module)
+
+
 def test_a_while_loop_is_reversed_with_its_rules():
     def loss(x):
         return lax.while_loop(lambda y: y < 20, lambda y: y * lax.stop_gradient(y), x)

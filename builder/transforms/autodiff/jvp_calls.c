@@ -116,6 +116,59 @@ static void transpose_by_vjp(sketch *sk, linear_call *call) {
     if (covers_input(use, i)) add_cotangent(sk, use->inputs.tangents.at[i], results.at[--end]);
 }
 
+static bool is_seeded(const equation *s, size_t input) {
+  return s->inputs.at[input]->reached[DOWNSTREAM];
+}
+
+/* An element-wise op that is not linear in what the seeds reach, as in a rule that clips. */
+static const hlo_op *nonlinear_op_in(const routine *r) {
+  for (const equation *s = r->equations.at; s && s < r->equations.at + r->equations.count; s++) {
+    const hlo_op *inner = NULL;
+    for (size_t k = 0; k < s->routine_count && !inner; k++)
+      inner = nonlinear_op_in(&s->routines[k]);
+    if (inner) return inner;
+    size_t seeded = 0;
+    for (size_t i = 0; i < s->inputs.count; i++) seeded += is_seeded(s, i);
+    if (!seeded || !(op_row(s->op)->flags & ELEMENTWISE)) continue;
+    switch (s->op->opcode) {
+    case OP_ADD:
+    case OP_COMPLEX:
+    case OP_CONVERT:
+    case OP_IMAG:
+    case OP_NEGATE:
+    case OP_REAL:
+    case OP_REDUCE_PRECISION:
+    case OP_SELECT:
+    case OP_SUBTRACT: continue;
+    case OP_DIVIDE: seeded = 1 + is_seeded(s, 1); break;
+    case OP_FMA:
+    case OP_MULTIPLY: seeded = (size_t)is_seeded(s, 0) + is_seeded(s, 1); break;
+    default: return s->op;
+    }
+    if (seeded > 1) return s->op;
+  }
+  return NULL;
+}
+
+static bool blocks_nothing(const hlo_op *op) {
+  (void)op;
+  return false;
+}
+
+static void require_linear(const jvp_site *s, const hlo_computation *vjp, size_t first_seed) {
+  static const flow_rules floats = {.carries = is_inexact, .blocks = blocks_nothing};
+  const routine *flat = flat_form_of(s->b, vjp, &(work_tally){0});
+  flow_connect(flat, &floats);
+  for (size_t i = first_seed; i < flat->inputs.count; i++)
+    flow_spread(flat->inputs.at[i], DOWNSTREAM);
+  const hlo_op *op = nonlinear_op_in(flat);
+  if (op)
+    refuse_derivative(
+        s->op, arena_printf(scratch(),
+                            " in forward mode, since it has only a VJP, which is not linear at %s",
+                            op_description(op)));
+}
+
 /* Forward mode from a source's VJP, which is transposed in a computation of its own. */
 static void apply_transposed_vjp(jvp_site *s, const rule_use *use) {
   op_vector operands = primal_operands(use), values = use->outputs.values, in;
@@ -125,6 +178,7 @@ static void apply_transposed_vjp(jvp_site *s, const rule_use *use) {
   size_t end = operands.count;
   const hlo_computation *vjp =
       adapted_rule(s->b, use->rule.computation, shapes_of(operands), vjp_results(use));
+  require_linear(s, vjp, first_seed);
   for (size_t i = 0; i < first_seed; i++)
     if (s->dx[i]) APPEND(operands, s->dx[i]);
 
