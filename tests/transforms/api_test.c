@@ -1,4 +1,5 @@
 #include "builder/transforms/autodiff/derivatives.h"
+#include "builder/transforms/pad/padding.h"
 #include "builder/transforms/vmap/batching.h"
 #include "hlo/base/memory.h"
 #include "tests/transforms/laws.h"
@@ -375,6 +376,8 @@ Test(api, every_op_has_a_rule_or_a_reason) {
     cr_expect_eq(jvp_rule_of(&op) != NULL, needs_rule, "the derivative of %s", name);
     if (needs_rule && code != OP_RAGGED_DOT)
       cr_expect_not_null(batch_rule_of(&op), "the batching of %s", name);
+    if (op_has_size_rule(&op) && !is_among(flattened, name))
+      cr_expect_not_null(pad_rule_of(code), "the padding of %s", name);
   }
 }
 

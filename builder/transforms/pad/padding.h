@@ -50,6 +50,9 @@ typedef hlo_op *pad_rule(pad_site *site);
 padder *padder_of(pad_job *job, sketch *sk);
 padded_list pad_routine(padder *p, const routine *r, padded_list inputs);
 
+/* Every op with a size rule has one, unless flattening lowers it. */
+pad_rule *pad_rule_of(opcode code);
+
 /* For an op with a size rule. */
 padded_list pad_array_op(padder *p, const hlo_op *op, padded *const *inputs);
 

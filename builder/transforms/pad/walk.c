@@ -143,10 +143,14 @@ static hlo_op *pad_empty(pad_site *site) {
   return hlo_tuple(site->p->b, arrays.at, arrays.count);
 }
 
+pad_rule *pad_rule_of(opcode code) {
+  return op_table[code].flags & ELEMENTWISE ? pad_elementwise : rules[code];
+}
+
 padded_list pad_array_op(padder *p, const hlo_op *op, padded *const *inputs) {
   pad_site site = {.p = p, .op = op, .inputs = inputs, .dirty = UINT32_MAX};
   apply_size_rule(&site);
-  pad_rule *rule = op_row(op)->flags & ELEMENTWISE ? pad_elementwise : rules[op->opcode];
+  pad_rule *rule = pad_rule_of(op->opcode);
   if (rule != pad_unchanged && !shape_element_count(sized_result(op))) rule = pad_empty;
   op_vector leaves = leaves_of(p->sk, rule(&site));
   padded_list results = {0};
