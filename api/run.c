@@ -210,6 +210,7 @@ static hlo_error *serve(const request *asked, hlo_literal **result) {
   hlo_error *error = try_execute(asked, &run, &budget, result);
   memory_use_budget(outer);
   if (run.options.peak_bytes) *run.options.peak_bytes = budget.peak;
+  if (run.options.work) *run.options.work = run.earlier_work + (uint64_t)run.work;
   return error;
 }
 

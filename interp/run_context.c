@@ -34,7 +34,10 @@ void run_check_limits(run_context *run) {
     run->next_poll = 0;
     return;
   }
-  if (!run->work_limit) run->work = 0; /* So that an endless run cannot overflow it. */
+  if (!run->work_limit) { /* So that an endless run cannot overflow it. */
+    run->earlier_work += (uint64_t)run->work;
+    run->work = 0;
+  }
   run->next_poll = run->work + WORK_BETWEEN_POLLS;
   if (run->work_limit && run->next_poll > run->work_limit) run->next_poll = run->work_limit + 1;
 }

@@ -13,13 +13,14 @@ typedef struct run_context {
   hlo_run_options options;
   const hlo_registry *registry; /* May be NULL. */
   bool strict;
-  const bool *given;    /* NULL, or by parameter: whether the run has the argument to use up. */
-  uint32_t identity;    /* For derived_copy_of. */
-  double deadline;      /* On clock_seconds; 0 for none. */
-  int64_t work_limit;   /* Raises HLO_LIMIT once `work` passes it; 0 for none. */
-  int64_t work;         /* Roughly, the elements processed so far. */
-  int64_t next_poll;    /* The value of `work` at which to look at the limits again. */
-  double next_question; /* When should_stop may be asked again. */
+  const bool *given;     /* NULL, or by parameter: whether the run has the argument to use up. */
+  uint32_t identity;     /* For derived_copy_of. */
+  double deadline;       /* On clock_seconds; 0 for none. */
+  int64_t work_limit;    /* Raises HLO_LIMIT once `work` passes it; 0 for none. */
+  int64_t work;          /* Roughly, the elements processed so far. */
+  uint64_t earlier_work; /* What polls have taken out of `work`. */
+  int64_t next_poll;     /* The value of `work` at which to look at the limits again. */
+  double next_question;  /* When should_stop may be asked again. */
   _Atomic run_ending ending; /* The one field that workers read. */
   uint64_t random_count;     /* Values that rng has drawn. */
   uint64_t random_state[2];  /* rng-get-and-update-state. */

@@ -53,7 +53,8 @@ static hlo_op *slice_inside(hlo_builder *builder, hlo_op *x, int64_t d, hlo_op *
     hlo_op *offsets = hlo_mul(builder, count_up(builder, HLO_S64, length), stride);
     return hlo_take(builder, x, hlo_add(builder, offsets, start), d);
   }
-  if (length.size) {
+  /* A slice of one element may extend its operand, which would copy the whole reversed head. */
+  if (length.size && length.bound > 1) {
     hlo_op *limit = size_add(builder, start, extent_value(builder, length));
     return slice_ending_at(builder, x, d, size_min(builder, limit, wide_size(builder, x, d)),
                            length);

@@ -70,6 +70,9 @@ typedef struct hlo_run_options {
    * from, how often it ran, and its total time. */
   void (*profile)(void *context, const char *kind, const hlo_op *const *ops, size_t op_count,
                   uint64_t calls, double seconds);
+  /* If not NULL, receives roughly how many elements the run processed. On one thread that shows
+   * how cost grows, with no clock. Counts from different releases do not compare. */
+  uint64_t *work;
 } hlo_run_options;
 
 typedef struct hlo_executable hlo_executable;

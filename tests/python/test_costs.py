@@ -1,6 +1,7 @@
 """Cost follows the work. These count work, and never time it."""
 
 import sys
+from ctypes import c_uint64, pointer
 
 import numpy as np
 import pytest
@@ -8,21 +9,28 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import dynhlo
 from dynhlo import ops
+from dynhlo._api import lib
+from dynhlo._literal import copied_literal
+from dynhlo._native import Handle, options, output_of, pointers
 
 WIDTH = 256
 ROWS = f"f32[<=50000,{WIDTH}]"
 
 
 def work(module, *arguments):
-    """A run asks whether to stop once for each fixed amount of work."""
-    polls = []
-    module.with_options(threads=1, should_stop=lambda: polls.append(1))(*arguments)
-    return len(polls)
+    """What `work` of hlo_run_options receives."""
+    compiling, count = options("compile_options", threads=1), c_uint64()
+    executable = Handle(output_of(lib.compile, module._owner, compiling), lib.executable_release)
+    literals = [copied_literal(x) for x in arguments]
+    given = pointers(literal.pointer for literal in literals)
+    running = options("run_options", work=pointer(count))
+    lib.literal_release(output_of(lib.run, executable, given, len(literals), running))
+    return count.value
 
 
 def is_linear(module, make_arguments):
     small, large = (work(module, *make_arguments(n)) for n in (250, 2000))
-    return large <= 16 * small + 16
+    return 0 < large <= 12 * small
 
 
 def rows(*leading):
@@ -71,6 +79,10 @@ def windows(x):
     return counted(x, lambda i, y: ops.update_window(y, ops.sin(x[i : i + 2]), [i, 0]), x)
 
 
+def one_row_or_none(x):
+    return counted(x, lambda i, c: ops.sin(c + x[i : i + 1].sum(0) * x[i - 1 : i].sum(0)), x[0])
+
+
 def appending(x):
     return counted(x, lambda i, y: ops.concat_in_dim([y, ops.sin(y[-1:] + x[i])]), x[:1])
 
@@ -101,7 +113,7 @@ def popping(x):
 
 LOOPS = [
     scan, recurrence, branch_that_reads, branch_that_writes, inner_loop, windows, appending,
-    consuming, ragged_list, list_in_branch, popping,
+    consuming, ragged_list, list_in_branch, popping, one_row_or_none,
 ]  # fmt: skip
 
 
