@@ -235,8 +235,8 @@ def test_a_mask_as_long_as_a_growing_cache_leaves_attention_fused(least):
         shown = jnp.tri(x.shape[0], keys.shape[0], keys.shape[0] - x.shape[0], bool)
         return jax.nn.softmax(jnp.where(shown, x @ keys.T, -jnp.inf)) @ keys
 
-    f = dynhlo.from_jax(step, "f32[past,8]", "f32[n,8]", bound={"past": (least, 99), "n": 9})
+    f = dynhlo.from_jax(step, "f32[past,16]", "f32[n,16]", bound={"past": (least, 99), "n": 9})
     assert "= attention" in f.module.plan()
     for past in least, 70:
-        keys, x = np.split(np.random.default_rng(0).random((past + 3, 8), np.float32), [past])
+        keys, x = np.split(np.random.default_rng(0).random((past + 3, 16), np.float32), [past])
         assert_same(f(keys, x), step(keys, x))
