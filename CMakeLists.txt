@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(dynhlo VERSION 0.1.0 LANGUAGES NONE
+project(dynhlo VERSION 0.2.0 LANGUAGES NONE
         DESCRIPTION "Builds, analyses and runs XLA HLO with bounded dynamic dimensions")
 
 include(cmake/prerequisites.cmake)

@@ -106,7 +106,7 @@ hlo_op *filler_only_along(hlo_builder *builder, hlo_op *x, uint32_t dimensions);
 /* For an op with a size rule that is not element-wise: adds the checks that builder_checks asks
  * for, and then gives the operands the bounds that the op needs. add_matched also adds the op. */
 void match_sizes(hlo_builder *builder, hlo_op *op, hlo_op **operands, size_t count);
-hlo_op *add_matched(hlo_builder *builder, hlo_op *op, hlo_op *const *operands, size_t count);
+hlo_op *add_matched(hlo_builder *builder, hlo_op *op, hlo_op *const *given, size_t count);
 
 /* Fails the run unless two integer scalars, which are {0} and {1} in the message, are equal. */
 void require_equal_sizes(hlo_builder *builder, hlo_op *a, hlo_op *b, const char *message);
@@ -128,7 +128,7 @@ hlo_op *copy_keeping_meaning(hlo_builder *builder, const hlo_op *op, hlo_op *con
 /* ---- The op families ---- */
 
 /* An element-wise op, with implicit broadcasts and checks; and one that has no attributes. */
-hlo_op *add_broadcasting(hlo_builder *builder, hlo_op *op, hlo_op *const *operands, size_t count);
+hlo_op *add_broadcasting(hlo_builder *builder, hlo_op *op, hlo_op *const *given, size_t count);
 hlo_op *add_elementwise(hlo_builder *builder, opcode code, hlo_op *const *operands, size_t count);
 
 /* An order that says nothing of the operands' type, as a total one of integers, is dropped. */

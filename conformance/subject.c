@@ -7,16 +7,9 @@ const subject reference_subject = {
     .compile = {.struct_size = sizeof(hlo_compile_options), .engine = HLO_ENGINE_REFERENCE},
     .run = {.struct_size = sizeof(hlo_run_options)}};
 
-static void free_arena(void *memory) { arena_free(memory); }
 static void free_builder(void *builder) { hlo_builder_free(builder); }
 static void free_error(void *error) { hlo_error_free(error); }
 static void release_module(void *module) { hlo_module_release(module); }
-
-arena *inner_arena(void) {
-  arena *memory = NEW(scratch(), arena);
-  arena_defer(scratch(), free_arena, memory);
-  return memory;
-}
 
 hlo_builder *scratch_builder(const char *name) {
   hlo_builder *builder = hlo_builder_new(name, NULL);

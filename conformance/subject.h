@@ -7,9 +7,6 @@
 #include "hlo/base/trap.h"
 #include "hlo/ir.h"
 
-/* An arena that ends with scratch(), but is not rewound by later marks. */
-arena *inner_arena(void);
-
 hlo_builder *scratch_builder(const char *name);
 
 /* Hands the caller's reference over to scratch(). It may be NULL. */

@@ -101,6 +101,14 @@ void fail(hlo_code code, const char *format, ...) {
   raise_error(error);
 }
 
+static void free_arena(void *memory) { arena_free(memory); }
+
+arena *inner_arena(void) {
+  arena *memory = NEW(scratch(), arena);
+  arena_defer(scratch(), free_arena, memory);
+  return memory;
+}
+
 void options_read(void *ours, size_t our_size, const void *theirs) {
   enum { LARGEST_OPTIONS = 4096 };
   memset(ours, 0, our_size);

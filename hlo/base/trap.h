@@ -43,6 +43,9 @@ hlo_error *trap_end(trap *attempt);
 /* The innermost trap's arena. A loop that uses it rewinds it. */
 arena *scratch(void);
 
+/* An arena that scratch() holds, and that later marks of scratch() do not rewind. */
+arena *inner_arena(void);
+
 _Noreturn void fail(hlo_code code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Raise `error`, and take it over. raise_if does nothing with NULL. */

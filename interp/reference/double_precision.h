@@ -2,10 +2,11 @@
 #ifndef INTERP_REFERENCE_DOUBLE_PRECISION_H
 #define INTERP_REFERENCE_DOUBLE_PRECISION_H
 
-#include "interp/run_context.h"
+#include "interp/reference/interpreter.h"
 
-/* A copy in scratch() with f64 and c128 for all its floats and complex numbers. It is the
+/* A copy with f64 and c128 for all its floats and complex numbers. It lasts as long as the
+ * interpreter, which knows computations and ops by their addresses. It is the
  * computation itself if that depends on their formats, as a bitcast does, or has side effects. */
-const hlo_computation *in_double_precision(run_context *run, const hlo_computation *computation);
+const hlo_computation *in_double_precision(interpreter *self, const hlo_computation *computation);
 
 #endif

@@ -18,7 +18,7 @@ fold fold_new(const static_op *task) {
   const hlo_op *single = computation_as_binary_op(callee);
   bool is_plain_sum =
       has_narrow && single && single->opcode == OP_ADD && type_is(single->shape->type, KIND_FLOAT);
-  if (has_narrow && !is_plain_sum) callee = in_double_precision(task->run, callee);
+  if (has_narrow && !is_plain_sum) callee = in_double_precision(task->self, callee);
   scalar_function *reducer = scalar_function_new(task->self, callee);
   if (has_double) scalar_function_keep_lost(reducer);
   return (fold){task, count, static_op_outputs(task, count), reducer, is_plain_sum};

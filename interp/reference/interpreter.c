@@ -49,9 +49,9 @@ static const schedule *schedule_of(interpreter *self, const hlo_computation *com
   void **known = map_pointer_slot(&self->schedules, computation);
   if (*known) return *known;
   size_t count = computation->op_count;
-  schedule *order = NEW(&self->memory, schedule);
-  order->ops = NEW_ARRAY(&self->memory, const hlo_op *, count);
-  order->last_user = NEW_ARRAY(&self->memory, const hlo_op *, count);
+  schedule *order = NEW(self->memory, schedule);
+  order->ops = NEW_ARRAY(self->memory, const hlo_op *, count);
+  order->last_user = NEW_ARRAY(self->memory, const hlo_op *, count);
   element_readers *readers = NEW_ARRAY(scratch(), element_readers, count);
   for (size_t i = count; i-- > 0;) {
     const hlo_op *op = computation->ops[i];
@@ -173,16 +173,19 @@ static void compute(interpreter *self, const hlo_computation *computation, const
 static hlo_literal *interpret(run_context *run, const hlo_computation *computation,
                               const hlo_op *op, hlo_literal *const *inputs) {
   interpreter *self = NEW(scratch(), interpreter);
+  arena *memory = inner_arena();
   *self = (interpreter){.run = run,
                         .current = op,
                         .is_observed = run->options.observe != NULL,
-                        .schedules = {.memory = &self->memory}};
+                        .memory = memory,
+                        .schedules = {.memory = memory},
+                        .widened = {.memory = memory}};
   hlo_literal **result = slots_new(1);
   trap attempt;
   TRY (attempt) compute(self, computation, op, inputs, result);
   hlo_error *error = trap_end(&attempt);
-  arena_free(&self->memory);
   if (error) raise_naming(self->current, error);
+  arena_free(self->memory);
   return *result;
 }
 

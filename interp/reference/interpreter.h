@@ -10,8 +10,8 @@ typedef struct interpreter {
   run_context *run;
   const hlo_op *current; /* The op that an error is blamed on, or NULL. */
   bool is_observed;
-  arena memory;  /* Lasts as long as the interpreter. */
-  map schedules; /* By computation. */
+  arena *memory;          /* Lasts as long as the interpreter. */
+  map schedules, widened; /* By computation. */
 } interpreter;
 
 /* Slots, in scratch(), each of which is NULL or owns a reference. Operands are passed in slots so

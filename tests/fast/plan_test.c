@@ -65,7 +65,7 @@ typedef enum damage {
 } damage;
 
 static void verify_damaged(const hlo_module *module, damage how) {
-  const plan *p = plan_of_module(scratch(), module, &(hlo_compile_options){0}, 1);
+  const plan *p = plan_of_module(inner_arena(), module, &(hlo_compile_options){0}, 1);
   step *fused = find_step(p->steps, STEP_CHAIN), *small = find_step(p->steps, STEP_COMPUTE);
   const step *loop = find_step(p->steps, STEP_LOOP);
   if (how == EARLY_RELEASE) fused->released = &fused->out->slot, fused->released_count = 1;

@@ -158,6 +158,19 @@ Test(accuracy, a_reducer_that_reads_bits_runs_in_its_own_type) {
       "f32[] 1.75", 0);
 }
 
+Test(accuracy, each_reducer_has_its_own_widened_copy) {
+  hlo_module *module = module_of(
+      "plus { a = f32[] parameter(0)  b = f32[] parameter(1)  v = f32[1] reshape(a)"
+      "  s = f32[] reshape(v)  ROOT r = add(s, b) }\n"
+      "times { a = f32[] parameter(0)  b = f32[] parameter(1)  v = f32[1] reshape(b)"
+      "  n = negate(v)  s = f32[] reshape(n)  m = negate(s)  ROOT r = multiply(a, m) }\n"
+      "ENTRY e { x = f32[3] parameter(0)  zero = f32[] constant(0)  one = f32[] constant(1)"
+      "  p = reduce(x, zero), dimensions={0}, to_apply=plus"
+      "  t = reduce(x, one), dimensions={0}, to_apply=times  ROOT r = tuple(p, t) }");
+  EXPECT_RUN(module, ARGS("f32[3] {2, 3, 4}"), "(f32[] 9, f32[] 24)", 0);
+  hlo_module_release(module);
+}
+
 Test(accuracy, an_integer_product_of_floats_is_rounded_last) {
   GIVES("x = f32[2] constant({1.5, 2.5})\n ROOT r = s32[] dot(x, x), lhs_contracting_dims={0}, "
         "rhs_contracting_dims={0}",

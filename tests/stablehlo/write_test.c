@@ -269,8 +269,8 @@ Test(write, collectives_and_shardings) {
           "e = collective-permute(d), source_target_pairs={{0,1}}, sharding={manual} "
           "ROOT f = copy(e), sharding={replicated}"),
       "mhlo.num_partitions = 4 : i32", "tensor<4xi32> {mhlo.sharding = \"{devices=[4]<=[4]}\"}",
-      "{use_global_device_ids, replica_groups = dense<[[0, 1, 2], [3, -1, -1]]> : "
-      "tensor<2x3xi64>, channel_handle = #stablehlo.channel_handle<handle = 1, type = 1>}",
+      "{use_global_device_ids, replica_groups = dense<[[0, 1, 2], [3, -1, -1]]> : ",
+      "]]> : tensor<2x3xi64>, channel_handle = #stablehlo.channel_handle<handle = 1, type = 1>}",
       "replica_groups = dense<> : tensor<0x0xi64>", "dense<[[0, 1], [2, 3]]>",
       "split_count = 4 : i64, replica_groups = dense<[[0, 1, 2, 3]]>",
       "source_target_pairs = dense<[[0, 1]]> : tensor<1x2xi64>, mhlo.sharding = \"{manual}\"",

@@ -43,7 +43,8 @@ ALWAYS_INLINE void TYPED(strip_of)(const product_strip *strip, int rows) {
     bool whole = columns == vectors * LANES, accumulates = whole && strip->accumulates;
     T edge[PRODUCT_ROWS * WIDTH], *out = (T *)strip->out + first, *target = whole ? out : edge;
     int64_t stride = whole ? strip->out_stride : WIDTH;
-    if (vectors == PANEL_VECTORS && T_TYPE == HLO_F32 && rows > 3 && strip->ahead)
+    const hlo_type type = T_TYPE;
+    if (vectors == PANEL_VECTORS && type == HLO_F32 && rows > 3 && strip->ahead)
       TYPED(tile)(strip, rows, PANEL_VECTORS, right, target, stride, accumulates, true);
     else if (vectors == PANEL_VECTORS)
       TYPED(tile)(strip, rows, PANEL_VECTORS, right, target, stride, accumulates, false);
@@ -301,10 +302,12 @@ ALWAYS_INLINE void TYPED(small_rows)(const small_product *shape, int rows, part 
     UNROLLED for (int r = 0; r < rows; r++) sums[r] +=
         left[r * shape->left.free + k * shape->left.depth] * line;
   }
-  UNROLLED for (int r = 0; r < rows;
-                r++, out += shape->columns) if (VECTOR_BYTES < 64 && end - out >= LANES) AT(out) =
-      sums[r];
-  else STORE_PART(out, lanes, sums[r]);
+  UNROLLED for (int r = 0; r < rows; r++, out += shape->columns) {
+    if (VECTOR_BYTES < 64 && end - out >= LANES)
+      AT(out) = sums[r];
+    else
+      STORE_PART(out, lanes, sums[r]);
+  }
 }
 
 /* The last vector of a wide row may repeat columns. */
