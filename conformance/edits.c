@@ -184,7 +184,7 @@ static hlo_op *copy_computation(editor *e, hlo_builder *b, size_t number) {
   for (size_t i = 0; i < computation->parameter_count; i++) {
     const hlo_op *op = computation->parameters[i];
     const hlo_shape *shape = lowered_shape(e, op->shape);
-    hlo_literal *value = e->from->arguments ? e->from->arguments->elements[i] : NULL;
+    hlo_literal *value = b == e->top && e->from->arguments ? e->from->arguments->elements[i] : NULL;
     int32_t line;
     const char *file = hlo_op_source(op, &line);
     hlo_builder_set_source(b, hlo_op_source_name(op), file, line); /* Inputs match by this name. */

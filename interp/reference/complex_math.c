@@ -15,9 +15,14 @@ static double complex plus_real(double complex z, double x) {
 static double complex exp_minus_one(double complex z) {
   double x = creal(z), y = cimag(z);
   if (y == 0) return complex_from(expm1(x), y);
+  if (isinf(y)) return complex_from(NAN, NAN);
   if (!(fabs(x) < FAR_FROM_ZERO)) return plus_real(cexp(z), -1);
   double half_sine = sin(y / 2);
   return complex_from(expm1(x) * cos(y) - 2 * half_sine * half_sine, exp(x) * sin(y));
+}
+
+static double complex tangent(double complex z) {
+  return isinf(creal(z)) && cimag(z) == 0 ? complex_from(NAN, NAN) : ctan(z);
 }
 
 /* 2x + x^2 + y^2, which cancels near the circle |1 + z| = 1, so rounding errors are carried. */

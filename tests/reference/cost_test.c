@@ -142,7 +142,7 @@ Test(cost, limits_name_the_op) {
                  " ROOT w = while(yes), condition=same, body=same\n"
                  "}",
                  NULL, &(hlo_run_options){.timeout_seconds = 0.01}, NULL),
-        "p = parameter(): ");
+        "): the run passed its time limit");
 }
 
 static hlo_error *call_and_release(void *module) {

@@ -323,6 +323,14 @@ Test(elementwise, the_sign_of_zero_picks_the_side_of_a_branch_cut) {
 }
 
 Test(elementwise, complex_extremes) {
+  GIVES("x = c64[] constant((-inf, 0))\n"
+        "y = c64[] constant((-inf, inf))\n"
+        "t = tan(x)\n"
+        "e = exponential-minus-one(y)\n"
+        "a = imag(t)\n"
+        "b = real(e)\n"
+        "ROOT r = tuple(a, b)",
+        "(f32[] nan, f32[] nan)", 0);
   GIVES("x = c128[] constant((1.5e308, 1.5e308))\n"
         "s = sign(x)\n"
         "q = divide(x, x)\n"
