@@ -23,6 +23,7 @@ from simulations import SIMULATIONS
 from workloads import BATCHED_ARGUMENTS, WORKLOADS, Program
 
 GROWTH = 10  # The larger size, in the table on scaling.
+SPEED, START = 2, 3  # Columns of the tables beside XLA.
 GENEROUS = 1000  # The bound over the actual size, in the table on bounds.
 
 
@@ -150,10 +151,10 @@ class Bench:
 
 def print_table(
     title: str, headings: list[str], names: Sequence[str], row: Callable[[str], list[float]]
-) -> None:
+) -> dict[str, list[float]]:
     """A heading that ends in "ms" is of times. The other columns are ratios, and get a mean."""
     if not names:
-        return
+        return {}
     print(f"### {title}\n\n| Workload | {' | '.join(headings)} |\n|---|{'--:|' * len(headings)}")
     rows = []
     for name in names:
@@ -164,6 +165,32 @@ def print_table(
         for heading, column in zip(headings, zip(*rows, strict=True), strict=False)
     ]
     print(f"| **Geometric mean** | {' | '.join(means)} |\n")
+    return dict(zip(names, rows, strict=True))
+
+
+def print_summary(rows: dict[str, list[float]]) -> None:
+    print(f"| Over {len(rows)} programs | Geometric mean | Median | Worst |\n|---|--:|--:|--:|")
+    for heading, column in ("Speed", SPEED), ("Start", START):
+        ratios = [row[column] for row in rows.values()]
+        figures = statistics.geometric_mean(ratios), statistics.median(ratios), min(ratios)
+        print(f"| {heading} | {' | '.join(f'{figure:.2f}' for figure in figures)} |")
+    print()
+
+
+def save_plot(rows: dict[str, list[float]], path: Path) -> None:
+    from matplotlib import pyplot
+
+    names = sorted(rows, key=lambda name: rows[name][SPEED])
+    speeds = [rows[name][SPEED] for name in names]
+    figure, axes = pyplot.subplots(figsize=(7, 1 + len(names) / 5), layout="constrained")
+    colours = ["#1d4ed8" if speed >= 1 else "#c2410c" for speed in speeds]
+    axes.barh(names, [speed - 1 for speed in speeds], left=1, color=colours)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_xlabel("XLA's time over dynhlo's")
+    axes.margins(y=0.01)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Software": None})
 
 
 def main() -> None:
@@ -178,6 +205,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.25, help="the length of each round")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep modules and inputs")
+    parser.add_argument("--plot", type=Path, help="a PNG file for the speeds; needs matplotlib")
     options = parser.parse_args()
     names = fnmatch.filter(WORKLOADS, options.only)
     loops = fnmatch.filter(PROGRAMS, options.only)
@@ -192,12 +220,18 @@ def main() -> None:
         )
         bench.folder.mkdir(parents=True, exist_ok=True)
         headings = ["XLA, ms", "dynhlo, ms", "Speed", "Start", "Memory"]
-        if options.table in (None, "speed"):
-            print_table("Beside XLA", headings, names, bench.speed_row)
-        if options.table in (None, "loops"):
-            print_table("Long loops beside XLA", headings, loops, bench.speed_row)
-        if options.table in (None, "simulations"):
-            print_table("Simulations beside XLA", headings, simulations, bench.speed_row)
+        rows: dict[str, list[float]] = {}
+        for table, title, chosen in [
+            ("speed", "Kernels and layers", names),
+            ("loops", "Long loops", loops),
+            ("simulations", "Simulations", simulations),
+        ]:
+            if options.table in (None, table):
+                rows |= print_table(title, headings, chosen, bench.speed_row)
+        if rows:
+            print_summary(rows)
+        if rows and options.plot:
+            save_plot(rows, options.plot)
         if options.table in (None, "scaling"):
             headings = ["XLA's time", "dynhlo's time", "XLA's memory", "dynhlo's memory"]
             print_table(f"At {GROWTH} times the size", headings, names, bench.scaling_row)
