@@ -7,6 +7,7 @@
 #include <glob.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static void for_each_file(const char *pattern, void (*check)(const char *path)) {
   glob_t found;
@@ -28,17 +29,20 @@ static void expect_stored_result(const hlo_module *module, const hlo_literal *ar
   }
 }
 
-/* NAME.snapshot.pb has a module, arguments and a result. NAME.hlo and NAME.pb have the module. */
+/* NAME.snapshot.pb has a module, arguments and a result. NAME.hlo, NAME.pb and any NAME.mlir have
+ * the module. */
 static void check_snapshot(const char *path) {
   hlo_module *module;
   hlo_literal *arguments, *result;
   OK(hlo_snapshot_load(path, &module, &arguments, &result));
   expect_stored_result(module, arguments, result);
   hlo_module_release(module);
-  for (int as_text = 0; as_text < 2; as_text++) {
+  static const char *const extensions[] = {"hlo", "pb", "mlir"};
+  for (size_t i = 0; i < COUNT_OF(extensions); i++) {
     char other[4096];
     snprintf(other, sizeof other, "%.*s%s", (int)(strlen(path) - strlen("snapshot.pb")), path,
-             as_text ? "hlo" : "pb");
+             extensions[i]);
+    if (i == 2 && access(other, F_OK) != 0) continue;
     OK(hlo_module_load(other, NULL, &module));
     expect_stored_result(module, arguments, result);
     hlo_module_release(module);
