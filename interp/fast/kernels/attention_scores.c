@@ -21,6 +21,7 @@ size_t score_registers_size(const score_rows *rows) {
 typedef struct row_runner {
   const score_rows *rows;
   uint64_t wanted; /* The set of ops to run. */
+  int last_op;
   int64_t first_key, length;
   void *registers[MOST_SCORE_OPS];
   const void *values[MOST_SCORE_OPS];
@@ -29,7 +30,7 @@ typedef struct row_runner {
 
 static void start_rows(row_runner *r, const score_rows *rows, uint64_t wanted, query_block block,
                        key_range range, char *registers) {
-  r->rows = rows, r->wanted = wanted;
+  r->rows = rows, r->wanted = wanted, r->last_op = rows->program->count - 1;
   r->first_key = range.first, r->length = range.end - range.first;
   for (int i = 0; i < rows->program->count; i++) {
     const score_op *op = &rows->program->ops[i];
@@ -60,7 +61,7 @@ static void run_row(row_runner *r, int64_t row, float *scores) {
   for (uint64_t left = r->wanted; left; left &= left - 1) {
     int i = __builtin_ctzll(left);
     const score_op *op = &program->ops[i];
-    void *out = i + 1 == program->count ? scores : r->registers[i];
+    void *out = i == r->last_op ? scores : r->registers[i];
     const void *in = r->values[op->operands[0]];
     r->values[i] = out;
     switch (op->kind) {
@@ -72,7 +73,7 @@ static void run_row(row_runner *r, int64_t row, float *scores) {
       break;
     case SCORE_MAXIMUM:
     case SCORE_SUM: op->reducer->rows(out, in, 1, r->length, r->length); break;
-    case SCORE_SOFTMAX: r->rows->isa->softmax(out, in, r->length); break;
+    case SCORE_SOFTMAX: r->rows->isa->softmax(out, in, r->length, 1, 0); break;
     }
   }
 }
@@ -112,13 +113,25 @@ static bool hides_nothing(const row_runner *r, int64_t hidden) {
   return true;
 }
 
+/* Whether the program ends in a softmax of what its op before gives, which can be done in place. */
+static bool ends_in_softmax(const score_program *program) {
+  if (program->count < 2) return false;
+  const score_op *last = &program->ops[program->count - 1], *before = last - 1;
+  return last->kind == SCORE_SOFTMAX && last->operands[0] == program->count - 2 &&
+         (before->kind == SCORE_PRODUCT || (before->kind == SCORE_COMPUTE && !before->is_per_row));
+}
+
 bool weigh_scores(const score_rows *rows, query_block block, key_range range, float_rows scores,
                   char *registers) {
   row_runner r;
   start_rows(&r, rows, (UINT64_C(1) << rows->program->count) - 1, block, range, registers);
+  bool defers_softmax = r.length == rows->keys && ends_in_softmax(rows->program);
+  if (defers_softmax) r.wanted >>= 1, r.last_op--;
   for (int64_t row = 0; row < block.count; row++) {
     run_row(&r, row, scores.data + row * scores.stride);
     if (r.length < rows->keys && !hides_nothing(&r, range.hidden - range.first)) return false;
   }
+  if (defers_softmax)
+    rows->isa->softmax(scores.data, scores.data, r.length, block.count, scores.stride);
   return true;
 }

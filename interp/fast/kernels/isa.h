@@ -152,7 +152,8 @@ struct kernel_isa {
   const triangle_kernels *triangles[2]; /* Likewise. */
   const compaction_kernels *compaction;
   const weight_kernels *weights;
-  void (*softmax)(float *out, const float *row, int64_t length); /* The two may be one. */
+  /* Of rows that lie `stride` apart in both arrays, which may be one. */
+  void (*softmax)(float *out, const float *in, int64_t length, int64_t rows, int64_t stride);
 };
 
 extern const kernel_isa avx512_isa, avx2_isa, portable_isa;

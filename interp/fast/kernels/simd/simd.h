@@ -90,7 +90,7 @@ extern const fourier_kernels PER_ISA(fourier)[];
 extern const compaction_kernels PER_ISA(compaction_kernels);
 extern const triangle_kernels PER_ISA(triangles_f32), PER_ISA(triangles_f64);
 extern const weight_kernels PER_ISA(weight_kernels);
-void PER_ISA(softmax)(f32 *out, const f32 *row, int64_t length);
+void PER_ISA(softmax)(f32 *out, const f32 *in, int64_t length, int64_t rows, int64_t stride);
 extern const reducer_row PER_ISA(reducer_rows)[];
 best_row_function PER_ISA(best_row_f32), PER_ISA(best_row_f64);
 extern const product_kernels PER_ISA(products_f32), PER_ISA(products_f64), PER_ISA(products_u32);

@@ -1,4 +1,4 @@
-/* The softmax of a row, in three passes. */
+/* The softmax of rows. */
 #include "interp/fast/kernels/simd/parts.h"
 
 #include <math.h>
@@ -52,21 +52,40 @@ ALWAYS_INLINE V exp_of_negative(V x) {
   return choose_lanes(x < -87, SPLAT(0.f), power * scale);
 }
 
-/* The maximum may miss a NaN, which reaches every result through the sum. */
-void PER_ISA(softmax)(f32 *out, const f32 *row, int64_t length) {
-  int64_t whole = (length - 1) / LANES * LANES;
-  part rest = PART_OF(length - whole);
+/* The maximum may miss a NaN, which reaches every result through the sum. Each pass over a short
+ * row mostly waits for the one before, so several rows take each pass together. */
+void PER_ISA(softmax)(f32 *out, const f32 *in, int64_t length, int64_t rows, int64_t stride) {
+  enum { GROUP = 8, SHORT_ROW = 256 };
   static const s32 places[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  V last = choose_lanes(*(const vector_s32 *)places < (s32)(length - whole),
-                        LOAD_PART(row + whole, rest), SPLAT(-INFINITY));
-  V most = last;
-  for (int64_t i = 0; i < whole; i += LANES) most = larger(AT(row + i), most);
-  FOLD(larger, most);
-  V sum = last = exp_of_negative(last - most);
-  for (int64_t i = 0; i < whole; i += LANES)
-    sum += AT(out + i) = exp_of_negative(AT(row + i) - most);
-  FOLD(plus, sum);
-  V share = 1 / sum;
-  for (int64_t i = 0; i < whole; i += LANES) AT(out + i) *= share;
-  STORE_PART(out + whole, rest, last * share);
+  int64_t whole = (length - 1) / LANES * LANES, group = length <= SHORT_ROW ? GROUP : 1;
+  part rest = PART_OF(length - whole);
+  for (; rows > 0; rows -= group, out += group * stride, in += group * stride) {
+    V last[GROUP], folded[GROUP];
+    group = lesser(group, rows);
+    for (int64_t r = 0; r < group; r++) {
+      const f32 *row = in + r * stride;
+      V most = last[r] = choose_lanes(*(const vector_s32 *)places < (s32)(length - whole),
+                                      LOAD_PART(row + whole, rest), SPLAT(-INFINITY));
+      for (int64_t i = 0; i < whole; i += LANES) most = larger(AT(row + i), most);
+      FOLD(larger, most);
+      folded[r] = most;
+    }
+    for (int64_t r = 0; r < group; r++) {
+      V most = folded[r], sum = last[r] = exp_of_negative(last[r] - most);
+      for (int64_t i = r * stride; i < r * stride + whole; i += LANES)
+        sum += AT(out + i) = exp_of_negative(AT(in + i) - most);
+      folded[r] = sum;
+    }
+    for (int64_t r = 0; r < group; r++) {
+      V sum = folded[r];
+      FOLD(plus, sum);
+      folded[r] = 1 / sum;
+    }
+    for (int64_t r = 0; r < group; r++) {
+      f32 *row = out + r * stride;
+      for (int64_t i = 0; i < whole; i += LANES) AT(row + i) *= folded[r];
+      STORE_PART(row + whole, rest, last[r] * folded[r]);
+    }
+    if (group == rows) return;
+  }
 }
