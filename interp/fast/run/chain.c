@@ -5,6 +5,8 @@
 enum {
   /* Less work than this gains less from threads than moving it between their caches costs. */
   MIN_SHARED_WORK = 60 * 1000,
+  /* A longer chain gains more from whole tiles than from finding a block in the cache. */
+  LONGEST_EPILOGUE = 24,
   FOLD_ITEMS = 32,      /* A fold is cut into about this many, whatever the number of threads. */
   MIN_FOLD_PART = 8192, /* Elements. */
   /* What a float total takes before it is set aside: rows of wide tiles, tiles of several narrow
@@ -242,6 +244,11 @@ static void run_after_kernel(workspace *w, const step *s) {
   chain_run r = {.w = w, .chain = s->chain};
   const step *producer = r.chain->producer;
   char *result = array_allocate(w, producer->out);
+  if (r.chain->length > LONGEST_EPILOGUE) {
+    call_kernel(w, producer, &(kernel_call){0}, result);
+    run_alone(w, s);
+    return;
+  }
   chain_bind(w, s, &r);
   allocate_workers(w, &r, MAX_THREADS);
   call_kernel(w, producer,
