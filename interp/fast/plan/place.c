@@ -73,7 +73,8 @@ void place(planner *p) {
 }
 
 const term_ref *term_refs_of(planner *p, node *const *terms, size_t count) {
-  if (!count) return NULL;
+  static const term_ref none[1];
+  if (!count) return none;
   term_ref *refs = arena_allocate_uninitialized(p->memory, count, sizeof *refs);
   for (size_t i = 0; i < count; i++) refs[i] = p->places[terms[i]->id];
   return refs;
